@@ -1,0 +1,335 @@
+// Package agenttest steps one agent in an ordinary Go test.
+//
+//	a := agenttest.Start(t, class, agenttest.Param("alpha", "0.5"))
+//	a.Set("x", 10.0)
+//	a.Step(time.Second)
+//	got := a.Get("value").Float
+package agenttest
+
+import (
+	"log/slog"
+	"math"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/tsdlplatform/tsdl-platform/agents"
+	"github.com/tsdlplatform/tsdl-platform/agents/host"
+	"github.com/tsdlplatform/tsdl-platform/agents/internal/cell"
+)
+
+// An Agent is a started agent under test, on a clock that only the test moves. Its methods fail
+// the test when the agent fails, unless they return an error.
+type Agent struct {
+	t      testing.TB
+	setup  setup
+	in     *host.Instance
+	inputs []cell.Cell
+	frame  cell.Frame
+	woken  waker
+	notes  Notes
+
+	now, last time.Duration
+	stepped   bool
+}
+
+// Notes are what an agent has told its [agents.Env].
+type Notes struct {
+	Dropped, Skipped int
+	Outage           string
+	Files            []string
+	Finished         bool
+}
+
+// Start checks and starts an agent, and closes it when the test ends.
+func Start(t testing.TB, class agents.Class, options ...Option) *Agent {
+	t.Helper()
+	a := &Agent{t: t, setup: newSetup(class, options), frame: cell.Frame{Stamp: 1}, woken: make(waker, 1)}
+	a.start(nil, false)
+	t.Cleanup(func() {
+		if err := a.Close(); err != nil {
+			t.Errorf("close %s: %v", class.Name, err)
+		}
+	})
+	return a
+}
+
+func (a *Agent) start(state []byte, replay bool) {
+	a.t.Helper()
+	catalogue, shape, err := a.setup.check()
+	a.must(err)
+	run := &host.Run{Model: "test", Origin: shape.First, Virtual: shape.Virtual}
+	spec := host.Spec{Name: a.setup.name, Class: a.setup.class.Name, Params: a.setup.params, Shape: shape, State: state, Replay: replay}
+	in, err := catalogue.Start(run, spec, slog.New(slog.NewTextHandler(a.t.Output(), nil)))
+	a.must(err)
+	if a.in != nil && !in.Timer.Changed {
+		in.Timer = a.in.Timer
+	}
+	for i := range in.Cells {
+		if a.in != nil && i < len(a.in.Cells) && a.in.Cells[i].Kind == in.Cells[i].Kind {
+			in.Cells[i].Copy(&a.in.Cells[i])
+		}
+	}
+	for _, b := range shape.Inputs[len(a.inputs):] {
+		a.inputs = append(a.inputs, cell.Cell{Kind: uint8(b.Type), Flags: cell.Missing})
+	}
+	for i, port := range in.Inputs {
+		*port = cell.NewPort(&a.inputs[i], &a.frame)
+	}
+	a.in = in
+	in.Attach(a.woken)
+	a.commit(0, 0)
+}
+
+// Set writes an input for the next step. The value is an int, or of a type in [agents.Data].
+func (a *Agent) Set(label string, value any) {
+	a.t.Helper()
+	c := a.input(label)
+	given := cell.Cell{Stamp: a.frame.Stamp}
+	switch v := value.(type) {
+	case float64:
+		given.Kind, given.Float = cell.Float, v
+	case int:
+		given.Kind, given.Int = cell.Int, int64(v)
+	case int64:
+		given.Kind, given.Int = cell.Int, v
+	case bool:
+		given.Kind, given.Bool = cell.Bool, v
+	case string:
+		given.Kind, given.Text = cell.String, v
+	case []float64:
+		given.Kind, given.Floats = cell.Floats, v
+	}
+	if !agents.Type(given.Kind).Feeds(agents.Type(c.Kind)) {
+		a.t.Fatalf("input %q is of type %s, and cannot take a %T", label, agents.Type(c.Kind), value)
+	}
+	given.Float = given.Number()
+	c.Copy(&given)
+}
+
+// SetStale makes an input stale until it is next set.
+func (a *Agent) SetStale(label string) {
+	a.t.Helper()
+	a.input(label).Flags |= cell.Stale
+}
+
+// Step moves the clock on by dt and steps the agent.
+func (a *Agent) Step(dt time.Duration) {
+	a.t.Helper()
+	a.must(a.TryStep(dt))
+}
+
+// TryStep is like Step, but returns the agent's error.
+func (a *Agent) TryStep(dt time.Duration) error {
+	shape := a.Shape()
+	a.now += dt
+	tick := agents.Tick{UnixNano: int64(a.now), Elapsed: a.now, Dt: a.now - a.last}
+	if !shape.First.IsZero() {
+		tick.UnixNano += shape.First.UnixNano()
+	}
+	if !a.stepped {
+		tick.Dt = shape.Period
+	}
+	a.last, a.stepped = a.now, true
+	var quality cell.Flags
+	for i := range a.inputs {
+		c := &a.inputs[i]
+		if c.Stamp == a.frame.Stamp {
+			c.Time = tick.UnixNano
+		}
+		if !shape.Inputs[i].Tolerant {
+			quality |= c.Flags & cell.Stale
+		}
+	}
+	if a.in.Timer.Elapsed <= a.now {
+		a.in.Timer = host.Timer{}
+	}
+	err := a.in.Agent.Step(tick)
+	a.commit(tick.UnixNano, quality)
+	return err
+}
+
+func (a *Agent) commit(now int64, quality cell.Flags) {
+	for i := range a.in.Cells {
+		if c := &a.in.Cells[i]; c.Flags&cell.Written != 0 {
+			c.Commit(a.frame.Stamp, now, quality)
+			c.Floats = slices.Clone(c.Floats)
+		}
+	}
+	a.frame.Stamp++
+}
+
+// Next moves the clock to the step that the agent has asked for with Wake or WakeAt, and takes
+// it. It reports whether there was one.
+func (a *Agent) Next() bool {
+	a.t.Helper()
+	asked, err := a.TryNext()
+	a.must(err)
+	return asked
+}
+
+// TryNext is like Next, but returns the agent's error.
+func (a *Agent) TryNext() (bool, error) { return a.next(math.MaxInt64) }
+
+func (a *Agent) next(limit time.Duration) (bool, error) {
+	switch timer := a.in.Timer; {
+	case a.in.Finished:
+	case a.in.TakeWake():
+		return true, a.TryStep(0)
+	case timer.Set && timer.Elapsed <= limit:
+		return true, a.TryStep(max(timer.Elapsed-a.now, 0))
+	}
+	return false, nil
+}
+
+// Advance moves the clock on by d, taking every step that the agent asks for on the way.
+func (a *Agent) Advance(d time.Duration) {
+	a.t.Helper()
+	end := a.now + d
+	for asked := true; asked; {
+		var err error
+		asked, err = a.next(end)
+		a.must(err)
+	}
+	a.now = end
+}
+
+// Await waits up to timeout, in real time, for the agent to call Wake, and then steps it.
+// It reports whether the call came.
+func (a *Agent) Await(timeout time.Duration) bool {
+	a.t.Helper()
+	for expired := time.After(timeout); !a.in.TakeWake(); {
+		select {
+		case <-a.woken:
+		case <-expired:
+			return false
+		}
+	}
+	a.Step(0)
+	return true
+}
+
+// Elapsed returns the time on the test's clock.
+func (a *Agent) Elapsed() time.Duration { return a.now }
+
+// Shape returns the agent's checked shape.
+func (a *Agent) Shape() *agents.Shape { return a.in.Spec.Shape }
+
+// Get returns an attribute's latest value, whose type is Unknown if it has none.
+func (a *Agent) Get(attribute string) agents.Value {
+	a.t.Helper()
+	c := a.attribute(attribute)
+	if c.Flags&cell.Missing != 0 {
+		return agents.Value{}
+	}
+	return agents.Value{Type: agents.Type(c.Kind), Float: c.Float, Int: c.Int, Bool: c.Bool, Text: c.Text, Floats: c.Floats}
+}
+
+// Written reports whether the latest step wrote the attribute.
+func (a *Agent) Written(attribute string) bool {
+	a.t.Helper()
+	return a.attribute(attribute).Stamp == a.frame.Stamp-1
+}
+
+// Stale reports whether the attribute's latest value is of stale quality.
+func (a *Agent) Stale(attribute string) bool {
+	a.t.Helper()
+	return a.attribute(attribute).Flags&cell.Stale != 0
+}
+
+// Notes returns all that the agent has noted so far.
+func (a *Agent) Notes() Notes {
+	notes := a.in.TakeNotes()
+	a.notes.Dropped += int(notes.Dropped)
+	a.notes.Skipped += int(notes.Skipped)
+	a.notes.Files = append(a.notes.Files, notes.Files...)
+	a.notes.Outage, a.notes.Finished = notes.Outage, a.in.Finished
+	return a.notes
+}
+
+// Hold tells an [agents.Holder] that it is held or resumed.
+func (a *Agent) Hold(held bool) {
+	a.t.Helper()
+	if holder, ok := a.in.Agent.(agents.Holder); ok {
+		a.must(holder.Hold(held))
+	}
+}
+
+// Flush flushes an [agents.Flusher].
+func (a *Agent) Flush() error {
+	if flusher, ok := a.in.Agent.(agents.Flusher); ok {
+		return flusher.Flush()
+	}
+	return nil
+}
+
+// Save returns a checkpoint of the agent's state.
+func (a *Agent) Save() []byte {
+	a.t.Helper()
+	state, err := a.in.Save()
+	a.must(err)
+	return state
+}
+
+// Update replaces the agent with one that has its state and the given changes, as an update of a
+// running model does.
+func (a *Agent) Update(options ...Option) {
+	a.t.Helper()
+	a.replace(a.Save(), false, options)
+}
+
+// Resume replaces the agent with one that starts from an earlier checkpoint, as after a crash.
+func (a *Agent) Resume(checkpoint []byte) {
+	a.t.Helper()
+	a.replace(checkpoint, true, nil)
+}
+
+func (a *Agent) replace(state []byte, replay bool, options []Option) {
+	a.t.Helper()
+	a.must(a.in.Close(true))
+	a.Notes()
+	for _, option := range options {
+		option(&a.setup)
+	}
+	a.start(state, replay)
+}
+
+// Close flushes and closes the agent, as the end of a run does.
+func (a *Agent) Close() error { return a.in.Close(false) }
+
+func (a *Agent) input(label string) *cell.Cell {
+	a.t.Helper()
+	i := slices.IndexFunc(a.Shape().Inputs, func(b agents.Binding) bool { return b.Label == label })
+	if i < 0 {
+		a.t.Fatalf("the agent has no input %q", label)
+	}
+	return &a.inputs[i]
+}
+
+func (a *Agent) attribute(name string) *cell.Cell {
+	a.t.Helper()
+	i := slices.IndexFunc(a.Shape().Attributes, func(at agents.Attribute) bool { return at.Name == name })
+	if i < 0 {
+		a.t.Fatalf("the agent has no attribute %q", name)
+	}
+	return &a.in.Cells[i]
+}
+
+func (a *Agent) must(err error) {
+	if err != nil {
+		a.t.Helper()
+		a.t.Fatalf("%s: %v", a.setup.class.Name, err)
+	}
+}
+
+// waker is the scheduler of an agent under test.
+type waker chan struct{}
+
+func (waker) Asked() {}
+
+func (w waker) Woken() {
+	select {
+	case w <- struct{}{}:
+	default:
+	}
+}

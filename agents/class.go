@@ -1,0 +1,109 @@
+package agents
+
+import "time"
+
+// An Agent calculates its attributes from its inputs, one step at a time.
+type Agent interface {
+	// Step runs one instant. An error is a failure, handled as the agent's on-failure says.
+	Step(t Tick) error
+}
+
+// A Tick tells a step which instant it is for. A late step gets the instant at which it was due.
+type Tick struct {
+	// UnixNano is the instant's time.
+	UnixNano int64
+	// Elapsed is the time since the start of the run.
+	Elapsed time.Duration
+	// Dt is the time since the agent's last step. At the first step it is the period, or zero.
+	Dt time.Duration
+}
+
+// Time returns the instant's time in UTC.
+func (t Tick) Time() time.Time { return time.Unix(0, t.UnixNano).UTC() }
+
+// A Class is a kind of agent, made by [Define].
+type Class struct {
+	// Name is what a model writes in class="…".
+	Name string
+	// Doc describes the class. Its first sentence is the summary.
+	Doc    string
+	Traits Traits
+	// New returns a pointer to a zero struct.
+	New func() Agent
+}
+
+// Define makes a class of the struct T.
+func Define[T any, P interface {
+	*T
+	Agent
+}](name, doc string, traits ...Traits) Class {
+	class := Class{Name: name, Doc: doc, New: func() Agent { return P(new(T)) }}
+	for _, t := range traits {
+		class.Traits |= t
+	}
+	return class
+}
+
+// Traits tell the platform how to schedule an agent.
+type Traits uint32
+
+const (
+	// Blocking agents may wait or work for long in a step, so each gets a lane of its own.
+	Blocking Traits = 1 << iota
+	// Sink agents step even while some inputs have no value.
+	Sink
+	// SelfStarting agents need neither period nor input, because they wake themselves.
+	SelfStarting
+	// SelfTimed agents are SelfStarting, ignore the model's default period, and are slowed down
+	// when their readers fall behind.
+	SelfTimed
+	// Finite agents call [Env.Finish] at their last sample. A run without a limit ends once all
+	// have finished, unless it has a Live agent.
+	Finite
+	// Live agents are sources fed from outside the run, which call [Env.Wake] from a goroutine.
+	Live
+)
+
+// Has reports whether t includes any of the given traits.
+func (t Traits) Has(traits Traits) bool { return t&traits != 0 }
+
+// A Declarer checks its parameters, and declares what depends on them. Declare is called while a
+// model is checked, on a struct that holds only the parameters and is then thrown away. It may
+// read files but must change nothing. Use [errors.Join] to report several problems.
+type Declarer interface {
+	Declare(s *Shape) error
+}
+
+// A Binder checks its inputs, and settles the types of attributes that depend on them. Bind is
+// called like Declare, and after it. In a loop it is first called with some inputs of type
+// [Unknown], where only the attributes' types count, and then again with all types known.
+type Binder interface {
+	Bind(s *Shape) error
+}
+
+// A Starter sets itself up before its first step, once its parameters and any saved state are in
+// place. An attribute that Start sets is an initial value, which triggers nothing.
+type Starter interface {
+	Start(env Env) error
+}
+
+// A Closer cleans up after its last step, and waits there for any goroutine that it started.
+// Close is not called if Start failed.
+type Closer interface {
+	Close() error
+}
+
+// A Flusher buffers its output. Flush is called within 100 ms of a step.
+type Flusher interface {
+	Flush() error
+}
+
+// A Saver brings its state fields up to date just before they are saved.
+type Saver interface {
+	Save() error
+}
+
+// A Holder is told when it is held (true) and when it is resumed (false).
+type Holder interface {
+	Hold(held bool) error
+}

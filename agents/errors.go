@@ -1,0 +1,41 @@
+package agents
+
+import "fmt"
+
+// A Problem is an error in a model that points at one of an agent's parameters or inputs.
+type Problem struct {
+	// Param or Input, a label, says where it is. With neither, it is at the agent.
+	Param, Input string
+	Message      string
+}
+
+func (p Problem) Error() string {
+	switch {
+	case p.Param != "":
+		return fmt.Sprintf("parameter %q: %s", p.Param, p.Message)
+	case p.Input != "":
+		return fmt.Sprintf("input %q: %s", p.Input, p.Message)
+	}
+	return p.Message
+}
+
+// BadParam returns a [Problem] with the named parameter.
+func BadParam(name, format string, args ...any) error {
+	return Problem{Param: name, Message: fmt.Sprintf(format, args...)}
+}
+
+// BadInput returns a [Problem] with the labelled input.
+func BadInput(label, format string, args ...any) error {
+	return Problem{Input: label, Message: fmt.Sprintf(format, args...)}
+}
+
+// A FatalError ends the run with exit code 1, whatever the agent's on-failure says.
+type FatalError struct{ Err error }
+
+// Fatal marks err as one that a restart cannot mend.
+func Fatal(err error) error { return FatalError{err} }
+
+func (e FatalError) Error() string { return e.Err.Error() }
+
+// Unwrap returns the marked error.
+func (e FatalError) Unwrap() error { return e.Err }

@@ -1,0 +1,103 @@
+// Package cell holds the memory that agents share with the lane that steps them.
+package cell
+
+import "unsafe"
+
+// Flags describe the value in a Cell.
+type Flags uint8
+
+const (
+	// Missing means that the cell has no value yet.
+	Missing Flags = 1 << iota
+	// Stale means that the value was written with stale quality.
+	Stale
+	// Lost means that the producer has failed or cannot be reached.
+	Lost
+	// Fallback means that the value stands in for a stale one.
+	Fallback
+	// Written is set by the agent during a step, and cleared when the lane commits the step.
+	Written
+	// Rated accompanies Written when the agent has chosen the quality itself.
+	Rated
+)
+
+// The kinds of value, numbered like agents.Type.
+const (
+	Float = iota + 1
+	Int
+	Bool
+	String
+	Floats
+)
+
+// A Cell holds the latest value of one attribute, in the field that Kind selects.
+// The fields that a float needs come first, to share a cache line.
+type Cell struct {
+	Float float64
+	Stamp uint64 // the Frame.Stamp of the instant that wrote it
+	Time  int64  // Unix nanoseconds
+	Flags Flags
+	Kind  uint8
+	Bool  bool
+
+	Int    int64
+	Text   string
+	Floats []float64
+}
+
+// Copy takes over the value, time and quality of src. It shares no memory with src afterwards.
+func (c *Cell) Copy(src *Cell) {
+	c.Float, c.Int, c.Bool, c.Text = src.Float, src.Int, src.Bool, src.Text
+	c.Stamp, c.Time, c.Flags = src.Stamp, src.Time, src.Flags
+	if c.Kind == Floats {
+		c.Floats = append(c.Floats[:0], src.Floats...)
+	}
+}
+
+// Commit dates a value that was just written. It takes the given quality, Stale or zero, unless
+// the agent has rated it.
+func (c *Cell) Commit(stamp uint64, time int64, quality Flags) {
+	if c.Flags&Rated != 0 {
+		quality = c.Flags & Stale
+	}
+	c.Stamp, c.Time, c.Flags = stamp, time, quality
+}
+
+// Number returns a float, int or bool as a float.
+func (c *Cell) Number() float64 {
+	switch {
+	case c.Kind == Float:
+		return c.Float
+	case c.Kind == Int:
+		return float64(c.Int)
+	case c.Bool:
+		return 1
+	}
+	return 0
+}
+
+// A Frame numbers the instants of one lane. Zero is never the number of an instant.
+type Frame struct{ Stamp uint64 }
+
+// A Port is an agent's view of a Cell.
+type Port struct {
+	Value unsafe.Pointer // the field of Cell that holds the value
+	Cell  *Cell
+	Frame *Frame
+}
+
+// NewPort returns a view of c.
+func NewPort(c *Cell, frame *Frame) Port {
+	p := Port{Value: unsafe.Pointer(&c.Float), Cell: c, Frame: frame}
+	switch c.Kind {
+	case Int:
+		p.Value = unsafe.Pointer(&c.Int)
+	case Bool:
+		p.Value = unsafe.Pointer(&c.Bool)
+	case String:
+		p.Value = unsafe.Pointer(&c.Text)
+	case Floats:
+		p.Value = unsafe.Pointer(&c.Floats)
+	}
+	return p
+}

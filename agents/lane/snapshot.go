@@ -1,0 +1,94 @@
+package lane
+
+import (
+	"encoding/binary"
+	"fmt"
+
+	"github.com/tsdlplatform/tsdl-platform/agents/internal/wire"
+)
+
+const snapshotVersion = 1
+
+// A Snapshot is all that an agent needs to carry on from a boundary between instants: after a
+// restart, an update, a move or the loss of its node.
+type Snapshot struct {
+	Class string
+	// State holds the agent's state fields.
+	State      []byte
+	Attributes []Reading
+	// Position is how far the agent has written.
+	Position Position
+	Inputs   []Seen
+	// Last is the time of the last step, if Counters.Steps is not zero.
+	Last int64
+	// Tick, Timer and Wake are the steps that are due, or Never.
+	Tick, Timer, Wake Instant
+	// Finished agents have taken their last step, and Stopped ones have failed for good.
+	Finished, Stopped bool
+	Counters          Counters
+}
+
+// Seen is how far an agent has read one input, and the value that it holds from there.
+type Seen struct {
+	Agent    string
+	Position Position
+	Reading  Reading
+}
+
+// Append adds the snapshot's binary form to b.
+func (s *Snapshot) Append(b []byte) []byte {
+	b = wire.AppendBytes(append(b, snapshotVersion), s.Class)
+	b = wire.AppendBytes(b, s.State)
+	b = AppendReadings(b, s.Attributes)
+	b = appendPosition(b, s.Position)
+	b = binary.AppendUvarint(b, uint64(len(s.Inputs)))
+	for i := range s.Inputs {
+		seen := &s.Inputs[i]
+		b = appendReading(appendPosition(wire.AppendBytes(b, seen.Agent), seen.Position), &seen.Reading)
+	}
+	b = binary.AppendVarint(b, s.Last)
+	b = appendInstant(appendInstant(appendInstant(b, s.Tick), s.Timer), s.Wake)
+	b = wire.AppendBool(wire.AppendBool(b, s.Finished), s.Stopped)
+	for _, counter := range s.Counters.all() {
+		b = binary.AppendUvarint(b, *counter)
+	}
+	return b
+}
+
+// DecodeSnapshot reads what [Snapshot.Append] wrote. The result shares memory with data.
+func DecodeSnapshot(data []byte) (*Snapshot, error) {
+	r := &wire.Reader{Data: data}
+	if version := r.Byte(); version != snapshotVersion {
+		return nil, fmt.Errorf("the snapshot's format is version %d, and this program reads version %d", version, snapshotVersion)
+	}
+	s := &Snapshot{Class: r.Text(), State: r.Bytes(), Attributes: readReadings(r), Position: readPosition(r)}
+	for n := r.Count(); n > 0 && r.Err == nil; n-- {
+		s.Inputs = append(s.Inputs, Seen{Agent: r.Text(), Position: readPosition(r), Reading: readReading(r)})
+	}
+	s.Last = r.Int()
+	s.Tick, s.Timer, s.Wake = readInstant(r), readInstant(r), readInstant(r)
+	s.Finished, s.Stopped = r.Bool(), r.Bool()
+	for _, counter := range s.Counters.all() {
+		*counter = r.Uint()
+	}
+	if r.Err != nil {
+		return nil, fmt.Errorf("read a snapshot: %w", r.Err)
+	}
+	return s, nil
+}
+
+func (c *Counters) all() [7]*uint64 {
+	return [...]*uint64{&c.Steps, &c.Missed, &c.Late, &c.Dropped, &c.Skipped, &c.Failures, &c.Outages}
+}
+
+func appendPosition(b []byte, p Position) []byte {
+	return binary.AppendUvarint(appendInstant(b, p.At), p.Seq)
+}
+
+func readPosition(r *wire.Reader) Position { return Position{At: readInstant(r), Seq: r.Uint()} }
+
+func appendInstant(b []byte, at Instant) []byte {
+	return binary.AppendVarint(binary.LittleEndian.AppendUint64(b, uint64(at.Time)), at.Index)
+}
+
+func readInstant(r *wire.Reader) Instant { return Instant{Time: int64(r.Fixed()), Index: r.Int()} }

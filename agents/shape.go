@@ -1,0 +1,73 @@
+package agents
+
+import (
+	"slices"
+	"time"
+)
+
+// A Param is one parameter as the model gives it.
+type Param struct {
+	Name  string
+	Value string
+	// Env names the environment variable that supplies the value, which is then a secret.
+	Env string
+}
+
+// A Shape is what is known about an agent before it runs. The platform fills in the first group
+// of fields, and [Declarer] and [Binder] may change the second.
+type Shape struct {
+	// Period is zero for an agent that is not clocked. During Declare it may still be the model's
+	// default, which the SelfTimed trait then cancels.
+	Period time.Duration
+	// Virtual tells whether the run is in virtual time.
+	Virtual bool
+	// Loop tells whether the agent depends on itself, through any inputs. It is set for Bind.
+	Loop bool
+	// Files opens the agent's files.
+	Files Files
+	// Secrets names the parameters that come from the environment. They are unset until Start.
+	Secrets []string
+
+	Traits Traits
+	// Inputs lists the connected inputs in document order. It is set for Bind.
+	Inputs []Binding
+	// Attributes lists the Out fields, then those added by AddAttribute.
+	Attributes []Attribute
+	// First is the recorded time of a file's first row.
+	First time.Time
+	// Reads and Writes name the agent's file, if any. No two agents may write the same one.
+	Reads, Writes string
+	// Memo carries what Declare found out to Bind and Start, which run on other structs.
+	Memo string
+}
+
+// AddAttribute declares the next element of the []Output field. Its type may be [Unknown] until
+// Bind.
+func (s *Shape) AddAttribute(name string, t Type) {
+	s.Attributes = append(s.Attributes, Attribute{Name: name, Type: t})
+}
+
+// Secret reports whether a parameter comes from the environment, and so cannot be checked yet.
+func (s *Shape) Secret(param string) bool { return slices.Contains(s.Secrets, param) }
+
+// An Attribute describes one value that an agent writes.
+type Attribute struct {
+	Name string
+	Type Type
+	// Read tells, from Start on, whether any input of the model reads it.
+	Read bool
+}
+
+// A Binding describes one connected input.
+type Binding struct {
+	// Label is the name of the port or, for a class that takes any inputs, the input's label.
+	Label string
+	// Alias is the producer's name, for an input of one attribute that has no "as".
+	Alias   string
+	Type    Type
+	Delayed bool
+	// Optional, set by Bind, lets the agent step while the input has no value.
+	Optional bool
+	// Tolerant, set by Bind, keeps the input's staleness from passing to the attributes.
+	Tolerant bool
+}

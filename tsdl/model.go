@@ -1,0 +1,72 @@
+// Package tsdl turns the text of a model into a checked [Model].
+package tsdl
+
+import (
+	"time"
+
+	"github.com/tsdlplatform/tsdl-platform/agents"
+	"github.com/tsdlplatform/tsdl-platform/agents/host"
+	"github.com/tsdlplatform/tsdl-platform/agents/lane"
+)
+
+// A Catalogue tells what classes there are, and what their agents would look like. Its methods
+// have no side effects, and behave like those of [host.Catalogue].
+type Catalogue interface {
+	Names() []string
+	Class(name string) *host.Info
+	Declare(class string, params []agents.Param, shape *agents.Shape) []agents.Problem
+	Bind(class string, params []agents.Param, shape *agents.Shape) []agents.Problem
+}
+
+// A Model is a checked model: plain data, with every default filled in, that is never changed.
+type Model struct {
+	Name, Author string
+	// Duration is zero if the model sets no limit.
+	Duration   time.Duration
+	Virtual    bool
+	Seed       int64
+	Checkpoint time.Duration
+	// Origin is the earliest first row of the self-timed files, or the zero time.
+	Origin time.Time
+	// Agents are in document order.
+	Agents []Agent
+	// Order lists the indexes of all agents so that each follows the producers of its undelayed
+	// inputs. It is the global order in which lanes step them.
+	Order []int
+}
+
+// An Agent is one agent of a checked model.
+type Agent struct {
+	Name, Class string
+	// Place is where the model declares it.
+	Place     Place
+	Container string
+	OnFailure lane.Policy
+	Timeout   time.Duration
+	MaxLag    time.Duration
+	// Params are in document order. One with Env has no value.
+	Params []agents.Param
+	// Inputs has one element for each of Shape.Inputs, which holds its label, type and delay.
+	Inputs []Input
+	// Shape holds the period, traits and attributes. Agents that are alike may share one.
+	Shape *agents.Shape
+}
+
+// An Input connects one attribute to an agent.
+type Input struct {
+	// Agent indexes the model's agents, and Attribute that agent's Shape.Attributes.
+	Agent, Attribute int
+	// Opened says that the input is delayed because a loop was opened there.
+	Opened bool
+	// Initial and Fallback are nil, or of the input's type.
+	Initial, Fallback *agents.Value
+	// MaxAge is zero if the value never grows stale by age.
+	MaxAge time.Duration
+	Wait   time.Duration
+}
+
+// A Place is a position in a model's text. Lines and columns count from 1.
+type Place struct {
+	File         string
+	Line, Column int
+}
