@@ -1,0 +1,63 @@
+package storage
+
+import (
+	"maps"
+	"slices"
+	"strings"
+)
+
+// PutCheckpoint replaces the named entries of a run's checkpoint, all at once, and leaves the
+// others. An entry with nil Data is deleted. One that has not changed costs only a look-up.
+func (s *Store) PutCheckpoint(run string, entries []Entry) error {
+	if err := checkNames(run, entries); err != nil {
+		return err
+	}
+	return s.update(func(t *txn) {
+		for _, e := range entries {
+			switch k := keyOf(checkpointKind, run, e.Name); {
+			case e.Data == nil:
+				t.delete(k)
+			case !t.holds(k, e.Data):
+				t.put(k, e.Data)
+			}
+		}
+	})
+}
+
+// Checkpoint returns one entry of a run's checkpoint, or [ErrNotFound].
+func (s *Store) Checkpoint(run, name string) ([]byte, error) {
+	return s.get(keyOf(checkpointKind, run, name))
+}
+
+// Checkpoints returns all entries of a run's checkpoint, sorted by name.
+func (s *Store) Checkpoints(run string) ([]Entry, error) {
+	runs, err := s.checkpoints(runPrefix(checkpointKind, run))
+	return runs[run], err
+}
+
+// Runs lists the runs that have a checkpoint, sorted by name.
+func (s *Store) Runs() ([]string, error) {
+	runs := map[string]bool{}
+	err := s.view(func(t *txn) {
+		for _, k := range t.keys([]byte{byte(checkpointKind)}) {
+			run, _ := k.names()
+			runs[run] = true
+		}
+	})
+	return slices.Sorted(maps.Keys(runs)), err
+}
+
+// checkpoints copies, by run, the entries whose keys start with prefix.
+func (s *Store) checkpoints(prefix []byte) (map[string][]Entry, error) {
+	runs := map[string][]Entry{}
+	err := s.view(func(t *txn) {
+		for _, k := range t.keys(prefix) {
+			run, name := k.names()
+			runs[run] = append(runs[run], Entry{name, t.get(k)})
+		}
+	})
+	for _, entries := range runs {
+		slices.SortFunc(entries, func(a, b Entry) int { return strings.Compare(a.Name, b.Name) })
+	}
+	return runs, err
+}

@@ -1,0 +1,155 @@
+package storage
+
+import (
+	"bytes"
+	"errors"
+
+	"github.com/dgraph-io/badger/v4"
+	"github.com/dgraph-io/badger/v4/options"
+)
+
+// partSize is the most that one Badger value holds. It must stay below the value threshold: in
+// memory, Badger refuses a larger value, and crashes on one of exactly that size.
+const partSize = 32 << 10
+
+// A database is Badger, with values of any size.
+type database struct {
+	badger *badger.DB
+	// extra counts the parts after the first, for the values that have any.
+	extra map[string]int
+}
+
+func openDatabase() (*database, error) {
+	// Only compaction frees old versions and tombstones, so tables are small and compacted at
+	// once. The base level is large enough for a full history, so that an ordinary store has a
+	// single level, in which each compaction drops all that is dead.
+	db, err := badger.Open(badger.DefaultOptions("").
+		WithInMemory(true).
+		WithLogger(nil).
+		WithMetricsEnabled(false).
+		WithDetectConflicts(false).
+		WithCompression(options.None).
+		WithBlockCacheSize(0).
+		WithValueThreshold(2 * partSize).
+		WithMemTableSize(512 << 10).
+		WithNumMemtables(1).
+		WithNumLevelZeroTables(2).
+		WithNumLevelZeroTablesStall(4).
+		WithNumCompactors(2).
+		WithBaseTableSize(256 << 10).
+		WithBaseLevelSize(2 * historyBytes))
+	if err != nil {
+		return nil, err
+	}
+	return &database{badger: db, extra: map[string]int{}}, nil
+}
+
+func (db *database) close() error { return db.badger.Close() }
+
+func (db *database) view(read func(*txn)) error { return db.transact(false, read) }
+
+// update may not be called during any other call.
+func (db *database) update(write func(*txn)) error { return db.transact(true, write) }
+
+// transact is the only way to a transaction, because one left open stops Badger freeing memory.
+func (db *database) transact(writes bool, use func(*txn)) error {
+	t := txn{db: db, open: db.badger.NewTransaction(writes)}
+	defer func() { t.open.Discard() }()
+	if use(&t); t.err != nil {
+		return t.err
+	}
+	return t.open.Commit()
+}
+
+// A txn is as many Badger transactions, one after another, as its writes need. After an error,
+// which it keeps, its methods do nothing.
+type txn struct {
+	db   *database
+	open *badger.Txn
+	err  error
+}
+
+func (t *txn) parts(k key) int { return 1 + t.db.extra[string(k)] }
+
+// put uses k and data until the transaction ends.
+func (t *txn) put(k key, data []byte) {
+	parts := max(1, (len(data)+partSize-1)/partSize)
+	for i := range parts {
+		t.write(func() error { return t.open.Set(k.part(i), data[i*partSize:min((i+1)*partSize, len(data))]) })
+	}
+	t.truncate(k, parts)
+}
+
+func (t *txn) delete(k key) { t.truncate(k, 0) }
+
+// truncate leaves a value with the given number of parts.
+func (t *txn) truncate(k key, parts int) {
+	for i := parts; i < t.parts(k); i++ {
+		t.write(func() error { return t.open.Delete(k.part(i)) })
+	}
+	if parts > 1 {
+		t.db.extra[string(k)] = parts - 1
+	} else {
+		delete(t.db.extra, string(k))
+	}
+}
+
+func (t *txn) write(change func() error) {
+	if t.err != nil {
+		return
+	}
+	if t.err = change(); !errors.Is(t.err, badger.ErrTxnTooBig) {
+		return
+	}
+	if t.err = t.open.Commit(); t.err == nil {
+		t.open = t.db.badger.NewTransaction(true)
+		t.err = change()
+	}
+}
+
+// visit lends each part of a value to use, and reports whether there is such a value.
+func (t *txn) visit(k key, use func(part []byte)) bool {
+	for i := 0; i < t.parts(k) && t.err == nil; i++ {
+		item, err := t.open.Get(k.part(i))
+		if errors.Is(err, badger.ErrKeyNotFound) {
+			return false
+		}
+		if t.err = err; err == nil {
+			t.err = item.Value(func(part []byte) error { use(part); return nil })
+		}
+	}
+	return t.err == nil
+}
+
+// get returns a copy of a value, which is nil only if there is none.
+func (t *txn) get(k key) []byte {
+	data := make([]byte, 0, (t.parts(k)-1)*partSize)
+	if !t.visit(k, func(part []byte) { data = append(data, part...) }) {
+		return nil
+	}
+	return data
+}
+
+// holds reports whether the value equals data.
+func (t *txn) holds(k key, data []byte) bool {
+	same := true
+	found := t.visit(k, func(part []byte) {
+		if same {
+			data, same = bytes.CutPrefix(data, part)
+		}
+	})
+	return found && same && len(data) == 0
+}
+
+// keys lists the values whose keys start with prefix.
+func (t *txn) keys(prefix []byte) []key {
+	it := t.open.NewIterator(badger.IteratorOptions{Prefix: prefix})
+	defer it.Close()
+	var keys []key
+	for it.Rewind(); it.Valid(); it.Next() {
+		if key(it.Item().Key()).first() {
+			keys = append(keys, it.Item().KeyCopy(nil))
+		}
+	}
+	return keys
+}

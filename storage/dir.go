@@ -1,0 +1,169 @@
+package storage
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+	"sync"
+	"time"
+
+	"github.com/gofrs/flock"
+)
+
+// The files that a Dir owns. It leaves all others alone.
+const (
+	lockFile     = "lock"
+	latestFile   = "checkpoint"
+	previousFile = "checkpoint.previous"
+	draftFile    = "checkpoint.new"
+)
+
+// A Dir is a data folder, which only one process at a time may have open.
+type Dir struct {
+	path string
+
+	mu   sync.Mutex
+	lock *flock.Flock
+	// vetted says that the latest file, if there is one, is fit to become the previous one.
+	vetted bool
+}
+
+// OpenDir creates a data folder if need be, and locks it until Close or the end of the process.
+func OpenDir(path string) (*Dir, error) {
+	if err := os.MkdirAll(path, 0o700); err != nil {
+		return nil, fmt.Errorf("create the data folder: %w", err)
+	}
+	lock := flock.New(filepath.Join(path, lockFile))
+	switch locked, err := lock.TryLock(); {
+	case err != nil:
+		return nil, fmt.Errorf("lock the data folder %s: %w", path, err)
+	case !locked:
+		return nil, fmt.Errorf("the data folder %s is in use by another process; stop that one, or choose another folder", path)
+	}
+	return &Dir{path: path, lock: lock}, nil
+}
+
+// Close unlocks the folder.
+func (d *Dir) Close() error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.lock.Close()
+}
+
+// Save writes the checkpoints of all runs to disk, and keeps the copy that it replaces. If it
+// fails, what was saved before can still be loaded.
+func (d *Dir) Save(s *Store) error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if err := d.save(s); err != nil {
+		return fmt.Errorf("save the checkpoint in %s: %w", d.path, err)
+	}
+	return nil
+}
+
+func (d *Dir) save(s *Store) error {
+	if !d.lock.Locked() {
+		return ErrClosed
+	}
+	if !d.vetted {
+		if _, _, err := d.newest(); err != nil {
+			return err
+		}
+	}
+	runs, err := s.checkpoints([]byte{byte(checkpointKind)})
+	if err != nil {
+		return err
+	}
+	draft, latest := d.file(draftFile), d.file(latestFile)
+	defer os.Remove(draft)
+	if err := writeImage(draft, image{time.Now(), runs}); err != nil {
+		return err
+	}
+	if err := os.Rename(latest, d.file(previousFile)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	if err := os.Rename(draft, latest); err != nil {
+		return err
+	}
+	return syncFolder(d.path)
+}
+
+// Load puts the newest sound checkpoint into the store, and sets damaged files aside. A file that
+// cannot be read, or is in a newer format, is an error and stays where it is.
+func (d *Dir) Load(s *Store) (Recovery, error) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if !d.lock.Locked() {
+		return Recovery{}, ErrClosed
+	}
+	im, recovery, err := d.newest()
+	for run, entries := range im.runs {
+		err = errors.Join(err, s.PutCheckpoint(run, entries))
+	}
+	if err != nil {
+		return recovery, fmt.Errorf("load the checkpoint: %w", err)
+	}
+	return recovery, nil
+}
+
+// newest returns the newest sound image, which is empty if there is none.
+func (d *Dir) newest() (im image, recovery Recovery, err error) {
+	for _, path := range []string{d.file(latestFile), d.file(previousFile)} {
+		data, err := os.ReadFile(path)
+		if errors.Is(err, fs.ErrNotExist) {
+			continue
+		} else if err != nil {
+			return im, recovery, err
+		}
+		if im, err = decode(data); err == nil {
+			recovery.Saved = im.saved
+			break
+		} else if errors.As(err, new(newerFormat)) {
+			return im, recovery, fmt.Errorf("%s: %w", path, err)
+		}
+		damage := Damage{File: path, Cause: err.Error()}
+		if damage.KeptAs, err = setAside(path); err != nil {
+			return im, recovery, fmt.Errorf("%s is damaged (%s), and cannot be set aside: %w", path, damage.Cause, err)
+		}
+		recovery.Damaged = append(recovery.Damaged, damage)
+	}
+	d.vetted = true
+	return im, recovery, nil
+}
+
+func (d *Dir) file(name string) string { return filepath.Join(d.path, name) }
+
+func setAside(path string) (string, error) {
+	for n := 1; ; n++ {
+		aside := fmt.Sprintf("%s.damaged-%d", path, n)
+		if _, err := os.Lstat(aside); err != nil {
+			return aside, os.Rename(path, aside)
+		}
+	}
+}
+
+func writeImage(path string, im image) error {
+	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	if err != nil {
+		return err
+	}
+	if err = im.encode(f); err == nil {
+		err = f.Sync()
+	}
+	return errors.Join(err, f.Close())
+}
+
+// syncFolder makes renames durable. Windows has no call for that.
+func syncFolder(path string) error {
+	if runtime.GOOS == "windows" {
+		return nil
+	}
+	f, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	return errors.Join(f.Sync(), f.Close())
+}

@@ -1,0 +1,42 @@
+package storage
+
+import (
+	"fmt"
+	"strings"
+	"time"
+)
+
+// A Recovery tells what [Dir.Load] found.
+type Recovery struct {
+	// Saved is when the restored checkpoint was saved, or the zero time if none was restored.
+	Saved time.Time
+	// Damaged lists the files that were set aside, newest first.
+	Damaged []Damage
+}
+
+// Damage describes a checkpoint file that could not be used.
+type Damage struct {
+	// File is the path that it had, and KeptAs the one that it has now.
+	File, KeptAs string
+	Cause        string
+}
+
+// String describes the recovery in one line, for the log.
+func (r Recovery) String() string {
+	var b strings.Builder
+	for _, d := range r.Damaged {
+		fmt.Fprintf(&b, "%s is damaged (%s) and was kept as %s; ", d.File, d.Cause, d.KeptAs)
+	}
+	saved := r.Saved.UTC().Format("2006-01-02T15:04:05.000Z")
+	switch damaged := len(r.Damaged) > 0; {
+	case damaged && r.Saved.IsZero():
+		b.WriteString("no sound checkpoint is left, so all saved state is lost")
+	case damaged:
+		fmt.Fprintf(&b, "restored the previous checkpoint, of %s, so what happened after that is lost", saved)
+	case r.Saved.IsZero():
+		b.WriteString("no checkpoint has been saved yet")
+	default:
+		fmt.Fprintf(&b, "restored the checkpoint of %s", saved)
+	}
+	return b.String()
+}

@@ -1,0 +1,67 @@
+package storage
+
+// A ring keeps the last historyBytes of an endless sequence of bytes, in pages that overwrite
+// each other in turn. So a record costs neither a write nor a tombstone of its own. It has its own
+// database, where a compaction rewrites only the few pages next to the new ones.
+type ring struct {
+	db *database // nil until the first page is full
+	// tail is the last page, which is not yet full, and end the position after it.
+	tail []byte
+	end  uint64
+}
+
+const ringPages = historyBytes / partSize
+
+func (r *ring) append(data []byte) error {
+	for len(data) > 0 {
+		if len(r.tail) == partSize {
+			if err := r.turnPage(); err != nil {
+				return err
+			}
+		}
+		n := min(len(data), partSize-len(r.tail))
+		r.tail, data = append(r.tail, data[:n]...), data[n:]
+		r.end += uint64(n)
+	}
+	return nil
+}
+
+func (r *ring) turnPage() (err error) {
+	if r.db == nil {
+		if r.db, err = openDatabase(); err != nil {
+			return err
+		}
+	}
+	if err = r.db.update(func(t *txn) { t.put(pageKey(r.end-1), r.tail) }); err == nil {
+		r.tail = r.tail[:0]
+	}
+	return err
+}
+
+// read fills data with the bytes from a position on, which must all still be kept.
+func (r *ring) read(data []byte, at uint64) error {
+	take := func(page []byte) {
+		n := copy(data, page[at%partSize:])
+		data, at = data[n:], at+uint64(n)
+	}
+	for len(data) > 0 {
+		if at >= r.end-uint64(len(r.tail)) {
+			take(r.tail)
+			continue
+		}
+		found := false
+		if err := r.db.view(func(t *txn) { found = t.visit(pageKey(at), take) }); err != nil {
+			return err
+		} else if !found {
+			return ErrNotFound
+		}
+	}
+	return nil
+}
+
+func (r *ring) close() error {
+	if r.db == nil {
+		return nil
+	}
+	return r.db.close()
+}

@@ -1,0 +1,136 @@
+// Package storage keeps agents' attributes, their recent history and their checkpoints in memory,
+// and saves the checkpoints to a data folder.
+//
+// Values are opaque bytes of any size. The store keeps none of the slices that it is given, and
+// those that it returns are the caller's. All methods may be called concurrently.
+package storage
+
+import (
+	"errors"
+	"fmt"
+	"sync"
+)
+
+var (
+	// ErrNotFound says that nothing is stored under a name.
+	ErrNotFound = errors.New("not found")
+	// ErrClosed says that a store or a data folder has been closed.
+	ErrClosed = errors.New("storage is closed")
+)
+
+// An Entry is a named value.
+type Entry struct {
+	Name string
+	Data []byte
+}
+
+// A Store holds the data of any number of runs.
+type Store struct {
+	// mu makes each method atomic, however many transactions it takes.
+	mu      sync.RWMutex
+	db      *database // nil once closed
+	history history
+	changed chan struct{}
+}
+
+// Open returns an empty store.
+func Open() (*Store, error) {
+	db, err := openDatabase()
+	if err != nil {
+		return nil, fmt.Errorf("open the attribute store: %w", err)
+	}
+	return &Store{db: db, history: newHistory(), changed: make(chan struct{})}, nil
+}
+
+// Close discards the store's contents. Closing it again does nothing.
+func (s *Store) Close() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.db == nil {
+		return nil
+	}
+	err := errors.Join(s.db.close(), s.history.ring.close())
+	s.db, s.history = nil, history{}
+	s.announce()
+	return err
+}
+
+// PutAttributes replaces the attributes of the named agents.
+func (s *Store) PutAttributes(run string, entries []Entry) error {
+	if err := checkNames(run, entries); err != nil {
+		return err
+	}
+	return s.update(func(t *txn) {
+		for _, e := range entries {
+			t.put(keyOf(attributesKind, run, e.Name), e.Data)
+		}
+		s.announce()
+	})
+}
+
+// Attributes returns an agent's latest attributes, or [ErrNotFound].
+func (s *Store) Attributes(run, agent string) ([]byte, error) {
+	return s.get(keyOf(attributesKind, run, agent))
+}
+
+// Changed returns a channel that is closed at the next PutAttributes, AppendHistory or Close.
+// Take it before reading, so as to miss no change.
+func (s *Store) Changed() <-chan struct{} {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return s.changed
+}
+
+// Forget removes everything of a run.
+func (s *Store) Forget(run string) error {
+	return s.update(func(t *txn) {
+		for _, kind := range []kind{attributesKind, checkpointKind} {
+			for _, k := range t.keys(runPrefix(kind, run)) {
+				t.delete(k)
+			}
+		}
+		t.err = errors.Join(t.err, s.history.forget(run))
+	})
+}
+
+// ForgetAgent removes an agent's attributes and history. Its next record is numbered zero.
+func (s *Store) ForgetAgent(run, agent string) error {
+	if err := checkNames(run, []Entry{{Name: agent}}); err != nil {
+		return err
+	}
+	return s.update(func(t *txn) {
+		t.delete(keyOf(attributesKind, run, agent))
+		delete(s.history.trails, agentID{run, agent})
+	})
+}
+
+func (s *Store) announce() {
+	close(s.changed)
+	s.changed = make(chan struct{})
+}
+
+func (s *Store) get(k key) (data []byte, err error) {
+	err = s.view(func(t *txn) { data = t.get(k) })
+	if err == nil && data == nil {
+		err = ErrNotFound
+	}
+	return data, err
+}
+
+func (s *Store) view(read func(*txn)) error {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	if s.db == nil {
+		return ErrClosed
+	}
+	return s.db.view(read)
+}
+
+func (s *Store) update(write func(*txn)) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.db == nil {
+		return ErrClosed
+	}
+	return s.db.update(write)
+}
