@@ -67,7 +67,8 @@ var unconnected = func() (cells [agents.Floats + 1]cell.Cell) {
 	return cells
 }()
 
-// Start makes an agent, restores its state and starts it.
+// Start makes an agent, restores its state and starts it. If it returns an instance together with
+// an error, [Instance.Restart] can try again.
 func (c *Catalogue) Start(run *Run, spec Spec, log *slog.Logger) (*Instance, error) {
 	class := c.classes[spec.Class]
 	if class == nil {
@@ -78,26 +79,34 @@ func (c *Catalogue) Start(run *Run, spec Spec, log *slog.Logger) (*Instance, err
 	for i, a := range spec.Shape.Attributes {
 		in.Cells[i] = cell.Cell{Kind: uint8(a.Type), Flags: cell.Missing}
 	}
-	return in, in.start()
+	err := in.start()
+	if in.Agent == nil {
+		return nil, err
+	}
+	return in, err
 }
+
+// Running reports whether the agent has started, and has not been closed since.
+func (in *Instance) Running() bool { return in.started }
 
 // Restart replaces a closed agent with a new one in the given state, on the same ports.
 func (in *Instance) Restart(saved []byte) error {
 	in.Spec.State, in.Spec.Replay = saved, false
+	in.Finished = false
 	in.continues.Store(false)
 	return in.start()
 }
 
 func (in *Instance) start() error {
 	agent := in.class.new()
-	if problems := in.class.setParams(agent, in.Spec.Params, true); len(problems) > 0 {
-		return in.Conceal(problems[0])
-	}
 	root := reflect.ValueOf(agent).Elem()
 	if err := in.connect(root); err != nil {
 		return err
 	}
 	in.Agent = agent
+	if problems := in.class.setParams(agent, in.Spec.Params, true); len(problems) > 0 {
+		return in.Conceal(problems[0])
+	}
 	reset, err := state.Restore(root, in.class.state, in.Spec.State)
 	if err != nil {
 		return fmt.Errorf("restore state: %w", err)

@@ -52,7 +52,7 @@ type Position struct {
 // A Chunk holds consecutive samples of one agent, encoded.
 type Chunk struct {
 	First, Last Instant
-	// Seq is the number of the first sample.
+	// Seq is the number of the first sample. One that only repeats present values has no number.
 	Seq   uint64
 	Count int
 	// Layout is a hash of the names and types of the agent's attributes.
@@ -93,7 +93,7 @@ type Command struct {
 type Request struct {
 	// Start is the time at which the run started. It never changes.
 	Start int64
-	// Now is the present, in real time.
+	// Now is the present on the run's real clock, which paces flushes in virtual time too.
 	Now int64
 	// End is the first instant that must not be stepped. Unless Final, the lane's own finite
 	// sources may push it back.
@@ -133,6 +133,7 @@ type Response struct {
 	Reach   Instant
 	Reading bool
 	// Between says that no instant is under way, and Done that none is left before a final End.
+	// A lane that had passed End when it learnt of it may be Done and not Between.
 	Between, Done bool
 	Failures      []Failure
 	// Reported and Saved say that Reports and Snapshots answer a request.

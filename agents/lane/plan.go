@@ -34,7 +34,8 @@ type Host interface {
 // A Runner is an open lane.
 type Runner interface {
 	// Exchange takes in the request, steps as far as it may within a few milliseconds, and
-	// overwrites the response. Chunks are never changed by either side.
+	// overwrites the response, whose flows last until the next exchange. The data of a chunk is
+	// never changed by either side.
 	Exchange(req *Request, resp *Response) error
 	// Busy tells which call of an agent is under way. It may be called during Exchange.
 	Busy(ctx context.Context) (Call, error)
@@ -99,6 +100,9 @@ type Member struct {
 	// CanWait marks a source that can be slowed down, and whatever only such sources trigger.
 	CanWait bool
 	Held    bool
+	// Since is when the agent was added to a running model or changed, or zero. It has no ticks
+	// before then.
+	Since int64
 	// Snapshot is where the agent left off, or nil if it is new.
 	Snapshot *Snapshot
 }
@@ -119,7 +123,7 @@ type Input struct {
 type Import struct {
 	Agent      string
 	Attributes []agents.Attribute
-	// After is the last sample that the readers have seen, or zero if they are new.
+	// After is the last sample that the readers have seen, or at Dawn if they are new.
 	After Position
 	// Since is when new readers joined: earlier samples give them values but no steps.
 	Since int64

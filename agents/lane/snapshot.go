@@ -3,6 +3,7 @@ package lane
 import (
 	"encoding/binary"
 	"fmt"
+	"time"
 
 	"github.com/tsdlplatform/tsdl-platform/agents/internal/wire"
 )
@@ -21,8 +22,9 @@ type Snapshot struct {
 	Inputs   []Seen
 	// Last is the time of the last step, if Counters.Steps is not zero.
 	Last int64
-	// Tick, Timer and Wake are the steps that are due, or Never.
+	// Tick, Timer and Wake are the steps that are due, or Never. Period is the one that gave Tick.
 	Tick, Timer, Wake Instant
+	Period            time.Duration
 	// Finished agents have taken their last step, and Stopped ones have failed for good.
 	Finished, Stopped bool
 	Counters          Counters
@@ -46,7 +48,7 @@ func (s *Snapshot) Append(b []byte) []byte {
 		seen := &s.Inputs[i]
 		b = appendReading(appendPosition(wire.AppendBytes(b, seen.Agent), seen.Position), &seen.Reading)
 	}
-	b = binary.AppendVarint(b, s.Last)
+	b = binary.AppendVarint(binary.AppendVarint(b, s.Last), int64(s.Period))
 	b = appendInstant(appendInstant(appendInstant(b, s.Tick), s.Timer), s.Wake)
 	b = wire.AppendBool(wire.AppendBool(b, s.Finished), s.Stopped)
 	for _, counter := range s.Counters.all() {
@@ -65,7 +67,7 @@ func DecodeSnapshot(data []byte) (*Snapshot, error) {
 	for n := r.Count(); n > 0 && r.Err == nil; n-- {
 		s.Inputs = append(s.Inputs, Seen{Agent: r.Text(), Position: readPosition(r), Reading: readReading(r)})
 	}
-	s.Last = r.Int()
+	s.Last, s.Period = r.Int(), time.Duration(r.Int())
 	s.Tick, s.Timer, s.Wake = readInstant(r), readInstant(r), readInstant(r)
 	s.Finished, s.Stopped = r.Bool(), r.Bool()
 	for _, counter := range s.Counters.all() {

@@ -1,0 +1,102 @@
+package lane
+
+import (
+	"container/heap"
+	"time"
+)
+
+// An event is a step that a clock or a member has coming.
+type event struct {
+	at     Instant // Never unless it is on the agenda
+	place  int
+	clock  *clock
+	member *member
+}
+
+// An agenda orders events by their instants.
+type agenda []*event
+
+// first returns the instant of the earliest event.
+func (a agenda) first() Instant {
+	if len(a) == 0 {
+		return Never
+	}
+	return a[0].at
+}
+
+// move puts an event on the agenda, moves it or, for Never, takes it off.
+func (a *agenda) move(e *event, at Instant) {
+	listed := e.at != Never
+	if at.Time == Never.Time {
+		at = Never
+	}
+	switch e.at = at; {
+	case listed && at == Never:
+		heap.Remove(a, e.place)
+	case listed && len(*a) > 1:
+		heap.Fix(a, e.place)
+	case !listed && at != Never:
+		heap.Push(a, e)
+	}
+}
+
+func (a agenda) Len() int           { return len(a) }
+func (a agenda) Less(i, j int) bool { return a[i].at.Before(a[j].at) }
+
+func (a agenda) Swap(i, j int) {
+	a[i], a[j] = a[j], a[i]
+	a[i].place, a[j].place = i, j
+}
+
+func (a *agenda) Push(x any) {
+	e := x.(*event)
+	e.place = len(*a)
+	*a = append(*a, e)
+}
+
+func (a *agenda) Pop() any {
+	last := (*a)[len(*a)-1]
+	*a = (*a)[:len(*a)-1]
+	return last
+}
+
+// A clock ticks for all members with the same period.
+type clock struct {
+	tick           event
+	period, maxLag time.Duration
+	nodes          []int32
+	lateness       *histogram
+}
+
+func (l *Lane) addClock(period, maxLag time.Duration, first int64) *clock {
+	c := &clock{period: period, maxLag: maxLag}
+	c.tick = event{at: Never, clock: c}
+	l.agenda.move(&c.tick, Instant{Time: first})
+	return c
+}
+
+// skipOverdue passes over the ticks that are more than max-lag behind, and counts them as missed.
+func (l *Lane) skipOverdue() {
+	for len(l.agenda) > 0 && l.agenda[0].clock != nil {
+		c := l.agenda[0].clock
+		behind := min(l.now-int64(c.maxLag), l.end.Time)
+		if behind <= c.tick.at.Time {
+			return
+		}
+		missed := (behind-c.tick.at.Time-1)/int64(c.period) + 1
+		for _, n := range c.nodes {
+			if m := &l.members[l.nodes[n].index]; m.state != Holding && !m.over() {
+				m.more().counters.Missed += uint64(missed)
+			}
+		}
+		l.agenda.move(&c.tick, Instant{Time: later(c.tick.at.Time, time.Duration(missed)*c.period)})
+	}
+}
+
+// later adds a duration to a time, and gives the time of Never where that would overflow.
+func later(t int64, d time.Duration) int64 {
+	if sum := t + int64(d); d < 0 || sum >= t {
+		return sum
+	}
+	return Never.Time
+}

@@ -1,0 +1,172 @@
+package lane
+
+import "time"
+
+// hindsight is how long, in real time, a lane keeps a feed's older values for an instant that a
+// silent feed might still bring.
+const hindsight = time.Second
+
+// beginInstant starts the next instant, or records in the response what it is waiting for.
+func (l *Lane) beginInstant() bool {
+	if l.wakes.any.Load() {
+		l.takeWakes()
+	}
+	if !l.run.Virtual && !l.pause {
+		l.skipOverdue()
+	}
+	at, floor := l.upcoming()
+	for _, f := range l.feeds {
+		if len(f.readers) == 0 {
+			l.catchUp(f, floor)
+		}
+	}
+	if l.pause || !l.permits(at, floor) || !l.ready(at) {
+		return false
+	}
+
+	l.at, l.passed, l.next = at, Max(l.passed, at), 0
+	l.frame.Stamp++
+	for l.agenda.first() == at {
+		e := l.agenda[0]
+		if e.clock == nil {
+			l.fire(e)
+			continue
+		}
+		for _, n := range e.clock.nodes {
+			l.due[n] = 1
+		}
+		l.measure(&e.clock.lateness)
+		l.agenda.move(e, Instant{Time: later(at.Time, e.clock.period)})
+	}
+	l.measure(&l.lateness)
+	for _, f := range l.feeds {
+		if f.node >= 0 && !at.Before(f.earliest()) {
+			l.due[f.node] = 1
+		}
+	}
+	return true
+}
+
+// upcoming returns the earliest instant that is known to hold a step, and the earliest that could.
+func (l *Lane) upcoming() (at, floor Instant) {
+	at, floor = l.agenda.first(), Never
+	for _, f := range l.feeds {
+		switch {
+		case len(f.readers) == 0:
+		case f.head == Never:
+			floor = Min(floor, f.earliest())
+		case !l.throttle || !f.canWait:
+			at = Min(at, f.head)
+		}
+	}
+	if !l.run.Virtual && len(l.feeds) > 0 {
+		floor = Min(Max(floor, Instant{Time: l.now - int64(hindsight)}), Instant{Time: l.now})
+	}
+	return at, Min(floor, at)
+}
+
+// permits reports whether the end of the run and the clock allow an instant to begin.
+func (l *Lane) permits(at, floor Instant) bool {
+	end := l.end
+	if !l.final && l.reach != Dawn {
+		end = Max(end, l.reach.Next())
+	}
+	switch {
+	case !at.Before(end):
+		l.conclude(floor)
+		return false
+	case l.run.Virtual:
+		return true
+	case at.Time > l.now:
+		l.resp.Due = at.Time
+		return false
+	}
+	return l.lease == 0 || l.now < l.lease
+}
+
+// conclude decides whether a lane that knows of no more instants before the end is done.
+func (l *Lane) conclude(floor Instant) {
+	switch {
+	case !l.final:
+	case l.run.Virtual:
+		l.resp.Done = !floor.Before(l.end)
+	case l.now < l.end.Time:
+		l.resp.Due = l.end.Time
+	default:
+		l.resp.Done = !l.throttle || l.end == Dawn
+		for _, f := range l.feeds {
+			if len(f.readers) > 0 && f.earliest().Before(l.end) {
+				l.resp.Done = false
+			}
+		}
+	}
+}
+
+// ready reports whether all that comes before an instant has arrived, or has been given up on.
+func (l *Lane) ready(at Instant) bool {
+	if !l.run.Virtual && at != l.waiting {
+		l.waiting, l.since = at, l.now
+	}
+	for _, f := range l.feeds {
+		if f.head == Never && f.earliest().Before(at) && l.awaits(f, at, l.frame.Stamp+1) {
+			return false
+		}
+	}
+	return true
+}
+
+// awaits reports whether to go on waiting for a feed that is behind. In real time the wait starts
+// when the lane turns to the instant, so that a stall of the whole machine makes nobody late. For a
+// feed that has been late already it starts when the instant was due, so that the lane keeps up.
+func (l *Lane) awaits(f *feed, at Instant, stamp uint64) bool {
+	if l.run.Virtual {
+		return true
+	}
+	if f.wait == 0 {
+		return false
+	}
+	deadline := later(l.since, f.wait)
+	if f.overdue != 0 && f.overdue >= stamp-1 {
+		deadline = later(at.Time, f.wait)
+	}
+	if l.readClock() < deadline {
+		l.resp.Due, l.resp.Awaits = deadline, at
+		return true
+	}
+	f.overdue = stamp
+	return false
+}
+
+func (l *Lane) endInstant() {
+	l.next = -1
+	for _, s := range l.pending {
+		s.cast()
+	}
+	l.pending = l.pending[:0]
+	if len(l.finite) > 0 {
+		if l.wakes.any.Load() {
+			l.takeWakes()
+		}
+		for _, m := range l.finite {
+			l.announce(m)
+		}
+	}
+}
+
+// announce extends the lane's reach to a finite member's next step.
+func (l *Lane) announce(m *member) {
+	if next := m.nextEvent(); next != Never && !m.over() {
+		l.reach = Max(l.reach, next)
+	}
+}
+
+// measure records, in real time, how late the lane turned to this instant.
+func (l *Lane) measure(h **histogram) {
+	if l.run.Virtual {
+		return
+	}
+	if *h == nil {
+		*h = new(histogram)
+	}
+	(*h).add(time.Duration(l.since - l.at.Time))
+}

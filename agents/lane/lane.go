@@ -1,0 +1,222 @@
+package lane
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/tsdlplatform/tsdl-platform/agents/host"
+	"github.com/tsdlplatform/tsdl-platform/agents/internal/cell"
+)
+
+// An exchange ends after this long, so that samples, commands and reports keep moving.
+const (
+	virtualBudget = 4 * time.Millisecond
+	realBudget    = 500 * time.Microsecond
+	// clockWork is about how many steps pass between two readings of the clock in virtual time.
+	clockWork = 4096
+)
+
+// A Lane is the [Runner] for agents in this process.
+type Lane struct {
+	run  host.Run
+	wake func()
+
+	// nodes lists the members and the feeds that they wait for, in the order of stepping.
+	// due flags those that the instant has yet to visit, and ends with a spare flag.
+	nodes   []node
+	due     []byte
+	members []member
+	feeds   []*feed
+	agenda  agenda
+	// exports lists the exported members, and upstream also whatever can trigger them.
+	exports, upstream []*member
+	finite, flushers  []*member
+	guarded           bool // whether any member has a timeout
+
+	frame    cell.Frame
+	start    int64
+	begun    bool
+	at       Instant // the instant under way, or the last one
+	passed   Instant // the latest instant begun, which is after at while a late sample is handled
+	next     int     // the node at which the instant goes on; negative between instants
+	pending  []*source
+	reach    Instant
+	lastWake Instant
+
+	// The latest request's limits, and what it left to do.
+	end                    Instant
+	lease                  int64
+	final, throttle, pause bool
+	commands               []Command
+	report, save           bool
+
+	// The real clock: base at the time read, and now at the latest reading.
+	base, now int64
+	read      time.Time
+	// waiting is the instant that became due at since, in real time.
+	waiting  Instant
+	since    int64
+	lateness *histogram
+	flushed  int64
+
+	// What the exchange under way has produced.
+	resp    *Response
+	chunks  []Chunk
+	emitted int
+	yield   bool
+
+	// call shows the guarded call under way to other goroutines.
+	call   atomic.Uint64
+	serial uint32
+
+	wakes struct {
+		sync.Mutex
+		members []*member
+		any     atomic.Bool
+		// quiet is set during an exchange, which finds the wakes by itself.
+		quiet atomic.Bool
+	}
+	spare []*member
+}
+
+// Exchange implements [Runner].
+func (l *Lane) Exchange(req *Request, resp *Response) error {
+	*resp = Response{Flows: resp.Flows[:0], Hungry: resp.Hungry[:0], Full: resp.Full[:0], Due: Never.Time}
+	l.resp, l.emitted, l.yield = resp, 0, false
+	l.base, l.now, l.read = req.Now, req.Now, time.Now()
+	l.wakes.quiet.Store(true)
+	if err := l.accept(req); err != nil {
+		return err
+	}
+	err := l.survive(func() {
+		l.advance()
+		l.flush()
+		if l.next < 0 {
+			l.serve()
+		}
+	})
+	if err != nil {
+		return err
+	}
+	l.wakes.quiet.Store(false)
+	if l.takeWakes() {
+		resp.Due = 0
+	}
+	l.respond()
+	return l.damage()
+}
+
+func (l *Lane) accept(req *Request) error {
+	l.end, l.final, l.lease, l.pause = req.End, req.Final, req.Lease, req.Pause
+	l.report, l.save = l.report || req.Report, l.save || req.Save
+	for _, c := range req.Commands {
+		if c.Member < 0 || c.Member >= len(l.members) {
+			return errors.New("a command names no member of the lane")
+		}
+	}
+	l.commands = append(l.commands, req.Commands...)
+	if !l.begun {
+		l.start = req.Start
+		if err := l.survive(l.begin); err != nil {
+			return err
+		}
+	}
+	if released := l.throttle && !req.Throttle; released {
+		for i := range l.members {
+			l.unpark(&l.members[i], Dawn)
+		}
+	}
+	l.throttle = req.Throttle
+	for i := range req.Flows {
+		flow := &req.Flows[i]
+		if flow.Index < 0 || flow.Index >= len(l.feeds) {
+			return errors.New("a flow names no import of the lane")
+		}
+		l.receive(l.feeds[flow.Index], flow)
+	}
+	return nil
+}
+
+// advance steps through instants until one has to wait, or the exchange has lasted long enough.
+func (l *Lane) advance() {
+	budget, work := realBudget, 0
+	if l.run.Virtual {
+		budget = virtualBudget
+	}
+	for {
+		if l.next < 0 {
+			if len(l.commands) > 0 {
+				l.obey()
+			}
+			if !l.beginInstant() {
+				return
+			}
+		}
+		if !l.visit() {
+			return
+		}
+		l.endInstant()
+		if work += len(l.nodes) + 4; work >= clockWork || l.guarded || !l.run.Virtual {
+			work = 0
+			l.yield = l.yield || l.readClock()-l.base > int64(budget)
+		}
+		if l.yield {
+			l.resp.Due = 0
+			return
+		}
+	}
+}
+
+func (l *Lane) readClock() int64 {
+	l.now = l.base + int64(time.Since(l.read))
+	return l.now
+}
+
+// serve does what was asked for at a boundary between instants.
+func (l *Lane) serve() {
+	l.obey()
+	if l.save {
+		l.takeWakes()
+		l.save, l.resp.Saved, l.resp.Snapshots = false, true, l.snapshots()
+	}
+	if l.report {
+		l.report, l.resp.Reported, l.resp.Reports = false, true, l.reports()
+	}
+}
+
+func (l *Lane) respond() {
+	resp := l.resp
+	for _, m := range l.finite {
+		l.announce(m)
+		resp.Reading = resp.Reading || !m.over()
+	}
+	resp.Passed, resp.Reach, resp.Between = l.passed, l.reach, l.next < 0
+	if !resp.Between && l.final && !l.at.Before(l.end) {
+		resp.Done = true
+	}
+	for i, f := range l.feeds {
+		switch full := f.backlog >= Appetite || f.bytes >= AppetiteBytes; {
+		case full && !f.full:
+			resp.Full, f.full = append(resp.Full, i), true
+		case !full && f.full:
+			resp.Hungry, f.full = append(resp.Hungry, i), false
+		}
+	}
+	l.publish()
+}
+
+// Busy implements [Runner].
+func (l *Lane) Busy(context.Context) (Call, error) {
+	call := l.call.Load()
+	return Call{Serial: uint32(call >> 32), Member: int(uint32(call))}, nil
+}
+
+// Close implements [Runner].
+func (l *Lane) Close() {
+	for i := range l.members {
+		l.members[i].in.Attach(nil)
+	}
+}

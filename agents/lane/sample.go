@@ -1,0 +1,130 @@
+package lane
+
+import (
+	"encoding/binary"
+	"fmt"
+	"hash/crc32"
+
+	"github.com/tsdlplatform/tsdl-platform/agents"
+	"github.com/tsdlplatform/tsdl-platform/agents/internal/cell"
+	"github.com/tsdlplatform/tsdl-platform/agents/internal/wire"
+)
+
+// A sample is encoded as its instant, a byte of these flags, its values and a zero. Each value
+// follows a varint of its attribute's number, from 1, doubled, plus one if it is stale.
+const (
+	// sampleQuiet repeats all present values, each followed by its time, and triggers nothing.
+	sampleQuiet = 1 << iota
+	// sampleLost says that the agent has failed.
+	sampleLost
+)
+
+// Layout returns the hash by which a reader knows that a chunk has the attributes it expects.
+func Layout(attributes []agents.Attribute) uint32 {
+	var b []byte
+	for _, a := range attributes {
+		b = append(wire.AppendBytes(b, a.Name), byte(a.Type))
+	}
+	return crc32.ChecksumIEEE(b)
+}
+
+// appendSample encodes the cells written with the given stamp or, if quiet, all that have a value.
+func appendSample(b []byte, at Instant, flags byte, cells []cell.Cell, stamp uint64) []byte {
+	b = append(appendInstant(b, at), flags)
+	quiet := flags&sampleQuiet != 0
+	for i := range cells {
+		c := &cells[i]
+		if c.Flags&cell.Missing != 0 || !quiet && c.Stamp != stamp {
+			continue
+		}
+		tag := uint64(i+1) << 1
+		if c.Flags&cell.Stale != 0 {
+			tag++
+		}
+		if b = appendValue(binary.AppendUvarint(b, tag), c); quiet {
+			b = binary.AppendVarint(b, c.Time)
+		}
+	}
+	return append(b, 0)
+}
+
+// readValues decodes the values of a sample whose instant and flags have been read. A quiet
+// sample leaves the cells' stamps as they are.
+func readValues(r *wire.Reader, at Instant, flags byte, cells []cell.Cell, stamp uint64) {
+	for tag := r.Uint(); tag != 0; tag = r.Uint() {
+		if tag>>1-1 >= uint64(len(cells)) {
+			r.Fail()
+			return
+		}
+		c := &cells[tag>>1-1]
+		readValue(r, c)
+		if c.Flags &= cell.Lost; tag&1 != 0 {
+			c.Flags |= cell.Stale
+		}
+		if flags&sampleQuiet != 0 {
+			c.Time = r.Int()
+		} else {
+			c.Time, c.Stamp = at.Time, stamp
+		}
+	}
+}
+
+func emptyCells(attributes []agents.Attribute) []cell.Cell {
+	cells := make([]cell.Cell, len(attributes))
+	for i, a := range attributes {
+		cells[i] = cell.Cell{Kind: uint8(a.Type), Flags: cell.Missing}
+	}
+	return cells
+}
+
+// A Sample is what an agent wrote in one instant.
+type Sample struct {
+	At       Instant
+	Readings []Reading
+	// Quiet says that it only repeats the values as they were after that instant.
+	Quiet bool
+}
+
+// DecodeSamples decodes the data of a chunk from an agent with the given attributes.
+func DecodeSamples(data []byte, attributes []agents.Attribute) ([]Sample, error) {
+	var samples []Sample
+	for r := (&wire.Reader{Data: data}); len(r.Data) > 0; {
+		at, flags, cells := readInstant(r), r.Byte(), emptyCells(attributes)
+		if readValues(r, at, flags, cells, 0); r.Err != nil {
+			return samples, fmt.Errorf("read a sample: %w", r.Err)
+		}
+		sample := Sample{At: at, Quiet: flags&sampleQuiet != 0}
+		for i := range cells {
+			if cells[i].Flags&cell.Missing == 0 {
+				reading := readingOf(attributes[i].Name, &cells[i])
+				reading.Lost = flags&sampleLost != 0
+				sample.Readings = append(sample.Readings, reading)
+			}
+		}
+		samples = append(samples, sample)
+	}
+	return samples, nil
+}
+
+// Append adds the chunk's binary form to b.
+func (c *Chunk) Append(b []byte) []byte {
+	b = binary.AppendUvarint(appendInstant(appendInstant(b, c.First), c.Last), c.Seq)
+	b = binary.AppendUvarint(binary.AppendUvarint(b, uint64(c.Count)), uint64(c.Layout))
+	return wire.AppendBytes(b, c.Data)
+}
+
+// DecodeChunks reads what calls of [Chunk.Append] wrote. The chunks share memory with data.
+func DecodeChunks(data []byte) ([]Chunk, error) {
+	var chunks []Chunk
+	r := &wire.Reader{Data: data}
+	for len(r.Data) > 0 {
+		chunks = append(chunks, Chunk{
+			First: readInstant(r), Last: readInstant(r), Seq: r.Uint(),
+			Count: r.Count(), Layout: uint32(r.Uint()), Data: r.Bytes(),
+		})
+	}
+	if r.Err != nil {
+		return nil, fmt.Errorf("read a chunk: %w", r.Err)
+	}
+	return chunks, nil
+}

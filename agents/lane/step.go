@@ -1,0 +1,186 @@
+package lane
+
+import (
+	"bytes"
+	"slices"
+	"time"
+
+	"github.com/tsdlplatform/tsdl-platform/agents"
+	"github.com/tsdlplatform/tsdl-platform/agents/host"
+	"github.com/tsdlplatform/tsdl-platform/agents/internal/cell"
+)
+
+// visit goes on through the due nodes of the instant. It returns false to wait for a feed.
+func (l *Lane) visit() bool {
+	for {
+		if done, waiting := l.visitUntilPanic(); done || waiting {
+			return done
+		}
+	}
+}
+
+func (l *Lane) visitUntilPanic() (done, waiting bool) {
+	defer func() {
+		if done || waiting {
+			return
+		}
+		cause := recover()
+		if _, ok := cause.(abandoned); ok {
+			panic(cause)
+		}
+		err := host.Panicked(cause)
+		m := &l.members[l.nodes[l.next].index]
+		l.leave(m)
+		l.complete(m, l.stepTime(m), 0, err)
+		l.next++
+	}()
+	for l.stepPlain(); l.next < len(l.nodes); l.stepPlain() {
+		switch index := l.nodes[l.next].index; {
+		case index >= 0:
+			l.due[l.next] = 0
+			l.step(&l.members[index])
+		case l.pass(l.feeds[^index]):
+			l.due[l.next] = 0
+		default:
+			return false, true
+		}
+		l.next++
+	}
+	return true, false
+}
+
+// stepPlain steps due members until it reaches the end, or a due node that needs more care.
+// It is the engine's inner loop: step and complete, cut down to what a plain member needs.
+func (l *Lane) stepPlain() {
+	punctual := l.at == l.passed
+	for {
+		i := l.next
+		if uint(i) >= uint(len(l.nodes)) {
+			return
+		}
+		if l.due[i] == 0 {
+			skip := bytes.IndexByte(l.due[i:len(l.nodes)], 1)
+			if skip < 0 {
+				l.next = len(l.nodes)
+				return
+			}
+			i += skip
+			l.next = i
+		}
+		n, now := &l.nodes[i], l.at.Time
+		if !n.plain || n.in.Flags != 0 || !punctual || now < n.last {
+			return
+		}
+		l.due[i] = 0
+		err := n.agent.Step(agents.Tick{UnixNano: now, Elapsed: time.Duration(now - l.start), Dt: time.Duration(now - n.last)})
+		if c := n.out; err == nil && c.Flags == cell.Written {
+			c.Stamp, c.Time, c.Flags = l.frame.Stamp, l.at.Time, 0
+			n.last = l.at.Time
+			n.steps++
+			l.due[n.reader] = 1
+		} else {
+			l.complete(&l.members[n.index], l.at.Time, 0, err)
+		}
+		l.next++
+	}
+}
+
+// step runs a due member, if its state and its inputs allow.
+func (l *Lane) step(m *member) {
+	if m.state != Running {
+		l.forgo(m)
+		return
+	}
+	n, now := &l.nodes[m.node], l.stepTime(m)
+	var missing, tainted cell.Flags
+	late := false
+	for i := range m.inputs {
+		in := &m.inputs[i]
+		if in.view != nil {
+			in.view.refresh(l.start, now)
+		}
+		missing |= in.cell.Flags & in.needs
+		tainted |= in.cell.Flags & in.taints
+		late = late || in.from.feed != nil && in.from.feed.overdue == l.frame.Stamp
+	}
+	if missing != 0 || l.savesItself(m) && !l.renewRestore(m, now) {
+		return
+	}
+	if late {
+		m.more().counters.Late++
+	}
+	if tainted != 0 {
+		tainted = cell.Stale
+	}
+	tick := agents.Tick{UnixNano: now, Elapsed: time.Duration(now - l.start), Dt: m.shape().Period}
+	if n.steps > 0 {
+		tick.Dt = time.Duration(now - n.last)
+	}
+	l.enter(m)
+	err := n.agent.Step(tick)
+	l.leave(m)
+	l.complete(m, now, tainted, err)
+}
+
+// stepTime is the time of the instant or, for a late sample, of the member's last step.
+func (l *Lane) stepTime(m *member) int64 {
+	if n := &l.nodes[m.node]; n.steps > 0 {
+		return max(l.at.Time, n.last)
+	}
+	return l.at.Time
+}
+
+// forgo counts the step that a held or failed member does not take.
+func (l *Lane) forgo(m *member) {
+	switch {
+	case m.in.Finished:
+	case m.clock == nil:
+		m.more().counters.Dropped++
+	case m.state == Failed && !m.stopped:
+		m.more().counters.Missed++
+	}
+}
+
+// complete commits what a step wrote. It does so after an error too, because readers in this lane
+// can already see the values, and those in other lanes must see the same.
+func (l *Lane) complete(m *member, now int64, quality cell.Flags, err error) {
+	n := &l.nodes[m.node]
+	n.last = now
+	n.steps++
+	wrote, wasLost := false, m.lost
+	for i := range m.cells {
+		if c := &m.cells[i]; c.Flags&cell.Written != 0 {
+			c.Commit(l.frame.Stamp, now, quality)
+			if wrote = true; c.Kind == cell.Floats {
+				m.ownVector(i)
+			}
+		}
+	}
+	m.lost, m.unflushed = false, true
+	if err != nil {
+		l.fail(m, err)
+	}
+	if m.lost || wasLost {
+		m.setLost(m.lost)
+	}
+	if wrote || m.lost != wasLost {
+		l.trigger(&m.source)
+		l.changed(&m.source)
+		if m.exported {
+			l.emit(m, now)
+		}
+	}
+	if n.steps == 1 || wasLost {
+		l.classify(m)
+	}
+}
+
+// ownVector replaces the slice that the agent gave to Set with a copy.
+func (m *member) ownVector(attribute int) {
+	x := m.more()
+	if x.vectors == nil {
+		x.vectors = make([][]float64, len(m.cells))
+	}
+	x.vectors[attribute] = append(x.vectors[attribute][:0], m.cells[attribute].Floats...)
+	m.cells[attribute].Floats = slices.Clip(x.vectors[attribute])
+}
