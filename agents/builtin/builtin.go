@@ -5,9 +5,14 @@ import (
 	"slices"
 
 	"github.com/tsdlplatform/tsdl-platform/agents"
+	"github.com/tsdlplatform/tsdl-platform/agents/builtin/internal/formula"
+	"github.com/tsdlplatform/tsdl-platform/agents/builtin/internal/signal"
 )
 
 // Classes returns the built-in classes.
 func Classes() []agents.Class {
-	return slices.Concat[[]agents.Class]()
+	return slices.Concat(
+		formula.Classes(),
+		signal.Classes(),
+	)
 }

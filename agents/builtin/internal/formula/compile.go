@@ -1,0 +1,175 @@
+package formula
+
+import (
+	"fmt"
+
+	"github.com/expr-lang/expr/ast"
+
+	"github.com/tsdlplatform/tsdl-platform/agents"
+)
+
+// compile returns a checked node as a term of the given type, to which an int is converted.
+func (src *source) compile(node ast.Node, typ agents.Type) term {
+	if literal, ok := node.(*ast.IntegerNode); ok && typ == agents.Float {
+		return floatConstant(float64(literal.Value))
+	}
+	if typ == agents.Float && typeOf(node) == agents.Int {
+		whole := src.compile(node, agents.Int).int
+		return floatTerm(func(s *scope) float64 { return float64(whole(s)) })
+	}
+	if typeOf(node) == typ {
+		if t := src.closure(node); t.typ == typ {
+			return t
+		}
+	}
+	return src.interpret(node, typ)
+}
+
+func (src *source) float(node ast.Node) func(*scope) float64 {
+	return src.compile(node, agents.Float).float
+}
+func (src *source) int(node ast.Node) func(*scope) int64 { return src.compile(node, agents.Int).int }
+func (src *source) bool(node ast.Node) func(*scope) bool { return src.compile(node, agents.Bool).bool }
+func (src *source) text(node ast.Node) func(*scope) string {
+	return src.compile(node, agents.String).text
+}
+func (src *source) floats(node ast.Node) func(*scope) []float64 {
+	return src.compile(node, agents.Floats).floats
+}
+
+// closure returns a term of the node's own type, or the zero term if there is no closure for it.
+func (src *source) closure(node ast.Node) term {
+	switch n := node.(type) {
+	case *ast.FloatNode:
+		return floatConstant(n.Value)
+	case *ast.IntegerNode:
+		return intTerm(always(int64(n.Value)))
+	case *ast.BoolNode:
+		return boolTerm(always(n.Value))
+	case *ast.StringNode:
+		return textTerm(always(n.Value))
+	case *ast.IdentifierNode:
+		return src.variables[n.Value]
+	case *ast.UnaryNode:
+		return src.unary(n)
+	case *ast.BinaryNode:
+		return src.binary(n)
+	case *ast.ConditionalNode:
+		return src.conditional(n)
+	case *ast.MemberNode:
+		if typeOf(n.Node) == agents.Floats && typeOf(n.Property) == agents.Int && typeOf(n) == agents.Float {
+			return src.element(src.floats(n.Node), src.int(n.Property))
+		}
+	case *ast.BuiltinNode:
+		if len(n.Arguments) == 1 {
+			return src.builtin(n.Name, n.Arguments[0])
+		}
+	case *ast.CallNode:
+		if callee, ok := n.Callee.(*ast.IdentifierNode); ok {
+			return src.call(callee.Value, n.Arguments, typeOf(n))
+		}
+	}
+	return term{}
+}
+
+func (src *source) conditional(n *ast.ConditionalNode) term {
+	test := src.bool(n.Cond)
+	switch typeOf(n) {
+	case agents.Float:
+		return floatTerm(choose(test, src.float(n.Exp1), src.float(n.Exp2)))
+	case agents.Int:
+		return intTerm(choose(test, src.int(n.Exp1), src.int(n.Exp2)))
+	case agents.Bool:
+		return boolTerm(choose(test, src.bool(n.Exp1), src.bool(n.Exp2)))
+	case agents.String:
+		return textTerm(choose(test, src.text(n.Exp1), src.text(n.Exp2)))
+	default:
+		return floatsTerm(choose(test, src.floats(n.Exp1), src.floats(n.Exp2)))
+	}
+}
+
+func choose[T agents.Data](test func(*scope) bool, yes, no func(*scope) T) func(*scope) T {
+	return func(s *scope) T {
+		if test(s) {
+			return yes(s)
+		}
+		return no(s)
+	}
+}
+
+// element counts a negative index from the end.
+func (src *source) element(list func(*scope) []float64, index func(*scope) int64) term {
+	src.fallible = true
+	return floatTerm(func(s *scope) float64 {
+		values, i := list(s), index(s)
+		n := int64(len(values))
+		if i < -n || i >= n {
+			panic(fault{fmt.Errorf("index %d is out of range for a list of %d", i, n)})
+		}
+		if i < 0 {
+			i += n
+		}
+		return values[i]
+	})
+}
+
+// builtin compiles a call of one of expr-lang's own functions.
+func (src *source) builtin(name string, arg ast.Node) term {
+	switch name + " " + typeOf(arg).String() {
+	case "float float", "float int":
+		return src.compile(arg, agents.Float)
+	case "int int":
+		return src.compile(arg, agents.Int)
+	case "int float":
+		x := src.float(arg)
+		return intTerm(func(s *scope) int64 { return int64(x(s)) })
+	case "len floats":
+		if id, ok := arg.(*ast.IdentifierNode); ok {
+			list := src.floats(id)
+			return intTerm(func(s *scope) int64 { return int64(len(list(s))) })
+		}
+	}
+	return term{}
+}
+
+// call compiles a call of one of [functions].
+func (src *source) call(name string, args []ast.Node, typ agents.Type) term {
+	for _, arg := range args {
+		if t := typeOf(arg); t != agents.Float && t != agents.Int {
+			return term{}
+		}
+	}
+	if f := unaryFunctions[name]; f != nil {
+		x := src.float(args[0])
+		return floatTerm(func(s *scope) float64 { return f(x(s)) })
+	}
+	if f := binaryFunctions[name]; f != nil {
+		a, b := src.float(args[0]), src.float(args[1])
+		return floatTerm(func(s *scope) float64 { return f(a(s), b(s)) })
+	}
+	if f := testFunctions[name]; f != nil {
+		x := src.float(args[0])
+		return boolTerm(func(s *scope) bool { return f(x(s)) })
+	}
+	if typ == agents.Int {
+		return intTerm(selection(name, args, src.int))
+	}
+	return floatTerm(selection(name, args, src.float))
+}
+
+// selection compiles abs, min, max or clamp.
+func selection[T int64 | float64](name string, args []ast.Node, compile func(ast.Node) func(*scope) T) func(*scope) T {
+	result := compile(args[0])
+	if name == "abs" {
+		return func(s *scope) T { x := result(s); return max(x, -x) }
+	}
+	for i, arg := range args[1:] {
+		a, b := result, compile(arg)
+		if name == "max" || name == "clamp" && i == 0 {
+			result = func(s *scope) T { return max(a(s), b(s)) }
+		} else {
+			result = func(s *scope) T { return min(a(s), b(s)) }
+		}
+	}
+	return result
+}

@@ -1,0 +1,75 @@
+package formula
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/expr-lang/expr/file"
+)
+
+// goTypes renames the Go types in expr-lang's messages.
+var goTypes = strings.NewReplacer("[]float64", "floats", "float64", "float", "[]interface {}", "list", "interface {}", "any")
+
+// explain puts a problem with a formula on one line, with its place in the text.
+func explain(err error, text string) string {
+	located, ok := errors.AsType[*file.Error](err)
+	if !ok {
+		return err.Error()
+	}
+	place := min(located.From+1, utf8.RuneCountInString(text))
+	return fmt.Sprintf("at character %d: %s", place, goTypes.Replace(located.Message))
+}
+
+var plainPath = regexp.MustCompile(`^[\pL_][\pL\d_]*(\.[\pL_][\pL\d_]*)*$`)
+
+// spell returns a label as a formula has to write it.
+func spell(label string) string {
+	if plainPath.MatchString(label) {
+		return label
+	}
+	return "$env[" + strconv.Quote(label) + "]"
+}
+
+// suggest returns a question that offers the known name nearest to name, or "" if none is near.
+func suggest(name string, known []string) string {
+	const longest = 100 // bounds the work, which is quadratic
+	if len(name) > longest {
+		return ""
+	}
+	best, fewest := "", (len(name)+1)/3+1
+	for _, candidate := range known {
+		if n := typos(strings.ToLower(name), strings.ToLower(candidate)); n < fewest {
+			best, fewest = candidate, n
+		}
+	}
+	switch spelt := spell(best); {
+	case best == "":
+		return ""
+	case spelt != best:
+		return "; did you mean " + spelt + "?"
+	}
+	return fmt.Sprintf("; did you mean %q?", best)
+}
+
+// typos counts the bytes to add, remove, change or swap with a neighbour to turn a into b.
+func typos(a, b string) int {
+	width := len(b) + 1
+	cost := make([]int, (len(a)+1)*width)
+	for at := range cost {
+		switch i, j := at/width, at%width; {
+		case i == 0 || j == 0:
+			cost[at] = i + j
+		case a[i-1] == b[j-1]:
+			cost[at] = cost[at-width-1]
+		case i > 1 && j > 1 && a[i-1] == b[j-2] && a[i-2] == b[j-1]:
+			cost[at] = 1 + min(cost[at-1], cost[at-width], cost[at-2*width-2])
+		default:
+			cost[at] = 1 + min(cost[at-1], cost[at-width], cost[at-width-1])
+		}
+	}
+	return cost[len(cost)-1]
+}

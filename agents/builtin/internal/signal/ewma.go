@@ -1,0 +1,35 @@
+package signal
+
+import (
+	"math"
+
+	"github.com/tsdlplatform/tsdl-platform/agents"
+)
+
+var ewmaClass = agents.Define[ewma]("ewma", `Smooths a signal with an exponentially weighted moving average.
+
+The average starts at the first sample, and each further one moves it by the fraction `+"`alpha`"+` of the
+difference. NaN or an infinity is passed on, and left out of the average. With a period, each tick
+counts as a sample.`)
+
+type ewma struct {
+	Alpha   float64             `param:"alpha" default:"0.2" min:"0" max:"1" doc:"Weight of the newest sample."`
+	X       agents.In[float64]  `input:"x" doc:"The signal."`
+	Value   agents.Out[float64] `output:"value" doc:"The average."`
+	Level   float64             `state:"level"`
+	Started bool                `state:"started"`
+}
+
+func (e *ewma) Step(agents.Tick) error {
+	level := e.X.Get()
+	if e.Started && level != e.Level {
+		level = float64((1-e.Alpha)*e.Level) + float64(e.Alpha*level)
+	}
+	if finite(level) {
+		e.Level, e.Started = level, true
+	}
+	e.Value.Set(level)
+	return nil
+}
+
+func finite(x float64) bool { return math.Abs(x) <= math.MaxFloat64 }

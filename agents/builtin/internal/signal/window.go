@@ -1,0 +1,190 @@
+package signal
+
+import (
+	"errors"
+	"time"
+
+	"github.com/tsdlplatform/tsdl-platform/agents"
+)
+
+var windowClass = agents.Define[window]("window", `Calculates statistics of the latest samples.
+
+Give either `+"`size`"+` or `+"`span`"+`. A sliding window writes at each sample, even before it is full; a
+sample leaves it on reaching the age `+"`span`"+`. A tumbling window writes when it is full, and then
+starts empty. Its spans follow one another from the first sample on; each is written as it ends,
+unless it has no samples. With a period, each tick counts as a sample.
+
+A NaN makes the statistics NaN while it is in the window, and leaves no trace afterwards. `+"`samples`"+`
+is written only if an agent reads it, and in virtual time that goes for every attribute.`+"\n\n```xml"+`
+<agent name="hour" class="window">
+  <input name="sensor"/>
+  <parameter name="span">1h</parameter>
+</agent>
+`+"```")
+
+type window struct {
+	Size   int           `param:"size" min:"1" max:"10000000" doc:"Length of the window, in samples."`
+	Span   time.Duration `param:"span" min:"1ns" doc:"Length of the window, in time."`
+	Mode   string        `param:"mode" default:"sliding" enum:"sliding tumbling" doc:"Whether successive windows overlap."`
+	Warmup int64         `param:"warmup" default:"1" min:"1" doc:"Samples needed for the first write."`
+	Every  int64         `param:"every" default:"1" min:"1" doc:"After its first write, a sliding window writes at each n-th sample."`
+	Limit  int           `param:"limit" default:"1000000" min:"1" max:"10000000" doc:"The most samples that a span holds. Beyond it, the oldest count as dropped."`
+
+	X       agents.In[float64]    `input:"x" doc:"The signal."`
+	Mean    agents.Out[float64]   `output:"mean" doc:"The mean."`
+	Std     agents.Out[float64]   `output:"std" doc:"The sample standard deviation (n-1); not written for one sample."`
+	Min     agents.Out[float64]   `output:"min" doc:"The least sample."`
+	Max     agents.Out[float64]   `output:"max" doc:"The greatest sample."`
+	Median  agents.Out[float64]   `output:"median" doc:"The median."`
+	Sum     agents.Out[float64]   `output:"sum" doc:"The sum."`
+	Count   agents.Out[int64]     `output:"count" doc:"The number of samples."`
+	Samples agents.Out[[]float64] `output:"samples" doc:"The samples, oldest first."`
+
+	// Seen counts all samples so far, and Opened is when the present tumbling span began.
+	Seen   int64         `state:"seen"`
+	Opened time.Duration `state:"opened"`
+	Saved  savedSeries   `state:"series"`
+
+	series            series
+	written           []float64
+	wants             struct{ mean, std, min, max, median, sum, count, samples bool }
+	tumbling, clocked bool
+	env               agents.Env
+}
+
+func (w *window) Declare(s *agents.Shape) error {
+	if len(s.Secrets) > 0 {
+		return nil
+	}
+	return w.check()
+}
+
+func (w *window) check() error {
+	switch {
+	case w.Size == 0 && w.Span == 0:
+		return errors.New(`it needs the parameter "size" (in samples) or "span" (a duration)`)
+	case w.Size != 0 && w.Span != 0:
+		return agents.BadParam("span", `give either "size" or "span", not both`)
+	case w.Mode == "tumbling" && w.Every != 1:
+		return agents.BadParam("every", "it is for sliding windows; a tumbling one writes whenever it is full")
+	}
+	return nil
+}
+
+func (w *window) Start(env agents.Env) error {
+	if err := w.check(); err != nil {
+		return err
+	}
+	shape := env.Shape()
+	w.env, w.tumbling, w.clocked = env, w.Mode == "tumbling", shape.Period > 0
+	// In real time, people may watch what no agent reads.
+	for i, want := range []*bool{&w.wants.mean, &w.wants.std, &w.wants.min, &w.wants.max, &w.wants.median, &w.wants.sum, &w.wants.count, &w.wants.samples} {
+		*want = shape.Attributes[i].Read || !shape.Virtual && want != &w.wants.samples
+	}
+	w.series = newSeries(w.Saved, w.wants.median)
+	w.Saved = savedSeries{}
+	if w.tumbling && w.Span > 0 && w.series.len() > 0 {
+		env.WakeAt(w.Opened + w.Span)
+	} else {
+		env.CancelWake()
+	}
+	return nil
+}
+
+func (w *window) Save() error {
+	w.Saved = w.series.save()
+	return nil
+}
+
+func (w *window) Step(t agents.Tick) error {
+	switch {
+	case !w.tumbling:
+		w.slide(t.Elapsed)
+	case w.Span > 0:
+		w.tumbleSpan(t.Elapsed)
+	default:
+		if w.add(t.Elapsed, w.Size); w.series.len() == w.Size {
+			w.tumble()
+		}
+	}
+	return nil
+}
+
+func (w *window) slide(now time.Duration) {
+	if w.Span == 0 {
+		w.add(now, w.Size)
+	} else {
+		for w.series.len() > 0 && now-w.series.oldest() >= w.Span {
+			w.series.pop()
+		}
+		w.add(now, w.Limit)
+	}
+	if w.Seen >= w.Warmup && (w.Every == 1 || (w.Seen-w.Warmup)%w.Every == 0) {
+		w.write()
+	}
+}
+
+func (w *window) tumbleSpan(now time.Duration) {
+	if w.Seen == 0 {
+		w.Opened = now
+	}
+	if age := now - w.Opened; age >= w.Span {
+		w.tumble()
+		w.Opened = now - age%w.Span
+	}
+	if w.clocked || w.X.Fresh() {
+		if w.add(now, w.Limit); w.series.len() == 1 {
+			w.env.WakeAt(w.Opened + w.Span)
+		}
+	}
+}
+
+// add takes in the sample, after making room for it among at most limit.
+func (w *window) add(now time.Duration, limit int) {
+	for w.series.len() >= limit {
+		w.series.pop()
+		if w.Span > 0 {
+			w.env.Drop(1)
+		}
+	}
+	w.series.push(now, w.X.Get())
+	w.Seen++
+}
+
+func (w *window) tumble() {
+	if w.series.len() > 0 && w.Seen >= w.Warmup {
+		w.write()
+	}
+	w.series.clear()
+}
+
+func (w *window) write() {
+	s := w.series.summary()
+	if w.wants.mean {
+		// Rounding must not take the mean outside the samples' range.
+		w.Mean.Set(min(max(s.sum/s.n, s.min), s.max))
+	}
+	if w.wants.std && s.n > 1 {
+		w.Std.Set(s.std())
+	}
+	if w.wants.min {
+		w.Min.Set(s.min)
+	}
+	if w.wants.max {
+		w.Max.Set(s.max)
+	}
+	if w.wants.median {
+		w.Median.Set(w.series.median.value())
+	}
+	if w.wants.sum {
+		w.Sum.Set(s.sum)
+	}
+	if w.wants.count {
+		w.Count.Set(int64(s.n))
+	}
+	if w.wants.samples {
+		// The series may change again before the step ends.
+		w.written = append(w.written[:0], w.series.values.live()...)
+		w.Samples.Set(w.written)
+	}
+}
