@@ -34,7 +34,7 @@ func openDatabase() (*database, error) {
 		WithMemTableSize(512 << 10).
 		WithNumMemtables(1).
 		WithNumLevelZeroTables(2).
-		WithNumLevelZeroTablesStall(4).
+		WithNumLevelZeroTablesStall(8).
 		WithNumCompactors(2).
 		WithBaseTableSize(256 << 10).
 		WithBaseLevelSize(2 * historyBytes))

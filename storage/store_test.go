@@ -140,7 +140,7 @@ func TestHistoryEvictsTheOldest(t *testing.T) {
 			must(t, s.AppendHistory("r", fleet(agents, record(round))))
 		}
 		for _, from := range []int{0, rounds - 3, rounds, rounds + 9} {
-			records, next, err := s.History("r", "agent7", uint64(from))
+			records, next, err := s.History("r", "agent0", uint64(from))
 			must(t, err)
 			if want := min(kept, max(rounds-from, 0)); len(records) != want || next != uint64(rounds) {
 				t.Fatalf("size %d, from %d: %d records up to %d, want %d up to %d", size, from, len(records), next, want, rounds)
