@@ -1,0 +1,124 @@
+package tsdl
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/tsdlplatform/tsdl-platform/agents"
+	"github.com/tsdlplatform/tsdl-platform/agents/host"
+)
+
+// Find returns the index of the named agent. It takes time in proportion to the model's size.
+func (m *Model) Find(name string) (int, bool) {
+	for i := range m.Agents {
+		if m.Agents[i].Name == name {
+			return i, true
+		}
+	}
+	return 0, false
+}
+
+// Amend returns a copy of the model in which some parameters of one agent are changed or added.
+// It refuses a change that the rest of a running model would have to follow: one to the agent's
+// attributes, its timing or the file that it writes.
+func Amend(m *Model, agent string, params []agents.Param, classes Catalogue) (*Model, error) {
+	i, found := m.Find(agent)
+	if !found {
+		return nil, fmt.Errorf("model %s has no agent %q%v", m.Name, agent, hint{word: agent, valid: agentNames(m.Agents)})
+	}
+	a := m.Agents[i]
+	info := classes.Class(a.Class)
+	if info == nil {
+		return nil, fmt.Errorf("agent %q: unknown class %q", agent, a.Class)
+	}
+	var err error
+	if a.Params, err = mergeParams(info, a.Params, params); err == nil {
+		a.Shape, err = reshape(classes, info, a.Params, a.Shape)
+	}
+	if err == nil {
+		err = m.checkUnwritten(a.Shape)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("agent %q: %w", agent, err)
+	}
+	amended := *m
+	amended.Agents = slices.Clone(m.Agents)
+	amended.Agents[i] = a
+	return &amended, nil
+}
+
+func mergeParams(info *host.Info, old, changes []agents.Param) ([]agents.Param, error) {
+	merged := slices.Clone(old)
+	for _, change := range changes {
+		change.Value = strings.TrimSpace(change.Value)
+		switch i := paramIndex(merged, change.Name); {
+		case change.Name == "" || !takesParam(info, change.Name):
+			return nil, fmt.Errorf("class %s has no parameter %q%v", info.Name, change.Name, hint{change.Name, paramNames(info), "it takes"})
+		case change.Env != "" || i >= 0 && merged[i].Env != "":
+			return nil, fmt.Errorf("parameter %q comes from the environment, and cannot be set", change.Name)
+		case len(change.Value) > maxValue:
+			return nil, fmt.Errorf("parameter %q is longer than %d MiB", change.Name, maxValue>>20)
+		case i >= 0:
+			merged[i] = change
+		default:
+			merged = append(merged, change)
+		}
+	}
+	return merged, nil
+}
+
+// reshape declares and binds an agent again, with new parameters and the same inputs.
+func reshape(classes Catalogue, info *host.Info, params []agents.Param, old *agents.Shape) (*agents.Shape, error) {
+	shape := &agents.Shape{Period: old.Period, Virtual: old.Virtual, Files: old.Files}
+	problems := classes.Declare(info.Name, params, shape)
+	shape.Loop, shape.Inputs = old.Loop, slices.Clone(old.Inputs)
+	for i := range shape.Inputs {
+		shape.Inputs[i].Optional, shape.Inputs[i].Tolerant = false, false
+	}
+	if info.Binds && len(problems) == 0 {
+		answer := bindShape(classes, info.Name, params, shape)
+		shape, problems = answer.shape, answer.problems
+	}
+	if len(problems) > 0 {
+		errs := make([]error, len(problems))
+		for i, problem := range problems {
+			errs[i] = problem
+		}
+		return nil, errors.Join(errs...)
+	}
+	const advice = "; change the model's file instead"
+	switch before, after := describeAttributes(old), describeAttributes(shape); {
+	case !slices.Equal(before, after):
+		return nil, fmt.Errorf("its attributes would change from %v to %v"+advice, nameList(slices.Values(before)), nameList(slices.Values(after)))
+	case shape.Period != old.Period || shape.Traits != old.Traits:
+		return nil, errors.New("the way it is scheduled would change" + advice)
+	case shape.Writes != old.Writes:
+		return nil, errors.New("the file that it writes would change" + advice)
+	}
+	shape.Attributes = old.Attributes
+	return shape, nil
+}
+
+func describeAttributes(shape *agents.Shape) []string {
+	list := make([]string, len(shape.Attributes))
+	for i, a := range shape.Attributes {
+		list[i] = fmt.Sprintf("%s (%v)", a.Name, a.Type)
+	}
+	return list
+}
+
+// checkUnwritten refuses a shape that reads a file which the model writes.
+func (m *Model) checkUnwritten(reader *agents.Shape) error {
+	if reader.Reads == "" || reader.Reads == standardStream {
+		return nil
+	}
+	path := reader.Files.Path(reader.Reads)
+	for i := range m.Agents {
+		if shape := m.Agents[i].Shape; shape.Writes != "" && shape.Files.Path(shape.Writes) == path {
+			return fmt.Errorf("it cannot read %s, which agent %q writes", reader.Reads, m.Agents[i].Name)
+		}
+	}
+	return nil
+}

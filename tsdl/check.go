@@ -1,0 +1,115 @@
+package tsdl
+
+import (
+	"errors"
+	"time"
+
+	"github.com/tsdlplatform/tsdl-platform/agents"
+	"github.com/tsdlplatform/tsdl-platform/tsdl/internal/glob"
+	"github.com/tsdlplatform/tsdl-platform/tsdl/internal/xmlfile"
+)
+
+// Check connects a model's agents, and checks them against their classes. It reports every
+// mistake, those found by [Parse] too, as [Diagnostics]. A Source can be checked once.
+func Check(src *Source, classes Catalogue) (*Model, error) {
+	if src.names == nil {
+		return nil, errors.New("a source must come from Parse, and can be checked only once")
+	}
+	c := &checker{
+		Source: src, classes: classes, agents: src.model.Agents,
+		matches: map[string]*match{}, values: map[typedText]*agents.Value{},
+	}
+	for _, phase := range []func(){c.declare, c.countInputs, c.connect, c.openLoops, c.bind, c.checkFiles} {
+		if !c.refused {
+			phase()
+		}
+	}
+	model := src.model
+	src.model, src.drafts, src.names = Model{}, nil, nil
+	if err := src.report.err(src.files); err != nil {
+		return nil, err
+	}
+	model.markRead()
+	model.Origin = model.earliestRow()
+	return &model, nil
+}
+
+// A checker completes the model of a Source. Each phase passes in silence over what an earlier
+// mistake has left in doubt.
+type checker struct {
+	*Source
+	classes Catalogue
+	agents  []Agent
+	// groups are the model's Groups, each in the order of stepping.
+	groups [][]int
+
+	index *glob.Index
+	// These remember answers.
+	matches map[string]*match
+	values  map[typedText]*agents.Value
+	key     []byte
+}
+
+func (c *checker) agentSite(agent int) site { return site{c.agents[agent].Place, c.drafts[agent].copy} }
+
+// site returns the site of an element inside an agent.
+func (c *checker) site(agent int, at xmlfile.Position) site {
+	s := c.agentSite(agent)
+	s.Line, s.Column = int(at.Line), int(at.Column)
+	return s
+}
+
+// reportProblem points at the parameter or input that a class complains of, else at the agent.
+func (c *checker) reportProblem(agent int, problem agents.Problem) {
+	d, at := &c.drafts[agent], c.agentSite(agent)
+	if i := paramIndex(d.params.params, problem.Param); i >= 0 {
+		at = c.site(agent, d.paramAt[i])
+	}
+	for _, w := range d.wires {
+		if problem.Input != "" && w.Label == problem.Input {
+			at = c.site(agent, w.from.at)
+			break
+		}
+	}
+	c.report.add(at, "%v", problem)
+}
+
+// markRead sets Attribute.Read. Agents go on sharing a shape if the same attributes are read.
+func (m *Model) markRead() {
+	starts := make([]int, len(m.Agents)+1)
+	for i := range m.Agents {
+		starts[i+1] = starts[i] + len(m.Agents[i].Shape.Attributes)
+	}
+	read := make([]byte, starts[len(m.Agents)])
+	for i := range m.Agents {
+		for _, in := range m.Agents[i].Inputs {
+			read[starts[in.Agent]+in.Attribute] = 1
+		}
+	}
+	type usage struct {
+		shape *agents.Shape
+		read  string
+	}
+	marked := map[usage]*agents.Shape{}
+	for i := range m.Agents {
+		key := usage{m.Agents[i].Shape, string(read[starts[i]:starts[i+1]])}
+		shape := marked[key]
+		if shape == nil {
+			shape = cloneShape(key.shape)
+			for j := range shape.Attributes {
+				shape.Attributes[j].Read = key.read[j] == 1
+			}
+			marked[key] = shape
+		}
+		m.Agents[i].Shape = shape
+	}
+}
+
+func (m *Model) earliestRow() (earliest time.Time) {
+	for i := range m.Agents {
+		if first := m.Agents[i].Shape.First; !first.IsZero() && (earliest.IsZero() || first.Before(earliest)) {
+			earliest = first.UTC()
+		}
+	}
+	return earliest
+}

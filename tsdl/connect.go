@@ -1,0 +1,135 @@
+package tsdl
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/tsdlplatform/tsdl-platform/agents"
+	"github.com/tsdlplatform/tsdl-platform/agents/host"
+)
+
+// maxDefaultWait is also the default wait of a triggered agent.
+const maxDefaultWait = 50 * time.Millisecond
+
+// A wire is the reader's view of one of its Inputs, and the element that it comes from.
+type wire struct {
+	agents.Binding
+	from *inputDraft
+}
+
+// connect turns every agent's input elements into Inputs and wires.
+func (c *checker) connect() {
+	for i := range c.drafts {
+		d := &c.drafts[i]
+		all := d.declared == nil || takesAny(d.declared.info.Inputs)
+		for j := range d.inputs {
+			in := &d.inputs[j]
+			for _, producer := range c.producers(i, in) {
+				from, to := c.attributes(i, in, producer, all)
+				for attribute := from; attribute < to && d.declared != nil; attribute++ {
+					c.addInput(i, in, producer, attribute)
+					if all {
+						d.wires[len(d.wires)-1].label(&c.agents[producer], attribute, to-from == 1)
+					}
+				}
+			}
+		}
+		if all {
+			c.checkLabels(i)
+		} else {
+			c.assignPorts(i, d.declared.info.Inputs)
+		}
+	}
+}
+
+func (c *checker) addInput(reader int, in *inputDraft, producer, attribute int) {
+	a, d := &c.agents[reader], &c.drafts[reader]
+	wait := in.wait
+	if wait < 0 && a.Shape.Period > 0 {
+		wait = min(a.Shape.Period/2, maxDefaultWait)
+	} else if wait < 0 {
+		wait = maxDefaultWait
+	}
+	a.Inputs = append(a.Inputs, Input{Agent: producer, Attribute: attribute, MaxAge: in.maxAge, Wait: wait})
+	d.wires = append(d.wires, wire{agents.Binding{Delayed: in.delay || producer == reader}, in})
+}
+
+// label names an input of a class that takes any. single says that its element reads no other
+// attribute of the producer.
+func (w *wire) label(producer *Agent, attribute int, single bool) {
+	if single && w.from.as != "" {
+		w.Label = w.from.as
+		return
+	}
+	w.Label = cmp.Or(w.from.as, producer.Name) + "." + producer.Shape.Attributes[attribute].Name
+	if single {
+		w.Alias = producer.Name
+	}
+}
+
+// checkLabels refuses a label that the user gave twice, or that would head two columns of a sink.
+func (c *checker) checkLabels(reader int) {
+	d := &c.drafts[reader]
+	if len(d.wires) < 2 {
+		return
+	}
+	sink := c.agents[reader].Shape.Traits.Has(agents.Sink)
+	owners := make(map[string]*inputDraft, len(d.wires))
+	var reported *inputDraft
+	for _, w := range d.wires {
+		switch first := owners[w.Label]; {
+		case first == nil:
+			owners[w.Label] = w.from
+		case w.from == reported, !sink && first.as == "" && w.from.as == "":
+		case first == w.from:
+			c.report.add(c.site(reader, w.from.at), `%q matches several agents, which cannot share the label %q; leave out "as"`, w.from.name, w.Label)
+			reported, d.faulty = w.from, true
+		default:
+			c.report.add(c.site(reader, w.from.at), `the label %q is already used on line %d; choose another with as="…"`, w.Label, first.at.Line)
+			reported, d.faulty = w.from, true
+		}
+	}
+}
+
+// assignPorts gives each input a named port: the one that "as" says, else the next free one.
+func (c *checker) assignPorts(reader int, ports []host.PortInfo) {
+	d := &c.drafts[reader]
+	names := namesOf(ports, func(port *host.PortInfo) string { return port.Name })
+	taken := make([]bool, len(ports))
+	// With an input missing, the order of the rest means nothing.
+	ordered := !d.faulty
+	for _, byName := range []bool{true, false} {
+		for i := range d.wires {
+			w := &d.wires[i]
+			if (w.from.as != "") != byName {
+				continue
+			}
+			port, at := slices.Index(taken, false), c.site(reader, w.from.at)
+			if byName {
+				port = slices.IndexFunc(ports, func(port host.PortInfo) bool { return port.Name == w.from.as })
+			}
+			switch {
+			case len(ports) == 0:
+				c.report.add(at, "class %s takes no inputs", d.class)
+			case port < 0 && byName:
+				c.report.add(at, "class %s has no input %q%v", d.class, w.from.as, hint{w.from.as, names, "it takes"})
+			case !byName && !ordered:
+			case port < 0:
+				c.report.add(at, "too many inputs: class %s takes only %v", d.class, nameList(names))
+			case taken[port]:
+				c.report.add(at, "input %q is connected twice", w.from.as)
+			default:
+				taken[port], w.Label, w.Type = true, ports[port].Name, ports[port].Type
+				continue
+			}
+			d.faulty, ordered = true, false
+		}
+	}
+	for i, port := range ports {
+		if ordered && !taken[i] && !port.Optional {
+			c.report.add(c.agentSite(reader), "class %s needs an <input> for %q", d.class, port.Name)
+			d.faulty = true
+		}
+	}
+}

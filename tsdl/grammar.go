@@ -1,0 +1,83 @@
+package tsdl
+
+import (
+	"slices"
+	"time"
+
+	"github.com/tsdlplatform/tsdl-platform/agents"
+	"github.com/tsdlplatform/tsdl-platform/agents/lane"
+)
+
+// The tables in this file are the only description of TSDL's elements. Checking, reading and the
+// schema all follow them, so a new XML attribute takes one line.
+
+var modelAttributes = table[header]{
+	optional("name", plainName, func(h *header) *string { return &h.Name }, "The model's name. The default is the file's."),
+	optional("author", anyText, func(h *header) *string { return &h.Author }, "Who wrote the model."),
+	optional("period", period, func(h *header) *time.Duration { return &h.period }, "The default period of the agents in this file."),
+	optional("container", anyText, func(h *header) *string { return &h.container }, "The default container of the agents in this file."),
+	optional("duration", someDuration, func(h *header) *time.Duration { return &h.Duration }, "How long a run lasts."),
+	optional("clock", clockKind, func(h *header) *bool { return &h.Virtual }, "Whether to run in real time (the default) or in virtual time."),
+	optional("seed", integer, func(h *header) *int64 { return &h.Seed }, "The seed of all random numbers."),
+	optional("checkpoint", someDuration, func(h *header) *time.Duration { return &h.Checkpoint }, "How often state is saved. The default is 1s."),
+}
+
+var agentAttributes = table[agentElement]{
+	required("name", plainName, func(a *agentElement) *string { return &a.Name }, "The agent's name, unique in the model."),
+	required("class", className, func(a *agentElement) *string { return &a.Class }, "What kind of agent it is."),
+	optional("period", period, func(a *agentElement) *time.Duration { return &a.period }, `The time between steps, or "event" to step when an input is written.`),
+	optional("container", anyText, func(a *agentElement) *string { return &a.Container }, "The node that runs it in a cluster."),
+	optional("on-failure", policy, func(a *agentElement) *lane.Policy { return &a.OnFailure }, "What follows a failure. The default is restart in real time, and escalate in virtual time."),
+	optional("timeout", someDuration, func(a *agentElement) *time.Duration { return &a.Timeout }, "A step that takes longer is a failure. The default is 10s."),
+	optional("max-lag", someDuration, func(a *agentElement) *time.Duration { return &a.MaxLag }, "Ticks overdue by more than this are skipped. The default is 100ms."),
+}
+
+var repeatAttributes = table[repetition]{
+	optional("count", natural, func(r *repetition) *int64 { return &r.count }, "Makes this many copies, with {i} counting from 0."),
+	optional("each", words, func(r *repetition) *[]string { return &r.items }, "Makes a copy for each word, with {item} and {i}."),
+}
+
+var inputAttributes = table[inputElement]{
+	required("name", someText, func(in *inputElement) *string { return &in.name }, `The agent to read. "*" matches any part of a name.`),
+	optional("attribute", someText, func(in *inputElement) *string { return &in.attribute }, "Which of its attributes to read."),
+	optional("as", someText, func(in *inputElement) *string { return &in.as }, "The port to connect, or the input's label."),
+	optional("delay", boolean, func(in *inputElement) *bool { return &in.delay }, "Reads the value from before the instant, and triggers nothing."),
+	optional("initial", anyValue, func(in *inputElement) *literal { return &in.initial }, "The value until the first is written."),
+	optional("max-age", someDuration, func(in *inputElement) *time.Duration { return &in.maxAge }, "An older value is stale."),
+	optional("fallback", anyValue, func(in *inputElement) *literal { return &in.fallback }, "The value to read while the input is stale."),
+	optional("wait", anyDuration, func(in *inputElement) *time.Duration { return &in.wait }, "How long to wait for a slow producer in real time."),
+}
+
+var paramAttributes = table[agents.Param]{
+	required("name", someText, func(p *agents.Param) *string { return &p.Name }, "The parameter's name."),
+	optional("env", someText, func(p *agents.Param) *string { return &p.Env }, "The environment variable that holds the value, which stays secret."),
+}
+
+var (
+	constantAttributes = table[string]{required("name", constantName, itself, "The constant's name.")}
+	fileAttributes     = table[string]{required("name", someText, itself, "A path, relative to this file.")}
+	pluginAttributes   = table[string]{required("path", someText, itself, "An executable or a folder of Go source, relative to this file.")}
+)
+
+var (
+	modelSyntax = &syntax{
+		tag: "model", doc: "A set of agents that run together.", attributes: modelAttributes.rules(),
+		children: []*syntax{agentSyntax, constantSyntax, includeSyntax, pluginSyntax},
+	}
+	agentSyntax = &syntax{
+		tag: "agent", doc: "Calculates its attributes from those of other agents.",
+		attributes: slices.Concat(agentAttributes.rules(), repeatAttributes.rules()),
+		children:   []*syntax{inputSyntax, paramSyntax},
+	}
+	includeSyntax = &syntax{
+		tag: "include", doc: "Inserts other models, listed as file elements or one path a line.",
+		text: true, children: []*syntax{fileSyntax},
+	}
+	inputSyntax    = &syntax{tag: "input", doc: "Reads another agent.", attributes: inputAttributes.rules()}
+	paramSyntax    = &syntax{tag: "parameter", doc: "Sets a parameter of the class.", attributes: paramAttributes.rules(), text: true}
+	constantSyntax = &syntax{tag: "constant", doc: "Defines what {NAME} stands for from here on.", attributes: constantAttributes.rules(), text: true}
+	fileSyntax     = &syntax{tag: "file", doc: "A model to insert.", attributes: fileAttributes.rules()}
+	pluginSyntax   = &syntax{tag: "plugin", doc: "Adds the classes of a plugin.", attributes: pluginAttributes.rules()}
+)
+
+func itself(s *string) *string { return s }

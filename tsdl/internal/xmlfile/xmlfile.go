@@ -1,0 +1,138 @@
+// Package xmlfile reads an XML file as elements that know their positions. It has etree read a few
+// of the root's children at a time, so that a large file is never held as one tree.
+package xmlfile
+
+import (
+	"bytes"
+	"slices"
+	"strings"
+
+	"github.com/beevik/etree"
+)
+
+// An Element is an XML element, without namespace prefix, comments or schema declarations.
+type Element struct {
+	Position
+	Tag string
+	// Attrs keeps an attribute that is given twice.
+	Attrs []Attr
+	// Text joins all the text directly inside the element, and is trimmed.
+	Text     string
+	Children []Element
+}
+
+// An Attr is an XML attribute.
+type Attr struct{ Name, Value string }
+
+// Attr returns the value of the named attribute, and whether it is there.
+func (e *Element) Attr(name string) (string, bool) {
+	for _, a := range e.Attrs {
+		if a.Name == name {
+			return a.Value, true
+		}
+	}
+	return "", false
+}
+
+// A File is an XML file whose tags pair up.
+type File struct {
+	// Root has no children and no text: see [File.ReadChildren] and [File.StrayText].
+	Root    Element
+	text    []byte
+	outline *outline
+	cursor  cursor
+}
+
+// Open reads a file of any encoding as far as its root element.
+func Open(data []byte) (*File, *Error) {
+	text, err := decode(data)
+	if err != nil {
+		return nil, err
+	}
+	o, err := readOutline(text)
+	if err != nil {
+		return nil, err
+	}
+	f := &File{text: text, outline: o, cursor: cursor{text: text}}
+	start := int(o.starts[0])
+	emptyRoot := slices.Concat(bytes.TrimRight(text[start:o.cuts[0]], "/>"), []byte("/>"))
+	return f, f.read(emptyRoot, start, func(root *Element) bool {
+		f.Root = *root
+		return true
+	})
+}
+
+// StrayText returns the position of any text directly inside the root.
+func (f *File) StrayText() (Position, bool) {
+	c := cursor{text: f.text}
+	return c.advance(f.outline.stray), f.outline.stray > 0
+}
+
+// ReadChildren visits the root's children, until visit returns false. It can be called once.
+func (f *File) ReadChildren(visit func(*Element) bool) *Error {
+	more := true
+	for cuts := f.outline.cuts; more && len(cuts) > 1; cuts = cuts[1:] {
+		err := f.read(f.text[cuts[0]:cuts[1]], cuts[0], func(e *Element) bool {
+			more = visit(e)
+			return more
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// read visits the elements of a piece of text that starts at the given offset.
+func (f *File) read(piece []byte, offset int, visit func(*Element) bool) *Error {
+	doc := etree.NewDocument()
+	doc.ReadSettings.PreserveDuplicateAttrs = true
+	if err := doc.ReadFromBytes(piece); err != nil {
+		if cause := syntaxError(f.text, offset, offset+len(piece)); cause != nil {
+			return cause
+		}
+		return errorAt(f.text, offset, "invalid XML: %v", err)
+	}
+	var e Element
+	for child := range doc.ChildElementsSeq() {
+		if e = f.convert(child); !visit(&e) {
+			break
+		}
+	}
+	return nil
+}
+
+// convert pairs an element and its descendants with the next start tags of the outline.
+func (f *File) convert(from *etree.Element) Element {
+	e := Element{Position: f.cursor.advance(int(f.outline.starts[0])), Tag: from.Tag}
+	f.outline.starts = f.outline.starts[1:]
+	e.Attrs = make([]Attr, 0, len(from.Attr))
+	for _, a := range from.Attr {
+		if !isDeclaration(a) {
+			e.Attrs = append(e.Attrs, Attr{a.FullKey(), a.Value})
+		}
+	}
+	text := make([]string, 0, 8)
+	for _, token := range from.Child {
+		switch token := token.(type) {
+		case *etree.Element:
+			if e.Children == nil {
+				e.Children = make([]Element, 0, len(from.Child))
+			}
+			e.Children = append(e.Children, f.convert(token))
+		case *etree.CharData:
+			if len(text) > 0 || !token.IsWhitespace() {
+				text = append(text, token.Data)
+			}
+		}
+	}
+	e.Text = strings.TrimSpace(strings.Join(text, ""))
+	return e
+}
+
+func isDeclaration(a etree.Attr) bool {
+	if a.Space == "" {
+		return a.Key == "xmlns"
+	}
+	return a.Space == "xmlns" || a.Space == "xml" || a.Key == "schemaLocation" || a.Key == "noNamespaceSchemaLocation"
+}

@@ -1,0 +1,137 @@
+package tsdl
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/tsdlplatform/tsdl-platform/agents"
+	"github.com/tsdlplatform/tsdl-platform/agents/lane"
+)
+
+// A kind is a type of XML attribute.
+type kind[V any] struct {
+	form
+	parse func(text string) (V, error)
+}
+
+// A form tells the schema what an XML attribute's text may look like. The zero form is any text.
+type form struct {
+	pattern string
+	choices []string
+	// class marks the name of a class.
+	class bool
+}
+
+// A literal is text that can only be parsed once its type is known.
+type literal struct {
+	text  string
+	given bool
+}
+
+const durationPattern = `\+?([0-9.]+([eE][+\-]?[0-9]+)?|([0-9.]+(ns|us|µs|μs|ms|s|m|h))+)`
+
+var (
+	anyText      = kind[string]{parse: func(text string) (string, error) { return text, nil }}
+	someText     = kind[string]{parse: parseNonEmpty}
+	className    = kind[string]{form{class: true}, parseNonEmpty}
+	plainName    = kind[string]{form{pattern: `[\p{L}\p{M}\p{Nd}_.\-]+`}, parseName}
+	constantName = kind[string]{form{pattern: `[\p{L}_][\p{L}\p{M}\p{Nd}_.\-]*`}, parseConstantName}
+	anyValue     = kind[literal]{parse: func(text string) (literal, error) { return literal{text, true}, nil }}
+	words        = kind[[]string]{parse: func(text string) ([]string, error) { return strings.Fields(text), nil }}
+	integer      = kind[int64]{form{pattern: `[+\-]?[0-9]+`}, parseInteger}
+	natural      = kind[int64]{form{pattern: `\+?[0-9]+`}, parseNatural}
+	anyDuration  = kind[time.Duration]{form{pattern: durationPattern}, agents.ParseDuration}
+	someDuration = kind[time.Duration]{form{pattern: durationPattern}, parsePositiveDuration}
+	period       = kind[time.Duration]{form{pattern: durationPattern, choices: []string{"event"}}, parsePeriod}
+	boolean      = oneOf([]string{"true", "false"}, true, false)
+	clockKind    = oneOf([]string{"real", "virtual"}, false, true)
+	policy       = oneOf([]string{"restart", "resume", "stop", "escalate"}, lane.Restart, lane.Resume, lane.Stop, lane.Escalate)
+)
+
+func oneOf[V any](choices []string, values ...V) kind[V] {
+	return kind[V]{form{choices: choices}, func(text string) (value V, err error) {
+		if i := slices.Index(choices, text); i >= 0 {
+			return values[i], nil
+		}
+		return value, fmt.Errorf("unknown value %q%v", text, hint{text, slices.Values(choices), "the choices are"})
+	}}
+}
+
+func parseNonEmpty(text string) (string, error) {
+	if text == "" {
+		return "", errors.New("it is empty")
+	}
+	return text, nil
+}
+
+func isNameRune(r rune) bool {
+	return unicode.IsLetter(r) || unicode.IsDigit(r) || r == '_' || r == '-' || r == '.' || unicode.IsMark(r)
+}
+
+func parseName(text string) (string, error) {
+	switch {
+	case strings.ContainsFunc(text, func(r rune) bool { return !isNameRune(r) }):
+		return "", fmt.Errorf(`%q may hold only letters, digits, "_", "-" and "."`, text)
+	case utf8.RuneCountInString(text) > maxNameLength:
+		return "", fmt.Errorf("it is longer than %d characters", maxNameLength)
+	case text == ".", text == "..":
+		return "", fmt.Errorf("%q cannot be a name", text)
+	}
+	return parseNonEmpty(text)
+}
+
+// toName makes a valid name of any text.
+func toName(text string) string {
+	runes := []rune(strings.Trim(text, "."))
+	for i, r := range runes {
+		if !isNameRune(r) {
+			runes[i] = '_'
+		}
+	}
+	if len(runes) == 0 {
+		return "model"
+	}
+	return string(runes[:min(len(runes), maxNameLength)])
+}
+
+func parseConstantName(text string) (string, error) {
+	if text != "" && leadingName(text) == "" {
+		return "", fmt.Errorf(`%q must start with a letter or "_"`, text)
+	}
+	return parseName(text)
+}
+
+func parseInteger(text string) (int64, error) {
+	v, err := agents.ParseValue(agents.Int, text)
+	return v.Int, err
+}
+
+func parseNatural(text string) (int64, error) {
+	// A number out of range comes back as the largest, which is over any limit.
+	n, err := strconv.ParseInt(text, 10, 64)
+	if n < 0 || errors.Is(err, strconv.ErrSyntax) {
+		return 0, fmt.Errorf("%q is not a whole number of 0 or more", text)
+	}
+	return n, nil
+}
+
+func parsePositiveDuration(text string) (time.Duration, error) {
+	d, err := agents.ParseDuration(text)
+	if err == nil && d == 0 {
+		err = errors.New("it must be above zero")
+	}
+	return d, err
+}
+
+func parsePeriod(text string) (time.Duration, error) {
+	if text == "event" {
+		return 0, nil
+	}
+	return parsePositiveDuration(text)
+}

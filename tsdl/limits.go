@@ -1,0 +1,16 @@
+package tsdl
+
+// Limits on a model. Those after maxValue stop a small file from asking for endless work.
+const (
+	maxText         = 64 << 20
+	maxAgents       = 1_000_000
+	maxIncludeDepth = 32
+	maxNameLength   = 128
+	maxValue        = 1 << 20
+	// maxExpanded bounds the sum of all values, once constants and copies are expanded.
+	maxExpanded   = 256 << 20
+	maxInputs     = 5_000_000
+	maxAttributes = 20_000_000
+	// maxTried bounds how often an agent's name is compared with a pattern.
+	maxTried = 20_000_000
+)

@@ -1,0 +1,122 @@
+package tsdl
+
+import (
+	"slices"
+	"time"
+
+	"github.com/tsdlplatform/tsdl-platform/agents"
+	"github.com/tsdlplatform/tsdl-platform/tsdl/internal/xmlfile"
+)
+
+// Options change how a model is read.
+type Options struct {
+	// Set overrides constants. The model must define each of them.
+	Set map[string]string
+	// Virtual forces virtual time, whatever the model's clock.
+	Virtual bool
+	// Files opens the files of all agents. If it is nil, an agent's paths start at the folder of
+	// the file that declares it.
+	Files *agents.Files
+	// ReadFile, unless nil, reads the model's files in place of the disk. It is given the paths
+	// that [Source.Files] lists.
+	ReadFile func(path string) ([]byte, error)
+}
+
+// A Plugin is one that a model asks for.
+type Plugin struct {
+	// Path is absolute.
+	Path  string
+	Place Place
+}
+
+// A Source is a model whose includes, constants and copies are expanded, but whose classes are not
+// yet known.
+type Source struct {
+	model Model
+	// drafts has one element for each of the model's agents.
+	drafts []draft
+	// names maps each name to the first agent that has it.
+	names   map[string]int
+	plugins []Plugin
+	files   []string
+	// onDisk tells whether the model's files came from this machine.
+	onDisk bool
+	report report
+
+	// lost holds names whose definitions were faulty, so that using them is no further mistake.
+	lost map[string]bool
+	// These say that a mistake may have hidden any agents, or any classes.
+	agentsLost, classesLost bool
+	// refused says that the model is over a limit, and is looked at no further.
+	refused bool
+}
+
+// Plugins lists the plugins that the model names, each once, in document order.
+func (s *Source) Plugins() []Plugin { return slices.Clone(s.plugins) }
+
+// Files lists the files that were read, the model's own first.
+func (s *Source) Files() []string { return slices.Clone(s.files) }
+
+// Fail adds a diagnostic, for a plugin that cannot be loaded. [Check] then says nothing about
+// unknown classes.
+func (s *Source) Fail(place Place, err error) {
+	s.report.add(site{Place: place}, "%v", err)
+	s.classesLost = true
+}
+
+// refuse reports that a limit is passed.
+func (s *Source) refuse(at site, format string, args ...any) {
+	if !s.refused {
+		s.report.add(at, format, args...)
+		s.refused = true
+	}
+}
+
+// A draft holds what checking needs to know about an agent, beyond the [Agent] itself.
+type draft struct {
+	declaration
+	copy int
+	// paramAt has the position of each parameter.
+	paramAt []xmlfile.Position
+	inputs  []inputDraft
+	// wires has one element for each of the agent's Inputs, once they are connected.
+	wires []wire
+	// declared is the shape before Bind, or nil if the class is unknown.
+	declared *declared
+	// faulty says that a mistake was reported which leaves the agent's inputs or types in doubt.
+	faulty bool
+	// doubtfulPeriod says that a mistake was reported which may be in its period.
+	doubtfulPeriod bool
+}
+
+// A declaration is all that Declare depends on. Agents with equal ones share the answer.
+type declaration struct {
+	class     string
+	params    *paramList
+	files     *agents.Files
+	period    time.Duration
+	ownPeriod bool
+}
+
+// A paramList is shared by all agents with the same parameters.
+type paramList struct {
+	params []agents.Param
+	// dropped names those that were left out for a mistake. A name that is unknown is "".
+	dropped []string
+}
+
+// An inputDraft is an input element.
+type inputDraft struct {
+	at   xmlfile.Position
+	name string
+	*inputOptions
+}
+
+// inputOptions are shared by all inputs that differ only in name.
+type inputOptions struct {
+	attribute, as     string
+	delay             bool
+	initial, fallback literal
+	// wait is negative if it is not given.
+	maxAge, wait time.Duration
+}
