@@ -1,0 +1,7 @@
+version: v2
+modules:
+  - path: .
+    includes: [plugins/internal/pb]
+lint:
+  use: [BASIC]
+  except: [PACKAGE_DIRECTORY_MATCH]

@@ -1,0 +1,5 @@
+package lifeline
+
+import "os"
+
+func exit() { os.Exit(1) }

@@ -1,0 +1,92 @@
+package protocol
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/tsdlplatform/tsdl-platform/agents"
+	"github.com/tsdlplatform/tsdl-platform/agents/lane"
+	"github.com/tsdlplatform/tsdl-platform/plugins/internal/pb"
+)
+
+// EncodePlan is undone by [DecodePlan].
+func EncodePlan(p *lane.Plan) *pb.Plan {
+	return &pb.Plan{Run: p.Run, Members: each(p.Members, encodeMember), Imports: each(p.Imports, encodeImport)}
+}
+
+// DecodePlan returns the plan of a lane.
+func DecodePlan(m *pb.Plan) (*lane.Plan, error) {
+	p := &lane.Plan{Run: m.GetRun(), Members: each(m.GetMembers(), decodeMember), Imports: each(m.GetImports(), decodeImport)}
+	for i, member := range m.GetMembers() {
+		if len(member.Snapshot) == 0 {
+			continue
+		}
+		var err error
+		if p.Members[i].Snapshot, err = lane.DecodeSnapshot(member.Snapshot); err != nil {
+			return nil, fmt.Errorf("agent %q: %w", member.Name, err)
+		}
+	}
+	return p, nil
+}
+
+func encodeMember(v lane.Member) *pb.Member {
+	m := &pb.Member{
+		Name: v.Name, Policy: uint32(v.Policy), MaxLag: int64(v.MaxLag), Timeout: int64(v.Timeout),
+		Inputs: each(v.Inputs, encodeInput), Exported: v.Exported, CanWait: v.CanWait, Held: v.Held, Since: v.Since,
+	}
+	if v.Snapshot != nil {
+		m.Snapshot = v.Snapshot.Append(nil)
+	}
+	return m
+}
+
+func decodeMember(m *pb.Member) lane.Member {
+	return lane.Member{
+		Name: m.Name, Policy: lane.Policy(m.Policy), MaxLag: time.Duration(m.MaxLag), Timeout: time.Duration(m.Timeout),
+		Inputs: each(m.Inputs, decodeInput), Exported: m.Exported, CanWait: m.CanWait, Held: m.Held, Since: m.Since,
+	}
+}
+
+func encodeInput(in lane.Input) *pb.Input {
+	return &pb.Input{
+		From: int32(in.From), Imported: in.Imported, Attribute: int32(in.Attribute),
+		Initial: encodeValue(in.Initial), Fallback: encodeValue(in.Fallback), MaxAge: int64(in.MaxAge),
+	}
+}
+
+func decodeInput(m *pb.Input) lane.Input {
+	return lane.Input{
+		From: int(m.From), Imported: m.Imported, Attribute: int(m.Attribute),
+		Initial: decodeValue(m.Initial), Fallback: decodeValue(m.Fallback), MaxAge: time.Duration(m.MaxAge),
+	}
+}
+
+func encodeValue(v *agents.Value) *pb.Value {
+	if v == nil {
+		return nil
+	}
+	return &pb.Value{Type: uint32(v.Type), Bool: v.Bool, Float: v.Float, Int: v.Int, Text: v.Text, Floats: v.Floats}
+}
+
+func decodeValue(m *pb.Value) *agents.Value {
+	if m == nil {
+		return nil
+	}
+	return &agents.Value{Type: agents.Type(m.Type), Bool: m.Bool, Float: m.Float, Int: m.Int, Text: m.Text, Floats: m.Floats}
+}
+
+func encodeImport(v lane.Import) *pb.Import {
+	return &pb.Import{
+		Agent: v.Agent, Attributes: each(v.Attributes, encodeAttribute),
+		After: encodeInstant(nil, v.After.At), AfterSeq: v.After.Seq,
+		Since: v.Since, Wait: int64(v.Wait), CanWait: v.CanWait,
+	}
+}
+
+func decodeImport(m *pb.Import) lane.Import {
+	return lane.Import{
+		Agent: m.Agent, Attributes: each(m.Attributes, decodeAttribute),
+		After: lane.Position{At: decodeInstant(m.After), Seq: m.AfterSeq},
+		Since: m.Since, Wait: time.Duration(m.Wait), CanWait: m.CanWait,
+	}
+}

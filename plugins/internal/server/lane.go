@@ -1,0 +1,112 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"io"
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/tsdlplatform/tsdl-platform/agents/lane"
+	"github.com/tsdlplatform/tsdl-platform/plugins/internal/pb"
+	"github.com/tsdlplatform/tsdl-platform/plugins/internal/protocol"
+)
+
+// Lane steps the agents on the stream's own goroutine.
+func (s *server) Lane(stream pb.Plugin_LaneServer) error {
+	s.usingPool.RLock()
+	defer s.usingPool.RUnlock()
+	first, err := stream.Recv()
+	if err != nil {
+		return err
+	}
+	number := first.Opening.GetLane()
+	plan, err := protocol.DecodePlan(first.Opening.GetPlan())
+	if err != nil {
+		return err
+	}
+	runner, err := s.pool.Open(stream.Context(), plan, func() { s.wakes.add(number) })
+	if err != nil {
+		return err
+	}
+	defer runner.Close()
+	s.runners.Store(number, runner)
+	defer s.runners.Delete(number)
+	if err := exchange(stream, runner); !errors.Is(err, io.EOF) {
+		return err
+	}
+	return nil
+}
+
+// exchange confirms the opening, and then answers requests until the stream ends.
+func exchange(stream pb.Plugin_LaneServer, runner lane.Runner) error {
+	var (
+		in      pb.Request
+		decoder protocol.Decoder
+		req     lane.Request
+		resp    lane.Response
+		out     pb.Response
+	)
+	for {
+		if err := stream.Send(&out); err != nil {
+			return err
+		}
+		if err := stream.RecvMsg(&in); err != nil {
+			return err
+		}
+		if err := decoder.DecodeRequest(&req, &in); err != nil {
+			return err
+		}
+		if err := runner.Exchange(&req, &resp); err != nil {
+			return err
+		}
+		protocol.EncodeResponse(&out, &resp)
+	}
+}
+
+func (s *server) Busy(ctx context.Context, m *pb.BusyRequest) (*pb.Call, error) {
+	runner, open := s.runners.Load(m.Lane)
+	if !open {
+		return new(pb.Call), nil
+	}
+	call, err := runner.(lane.Runner).Busy(ctx)
+	return protocol.EncodeCall(call), err
+}
+
+func (s *server) Events(_ *pb.Empty, stream pb.Plugin_EventsServer) error {
+	for {
+		select {
+		case <-stream.Context().Done():
+			return nil
+		case <-s.wakes.some:
+		}
+		if err := stream.Send(&pb.Event{Woken: s.wakes.take()}); err != nil {
+			return err
+		}
+	}
+}
+
+// wakes holds the lanes that have been woken since the last event, each once.
+type wakes struct {
+	mu    sync.Mutex
+	lanes map[uint64]bool
+	some  chan struct{}
+}
+
+func (w *wakes) add(lane uint64) {
+	w.mu.Lock()
+	w.lanes[lane] = true
+	w.mu.Unlock()
+	select {
+	case w.some <- struct{}{}:
+	default:
+	}
+}
+
+func (w *wakes) take() []uint64 {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	defer clear(w.lanes)
+	return slices.Collect(maps.Keys(w.lanes))
+}

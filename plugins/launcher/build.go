@@ -1,0 +1,74 @@
+package launcher
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"time"
+
+	"github.com/gofrs/flock"
+)
+
+// slowBuild is when a build is worth a line in the log.
+const slowBuild = 2 * time.Second
+
+// build brings the cache up to date with a folder of source. It returns an executable that stays
+// as it is until the claim is closed.
+func build(ctx context.Context, source string, log *slog.Logger) (path string, claim *flock.Flock, err error) {
+	goTool, err := exec.LookPath("go")
+	if err != nil {
+		return "", nil, fmt.Errorf("%s is Go source, but there is no go command on the PATH to build it; "+
+			"install Go, or build the plugin elsewhere and name the executable", source)
+	}
+	cache, err := openCache()
+	if err != nil {
+		return "", nil, fmt.Errorf("no folder to build it in: %w", err)
+	}
+	notice := time.AfterFunc(slowBuild, func() { log.Info("building the plugin", "source", source) })
+	defer notice.Stop()
+	shelf := cache.shelf(source)
+	lock, err := shelf.lock(ctx)
+	if err != nil {
+		return "", nil, fmt.Errorf("wait for another build: %w", err)
+	}
+	defer lock.Close()
+
+	// The go command knows best what a build depends on, and leaves an up-to-date target alone.
+	cmd := exec.CommandContext(ctx, goTool, "build", "-buildvcs=false", "-ldflags=-s -w", "-o", shelf.target(), ".")
+	cmd.Dir, cmd.WaitDelay = source, drainTimeout
+	cmd.Env = append(cmd.Environ(), "CGO_ENABLED=0", "GOOS="+runtime.GOOS, "GOARCH="+runtime.GOARCH)
+	if cache.homeless && os.Getenv("GOCACHE") == "" {
+		cmd.Env = append(cmd.Env, "GOCACHE="+filepath.Join(cache.dir, "go-build"))
+	}
+	if cache.homeless && os.Getenv("GOPATH") == "" {
+		cmd.Env = append(cmd.Env, "GOPATH="+filepath.Join(cache.dir, "go"))
+	}
+	switch out, err := cmd.CombinedOutput(); {
+	case ctx.Err() != nil:
+		return "", nil, context.Cause(ctx)
+	case err != nil:
+		return "", nil, fmt.Errorf("go build failed in %s (%w):\n%s", source, err, bytes.TrimSpace(out))
+	case isArchive(shelf.target()):
+		return "", nil, errors.Join(fmt.Errorf("the Go source in %s is not package main", source), os.Remove(shelf.target()))
+	}
+	defer cache.sweep()
+	return shelf.claim(filepath.Base(source) + executableSuffix)
+}
+
+// isArchive recognises what the go command builds from a package other than main.
+func isArchive(path string) bool {
+	f, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer f.Close()
+	start, _ := io.ReadAll(io.LimitReader(f, 8))
+	return string(start) == "!<arch>\n"
+}

@@ -1,0 +1,103 @@
+package launcher
+
+import (
+	"context"
+	"errors"
+	"io"
+	"time"
+
+	"github.com/tsdlplatform/tsdl-platform/agents/host"
+	"github.com/tsdlplatform/tsdl-platform/agents/lane"
+	"github.com/tsdlplatform/tsdl-platform/plugins/internal/pb"
+	"github.com/tsdlplatform/tsdl-platform/plugins/internal/protocol"
+)
+
+var _ lane.Host = (*Process)(nil)
+
+// Start implements [lane.Host].
+func (p *Process) Start(ctx context.Context, run host.Run, specs []host.Spec) ([]lane.Failure, error) {
+	m, err := p.service.Start(ctx, protocol.EncodeStart(run, specs))
+	if err != nil {
+		return nil, p.explain(ctx, err)
+	}
+	return protocol.DecodeFailures(m.Failures), nil
+}
+
+// Stop implements [lane.Host].
+func (p *Process) Stop(ctx context.Context, run string, names []string, continues bool) ([]lane.Farewell, error) {
+	m, err := p.service.Stop(ctx, &pb.StopRequest{Run: run, Names: names, Continues: continues})
+	if err != nil {
+		return nil, p.explain(ctx, err)
+	}
+	return protocol.DecodeFarewells(m.Farewells), nil
+}
+
+// Open implements [lane.Host]. The context bounds only the opening.
+func (p *Process) Open(ctx context.Context, plan *lane.Plan, wake func()) (lane.Runner, error) {
+	life, end := context.WithCancel(context.Background())
+	r := &remoteLane{process: p, number: p.lastLane.Add(1), end: end}
+	p.wakes.Store(r.number, wake)
+	stop := context.AfterFunc(ctx, end)
+	var err error
+	if r.stream, err = p.service.Lane(life); err == nil {
+		err = r.roundTrip(&pb.Request{Opening: &pb.Opening{Lane: r.number, Plan: protocol.EncodePlan(plan)}})
+	}
+	if !stop() || err != nil {
+		r.forget()
+		return nil, p.explain(ctx, err)
+	}
+	return r, nil
+}
+
+// A remoteLane stands in for a lane in a plugin process.
+type remoteLane struct {
+	process *Process
+	number  uint64
+	stream  pb.Plugin_LaneClient
+	end     context.CancelFunc
+	out     pb.Request
+	in      pb.Response
+	decoder protocol.Decoder
+}
+
+func (r *remoteLane) Exchange(req *lane.Request, resp *lane.Response) error {
+	protocol.EncodeRequest(&r.out, req)
+	err := r.roundTrip(&r.out)
+	if err == nil {
+		err = r.decoder.DecodeResponse(resp, &r.in)
+	}
+	if err != nil {
+		return r.process.explain(context.Background(), err)
+	}
+	return nil
+}
+
+func (r *remoteLane) roundTrip(m *pb.Request) error {
+	// Sending on a broken stream gives EOF, and receiving then gives the reason.
+	if err := r.stream.Send(m); err != nil && !errors.Is(err, io.EOF) {
+		return err
+	}
+	return r.stream.RecvMsg(&r.in)
+}
+
+func (r *remoteLane) Busy(ctx context.Context) (lane.Call, error) {
+	m, err := r.process.service.Busy(ctx, &pb.BusyRequest{Lane: r.number})
+	if err != nil {
+		return lane.Call{}, r.process.explain(ctx, err)
+	}
+	return protocol.DecodeCall(m), nil
+}
+
+// Close waits until the plugin has released the lane, as its agents may join another at once.
+func (r *remoteLane) Close() {
+	defer r.forget()
+	timer := time.AfterFunc(grace, func() { r.process.kill(errors.New("its process stopped answering, and was killed")) })
+	defer timer.Stop()
+	_ = r.stream.CloseSend()
+	_ = r.stream.RecvMsg(&r.in)
+}
+
+func (r *remoteLane) forget() {
+	r.end()
+	r.process.wakes.Delete(r.number)
+}
