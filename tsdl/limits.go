@@ -7,7 +7,7 @@ const (
 	maxIncludeDepth = 32
 	maxNameLength   = 128
 	maxValue        = 1 << 20
-	// maxExpanded bounds the sum of all values, once constants and copies are expanded.
+	// maxExpanded bounds the size of all values and elements, once constants and copies are expanded.
 	maxExpanded   = 256 << 20
 	maxInputs     = 5_000_000
 	maxAttributes = 20_000_000

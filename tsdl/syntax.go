@@ -59,6 +59,7 @@ func (t table[T]) rules() []rule {
 
 // read stores the XML attributes that e has. It reports whether all were good, and none missing.
 func (t table[T]) read(p *parser, e *xmlfile.Element, into *T) bool {
+	p.expandedSize += len(e.Attrs) + len(e.Children)
 	good := true
 	for i := range t {
 		text, given := e.Attr(t[i].name)
