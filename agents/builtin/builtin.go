@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"github.com/tsdlplatform/tsdl-platform/agents"
+	"github.com/tsdlplatform/tsdl-platform/agents/builtin/internal/control"
+	"github.com/tsdlplatform/tsdl-platform/agents/builtin/internal/event"
 	"github.com/tsdlplatform/tsdl-platform/agents/builtin/internal/formula"
 	"github.com/tsdlplatform/tsdl-platform/agents/builtin/internal/signal"
 )
@@ -12,6 +14,8 @@ import (
 // Classes returns the built-in classes.
 func Classes() []agents.Class {
 	return slices.Concat(
+		control.Classes(),
+		event.Classes(),
 		formula.Classes(),
 		signal.Classes(),
 	)

@@ -1,0 +1,157 @@
+package control
+
+import (
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/tsdlplatform/tsdl-platform/agents"
+)
+
+var pidClass = agents.Define[pid]("pid", `Controls a process with a PID controller.
+
+With e = setpoint − measured, the output is kp × e + ki × ∫e dt − kd × d(measured)/dt, kept between
+`+"`min`"+` and `+"`max`"+`. Time is in seconds. For a process that falls as the output rises, make the gains
+negative.
+
+- The integral stops growing where the output reaches a limit, so it does not wind up.
+- The derivative is of the measurement, so a new setpoint gives no kick.
+- When a gain changes, the integral takes up the difference, so the output does not jump. While `+"`ki`"+`
+  is zero, that difference stays as an offset.
+- While `+"`enable`"+` is false or an input is stale, the controller is frozen: it repeats its last output,
+  and the time that passes is not integrated. NaN or an infinity freezes it too, and makes the
+  output stale.
+
+Without a period, the controller does not step while its sensor is silent, and so cannot tell that
+from a long step: set `+"`max-dt`"+`.`+"\n\n```xml"+`
+<agent name="heater" class="pid" period="100">
+  <input name="target" as="setpoint"/>
+  <input name="sensor" as="measured" max-age="1s"/>
+  <parameter name="kp">2</parameter>
+  <parameter name="ki">0.5</parameter>
+  <parameter name="min">0</parameter>
+  <parameter name="max">100</parameter>
+</agent>
+`+"```")
+
+type pid struct {
+	Kp     float64       `param:"kp" default:"1" doc:"Proportional gain."`
+	Ki     float64       `param:"ki" default:"0" doc:"Integral gain, per second."`
+	Kd     float64       `param:"kd" default:"0" doc:"Derivative gain, in seconds."`
+	Min    float64       `param:"min" default:"-Inf" doc:"The least output."`
+	Max    float64       `param:"max" default:"+Inf" doc:"The greatest output."`
+	Filter time.Duration `param:"filter" default:"0" doc:"Time constant with which the derivative is smoothed."`
+	MaxDt  time.Duration `param:"max-dt" min:"1ns" doc:"A longer time between two steps counts as time spent frozen."`
+
+	Setpoint agents.In[float64]  `input:"setpoint" doc:"The wanted value."`
+	Measured agents.In[float64]  `input:"measured" doc:"The process's value."`
+	Enable   agents.In[bool]     `input:"enable" optional:"true" doc:"False freezes the controller."`
+	Value    agents.Out[float64] `output:"value" doc:"The output."`
+
+	Last pidState `state:"last"`
+	// Running tells whether Last is from the step before, with no freeze in between.
+	Running bool `state:"running"`
+
+	period    time.Duration
+	hasEnable bool
+}
+
+// A pidState is what the controller knew after a step.
+type pidState struct {
+	Acted                   bool
+	Gains                   [3]float64
+	Error, Integral, Output float64
+	// Slope is the rate of change up to Measured, which was written at Written and read Age ago.
+	Slope, Measured float64
+	Written         int64
+	Age             time.Duration
+}
+
+func (p *pid) Declare(*agents.Shape) error {
+	var problems []error
+	for i, gain := range p.gains() {
+		if !finite(gain) {
+			problems = append(problems, agents.BadParam([]string{"kp", "ki", "kd"}[i], "it must be finite"))
+		}
+	}
+	if ordered := p.Min < p.Max; !ordered {
+		problems = append(problems, agents.BadParam("max", "it must be above min, which is %v", p.Min))
+	}
+	return errors.Join(problems...)
+}
+
+func (p *pid) Start(env agents.Env) error {
+	shape := env.Shape()
+	if err := p.Declare(shape); err != nil {
+		return err
+	}
+	p.period = shape.Period
+	p.hasEnable = slices.ContainsFunc(shape.Inputs, func(b agents.Binding) bool { return b.Label == "enable" })
+	if p.Last.Acted {
+		p.retune(&p.Last)
+	}
+	return nil
+}
+
+// retune fits the state to the present parameters.
+func (p *pid) retune(last *pidState) {
+	if limited := p.limit(last.Output); limited != last.Output {
+		if last.Output = limited; p.Ki != 0 {
+			last.Integral = p.limit(last.Integral)
+		}
+	}
+	// An output that stays at its limit needs no correction, which would only wind the integral up.
+	if direct := p.direct(last); last.Gains != p.gains() && p.limit(direct+last.Integral) != last.Output {
+		last.Integral = last.Output - direct
+	}
+	last.Gains = p.gains()
+}
+
+func (p *pid) Hold(bool) error {
+	p.Running = false
+	return nil
+}
+
+func (p *pid) Step(t agents.Tick) error {
+	enabled := !p.hasEnable || p.Enable.Valid() && p.Enable.Get()
+	if !enabled || !p.Setpoint.Valid() || !p.Measured.Valid() {
+		p.Running = false
+		p.Value.Set(p.limit(p.Last.Output))
+		return nil
+	}
+	next := p.advance(t.Dt)
+	if p.Running = finite(p.direct(&next) + next.Integral); p.Running {
+		p.Last = next
+	}
+	if p.Value.Set(p.limit(p.Last.Output)); !p.Running {
+		p.Value.SetStale(true)
+	}
+	return nil
+}
+
+func (p *pid) advance(dt time.Duration) pidState {
+	s := p.Last
+	measured, written := p.Measured.Get(), p.Measured.Time().UnixNano()
+	s.Age += dt
+	switch {
+	case !p.Running || p.MaxDt > 0 && dt > p.MaxDt:
+		dt = p.period
+		s.Slope, s.Measured, s.Written, s.Age = 0, measured, written, 0
+	case s.Age > 0 && (p.period > 0 || written != s.Written):
+		// A step that only the setpoint triggered tells nothing about the slope.
+		s.Slope = (float64(s.Slope*p.Filter.Seconds()) + (measured - s.Measured)) / (p.Filter + s.Age).Seconds()
+		s.Measured, s.Written, s.Age = measured, written, 0
+	}
+	s.Acted, s.Gains, s.Error = true, p.gains(), p.Setpoint.Get()-measured
+	direct := p.direct(&s)
+	// The integral may move as far as brings the output to a limit, and always away from one.
+	lowest, highest := min(s.Integral, p.Min-direct), max(s.Integral, p.Max-direct)
+	s.Integral = min(max(s.Integral+float64(p.Ki*s.Error*dt.Seconds()), lowest), highest)
+	s.Output = p.limit(direct + s.Integral)
+	return s
+}
+
+// direct returns the proportional and derivative terms.
+func (p *pid) direct(s *pidState) float64 { return float64(p.Kp*s.Error) - float64(p.Kd*s.Slope) }
+func (p *pid) limit(u float64) float64    { return min(max(u, p.Min), p.Max) }
+func (p *pid) gains() [3]float64          { return [3]float64{p.Kp, p.Ki, p.Kd} }

@@ -1,0 +1,96 @@
+package event
+
+import (
+	"errors"
+	"math"
+	"time"
+
+	"github.com/tsdlplatform/tsdl-platform/agents"
+)
+
+var thresholdClass = agents.Define[threshold]("threshold", `Raises an alarm while a signal is beyond a limit.
+
+Give either `+"`above`"+` or `+"`below`"+`. The alarm becomes active once the signal has been beyond the limit
+for the time `+"`for`"+`, whether or not another sample comes; with a period, at the first tick after that.
+It ends when the signal is back by at least `+"`hysteresis`"+`. A NaN counts as a repeat of the sample
+before it.`+"\n\n```xml"+`
+<agent name="hot" class="threshold">
+  <input name="boiler"/>
+  <parameter name="above">90</parameter>
+  <parameter name="hysteresis">5</parameter>
+  <parameter name="for">30s</parameter>
+</agent>
+`+"```")
+
+type threshold struct {
+	Above      *float64           `param:"above" doc:"The upper limit."`
+	Below      *float64           `param:"below" doc:"The lower limit."`
+	Hysteresis float64            `param:"hysteresis" default:"0" min:"0" doc:"How far inside the limit the alarm ends."`
+	For        time.Duration      `param:"for" default:"0" doc:"How long the signal must stay beyond the limit."`
+	X          agents.In[float64] `input:"x" doc:"The signal."`
+	Active     agents.Out[bool]   `output:"active" doc:"Whether the alarm is active; written at every step."`
+	Event      agents.Out[bool]   `output:"event" doc:"True when the alarm begins and false when it ends; written only then."`
+
+	// Beyond tells whether the signal is beyond the limit, and Since from when.
+	Beyond bool          `state:"beyond"`
+	Since  time.Duration `state:"since"`
+	Alarm  bool          `state:"alarm"`
+
+	env agents.Env
+}
+
+func (th *threshold) Declare(s *agents.Shape) error {
+	switch above, below := th.Above != nil || s.Secret("above"), th.Below != nil || s.Secret("below"); {
+	case above && below:
+		return agents.BadParam("below", `give either "above" or "below"; a band takes two agents`)
+	case !above && !below:
+		return errors.New(`it needs the parameter "above" or "below"`)
+	case th.Above != nil && math.IsNaN(*th.Above), th.Below != nil && math.IsNaN(*th.Below):
+		return errors.New("the limit is NaN, which nothing can exceed")
+	}
+	return nil
+}
+
+func (th *threshold) Start(env agents.Env) error {
+	th.env = env
+	if th.pending() {
+		env.WakeAt(th.Since + th.For)
+	}
+	return nil
+}
+
+func (th *threshold) pending() bool { return th.Beyond && !th.Alarm }
+
+func (th *threshold) Step(t agents.Tick) error {
+	wasActive, wasPending := th.Alarm, th.pending()
+	if x := th.X.Get(); !math.IsNaN(x) {
+		th.Beyond = th.exceeds(x)
+	}
+	if !wasPending {
+		th.Since = t.Elapsed
+	}
+	th.Alarm = th.Beyond && (wasActive || t.Elapsed-th.Since >= th.For)
+	switch {
+	case th.pending() && !wasPending:
+		th.env.WakeAt(th.Since + th.For)
+	case wasPending && !th.pending():
+		th.env.CancelWake()
+	}
+	th.Active.Set(th.Alarm)
+	if th.Alarm != wasActive {
+		th.Event.Set(th.Alarm)
+	}
+	return nil
+}
+
+// exceeds tests x against the limit, which an active alarm moves inwards.
+func (th *threshold) exceeds(x float64) bool {
+	var margin float64
+	if th.Alarm {
+		margin = th.Hysteresis
+	}
+	if th.Above != nil {
+		return x > *th.Above-margin
+	}
+	return x < *th.Below+margin
+}

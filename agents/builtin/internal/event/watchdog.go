@@ -1,0 +1,83 @@
+package event
+
+import (
+	"errors"
+	"time"
+
+	"github.com/tsdlplatform/tsdl-platform/agents"
+)
+
+var watchdogClass = agents.Define[watchdog]("watchdog", `Reports when samples stop coming.
+
+`+"`silent`"+` starts out false. It is written as true when no sample has come for the time `+"`after`"+`, even if
+none ever came, and as false when one comes again. A stale sample does not count. With a period, the
+agent looks only at its ticks.`+"\n\n```xml"+`
+<agent name="lost" class="watchdog">
+  <input name="sensor"/>
+  <parameter name="after">30s</parameter>
+</agent>
+`+"```", agents.SelfStarting)
+
+type watchdog struct {
+	After  time.Duration    `param:"after" required:"true" min:"1ns" doc:"How long a silence must last."`
+	Inputs []agents.Input   `input:"*" doc:"The signal, x, of any type. With several, a sample of any one counts."`
+	Silent agents.Out[bool] `output:"silent" doc:"Whether samples have stopped; written only on a change."`
+
+	// Heard is the time of the last sample or, before that, of the first step.
+	Heard    time.Duration `state:"heard"`
+	Watching bool          `state:"watching"`
+	Alarm    bool          `state:"alarm"`
+
+	env agents.Env
+}
+
+func (w *watchdog) Bind(s *agents.Shape) error {
+	if len(s.Inputs) == 0 {
+		return errors.New("it needs an input to watch")
+	}
+	for i := range s.Inputs {
+		s.Inputs[i].Optional, s.Inputs[i].Tolerant = true, true
+	}
+	return nil
+}
+
+func (w *watchdog) Start(env agents.Env) error {
+	w.env = env
+	w.Silent.Set(w.Alarm)
+	switch {
+	case !w.Watching:
+		env.Wake() // only a step can tell the time, and the agent may have joined a running model
+	case !w.Alarm:
+		env.WakeAt(w.Heard + w.After)
+	}
+	return nil
+}
+
+func (w *watchdog) Step(t agents.Tick) error {
+	if !w.Watching {
+		w.Heard, w.Watching = t.Elapsed, true
+	}
+	before := w.Heard
+	for i := range w.Inputs {
+		if in := &w.Inputs[i]; in.Has() && !in.Stale() {
+			w.Heard = max(w.Heard, writtenAt(in, t))
+		}
+	}
+	silent := t.Elapsed-w.Heard >= w.After || w.Alarm && w.Heard == before
+	if silent != w.Alarm {
+		w.Alarm = silent
+		w.Silent.Set(silent)
+	}
+	if !silent {
+		w.env.WakeAt(w.Heard + w.After)
+	}
+	return nil
+}
+
+// writtenAt returns when an input was written, as a time since the start.
+func writtenAt(in *agents.Input, t agents.Tick) time.Duration {
+	if in.Fresh() {
+		return t.Elapsed
+	}
+	return t.Elapsed - time.Duration(t.UnixNano-in.Time().UnixNano())
+}

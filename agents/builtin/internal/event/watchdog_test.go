@@ -1,0 +1,48 @@
+package event
+
+import (
+	"testing"
+	"time"
+
+	"github.com/tsdlplatform/tsdl-platform/agents"
+	"github.com/tsdlplatform/tsdl-platform/agents/agenttest"
+)
+
+func startWatchdog(t *testing.T, options ...agenttest.Option) *recorder {
+	t.Helper()
+	return record(t, watchdogClass, "silent", append(options, agenttest.Input("x", agents.Float), param("after", "3s"))...)
+}
+
+func TestWatchdogFiresByTimer(t *testing.T) {
+	r := startWatchdog(t)
+	if got, in := r.Get("silent"), r.Shape().Inputs[0]; got.String() != "false" || !in.Optional || !in.Tolerant {
+		t.Errorf("it starts as %q, with the input %+v", got, in)
+	}
+	r.wait()
+	r.Update(param("after", "1h"))
+	r.tick(1)
+	r.feed("x", 1, 1)
+	r.Update(param("after", "10s"))
+	r.wait()
+	r.expect("3:true 5:false 16:true")
+}
+
+func TestWatchdogFiresAtATick(t *testing.T) {
+	r := startWatchdog(t, agenttest.Period(time.Second))
+	r.feed("x", 1, 1)
+	r.tick(5)
+	r.feed("x", 1)
+	r.expect("5:true 8:false")
+}
+
+func TestWatchdogIgnoresStaleSamples(t *testing.T) {
+	r := startWatchdog(t)
+	for range 5 {
+		r.Set("x", 1.0)
+		r.SetStale("x")
+		r.tick(1)
+	}
+	if r.expect("4:true"); r.Stale("silent") {
+		t.Error("the alarm is stale")
+	}
+}
