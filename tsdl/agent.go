@@ -14,6 +14,8 @@ import (
 const (
 	defaultTimeout = 10 * time.Second
 	defaultMaxLag  = 100 * time.Millisecond
+	// fewCopies is how many copies are made without first sampling their cost.
+	fewCopies = 1000
 )
 
 // An agentElement is what the XML attributes of an agent say.
@@ -55,7 +57,7 @@ func (p *parser) readAgent(e *xmlfile.Element) {
 	if listed {
 		r.count = int64(len(r.items))
 	}
-	if r.count > int64(maxAgents-len(p.drafts)) {
+	if r.count > int64(maxAgents-len(p.drafts)-p.unmade) {
 		p.refuse(p.site(e.Position), "the model has more than %d agents", maxAgents)
 		return
 	}
@@ -66,17 +68,32 @@ func (p *parser) readAgent(e *xmlfile.Element) {
 	for ; r.index < int(r.count) && !p.refused; r.index++ {
 		size, inputs := p.expandedSize, p.inputCount
 		p.addAgent(e, start, &r)
-		// Any copy but the first shows what the rest will cost, before they are made.
-		if left := r.count - 2; r.index == 1 {
-			if int64(p.inputCount)+left*int64(p.inputCount-inputs) > maxInputs {
-				p.refuseInputs(p.site(e.Position))
-			} else if int64(p.expandedSize)+left*int64(p.expandedSize-size) > maxExpanded {
-				p.refuseExpansion(e)
-			} else {
-				p.model.Agents, p.drafts = slices.Grow(p.model.Agents, int(left)), slices.Grow(p.drafts, int(left))
-			}
+		if p.sampling && r.count > fewCopies && r.index == 1 {
+			p.extrapolate(e, r.count-2, p.expandedSize-size, p.inputCount-inputs)
+			return
 		}
 	}
+}
+
+// extrapolate counts copies towards the limits without making them, from what one has cost.
+func (p *parser) extrapolate(e *xmlfile.Element, copies int64, size, inputs int) {
+	switch {
+	case int64(p.inputCount)+copies*int64(inputs) > maxInputs:
+		p.refuseInputs(p.site(e.Position))
+	case int64(p.expandedSize)+copies*int64(size) > maxExpanded:
+		p.refuseExpansion(e)
+	default:
+		n := int(copies)
+		p.unmade, p.inputCount, p.expandedSize = p.unmade+n, p.inputCount+n*inputs, p.expandedSize+n*size
+	}
+}
+
+// reserve makes room for n more agents.
+func (p *parser) reserve(n int) {
+	if cap(p.drafts) == 0 {
+		p.names = make(map[string]int, n)
+	}
+	p.model.Agents, p.drafts = slices.Grow(p.model.Agents, n), slices.Grow(p.drafts, n)
 }
 
 func (s *Source) refuseInputs(at site) { s.refuse(at, "the model has more than %d inputs", maxInputs) }

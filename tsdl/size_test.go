@@ -30,6 +30,7 @@ func TestLimits(t *testing.T) {
 	}
 	for want, body := range map[string]string{
 		"more than 1000000 agents": `<agent name="a{i}" class="sine" count="99999999999999999999"/>`,
+		"1:67: the model has more": `<agent name="a{i}" class="sine" count="999999" period="1"/><agent name="b{i}" class="sine" count="2"/>`,
 		"longer than 1 MiB":        doubling(100),
 		"larger than 256 MiB":      doubling(19) + `<agent name="a{i}" class="sine" count="1000000"><parameter name="token">{C19}{i}</parameter></agent>`,
 		"more than 5000000 inputs": `<agent name="a{i}" class="expr" period="1" count="3000"><input name="*"/><parameter name="v">1</parameter></agent>`,
@@ -41,6 +42,19 @@ func TestLimits(t *testing.T) {
 			t.Errorf("want one diagnostic, got:\n%v", err)
 		}
 	}
+}
+
+func TestManyCopiesReadTheFileOnce(t *testing.T) {
+	reads := 0
+	m, err := tsdl.Check(tsdl.Parse("m.xml", tsdl.Options{ReadFile: func(string) ([]byte, error) {
+		reads++
+		return []byte(`<model><agent name="a{i}" class="constant" count="2000"/><agent name="out" class="write"><input name="a*"/></agent></model>`), nil
+	}}), catalogue(t))
+	if err != nil {
+		t.Fatal(err)
+	}
+	equal(t, "reads", reads, 1)
+	equal(t, "inputs", len(m.Agents[2000].Inputs), 2000)
 }
 
 func TestIncludeDepth(t *testing.T) {

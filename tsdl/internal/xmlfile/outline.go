@@ -23,6 +23,8 @@ type outline struct {
 	cuts []int
 	// stray is the offset of the first text directly inside the root, or zero.
 	stray int
+	// children counts the root's.
+	children int
 }
 
 // readOutline checks the structure of a document, and leaves the inside of tags and text to etree.
@@ -91,7 +93,9 @@ func (o *outline) scan(text []byte, at int) (int, *Error) {
 		case len(open) == maxDepth:
 			return 0, errorAt(text, at, "elements are nested more than %d deep", maxDepth)
 		default:
-			o.starts = append(o.starts, int32(at))
+			if o.starts = append(o.starts, int32(at)); len(open) == 1 {
+				o.children++
+			}
 			if size = tagSize(rest); size > 0 && rest[size-2] != '/' {
 				open = append(open, at)
 			}

@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/beevik/etree"
 )
@@ -56,11 +57,16 @@ func Open(data []byte) (*File, *Error) {
 	f := &File{text: text, outline: o, cursor: cursor{text: text}}
 	start := int(o.starts[0])
 	emptyRoot := slices.Concat(bytes.TrimRight(text[start:o.cuts[0]], "/>"), []byte("/>"))
-	return f, f.read(emptyRoot, start, func(root *Element) bool {
-		f.Root = *root
-		return true
-	})
+	roots, err := f.read(emptyRoot, start)
+	if err != nil {
+		return nil, err
+	}
+	f.Root = roots[0]
+	return f, nil
 }
+
+// NumChildren returns how many children the root has.
+func (f *File) NumChildren() int { return f.outline.children }
 
 // StrayText returns the position of any text directly inside the root.
 func (f *File) StrayText() (Position, bool) {
@@ -69,37 +75,55 @@ func (f *File) StrayText() (Position, bool) {
 }
 
 // ReadChildren visits the root's children, until visit returns false. It can be called once.
+// A goroutine reads a little ahead, and has ended when ReadChildren returns.
 func (f *File) ReadChildren(visit func(*Element) bool) *Error {
-	more := true
-	for cuts := f.outline.cuts; more && len(cuts) > 1; cuts = cuts[1:] {
-		err := f.read(f.text[cuts[0]:cuts[1]], cuts[0], func(e *Element) bool {
-			more = visit(e)
-			return more
-		})
-		if err != nil {
-			return err
+	var stopped atomic.Bool
+	var err *Error
+	batches := make(chan []Element, 2)
+	go func() {
+		defer close(batches)
+		for cuts := f.outline.cuts; len(cuts) > 1 && err == nil && !stopped.Load(); cuts = cuts[1:] {
+			var batch []Element
+			batch, err = f.read(f.text[cuts[0]:cuts[1]], cuts[0])
+			batches <- batch
+		}
+	}()
+	for batch := range batches {
+		for i := range batch {
+			if !stopped.Load() && !visit(&batch[i]) {
+				stopped.Store(true)
+			}
 		}
 	}
-	return nil
+	if stopped.Load() {
+		return nil
+	}
+	return err
 }
 
-// read visits the elements of a piece of text that starts at the given offset.
-func (f *File) read(piece []byte, offset int, visit func(*Element) bool) *Error {
+// read returns the elements in a piece of text that starts at the given offset.
+func (f *File) read(piece []byte, offset int) ([]Element, *Error) {
 	doc := etree.NewDocument()
 	doc.ReadSettings.PreserveDuplicateAttrs = true
 	if err := doc.ReadFromBytes(piece); err != nil {
 		if cause := syntaxError(f.text, offset, offset+len(piece)); cause != nil {
-			return cause
+			return nil, cause
 		}
-		return errorAt(f.text, offset, "invalid XML: %v", err)
+		return nil, errorAt(f.text, offset, "invalid XML: %v", err)
 	}
-	var e Element
-	for child := range doc.ChildElementsSeq() {
-		if e = f.convert(child); !visit(&e) {
-			break
-		}
+	return f.convertChildren(&doc.Element), nil
+}
+
+func (f *File) convertChildren(parent *etree.Element) []Element {
+	n := 0
+	for range parent.ChildElementsSeq() {
+		n++
 	}
-	return nil
+	children := make([]Element, 0, n)
+	for child := range parent.ChildElementsSeq() {
+		children = append(children, f.convert(child))
+	}
+	return children
 }
 
 // convert pairs an element and its descendants with the next start tags of the outline.
@@ -114,19 +138,11 @@ func (f *File) convert(from *etree.Element) Element {
 	}
 	text := make([]string, 0, 8)
 	for _, token := range from.Child {
-		switch token := token.(type) {
-		case *etree.Element:
-			if e.Children == nil {
-				e.Children = make([]Element, 0, len(from.Child))
-			}
-			e.Children = append(e.Children, f.convert(token))
-		case *etree.CharData:
-			if len(text) > 0 || !token.IsWhitespace() {
-				text = append(text, token.Data)
-			}
+		if data, ok := token.(*etree.CharData); ok && (len(text) > 0 || !data.IsWhitespace()) {
+			text = append(text, data.Data)
 		}
 	}
-	e.Text = strings.TrimSpace(strings.Join(text, ""))
+	e.Text, e.Children = strings.TrimSpace(strings.Join(text, "")), f.convertChildren(from)
 	return e
 }
 
