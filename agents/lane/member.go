@@ -58,6 +58,7 @@ type member struct {
 	stopped     bool // failed for good
 	lost        bool
 	unflushed   bool
+	slowSteps   uint8
 	// reported is a digest of the last report.
 	reported uint64
 }

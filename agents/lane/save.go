@@ -71,9 +71,6 @@ func (l *Lane) restore(m *member) {
 	n, x := &l.nodes[m.node], m.more()
 	n.last, n.steps, x.counters, x.restore = s.Last, s.Counters.Steps, s.Counters, s.State
 	m.position, m.stopped, m.in.Finished = s.Position, s.Stopped, m.in.Finished || s.Finished
-	if len(l.finite) > 0 && m.in.Finished && n.steps > 0 {
-		l.reach = Max(l.reach, s.Position.At)
-	}
 	own := map[string]*Reading{}
 	for i := range s.Attributes {
 		own[s.Attributes[i].Attribute] = &s.Attributes[i]

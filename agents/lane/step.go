@@ -116,10 +116,28 @@ func (l *Lane) step(m *member) {
 	if n.steps > 0 {
 		tick.Dt = time.Duration(now - n.last)
 	}
+	timed := m.plan.Timeout > 0 && !l.run.Virtual && len(l.members) > 1
+	var began int64
+	if timed {
+		began = l.readClock()
+	}
 	l.enter(m)
 	err := n.agent.Step(tick)
 	l.leave(m)
+	if timed {
+		l.noteCost(m, time.Duration(l.readClock()-began))
+	}
 	l.complete(m, now, tainted, err)
+}
+
+// noteCost reports a member after one very slow step, or after three slow ones in a row.
+func (l *Lane) noteCost(m *member, took time.Duration) {
+	const slow, verySlow, patience = 2 * time.Millisecond, 50 * time.Millisecond, 3
+	if took < slow {
+		m.slowSteps = 0
+	} else if m.slowSteps++; m.slowSteps == patience || took > verySlow {
+		l.resp.Slow = append(l.resp.Slow, int(m.index))
+	}
 }
 
 // stepTime is the time of the instant or, for a late sample, of the member's last step.
