@@ -100,8 +100,12 @@ func (src *source) adapt(node *ast.Node) bool {
 	return false
 }
 
+func isArithmetic(n *ast.BinaryNode) bool {
+	return slices.Contains([]string{"+", "-", "*", "/", "%", "^", "**"}, n.Operator)
+}
+
 func (src *source) adaptArithmetic(node *ast.Node, n *ast.BinaryNode) bool {
-	if !slices.Contains([]string{"+", "-", "*", "/", "%", "^", "**"}, n.Operator) {
+	if !isArithmetic(n) {
 		return false
 	}
 	left, right := typeOf(n.Left), typeOf(n.Right)
@@ -227,7 +231,14 @@ func guess(node ast.Node) agents.Type {
 	switch n := node.(type) {
 	case *ast.ConditionalNode:
 		typ = cmp.Or(guess(n.Exp1), guess(n.Exp2))
+	case *ast.UnaryNode:
+		if n.Operator == "!" || n.Operator == "not" {
+			return agents.Bool
+		}
 	case *ast.BinaryNode:
+		if !isArithmetic(n) && n.Operator != "??" && n.Operator != ".." {
+			return agents.Bool
+		}
 		typ = cmp.Or(guess(n.Left), guess(n.Right))
 	case *ast.VariableDeclaratorNode:
 		return guess(n.Expr)

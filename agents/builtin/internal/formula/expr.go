@@ -12,11 +12,13 @@ var exprDoc string
 
 var exprClass = agents.Define[expr]("expr", exprDoc)
 
-// The fields that the commonest step reads come first, in one cache line.
 type expr struct {
-	// direct, if set, is the whole step: a program's sole formula that does not read the clock.
-	direct func(*scope) float64
-	first  agents.Output
+	// Where x is set, the whole step is to write scale × x + offset to first. That is the commonest
+	// formula, so it costs no call, and what it reads lies together.
+	x             *agents.Input
+	scale, offset float64
+	first         agents.Output
+
 	scope
 	program *program
 
@@ -53,17 +55,21 @@ func (e *expr) Start(env agents.Env) error {
 		return p.err
 	}
 	e.program, e.first = p, e.Outputs[0]
-	if !p.timed {
-		e.direct = p.sole
+	if line := p.formulas[0].line; p.sole != nil && line != nil {
+		e.x, e.scale, e.offset = &e.Inputs[line.input], line.scale, line.offset
 	}
 	return nil
 }
 
 func (e *expr) Step(t agents.Tick) error {
-	if e.direct != nil {
-		e.first.SetFloat(e.direct(&e.scope))
-		return nil
+	if e.x == nil {
+		return e.evaluate(t)
 	}
+	e.first.SetFloat(affine(e.x, e.scale, e.offset))
+	return nil
+}
+
+func (e *expr) evaluate(t agents.Tick) error {
 	e.elapsed, e.dt = t.Elapsed, t.Dt
 	if sole := e.program.sole; sole != nil {
 		e.first.SetFloat(sole(&e.scope))

@@ -50,6 +50,9 @@ func startWithSamples(t *testing.T, options ...agenttest.Option) *agenttest.Agen
 func TestExprResults(t *testing.T) {
 	for formula, want := range map[string]string{
 		"x * 1.8 + 32":                           "float 36.5",
+		"3 * x - 1":                              "float 6.5",
+		"x + 1 + 1":                              "float 4.5",
+		"x * -0.0":                               "float -0",
 		"1":                                      "float 1",
 		"7 % 4 + 7 / 2":                          "float 6.5",
 		"1000000 * 1000000 * 1000000 * 100":      "float 100000000000000000000",

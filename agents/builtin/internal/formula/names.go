@@ -134,7 +134,6 @@ func (src *source) resolveCall(node *ast.Node, call *ast.CallNode) {
 
 func (src *source) resolveName(node *ast.Node, name string) {
 	if value, ok := ambient[name]; ok && len(src.find(name)) == 0 {
-		src.timed = src.timed || !value.constant
 		src.define(node, "ambient "+name, value)
 	} else if i, ok := src.input(*node, name); ok {
 		src.read = append(src.read, i)

@@ -148,8 +148,8 @@ func fuse(op string, a, b term) term {
 		fused = withConstant(op, a, b.float(nil))
 	case a.constant && (op == "+" || op == "*"):
 		fused = withConstant(op, b, a.float(nil))
-	case a.form == plain && b.form == plain:
-		fused.float = ofInputs(op, a.input, b.input)
+	case a.line.plain() && b.line.plain():
+		fused.float = ofInputs(op, a.line.input, b.line.input)
 	}
 	if fused.typ = agents.Float; fused.float == nil {
 		fused.float = general
@@ -158,21 +158,15 @@ func fuse(op string, a, b term) term {
 }
 
 func withConstant(op string, a term, c float64) term {
-	f, i, factor := a.float, a.input, a.factor
-	switch {
-	case op == "+" && a.form == scaled:
-		// The conversion rounds the product, which some processors would otherwise skip.
-		return floatTerm(func(s *scope) float64 { return float64(s.Inputs[i].Float()*factor) + c })
-	case op == "+" && a.form == plain:
-		return floatTerm(func(s *scope) float64 { return s.Inputs[i].Float() + c })
+	switch f := a.float; {
+	case op == "+" && a.line.unshifted():
+		return lineTerm(a.line.input, a.line.scale, c)
+	case op == "*" && a.line.plain():
+		return lineTerm(a.line.input, c, noOffset)
 	case op == "+":
 		return floatTerm(func(s *scope) float64 { return f(s) + c })
-	case op == "*" && a.form == plain:
-		return term{float: func(s *scope) float64 { return s.Inputs[i].Float() * c }, form: scaled, input: i, factor: c}
 	case op == "*":
 		return floatTerm(func(s *scope) float64 { return f(s) * c })
-	case op == "/" && a.form == plain:
-		return floatTerm(func(s *scope) float64 { return s.Inputs[i].Float() / c })
 	case op == "/":
 		return floatTerm(func(s *scope) float64 { return f(s) / c })
 	}

@@ -36,13 +36,13 @@ type formula struct {
 
 // uses tells what formulas depend on. Inputs go by their index.
 type uses struct {
-	read, tested    []int
-	timed, fallible bool
+	read, tested []int
+	fallible     bool
 }
 
 func (u *uses) add(other uses) {
 	u.read, u.tested = append(u.read, other.read...), append(u.tested, other.tested...)
-	u.timed, u.fallible = u.timed || other.timed, u.fallible || other.fallible
+	u.fallible = u.fallible || other.fallible
 }
 
 // newProgram compiles the parameters, of which the one named condition is the condition.

@@ -1,6 +1,10 @@
 package formula
 
-import "github.com/tsdlplatform/tsdl-platform/agents"
+import (
+	"math"
+
+	"github.com/tsdlplatform/tsdl-platform/agents"
+)
 
 // A term is a compiled part of a formula. Of its closures, the one for its type is set.
 type term struct {
@@ -13,18 +17,29 @@ type term struct {
 
 	// The rest describes a float term's form, so that an operator can fuse with it.
 	constant bool
-	form     form
-	input    int
-	factor   float64
+	line     *line
 }
 
-type form uint8
+// A line is scale × input + offset.
+type line struct {
+	input         int
+	scale, offset float64
+}
 
-const (
-	opaque form = iota
-	plain       // the input
-	scaled      // the input times the factor
-)
+// noOffset is the zero that changes nothing when it is added, not even the sign of a zero.
+var noOffset = math.Copysign(0, -1)
+
+func (l *line) unshifted() bool { return l != nil && l.offset == 0 && math.Signbit(l.offset) }
+func (l *line) plain() bool     { return l.unshifted() && l.scale == 1 }
+
+// affine rounds the product before adding to it, which some processors would otherwise skip.
+func affine(x *agents.Input, scale, offset float64) float64 { return float64(x.Float()*scale) + offset }
+
+func lineTerm(i int, scale, offset float64) term {
+	t := floatTerm(func(s *scope) float64 { return affine(&s.Inputs[i], scale, offset) })
+	t.line = &line{i, scale, offset}
+	return t
+}
 
 func floatTerm(f func(*scope) float64) term    { return term{typ: agents.Float, float: f} }
 func intTerm(f func(*scope) int64) term        { return term{typ: agents.Int, int: f} }
@@ -39,7 +54,7 @@ func floatConstant(v float64) term { return term{typ: agents.Float, float: alway
 func inputTerm(i int, typ agents.Type) term {
 	switch typ {
 	case agents.Float:
-		return term{typ: typ, float: func(s *scope) float64 { return s.Inputs[i].Float() }, form: plain, input: i}
+		return term{typ: typ, float: func(s *scope) float64 { return s.Inputs[i].Float() }, line: &line{i, 1, noOffset}}
 	case agents.Int:
 		return intTerm(func(s *scope) int64 { return s.Inputs[i].Int() })
 	case agents.Bool:

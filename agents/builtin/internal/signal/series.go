@@ -2,6 +2,7 @@ package signal
 
 import (
 	"math"
+	"slices"
 	"time"
 )
 
@@ -14,10 +15,15 @@ import (
 type series struct {
 	values queue[float64]
 	times  queue[time.Duration]
-	older  []summary
-	newer  summary
-	// median is nil if it is not wanted.
-	median *median
+	totals runs[total]
+	// spreads and median are nil unless they are wanted.
+	spreads *runs[spread]
+	median  *median
+}
+
+type runs[T total | spread] struct {
+	older []T
+	newer T
 }
 
 // A savedSeries restores a series exactly, down to how its sums are rounded.
@@ -27,8 +33,11 @@ type savedSeries struct {
 	Older  int
 }
 
-func newSeries(saved savedSeries, withMedian bool) series {
-	var s series
+func newSeries(saved savedSeries, withStd, withMedian bool) series {
+	s := series{totals: runs[total]{newer: noTotal}}
+	if withStd {
+		s.spreads = new(runs[spread])
+	}
 	if withMedian {
 		s.median = new(median)
 	}
@@ -43,7 +52,7 @@ func newSeries(saved savedSeries, withMedian bool) series {
 
 // save shares memory with the series.
 func (s *series) save() savedSeries {
-	return savedSeries{Values: s.values.live(), Times: s.times.live(), Older: len(s.older)}
+	return savedSeries{Values: s.values.live(), Times: s.times.live(), Older: len(s.totals.older)}
 }
 
 func (s *series) len() int              { return len(s.values.live()) }
@@ -52,7 +61,10 @@ func (s *series) oldest() time.Duration { return s.times.live()[0] }
 func (s *series) push(at time.Duration, x float64) {
 	s.values.push(x)
 	s.times.push(at)
-	s.newer.add(x)
+	s.totals.newer = s.totals.newer.merge(total{x, x, x})
+	if s.spreads != nil {
+		s.spreads.newer = s.spreads.newer.add(x)
+	}
 	if s.median != nil {
 		s.median.push(x)
 	}
@@ -60,10 +72,14 @@ func (s *series) push(at time.Duration, x float64) {
 
 // pop removes the oldest sample.
 func (s *series) pop() {
-	if len(s.older) == 0 {
+	if len(s.totals.older) == 0 {
 		s.age()
 	}
-	s.older = s.older[:len(s.older)-1]
+	left := len(s.totals.older) - 1
+	s.totals.older = s.totals.older[:left]
+	if s.spreads != nil {
+		s.spreads.older = s.spreads.older[:left]
+	}
 	s.values.pop()
 	s.times.pop()
 	if s.median != nil {
@@ -73,64 +89,79 @@ func (s *series) pop() {
 
 // age makes the newer run the older one, which must be empty.
 func (s *series) age() {
-	var tail summary
-	values := s.values.live()
-	for i := len(values) - 1; i >= 0; i-- {
-		tail.add(values[i])
-		s.older = append(s.older, tail)
+	tail, totals := noTotal, s.totals.older
+	for _, x := range slices.Backward(s.values.live()) {
+		tail = tail.merge(total{x, x, x})
+		totals = append(totals, tail)
 	}
-	s.newer = summary{}
+	s.totals = runs[total]{totals, noTotal}
+	if s.spreads != nil {
+		tail, spreads := spread{}, s.spreads.older
+		for _, x := range slices.Backward(s.values.live()) {
+			tail = tail.add(x)
+			spreads = append(spreads, tail)
+		}
+		*s.spreads = runs[spread]{older: spreads}
+	}
 }
 
 func (s *series) clear() {
 	s.values.clear()
 	s.times.clear()
-	s.older, s.newer = s.older[:0], summary{}
+	s.totals = runs[total]{s.totals.older[:0], noTotal}
+	if s.spreads != nil {
+		*s.spreads = runs[spread]{older: s.spreads.older[:0]}
+	}
 	if s.median != nil {
 		s.median.clear()
 	}
 }
 
-func (s *series) summary() summary {
-	if len(s.older) == 0 {
-		return s.newer
+func (s *series) total() total {
+	if n := len(s.totals.older); n > 0 {
+		return s.totals.older[n-1].merge(s.totals.newer)
 	}
-	all := s.older[len(s.older)-1]
-	if s.newer.n > 0 {
-		all.merge(&s.newer)
-	}
-	return all
+	return s.totals.newer
 }
 
-// A summary describes n samples. Squares is the sum of their squared distances from the mean.
-type summary struct{ n, sum, mean, squares, min, max float64 }
-
-func (s *summary) std() float64 {
-	if !finite(s.min) || !finite(s.max) {
+func (s *series) std() float64 {
+	if all := s.total(); !finite(all.min) || !finite(all.max) {
 		return math.NaN()
 	}
-	return math.Sqrt(s.squares / (s.n - 1))
+	all := s.spreads.newer
+	if n := len(s.spreads.older); n > 0 {
+		all = s.spreads.older[n-1].merge(all)
+	}
+	return math.Sqrt(all.squares / (all.n - 1))
+}
+
+// A total and a spread each summarise some samples. They are small enough to stay in registers.
+type (
+	total struct{ sum, min, max float64 }
+	// squares is the sum of the n samples' squared distances from their mean.
+	spread struct{ n, mean, squares float64 }
+)
+
+var noTotal = total{min: math.Inf(1), max: math.Inf(-1)}
+
+func (a total) merge(b total) total {
+	return total{a.sum + b.sum, min(a.min, b.min), max(a.max, b.max)}
 }
 
 // add is Welford's update.
-func (s *summary) add(x float64) {
-	if s.n == 0 {
-		*s = summary{n: 1, sum: x, mean: x, min: x, max: x}
-		return
-	}
-	s.n++
-	delta := x - s.mean
-	s.mean += delta / s.n
-	s.squares += float64(delta * (x - s.mean))
-	s.sum, s.min, s.max = s.sum+x, min(s.min, x), max(s.max, x)
+func (a spread) add(x float64) spread {
+	delta := x - a.mean
+	mean := a.mean + delta/(a.n+1)
+	return spread{a.n + 1, mean, a.squares + float64(delta*(x-mean))}
 }
 
-// merge is Chan's update, for two summaries that both have samples.
-func (s *summary) merge(other *summary) {
-	delta, share := other.mean-s.mean, other.n/(s.n+other.n)
-	s.squares += other.squares + float64(delta*delta*s.n*share)
-	s.mean += float64(delta * share)
-	s.n, s.sum, s.min, s.max = s.n+other.n, s.sum+other.sum, min(s.min, other.min), max(s.max, other.max)
+// merge is Chan's update.
+func (a spread) merge(b spread) spread {
+	if b.n == 0 {
+		return a
+	}
+	delta, share := b.mean-a.mean, b.n/(a.n+b.n)
+	return spread{a.n + b.n, a.mean + float64(delta*share), a.squares + b.squares + float64(delta*delta*a.n*share)}
 }
 
 // A queue keeps its items side by side, and reuses its memory.

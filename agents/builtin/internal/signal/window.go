@@ -81,7 +81,7 @@ func (w *window) Start(env agents.Env) error {
 	for i, want := range []*bool{&w.wants.mean, &w.wants.std, &w.wants.min, &w.wants.max, &w.wants.median, &w.wants.sum, &w.wants.count, &w.wants.samples} {
 		*want = shape.Attributes[i].Read || !shape.Virtual && want != &w.wants.samples
 	}
-	w.series = newSeries(w.Saved, w.wants.median)
+	w.series = newSeries(w.Saved, w.wants.std, w.wants.median)
 	w.Saved = savedSeries{}
 	if w.tumbling && w.Span > 0 && w.series.len() > 0 {
 		env.WakeAt(w.Opened + w.Span)
@@ -159,13 +159,13 @@ func (w *window) tumble() {
 }
 
 func (w *window) write() {
-	s := w.series.summary()
+	s, n := w.series.total(), w.series.len()
 	if w.wants.mean {
 		// Rounding must not take the mean outside the samples' range.
-		w.Mean.Set(min(max(s.sum/s.n, s.min), s.max))
+		w.Mean.Set(min(max(s.sum/float64(n), s.min), s.max))
 	}
-	if w.wants.std && s.n > 1 {
-		w.Std.Set(s.std())
+	if w.wants.std && n > 1 {
+		w.Std.Set(w.series.std())
 	}
 	if w.wants.min {
 		w.Min.Set(s.min)
@@ -180,7 +180,7 @@ func (w *window) write() {
 		w.Sum.Set(s.sum)
 	}
 	if w.wants.count {
-		w.Count.Set(int64(s.n))
+		w.Count.Set(int64(n))
 	}
 	if w.wants.samples {
 		// The series may change again before the step ends.

@@ -116,16 +116,16 @@ func TestWindowProblems(t *testing.T) {
 
 func BenchmarkSeries(b *testing.B) {
 	for _, size := range []int{10, 1000, 100_000} {
-		for _, withMedian := range []bool{false, true} {
-			b.Run(fmt.Sprintf("size=%d/median=%t", size, withMedian), func(b *testing.B) {
-				s, random := newSeries(savedSeries{}, withMedian), rand.NewPCG(1, 2)
+		for _, all := range []bool{false, true} {
+			b.Run(fmt.Sprintf("size=%d/all=%t", size, all), func(b *testing.B) {
+				s, random := newSeries(savedSeries{}, all, all), rand.NewPCG(1, 2)
 				b.ReportAllocs()
 				for b.Loop() {
 					if s.len() == size {
 						s.pop()
 					}
 					s.push(0, float64(random.Uint64()>>11))
-					s.summary()
+					s.total()
 				}
 			})
 		}
