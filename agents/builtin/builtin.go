@@ -7,7 +7,11 @@ import (
 	"github.com/tsdlplatform/tsdl-platform/agents"
 	"github.com/tsdlplatform/tsdl-platform/agents/builtin/internal/control"
 	"github.com/tsdlplatform/tsdl-platform/agents/builtin/internal/event"
+	"github.com/tsdlplatform/tsdl-platform/agents/builtin/internal/file"
 	"github.com/tsdlplatform/tsdl-platform/agents/builtin/internal/formula"
+	"github.com/tsdlplatform/tsdl-platform/agents/builtin/internal/modbus"
+	"github.com/tsdlplatform/tsdl-platform/agents/builtin/internal/mqtt"
+	"github.com/tsdlplatform/tsdl-platform/agents/builtin/internal/plot"
 	"github.com/tsdlplatform/tsdl-platform/agents/builtin/internal/signal"
 )
 
@@ -16,7 +20,11 @@ func Classes() []agents.Class {
 	return slices.Concat(
 		control.Classes(),
 		event.Classes(),
+		file.Classes(),
 		formula.Classes(),
+		modbus.Classes(),
+		mqtt.Classes(),
+		plot.Classes(),
 		signal.Classes(),
 	)
 }

@@ -1,0 +1,84 @@
+package dates
+
+import (
+	"bytes"
+	"fmt"
+	"time"
+)
+
+// Settings are the format and zone of a column, as text. An empty one is yet to be worked out.
+type Settings struct{ Format, Zone string }
+
+// Check reports a format or zone that cannot be read.
+func (s Settings) Check() (format, zone error) {
+	_, format = ParseFormat(s.Format)
+	_, zone = ParseZone(s.Zone)
+	return format, zone
+}
+
+// Reader returns a reader with these settings.
+func (s Settings) Reader() (*Reader, error) {
+	format, err := ParseFormat(s.Format)
+	if err != nil {
+		return nil, err
+	}
+	zone, err := ParseZone(s.Zone)
+	return NewReader(format, zone), err
+}
+
+// maxLeading is how many cells may come before the first time that can be read.
+const maxLeading = 1000
+
+// A Column completes the settings of a time column from its name and cells, and finds its first time.
+type Column struct {
+	name     string
+	settings Settings
+	survey   Survey
+	leading  [][]byte
+}
+
+// NewColumn starts on the named column, with the settings that the user has given.
+func NewColumn(name string, given Settings) *Column {
+	c := &Column{name: name, settings: given}
+	c.survey.Zone, _ = ParseZone(given.Zone) // Settle reports the error
+	return c
+}
+
+// Add looks at the next cell, which is on the given line.
+func (c *Column) Add(text []byte, line int) {
+	if len(c.leading) < maxLeading && len(text) > 0 && len(text) <= maxLength {
+		c.leading = append(c.leading, bytes.Clone(text))
+	}
+	if c.settings.Format == "" {
+		c.survey.Add(text, line)
+	}
+}
+
+// Settle returns the full settings and the first time, which is zero if there is no cell.
+func (c *Column) Settle() (s Settings, first time.Time, err error) {
+	s = c.settings
+	if s.Zone == "" {
+		if s.Zone, err = ZoneIn(c.name); err != nil {
+			return s, first, err
+		}
+	}
+	if s.Format == "" {
+		if s.Format, err = c.survey.Format(c.name); err != nil {
+			return s, first, err
+		}
+	}
+	r, err := s.Reader()
+	if err != nil {
+		return s, first, err
+	}
+	for _, text := range c.leading {
+		at, cause := r.Read(text)
+		if cause == nil {
+			return s, time.Unix(0, at).UTC(), nil
+		}
+		if err == nil {
+			err = fmt.Errorf("%q cannot be read as a time: %w", text, cause)
+		}
+	}
+	return s, first, err
+}

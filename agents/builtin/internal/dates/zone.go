@@ -1,0 +1,123 @@
+package dates
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+	"time"
+	_ "time/tzdata" // zones must not depend on the machine
+)
+
+// zoneMinutes holds the offsets of abbreviations that have one meaning in practice.
+var zoneMinutes = map[string]int64{
+	"z": 0, "ut": 0, "utc": 0, "gmt": 0, "wet": 0, "west": 60, "cet": 60, "cest": 120, "mez": 60, "mesz": 120,
+	"eet": 120, "eest": 180, "msk": 180, "sast": 120, "hkt": 480, "sgt": 480, "jst": 540, "kst": 540,
+	"awst": 480, "acst": 570, "acdt": 630, "aest": 600, "aedt": 660, "nzst": 720, "nzdt": 780,
+	"est": -300, "edt": -240, "cdt": -300, "mst": -420, "mdt": -360, "pst": -480, "pdt": -420,
+	"akst": -540, "akdt": -480, "hst": -600,
+}
+
+// A zoneError is an abbreviation that several zones use.
+type zoneError string
+
+func (e zoneError) Error() string {
+	return fmt.Sprintf(`several zones are called %s; set the parameter "zone" to a name such as America/Chicago`, string(e))
+}
+
+func isZoneError(err error) bool {
+	_, ok := errors.AsType[zoneError](err)
+	return ok
+}
+
+// abbreviation returns the offset in seconds of a zone's short name, given in lower case.
+func abbreviation(name string, zone *time.Location) (int64, error) {
+	if zone != time.UTC {
+		for _, month := range []time.Month{time.January, time.July} {
+			if own, offset := time.Date(2020, month, 1, 0, 0, 0, 0, zone).Zone(); strings.EqualFold(own, name) {
+				return int64(offset), nil
+			}
+		}
+	}
+	if minutes, ok := zoneMinutes[name]; ok {
+		return minutes * 60, nil
+	}
+	switch name {
+	case "cst", "ist", "bst", "ast":
+		return 0, zoneError(strings.ToUpper(name))
+	}
+	return 0, errNoDate
+}
+
+// cutOffset reads +5, -0800 or +05:30 as seconds.
+func cutOffset(text []byte) (offset int64, rest []byte, ok bool) {
+	s := scanner{rest: text}
+	if !s.take("+", "-") {
+		return 0, nil, false
+	}
+	hours, digits := s.run()
+	minutes := 0
+	if digits > 2 {
+		hours, minutes = hours/100, hours%100
+	} else if s.take(":") {
+		minutes, digits = s.run()
+	}
+	if offset = int64(hours*3600 + minutes*60); text[0] == '-' {
+		offset = -offset
+	}
+	return offset, s.rest, digits <= 4 && hours <= 14 && minutes < 60
+}
+
+// ParseZone reads a name such as Europe/Berlin, an offset such as UTC+2, or an abbreviation.
+func ParseZone(name string) (*time.Location, error) {
+	lower := strings.ToLower(strings.ReplaceAll(name, " ", ""))
+	bare := strings.TrimPrefix(strings.TrimPrefix(lower, "utc"), "gmt")
+	if bare == "" {
+		return time.UTC, nil
+	}
+	if offset, rest, ok := cutOffset([]byte(bare)); ok && len(rest) == 0 {
+		return time.FixedZone(name, int(offset)), nil
+	}
+	if zone, err := time.LoadLocation(name); err == nil && name != "Local" {
+		return zone, nil
+	}
+	if minutes, ok := zoneMinutes[lower]; ok {
+		return time.FixedZone(name, int(minutes*60)), nil
+	}
+	return nil, fmt.Errorf("%q is not a zone; write a name such as Europe/Berlin, or an offset such as +01:00", name)
+}
+
+var (
+	offsetInName = regexp.MustCompile(`(?i)(?:GMT|UTC)\s*[+-]\s*\d{1,2}(?::?\d\d)?|[+-]\d\d:\d\d`)
+	wordInName   = regexp.MustCompile(`[A-Z][a-z]+(?:/[A-Z][A-Za-z_-]+)+|[A-Z]+(?:/[A-Z]+)?`)
+	// seasonal maps the pairs by which some loggers say that they follow daylight saving.
+	seasonal = map[string]string{
+		"EST/EDT": "America/New_York", "CST/CDT": "America/Chicago", "MST/MDT": "America/Denver",
+		"PST/PDT": "America/Los_Angeles", "CET/CEST": "Europe/Berlin", "EET/EEST": "Europe/Helsinki",
+		"GMT/BST": "Europe/London", "AEST/AEDT": "Australia/Sydney", "NZST/NZDT": "Pacific/Auckland",
+	}
+)
+
+// ZoneIn returns the zone that a column's name mentions, as [ParseZone] reads it, or "".
+func ZoneIn(column string) (string, error) {
+	if offset := offsetInName.FindString(column); offset != "" {
+		return offset, nil
+	}
+	for _, word := range wordInName.FindAllString(column, -1) {
+		if zone := seasonal[word]; zone != "" {
+			return zone, nil
+		}
+		offset, err := abbreviation(strings.ToLower(word), time.UTC)
+		switch {
+		case err == nil:
+			return time.Unix(0, 0).In(time.FixedZone("", int(offset))).Format("-07:00"), nil
+		case isZoneError(err):
+			return "", err
+		case strings.Contains(word, "/"):
+			if _, err := time.LoadLocation(word); err == nil {
+				return word, nil
+			}
+		}
+	}
+	return "", nil
+}

@@ -1,0 +1,87 @@
+package file
+
+import (
+	"errors"
+	"strings"
+	"time"
+
+	"github.com/tsdlplatform/tsdl-platform/agents"
+	"github.com/tsdlplatform/tsdl-platform/agents/builtin/internal/lines"
+	"github.com/tsdlplatform/tsdl-platform/agents/builtin/internal/table"
+)
+
+var csvReadClass = agents.Define[csvRead]("csv.read", `Reads a CSV file or a logger's export, with an attribute for each column.
+
+It works out the separator, the decimal mark, the encoding, the header, the columns' types and the
+form of dates, and asks for a parameter where the file leaves doubt. An empty cell, NA, NaN or ?
+writes nothing. A bad cell ends the run with its line and column, after the rows above it. The time
+column is not an attribute.`+replayDoc+"\n\n```xml"+`
+<agent name="log" class="csv.read">
+  <parameter name="path">readings.csv</parameter>
+  <parameter name="time">Date+Time</parameter>
+</agent>
+`+"```")
+
+type csvRead struct {
+	replay
+	Separator string `param:"separator" doc:"What divides the cells: one character, tab, or space for any run of blanks."`
+	Decimal   string `param:"decimal" enum:". ," doc:"The decimal mark."`
+	Missing   string `param:"missing" doc:"Further values that stand for no value, such as -9999 ERR."`
+	Columns   string `param:"columns" doc:"The columns to read, or new names for all of them, each with an optional type: id:string temp. A * keeps the others."`
+}
+
+var separatorNames = map[string]string{"tab": "\t", `\t`: "\t", "space": " ", "spaces": " ", "comma": ",", "semicolon": ";", "none": "\n"}
+
+func (r *csvRead) options() (table.Options, error) {
+	o := table.Options{Time: r.Time, Dates: r.settings(), Missing: r.Missing, Columns: r.Columns}
+	if r.Decimal != "" {
+		o.Decimal = r.Decimal[0]
+	}
+	separator, named := separatorNames[strings.ToLower(r.Separator)]
+	if !named {
+		separator = r.Separator
+	}
+	if len(separator) > 1 || separator == `"` {
+		return o, agents.BadParam("separator", "%q cannot divide cells; write one ASCII character other than a quote, or tab, space or none", r.Separator)
+	}
+	if separator != "" {
+		o.Separator = separator[0]
+	}
+	return o, nil
+}
+
+func (r *csvRead) Declare(s *agents.Shape) error {
+	options, err := r.options()
+	return errors.Join(err, r.declare(s, func(in *lines.Reader) (time.Time, error) {
+		layout, err := table.Scan(in, options)
+		for _, c := range layout.Columns {
+			s.AddAttribute(c.Name, c.Type)
+		}
+		return layout.First, errors.Join(err, writeMemo(s, layout))
+	}))
+}
+
+func (r *csvRead) Start(env agents.Env) error {
+	shape := env.Shape()
+	layout, err := readMemo[table.Layout](shape)
+	if err != nil {
+		return err
+	}
+	if err := r.open(env, layout.Start, layout.Dates); err != nil {
+		return err
+	}
+	for _, warning := range layout.Warnings {
+		env.Log().Warn(warning, "file", r.name)
+	}
+	// In real time, people may also look at the attributes that no agent reads.
+	needs := make([]table.Need, len(shape.Attributes))
+	for i, a := range shape.Attributes {
+		if a.Read {
+			needs[i] = table.Needed
+		} else if !shape.Virtual {
+			needs[i] = table.Optional
+		}
+	}
+	r.begin(table.NewReader(r.file.Reader, &layout, r.times, needs))
+	return nil
+}

@@ -1,0 +1,95 @@
+package file
+
+import (
+	"strconv"
+	"strings"
+
+	"github.com/tsdlplatform/tsdl-platform/agents"
+)
+
+var csvWriteClass = agents.Define[csvWrite]("csv.write", `Writes a CSV file, with a row for each step.
+
+The header is `+"`time`"+` and the inputs' labels. Numbers take their shortest exact form. Text that a
+spreadsheet would run as a formula gets an apostrophe in front.`+sinkDoc+"\n\n```xml"+`
+<agent name="out" class="csv.write">
+  <input name="smooth" as="temperature"/>
+  <parameter name="path">logs/${time:2006-01-02}.csv</parameter>
+</agent>
+`+"```", sinkTraits)
+
+type csvWrite struct {
+	Path string `param:"path" required:"true" doc:"The file, or - for standard output. It may hold ${label} and ${time:2006-01-02}."`
+	sink
+}
+
+func (w *csvWrite) Bind(s *agents.Shape) error { return w.bind(s, w.Path) }
+
+func (w *csvWrite) Start(env agents.Env) error {
+	var header []byte
+	if w.timed() {
+		header = append(header, timeLabel...)
+	}
+	for i, label := range labelsOf(env.Shape()) {
+		if i > 0 || w.timed() {
+			header = append(header, ',')
+		}
+		header = appendCSVText(header, label)
+	}
+	return w.start(env, w.Path, append(header, '\n'))
+}
+
+func (w *csvWrite) Step(t agents.Tick) error {
+	row, timed := w.row, w.timed()
+	if timed {
+		row = w.clock.append(row, t)
+	}
+	for i := range w.Inputs {
+		if i > 0 || timed {
+			row = append(row, ',')
+		}
+		switch in := &w.Inputs[i]; {
+		case !w.shows(in):
+		case in.Type() == agents.String:
+			row = appendCSVText(row, in.Text())
+		default:
+			row = in.Value().Append(row)
+		}
+	}
+	if len(row) == 0 {
+		row = append(row, `""`...) // readers pass over an empty line
+	}
+	return w.write(t, row)
+}
+
+// appendCSVText adds text as one cell. It also quotes the separators that spreadsheets use in
+// other countries, so that no formula can begin after one.
+func appendCSVText(b []byte, text string) []byte {
+	quoted := strings.ContainsAny(text, ",;\t\"\r\n")
+	if quoted {
+		b = append(b, '"')
+	}
+	if isFormula(text) {
+		b = append(b, '\'')
+	}
+	for i := range len(text) {
+		if b = append(b, text[i]); text[i] == '"' {
+			b = append(b, '"')
+		}
+	}
+	if quoted {
+		b = append(b, '"')
+	}
+	return b
+}
+
+func isFormula(text string) bool {
+	text = strings.TrimLeft(text, " \n")
+	if text == "" || !strings.Contains("=+-@\t\r", text[:1]) {
+		return false
+	}
+	if strings.Trim(text, "+-.0123456789eE") != "" {
+		return true
+	}
+	_, err := strconv.ParseFloat(text, 64)
+	return err != nil
+}

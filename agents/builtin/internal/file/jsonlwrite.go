@@ -1,0 +1,38 @@
+package file
+
+import (
+	"github.com/tsdlplatform/tsdl-platform/agents"
+	"github.com/tsdlplatform/tsdl-platform/agents/builtin/internal/fields"
+)
+
+var jsonlWriteClass = agents.Define[jsonlWrite]("jsonl.write", `Writes a line with one JSON object at each step.
+
+Its keys are `+"`time`"+` and the inputs' labels. NaN and the infinities are the strings "NaN", "+Inf"
+and "-Inf".`+sinkDoc, sinkTraits)
+
+type jsonlWrite struct {
+	Path string `param:"path" required:"true" doc:"The file, or - for standard output. It may hold ${label} and ${time:2006-01-02}."`
+	sink
+	encoder *fields.Encoder
+}
+
+func (w *jsonlWrite) Bind(s *agents.Shape) error { return w.bind(s, w.Path) }
+
+func (w *jsonlWrite) Start(env agents.Env) error {
+	w.encoder = fields.NewEncoder(env.Shape().Inputs)
+	return w.start(env, w.Path, nil)
+}
+
+func (w *jsonlWrite) Step(t agents.Tick) error {
+	row := w.row
+	row = append(row, '{')
+	if w.timed() {
+		row = append(row, `"`+timeLabel+`":`...)
+		if w.clock.iso {
+			row = append(w.clock.append(append(row, '"'), t), '"')
+		} else {
+			row = w.clock.append(row, t)
+		}
+	}
+	return w.write(t, append(w.encoder.AppendMembers(row, w.Inputs, w.shows), '}'))
+}

@@ -1,0 +1,66 @@
+package file
+
+import (
+	"strconv"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/tsdlplatform/tsdl-platform/agents"
+)
+
+var printClass = agents.Define[printer]("print", `Prints a line for people at each step.
+
+A line holds the time, then `+"`label=value`"+` for each input. Several agents may print to standard
+output, where their lines stay whole but come in no fixed order.`+sinkDoc, sinkTraits)
+
+type printer struct {
+	Path string `param:"path" default:"-" doc:"The file, or - for standard output. It may hold ${label} and ${time:2006-01-02}."`
+	sink
+}
+
+func (p *printer) Bind(s *agents.Shape) error {
+	err := p.bind(s, p.Path)
+	if p.Path == standard {
+		s.Writes = ""
+	}
+	return err
+}
+
+func (p *printer) Start(env agents.Env) error { return p.start(env, p.Path, nil) }
+
+func (p *printer) Step(t agents.Tick) error {
+	row := p.row
+	if p.timed() {
+		row = p.clock.append(row, t)
+	}
+	for i := range p.Inputs {
+		if !p.shows(&p.Inputs[i]) {
+			continue
+		}
+		if len(row) > 0 {
+			row = append(row, ' ')
+		}
+		row = append(appendWord(row, p.labels[i]), '=')
+		switch in := &p.Inputs[i]; in.Type() {
+		case agents.String:
+			row = appendWord(row, in.Text())
+		case agents.Floats:
+			row = append(in.Value().Append(append(row, '[')), ']')
+		default:
+			row = in.Value().Append(row)
+		}
+	}
+	return p.write(t, row)
+}
+
+// appendWord quotes text that would break up the line or command the terminal.
+func appendWord(b []byte, text string) []byte {
+	special := func(r rune) bool {
+		return r == ' ' || r == '"' || r == '=' || r == utf8.RuneError || !unicode.IsPrint(r)
+	}
+	if text == "" || strings.ContainsFunc(text, special) {
+		return strconv.AppendQuote(b, text)
+	}
+	return append(b, text...)
+}

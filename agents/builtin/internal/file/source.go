@@ -1,0 +1,118 @@
+package file
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/tsdlplatform/tsdl-platform/agents"
+	"github.com/tsdlplatform/tsdl-platform/agents/builtin/internal/dates"
+	"github.com/tsdlplatform/tsdl-platform/agents/builtin/internal/lines"
+	"github.com/tsdlplatform/tsdl-platform/agents/builtin/internal/table"
+)
+
+const replayDoc = `
+
+With ` + "`time`" + `, each row comes at its own time. With a period, one row comes at each step. With
+neither, rows follow one another as fast as they are taken. A run without a limit ends after the
+last row.`
+
+// A source holds the parameters that the reading classes share.
+type source struct {
+	Path     string  `param:"path" required:"true" doc:"The file or pipe, or - for standard input. It may be compressed with gzip."`
+	Time     string  `param:"time" doc:"The column or field that holds each row's time. In CSV, two columns may be joined by +."`
+	Format   string  `param:"format" doc:"How times are written: day-first, month-first, year-first, seconds, milliseconds, spreadsheet, or a pattern such as DD/MM/YYYY. It is worked out unless the file leaves doubt."`
+	Zone     string  `param:"zone" doc:"The zone of times that name none, such as Europe/Berlin or +01:00. The default is the zone in the time column's name, else UTC."`
+	Encoding string  `param:"encoding" doc:"The encoding, where it is none of UTF-8, UTF-16 and Windows-1252."`
+	OnBad    string  `param:"on-bad" enum:"fail skip" default:"fail" doc:"Whether what cannot be read ends the run, or is passed over and counted."`
+	Speed    float64 `param:"speed" default:"1" min:"0.000001" doc:"How many times faster than recorded the rows are replayed in real time."`
+}
+
+func (s *source) settings() dates.Settings { return dates.Settings{Format: s.Format, Zone: s.Zone} }
+
+func (s *source) lines(shape *agents.Shape) (lines.Source, error) {
+	encoding, err := lines.Encoding(s.Encoding)
+	return lines.Source{Files: shape.Files, Path: s.Path, Encoding: encoding, Live: !shape.Virtual}, badParam("encoding", err)
+}
+
+// declare checks the parameters, and lets scan go through the file, or through the head of a pipe.
+// Scan returns the first row's time.
+func (s *source) declare(shape *agents.Shape, scan func(*lines.Reader) (time.Time, error)) error {
+	if shape.Traits |= agents.Finite; s.Time != "" || shape.Period == 0 {
+		shape.Traits |= agents.SelfTimed
+	}
+	source, err := s.lines(shape)
+	format, zone := s.settings().Check()
+	problems := []error{err, badParam("format", format), badParam("zone", zone)}
+	for _, name := range shape.Secrets {
+		if name != "speed" && name != "on-bad" {
+			problems = append(problems, agents.BadParam(name, "it cannot come from the environment, because the file is read when the model is checked; use a constant"))
+		}
+	}
+	if shape.Secret("path") {
+		return errors.Join(problems...)
+	}
+	shape.Reads = s.Path
+	file, err := source.Preview()
+	if err != nil {
+		return errors.Join(append(problems, badParam("path", err))...)
+	}
+	defer file.Close()
+	if file.Pipe {
+		shape.Traits |= agents.Blocking
+	}
+	if shape.First, err = scan(file.Reader); format == nil && zone == nil {
+		problems = append(problems, locate(source.Name(), err))
+	}
+	return errors.Join(problems...)
+}
+
+func badParam(name string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return agents.BadParam(name, "%v", err)
+}
+
+// locate turns each error of a scan into a problem that names the file.
+func locate(name string, err error) error {
+	switch e := err.(type) { //nolint:errorlint // each joined error is taken by itself
+	case nil:
+		return nil
+	case interface{ Unwrap() []error }:
+		var problems []error
+		for _, part := range e.Unwrap() {
+			problems = append(problems, locate(name, part))
+		}
+		return errors.Join(problems...)
+	case agents.Problem:
+		return agents.BadParam(e.Param, "%s: %s", name, e.Message)
+	case table.Fault:
+		return agents.BadParam("path", "%s:%v", name, e)
+	}
+	return agents.BadParam("path", "%s: %v", name, err)
+}
+
+// memoVersion is the version of what a reader keeps in [agents.Shape.Memo].
+const memoVersion = 1
+
+type memo[T any] struct {
+	Version  int
+	Findings T
+}
+
+func writeMemo[T any](shape *agents.Shape, findings T) error {
+	text, err := json.Marshal(memo[T]{memoVersion, findings})
+	shape.Memo = string(text)
+	return err
+}
+
+func readMemo[T any](shape *agents.Shape) (T, error) {
+	var m memo[T]
+	err := json.Unmarshal([]byte(shape.Memo), &m)
+	if err != nil || m.Version != memoVersion {
+		err = fmt.Errorf("the file was checked by another version of the platform (format %d, not %d); apply the model again", m.Version, memoVersion)
+	}
+	return m.Findings, err
+}

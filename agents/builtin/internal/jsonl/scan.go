@@ -1,0 +1,157 @@
+package jsonl
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tsdlplatform/tsdl-platform/agents"
+	"github.com/tsdlplatform/tsdl-platform/agents/builtin/internal/dates"
+	"github.com/tsdlplatform/tsdl-platform/agents/builtin/internal/fields"
+	"github.com/tsdlplatform/tsdl-platform/agents/builtin/internal/lines"
+)
+
+const (
+	// The fields of a file are those of its first headLines lines, up to maxFields of them.
+	headLines = 1000
+	maxFields = 1000
+)
+
+// Options are what the user says about a file. Without fields, those of the first lines are read.
+type Options struct {
+	Fields []fields.Field
+	Time   string
+	Dates  dates.Settings
+}
+
+// A Layout is all that a reader needs to know about a file. Its fields do not include the time.
+type Layout struct {
+	Options
+	First time.Time
+}
+
+// Layout returns what is known without a look at the file.
+func (o Options) Layout() *Layout {
+	o.Fields = slices.DeleteFunc(slices.Clone(o.Fields), func(f fields.Field) bool { return f.Name == o.Time })
+	return &Layout{Options: o}
+}
+
+// Scan reads a file to its end, and works out its layout. An error that a parameter can mend is an
+// [agents.Problem]. Even with an error, the layout has the fields that were found.
+func Scan(in *lines.Reader, o Options) (*Layout, error) {
+	s := survey{types: map[string]agents.Type{}, time: newDecoder([]fields.Field{{Name: o.Time}}), times: dates.NewColumn(o.Time, o.Dates)}
+	for s.lines < headLines || o.Time != "" {
+		line, fault, err := nextObject(in)
+		if errors.Is(err, io.EOF) {
+			break
+		} else if err != nil {
+			return o.Layout(), err
+		}
+		s.add(line, fault, in.Position().Line())
+	}
+	known := slices.Sorted(maps.Keys(s.types))
+	if o.Fields == nil {
+		for _, name := range known {
+			if t := s.types[name]; t != agents.Unknown {
+				o.Fields = append(o.Fields, fields.Field{Name: name, Type: t})
+			}
+		}
+	}
+	l := o.Layout()
+	switch {
+	case s.lines == 0:
+		return l, errors.New("it is empty")
+	case s.objects == 0:
+		return l, fmt.Errorf("it must have one JSON object on each line, but %w; `jq -c '.[]'` rewrites an array in that way", s.fault)
+	case o.Time == "":
+		return l, nil
+	case !s.timed:
+		return l, agents.BadParam("time", "no line has a field %q; the fields are %s", o.Time, strings.Join(known, ", "))
+	}
+	var err error
+	if l.Dates, l.First, err = s.times.Settle(); err != nil {
+		err = agents.BadParam("time", "%v", err)
+	}
+	return l, err
+}
+
+// A survey gathers what the lines of a file hold.
+type survey struct {
+	lines, objects int
+	// fault is the first.
+	fault error
+	types map[string]agents.Type
+	time  *fields.Decoder
+	times *dates.Column
+	timed bool
+}
+
+func (s *survey) add(line []byte, fault error, number int) {
+	if s.lines++; fault == nil && s.lines <= headLines {
+		var object map[string]json.RawMessage
+		if json.Unmarshal(line, &object) != nil {
+			fault = errors.New("it is not a whole JSON object")
+		} else {
+			s.objects++
+			s.addMembers("", object)
+		}
+	}
+	if fault != nil {
+		if s.fault == nil {
+			s.fault = fmt.Errorf("line %d does not: %w", number, fault)
+		}
+		return
+	}
+	if s.time.Decode(line) == nil {
+		if v, found := s.time.Value(0); found {
+			s.times.Add([]byte(v.Text), number)
+			s.timed = true
+		}
+	}
+}
+
+// addMembers gives each field the type of its first value, or int once it has a whole number that
+// is too large for a float.
+func (s *survey) addMembers(prefix string, object map[string]json.RawMessage) {
+	const maxDepth = 8
+	for _, key := range slices.Sorted(maps.Keys(object)) {
+		name, raw := prefix+key, object[key]
+		var inner map[string]json.RawMessage
+		if raw[0] == '{' && strings.Count(name, ".") < maxDepth && json.Unmarshal(raw, &inner) == nil {
+			s.addMembers(name+".", inner)
+			continue
+		}
+		had, known := s.types[name]
+		if t := typeOf(raw); (known || len(s.types) < maxFields) && (had == agents.Unknown || had == agents.Float && t == agents.Int) {
+			s.types[name] = t
+		}
+	}
+}
+
+func typeOf(raw []byte) agents.Type {
+	var whole int64
+	switch text := string(raw); {
+	case text == "null", raw[0] == '{':
+		return agents.Unknown
+	case text == "true", text == "false":
+		return agents.Bool
+	case text == `"NaN"`, text == `"+Inf"`, text == `"-Inf"`:
+		return agents.Float
+	case raw[0] == '"':
+		return agents.String
+	case raw[0] == '[':
+		if bytes.ContainsAny(raw[1:], "[{") || json.Unmarshal(raw, new([]float64)) != nil {
+			return agents.Unknown
+		}
+		return agents.Floats
+	case json.Unmarshal(raw, &whole) == nil && (whole > 1<<53 || whole < -1<<53):
+		return agents.Int
+	}
+	return agents.Float
+}

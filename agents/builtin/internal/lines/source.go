@@ -1,0 +1,125 @@
+package lines
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+
+	"golang.org/x/text/encoding"
+
+	"github.com/tsdlplatform/tsdl-platform/agents"
+)
+
+// A Source is a file, a pipe, or with the path "-" standard input.
+type Source struct {
+	Files agents.Files
+	Path  string
+	// Encoding is nil unless the user has named one.
+	Encoding encoding.Encoding
+	// Live says that the run is in real time, where nothing waits for a pipe that has gone quiet.
+	Live bool
+}
+
+// Name names the source in messages.
+func (s Source) Name() string {
+	if s.Path == "-" {
+		return "standard input"
+	}
+	return s.Files.Path(s.Path)
+}
+
+// A File is an open source.
+type File struct {
+	*Reader
+	// Pipe tells whether the source can be read only once.
+	Pipe  bool
+	close func() error
+}
+
+// Close closes a regular file. A pipe is kept for the next reader in this process.
+func (f *File) Close() error { return f.close() }
+
+// Preview opens the source without using it up. Of a pipe it gives only the first lines.
+func (s Source) Preview() (*File, error) {
+	f, p, err := s.open()
+	if err != nil {
+		return nil, err
+	}
+	if p == nil {
+		return s.enter(f, Position{})
+	}
+	head, err := p.preview(s.Live)
+	if err != nil {
+		return nil, fmt.Errorf("read %s: %w", s.Name(), err)
+	}
+	return &File{Reader: NewReader(bytes.NewReader(head), Position{}), Pipe: true, close: func() error { return nil }}, nil
+}
+
+// Open opens the source at a position. A pipe that is already past it continues where it is.
+// A live pipe returns [ErrNotYet] instead of waiting, and calls ready when more has come.
+func (s Source) Open(at Position, ready func()) (*File, error) {
+	f, p, err := s.open()
+	if err != nil {
+		return nil, err
+	}
+	if p == nil {
+		return s.enter(f, at)
+	}
+	if !s.Live {
+		ready = nil
+	}
+	r, err := p.claim(at, ready)
+	if err != nil {
+		return nil, fmt.Errorf("read %s: %w", s.Name(), err)
+	}
+	return &File{Reader: r, Pipe: true, close: p.release}, nil
+}
+
+// open returns either a regular file or a pipe.
+func (s Source) open() (*os.File, *pipe, error) {
+	if p := findPipe(s.Name()); p != nil {
+		return nil, p, nil
+	}
+	if s.Path == "-" {
+		return nil, newPipe(s.Name(), io.NopCloser(os.Stdin), s.Encoding), nil
+	}
+	f, err := s.Files.Open(s.Path)
+	if err != nil {
+		return nil, nil, err
+	}
+	info, err := f.Stat()
+	switch {
+	case err != nil:
+	case info.IsDir():
+		err = fmt.Errorf("%s is a folder, not a file", s.Name())
+	case info.Mode().IsRegular():
+		return f, nil, nil
+	default:
+		return nil, newPipe(s.Name(), f, s.Encoding), nil
+	}
+	return nil, nil, errors.Join(err, f.Close())
+}
+
+func (s Source) enter(f *os.File, at Position) (*File, error) {
+	text, skipped, err := decode(f, s.Encoding)
+	if err == nil && at.Offset > 0 {
+		// The byte before the position is read, to learn that the file reaches so far.
+		discard := at.Offset
+		if skipped >= 0 {
+			text, discard = f, 1
+			_, err = f.Seek(skipped+at.Offset-1, io.SeekStart)
+		}
+		if err == nil {
+			_, err = io.CopyN(io.Discard, text, discard)
+		}
+		if errors.Is(err, io.EOF) {
+			err = fmt.Errorf("it has become shorter, and no longer has a line %d", at.Line())
+		}
+	}
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("read %s: %w", s.Name(), err), f.Close())
+	}
+	return &File{Reader: NewReader(text, at), close: f.Close}, nil
+}

@@ -1,0 +1,126 @@
+package table
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/tsdlplatform/tsdl-platform/agents"
+	"github.com/tsdlplatform/tsdl-platform/agents/builtin/internal/dates"
+	"github.com/tsdlplatform/tsdl-platform/agents/builtin/internal/lines"
+)
+
+// maxColumns is more than spreadsheets allow.
+const maxColumns = 20_000
+
+// Scan reads a file from its start to its end, and works out its layout. An error that a parameter
+// can mend is an [agents.Problem]. Even with an error, the layout has the columns that were found.
+func Scan(in *lines.Reader, o Options) (*Layout, error) {
+	l := &Layout{Missing: o.Missing}
+	m := parseMissing(o.Missing)
+	head, err := readHead(in)
+	if err != nil {
+		return l, err
+	}
+	given, err := l.findForm(head, &o, &m)
+	if err != nil {
+		return l, err
+	}
+	if l.Width > maxColumns {
+		return l, fmt.Errorf("it has %d columns, and at most %d can be read", l.Width, maxColumns)
+	}
+	names, columns, err := choose(completeNames(given, l.Width), o.Columns)
+	if err != nil {
+		return l, agents.BadParam("columns", "%v", err)
+	}
+	var problem error
+	if o.Time != "" {
+		if l.Time = findTime(names, o.Time); l.Time == nil {
+			problem = agents.BadParam("time", "there is no column %q; the columns are %s", o.Time, quoteAll(names))
+		}
+	}
+	l.Columns = slices.DeleteFunc(columns, func(c Column) bool { return slices.Contains(l.Time, c.Cell) })
+
+	var timeNames []string
+	for _, cell := range l.Time {
+		timeNames = append(timeNames, names[cell])
+	}
+	times := dates.NewColumn(strings.Join(timeNames, " "), o.Dates)
+	in.Rewind(l.Start)
+	tallies, err := l.tally(in, &m, times)
+	if err == nil {
+		err = l.settle(tallies, o.Decimal)
+	}
+	if l.Time != nil {
+		if l.Dates, l.First, problem = times.Settle(); problem != nil {
+			problem = agents.BadParam("time", "%v", problem)
+		}
+	}
+	return l, errors.Join(problem, err)
+}
+
+// tally goes through the rows.
+func (l *Layout) tally(in *lines.Reader, m *missing, times *dates.Column) ([]tally, error) {
+	tallies := make([]tally, len(l.Columns))
+	s := splitter{Dialect: l.Dialect, in: in}
+	var joined []byte
+	totals, lastLine := 0, 0
+	for {
+		if err := s.next(); errors.Is(err, io.EOF) {
+			break
+		} else if err != nil {
+			return tallies, err
+		}
+		if s.aside(l) || l.misshapen(&s) != nil {
+			continue
+		}
+		lastLine = in.Position().Line()
+		if first := s.cells[0]; len(first) > 2 && first[0] > '9' && isWord(first, "total", "totals", "total:", "grand total", "sum", "summe", "gesamt") {
+			if totals++; totals == 1 {
+				l.Totals = lastLine
+				continue
+			}
+		}
+		if l.Time != nil {
+			times.Add(l.timeText(s.cells, &joined), lastLine)
+		}
+		for i := range l.Columns {
+			if c := l.Columns[i].Cell; c < len(s.cells) && !m.has(s.cells[c]) {
+				tallies[i].add(s.cells[c], lastLine)
+			}
+		}
+	}
+	if totals > 1 || l.Totals != lastLine || l.Width == 1 {
+		l.Totals = 0
+	}
+	return tallies, nil
+}
+
+// misshapen says why the current row cannot be matched with the columns, if it cannot.
+func (l *Layout) misshapen(s *splitter) error {
+	switch n := len(s.cells); {
+	case s.malformed != nil:
+		return s.malformed
+	case n > l.Width && filled(s.cells) > l.Width, n < l.Width && l.Separator == ' ':
+		return fmt.Errorf("the row has %d cells, but there are %d columns", filled(s.cells), l.Width)
+	}
+	return nil
+}
+
+// timeText returns a row's time. Two cells are joined in the scratch buffer.
+func (l *Layout) timeText(cells [][]byte, scratch *[]byte) []byte {
+	if len(l.Time) == 1 && l.Time[0] < len(cells) {
+		return cells[l.Time[0]]
+	}
+	text := (*scratch)[:0]
+	for _, c := range l.Time {
+		if c >= len(cells) || len(cells[c]) == 0 {
+			return nil
+		}
+		text = append(append(text, cells[c]...), ' ')
+	}
+	*scratch = text
+	return text[:len(text)-1]
+}
