@@ -68,11 +68,12 @@ func (e *expr) Bind(s *agents.Shape) (err error) {
 		typ := agents.Float
 		label, copies := strings.CutPrefix(f.Value, "=")
 		for _, in := range s.Inputs {
-			if copies && in.Label == label {
+			switch {
+			case copies && in.Label == label:
 				typ, copies = in.Type, false
-			} else if f.Value == "flip" && in.Type == agents.Float {
+			case f.Value == "flip" && in.Type == agents.Float:
 				typ = agents.Bool
-			} else if in.Label == "forbidden" {
+			case in.Label == "forbidden":
 				err = errors.Join(err, agents.BadInput(in.Label, "not this label"))
 			}
 		}
