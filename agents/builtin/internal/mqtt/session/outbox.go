@@ -1,0 +1,183 @@
+package session
+
+import (
+	"iter"
+	"time"
+)
+
+const (
+	outboxBytes = 64 << 20
+	// window bounds the unacknowledged messages of a link.
+	window = 100
+	// drainTimeout bounds Close.
+	drainTimeout = 5 * time.Second
+)
+
+// A Publication says how an outbox sends.
+type Publication struct {
+	QoS    byte
+	Retain bool
+	// Buffer is the number of messages that may wait. Beyond it, the oldest is dropped.
+	Buffer int
+	// Wait makes Send wait for room instead, except during an outage.
+	Wait bool
+}
+
+// An Outbox sends messages in order, and keeps them while the broker is away.
+type Outbox struct {
+	Publication
+	session *session
+	owner   Owner
+	// A message moves from waiting to flying when it is written, and back if the link fails
+	// before it has settled.
+	waiting, flying queue
+	spare           Message
+	ready, parked   bool
+}
+
+// Publish returns an outbox at once, whether or not the broker is up. It starts with the saved
+// messages, unless the owner's predecessor has parked its outbox, which knows better what is left.
+func Publish(config Config, pub Publication, owner Owner, saved iter.Seq2[[]byte, []byte]) (*Outbox, error) {
+	s, err := acquire(config)
+	if err != nil {
+		return nil, err
+	}
+	s.mu.Lock()
+	out, inherited := s.parkedOutboxes.claim(owner)
+	if inherited {
+		defer s.release()
+	} else {
+		out = &Outbox{session: s}
+		s.outboxes[out] = struct{}{}
+		for topic, payload := range saved {
+			out.waiting.push(&Message{Topic: topic, Payload: payload})
+		}
+	}
+	defer s.mu.Unlock()
+	out.Publication, out.owner, out.parked = pub, owner, false
+	owner.Outage(s.outage)
+	out.offer()
+	return out, nil
+}
+
+// Send queues a copy of a message, whose topic has passed [CheckTopic].
+func (out *Outbox) Send(topic, payload []byte) {
+	s := out.session
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	m := Message{Topic: topic, Payload: payload}
+	if m.size() > outboxBytes {
+		out.owner.Drop(1)
+		return
+	}
+	for out.Wait && s.outage == nil && (out.waiting.n >= out.Buffer || out.waiting.bytes+m.size() > outboxBytes) {
+		s.changed.Wait()
+	}
+	out.waiting.push(&m)
+	out.offer()
+}
+
+// Unsent yields the topic and payload of each message that is not known to have gone, oldest first.
+// They are valid only within the loop, which must not use the session.
+func (out *Outbox) Unsent(yield func(topic, payload []byte) bool) {
+	out.session.mu.Lock()
+	defer out.session.mu.Unlock()
+	for _, q := range []*queue{&out.flying, &out.waiting} {
+		for i := range q.n {
+			if m := q.at(i); !yield(m.Topic, m.Payload) {
+				return
+			}
+		}
+	}
+}
+
+// Park ends the owner's use, and keeps the messages for a while for its successor. It sends no more
+// of them meanwhile, since a successor elsewhere would send them too.
+func (out *Outbox) Park() {
+	s := out.session
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	out.owner, out.parked = s.parkedOutboxes.park(s, out, out.owner), true
+}
+
+// Close sends what it can within a few seconds, or until one more attempt to connect has failed,
+// and counts the rest as dropped.
+func (out *Outbox) Close() {
+	s := out.session
+	s.mu.Lock()
+	left := func() int { return out.waiting.n + out.flying.n }
+	if left() > 0 && !out.parked && !s.hopeless {
+		failures := s.failures
+		s.hurry.raise()
+		s.await(drainTimeout, func() bool { return left() == 0 || s.failures > failures })
+		s.hopeless = left() > 0
+	}
+	out.owner.Drop(left())
+	out.waiting, out.flying = queue{}, queue{}
+	delete(s.outboxes, out)
+	s.mu.Unlock()
+	s.release()
+}
+
+func (out *Outbox) pending() bool { return out.waiting.n > 0 && !out.parked }
+
+// offer trims the waiting messages to their bound, and calls for the writer.
+func (out *Outbox) offer() {
+	for out.waiting.n > out.Buffer || out.waiting.bytes > outboxBytes {
+		out.waiting.discard()
+		out.owner.Drop(1)
+	}
+	if s := out.session; !out.ready && out.pending() {
+		out.ready, s.ready = true, append(s.ready, out)
+		if s.link != nil {
+			s.link.work.raise()
+		}
+	}
+}
+
+// fill adds as many waiting messages to the batch as it and the window have room for.
+func (out *Outbox) fill(l *link, batch []byte) []byte {
+	m := &out.spare
+	for out.pending() && len(batch) < batchSize && (out.QoS == 0 || max(len(l.flights), out.flying.n) < window) {
+		out.waiting.pop(m)
+		m.retained, m.id = out.Retain, 0
+		if out.QoS == 1 {
+			m.id = l.nextID()
+			l.flights[m.id] = out
+		}
+		batch = appendPublish(batch, m)
+		out.flying.push(m)
+	}
+	return batch
+}
+
+func (out *Outbox) acknowledged(id uint16) {
+	for i := range out.flying.n {
+		if m := out.flying.at(i); m.id == id {
+			m.id = 0
+			break
+		}
+	}
+	out.settle()
+}
+
+// settle forgets the oldest written messages that await no acknowledgement, and counts them.
+func (out *Outbox) settle() (n int) {
+	for ; out.flying.n > 0 && out.flying.at(0).id == 0; n++ {
+		out.flying.discard()
+	}
+	if n > 0 {
+		out.session.hopeless = false
+	}
+	out.session.changed.Broadcast()
+	return n
+}
+
+// recall puts the unsettled messages of a failed link back at the front.
+func (out *Outbox) recall() {
+	for i := out.flying.n - 1; i >= 0; i-- {
+		out.waiting.pushFront(out.flying.at(i))
+	}
+	out.flying = queue{}
+	out.offer()
+}
