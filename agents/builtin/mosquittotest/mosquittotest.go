@@ -3,7 +3,6 @@
 package mosquittotest
 
 import (
-	"fmt"
 	"net"
 	"os"
 	"os/exec"
@@ -17,8 +16,8 @@ import (
 
 const timeout = 30 * time.Second
 
-// A Broker is a Mosquitto process with a port of its own. It keeps nothing over a restart, and is
-// stopped when the test ends.
+// A Broker is a Mosquitto process with a port of its own. By default it keeps nothing over a
+// restart. It is stopped when the test ends.
 type Broker struct {
 	// Address is the host and port, which a model can give as its broker.
 	Address string
@@ -93,6 +92,15 @@ func (b *Broker) Stop() {
 	}
 }
 
+// Shutdown lets the broker end in good order, so that one with persistence saves its sessions.
+func (b *Broker) Shutdown() {
+	b.t.Helper()
+	if err := b.server.cmd.Process.Signal(os.Interrupt); err != nil {
+		b.t.Skipf("cannot interrupt Mosquitto here: %v", err)
+	}
+	<-b.server.exited
+}
+
 // Log returns what the broker has logged since its latest start.
 func (b *Broker) Log() string { return b.server.String() }
 
@@ -133,10 +141,11 @@ type Subscriber struct {
 // Subscribe starts mosquitto_sub at QoS 1 with any further arguments, and waits until it has subscribed.
 func (b *Broker) Subscribe(filter string, args ...string) *Subscriber {
 	b.t.Helper()
-	id := fmt.Sprintf("sub%d", len(b.Log()))
-	client := launch(b.t, "mosquitto_sub", append([]string{"-h", "127.0.0.1", "-p", b.port, "-i", id, "-q", "1", "-v", "-t", filter}, args...)...)
+	line := " 1 " + filter + "\n"
+	before := strings.Count(b.Log(), line)
+	client := launch(b.t, "mosquitto_sub", append([]string{"-h", "127.0.0.1", "-p", b.port, "-q", "1", "-v", "-t", filter}, args...)...)
 	b.t.Cleanup(client.stop)
-	b.AwaitLog(id+" 1 "+filter+"\n", 1)
+	b.AwaitLog(line, before+1)
 	return &Subscriber{b.t, client}
 }
 
@@ -146,6 +155,9 @@ func (s *Subscriber) Await(n int) []string {
 	lines := strings.Split(s.client.await(s.t, "\n", n), "\n")
 	return lines[:len(lines)-1]
 }
+
+// Stop kills the subscriber before the test ends.
+func (s *Subscriber) Stop() { s.client.stop() }
 
 // A process collects what a program prints.
 type process struct {

@@ -85,8 +85,8 @@ func (c Config) login(stream io.ReadWriter, clientID string) error {
 	packet, err := packets.ReadPacketWithLimit(stream, 2)
 	answer, ok := packet.(*packets.ConnackPacket)
 	switch {
-	case errors.Is(err, io.EOF) && !c.TLS:
-		return errors.New("it hung up on the login; if it wants TLS, write tls:// before its address")
+	case err != nil && !c.TLS:
+		return fmt.Errorf("log in: %w; if the broker wants TLS, write tls:// before its address", err)
 	case err != nil:
 		return fmt.Errorf("log in: %w", err)
 	case !ok:
