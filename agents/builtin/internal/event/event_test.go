@@ -39,10 +39,10 @@ func (r *recorder) tick(n int) {
 	}
 }
 
-// feed gives an input one sample a second.
-func (r *recorder) feed(label string, samples ...float64) {
+// feed gives x one sample a second.
+func (r *recorder) feed(samples ...float64) {
 	for _, x := range samples {
-		r.Set(label, x)
+		r.Set("x", x)
 		r.tick(1)
 	}
 }

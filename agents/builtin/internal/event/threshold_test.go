@@ -13,7 +13,7 @@ func TestThresholdHysteresis(t *testing.T) {
 	for limit, sign := range map[string]float64{"above": 1, "below": -1} {
 		r := record(t, thresholdClass, "event", param(limit, fmt.Sprint(sign*90)), param("hysteresis", "5"))
 		for _, x := range []float64{90, 91, 86, math.NaN(), 85, 89, math.Inf(1)} {
-			if r.feed("x", sign*x); !r.Written("active") {
+			if r.feed(sign * x); !r.Written("active") {
 				t.Errorf("active was not written at %v", x)
 			}
 		}
@@ -23,20 +23,20 @@ func TestThresholdHysteresis(t *testing.T) {
 
 func TestThresholdFiresByTimer(t *testing.T) {
 	r := record(t, thresholdClass, "event", param("above", "0"), param("for", "5s"))
-	r.feed("x", 1, 0)
+	r.feed(1, 0)
 	if r.Next() {
 		t.Error("the timer outlived its cause")
 	}
-	r.feed("x", 1, 2)
+	r.feed(1, 2)
 	r.Update(param("for", "10s"))
 	r.wait()
-	r.feed("x", 3, 0)
+	r.feed(3, 0)
 	r.expect("13:true 15:false")
 }
 
 func TestThresholdFiresAtATick(t *testing.T) {
 	r := record(t, thresholdClass, "event", param("above", "0"), param("for", "2500"), agenttest.Period(time.Second))
-	r.feed("x", 1)
+	r.feed(1)
 	r.tick(5)
 	r.expect("4:true")
 }

@@ -21,7 +21,7 @@ func TestWatchdogFiresByTimer(t *testing.T) {
 	r.wait()
 	r.Update(param("after", "1h"))
 	r.tick(1)
-	r.feed("x", 1, 1)
+	r.feed(1, 1)
 	r.Update(param("after", "10s"))
 	r.wait()
 	r.expect("3:true 5:false 16:true")
@@ -29,9 +29,9 @@ func TestWatchdogFiresByTimer(t *testing.T) {
 
 func TestWatchdogFiresAtATick(t *testing.T) {
 	r := startWatchdog(t, agenttest.Period(time.Second))
-	r.feed("x", 1, 1)
+	r.feed(1, 1)
 	r.tick(5)
-	r.feed("x", 1)
+	r.feed(1)
 	r.expect("5:true 8:false")
 }
 

@@ -1,0 +1,63 @@
+package signal
+
+import (
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/tsdlplatform/tsdl-platform/agents"
+	"github.com/tsdlplatform/tsdl-platform/agents/builtin/internal/lines"
+	"github.com/tsdlplatform/tsdl-platform/agents/builtin/internal/table"
+)
+
+// maxPointsFile bounds a lookup's file, whose numbers travel with the model.
+const maxPointsFile = 4 << 20
+
+// readPoints returns the rows of a two-column CSV file, written like the parameter "table".
+func readPoints(files agents.Files, path string) (string, error) {
+	source := lines.Source{Files: files, Path: path}
+	whole, err := source.Preview()
+	if err != nil {
+		return "", err
+	}
+	defer whole.Close()
+	if whole.Pipe {
+		return "", errors.New("it must be a regular file")
+	}
+	layout, err := table.Scan(whole.Reader, table.Options{})
+	switch {
+	case err != nil:
+		return "", err
+	case whole.End().Offset > maxPointsFile:
+		return "", fmt.Errorf("it is larger than %d MiB", maxPointsFile>>20)
+	case len(layout.Columns) != 2:
+		return "", fmt.Errorf("it needs 2 columns, not %d", len(layout.Columns))
+	}
+	body, err := source.Open(layout.Start, nil)
+	if err != nil {
+		return "", err
+	}
+	defer body.Close()
+	return joinPoints(table.NewReader(body.Reader, layout, nil, []table.Need{table.Needed, table.Needed}))
+}
+
+func joinPoints(reader *table.Reader) (string, error) {
+	var text []byte
+	row := table.Row{Values: make([]agents.Value, 2)}
+	for {
+		switch err := reader.Next(&row); {
+		case errors.Is(err, io.EOF):
+			return string(text), nil
+		case err != nil:
+			return "", err
+		case len(row.Faults) > 0:
+			return "", row.Faults[0]
+		}
+		for i, v := range row.Values {
+			if v.Type != agents.Float && v.Type != agents.Int {
+				return "", table.Fault{Line: row.At.Line(), Column: i + 1, Cause: errors.New("it needs a number")}
+			}
+			text = append(v.Append(text), " ;"[i])
+		}
+	}
+}
