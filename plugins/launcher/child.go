@@ -29,6 +29,9 @@ var inherited = []string{
 // left its group could hold open for ever.
 const drainTimeout = 500 * time.Millisecond
 
+// crashStatus is the exit status of a Go program that has panicked.
+const crashStatus = 2
+
 // A child is an operating system's process. It is go-plugin's runner in place of the usual one,
 // which knows no process groups and takes the first line printed for the handshake.
 type child struct {
@@ -131,7 +134,8 @@ func (c *child) kill(cause error) {
 func (c *child) reason() error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if crash, _ := c.output.lastWords(); crash != "" && c.exit != nil && c.cause == nil {
+	crash, _ := c.output.lastWords()
+	if crash != "" && c.exit != nil && c.cause == nil && c.cmd.ProcessState.ExitCode() == crashStatus {
 		return fmt.Errorf("%w: %s", c.exit, crash)
 	}
 	return cmp.Or(c.cause, c.exit)

@@ -149,7 +149,7 @@ func (s *stream) flush() {
 	s.print(line)
 }
 
-// crashLine matches the first line of the Go runtime's last message.
+// crashLine matches the first line of the Go runtime's last message. Nested panics are indented.
 var crashLine = regexp.MustCompile(`(?:panic|fatal error): .*`)
 
 func (s *stream) print(line string) {
@@ -157,7 +157,7 @@ func (s *stream) print(line string) {
 		return
 	}
 	level := s.level
-	if crash := crashLine.FindString(line); crash != "" && level > slog.LevelInfo {
+	if crash := crashLine.FindString(line); crash != "" && level > slog.LevelInfo && line[0] != '\t' {
 		s.crash, level = clip(crash), slog.LevelError
 	}
 	s.emit(slog.NewRecord(time.Now(), level, line, 0))

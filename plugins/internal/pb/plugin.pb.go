@@ -2417,6 +2417,7 @@ type Response struct {
 	Saved         bool                   `protobuf:"varint,13,opt,name=saved" json:"saved,omitempty"`
 	Reports       []*Report              `protobuf:"bytes,14,rep,name=reports" json:"reports,omitempty"`
 	Snapshots     [][]byte               `protobuf:"bytes,15,rep,name=snapshots" json:"snapshots,omitempty"`
+	Slow          []int32                `protobuf:"varint,16,rep,packed,name=slow" json:"slow,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2552,6 +2553,13 @@ func (x *Response) GetReports() []*Report {
 func (x *Response) GetSnapshots() [][]byte {
 	if x != nil {
 		return x.Snapshots
+	}
+	return nil
+}
+
+func (x *Response) GetSlow() []int32 {
+	if x != nil {
+		return x.Slow
 	}
 	return nil
 }
@@ -3095,7 +3103,7 @@ const file_plugins_internal_pb_plugin_proto_rawDesc = "" +
 	"\bcommands\x18\n" +
 	" \x03(\v2\x14.tsdl.plugin.CommandR\bcommands\x12\x16\n" +
 	"\x06report\x18\v \x01(\bR\x06report\x12\x12\n" +
-	"\x04save\x18\f \x01(\bR\x04save\"\xf3\x03\n" +
+	"\x04save\x18\f \x01(\bR\x04save\"\x87\x04\n" +
 	"\bResponse\x12(\n" +
 	"\x05flows\x18\x01 \x01(\v2\x12.tsdl.plugin.FlowsR\x05flows\x12\x16\n" +
 	"\x06hungry\x18\x02 \x03(\x05R\x06hungry\x12\x12\n" +
@@ -3112,7 +3120,8 @@ const file_plugins_internal_pb_plugin_proto_rawDesc = "" +
 	"\breported\x18\f \x01(\bR\breported\x12\x14\n" +
 	"\x05saved\x18\r \x01(\bR\x05saved\x12-\n" +
 	"\areports\x18\x0e \x03(\v2\x13.tsdl.plugin.ReportR\areports\x12\x1c\n" +
-	"\tsnapshots\x18\x0f \x03(\fR\tsnapshots\"\xdb\x01\n" +
+	"\tsnapshots\x18\x0f \x03(\fR\tsnapshots\x12\x12\n" +
+	"\x04slow\x18\x10 \x03(\x05R\x04slow\"\xdb\x01\n" +
 	"\x06Report\x12\x16\n" +
 	"\x06member\x18\x01 \x01(\x05R\x06member\x12\x14\n" +
 	"\x05state\x18\x02 \x01(\rR\x05state\x121\n" +

@@ -32,7 +32,7 @@ func EncodeResponse(m *pb.Response, r *lane.Response) {
 	*m = pb.Response{
 		Flows: encodeFlows(m.Flows, r.Flows), Hungry: each(r.Hungry, encodeIndex), Full: each(r.Full, encodeIndex), Due: r.Due,
 		Awaits: encodeInstant(m.Awaits, r.Awaits), Passed: encodeInstant(m.Passed, r.Passed), Reach: encodeInstant(m.Reach, r.Reach),
-		Reading: r.Reading, Between: r.Between, Done: r.Done, Failures: EncodeFailures(r.Failures),
+		Reading: r.Reading, Between: r.Between, Done: r.Done, Failures: EncodeFailures(r.Failures), Slow: each(r.Slow, encodeIndex),
 		Reported: r.Reported, Saved: r.Saved, Reports: each(r.Reports, encodeReport), Snapshots: r.Snapshots,
 	}
 }
@@ -43,7 +43,7 @@ func (d *Decoder) DecodeResponse(r *lane.Response, m *pb.Response) error {
 	*r = lane.Response{
 		Flows: flows, Hungry: each(m.Hungry, decodeIndex), Full: each(m.Full, decodeIndex), Due: m.Due,
 		Awaits: decodeInstant(m.Awaits), Passed: decodeInstant(m.Passed), Reach: decodeInstant(m.Reach),
-		Reading: m.Reading, Between: m.Between, Done: m.Done, Failures: DecodeFailures(m.Failures),
+		Reading: m.Reading, Between: m.Between, Done: m.Done, Failures: DecodeFailures(m.Failures), Slow: each(m.Slow, decodeIndex),
 		Reported: m.Reported, Saved: m.Saved, Reports: each(m.Reports, decodeReport), Snapshots: m.Snapshots,
 	}
 	return err
