@@ -179,8 +179,11 @@ func (s *scanner) setClock(hour, minute, second int) error {
 }
 
 func (s *scanner) atOffset() bool {
-	return s.timed && !s.dateless() && s.rest[0] == '-' && len(s.rest) > 1 && isDigit(s.rest[1]) ||
-		s.timed && (s.rest[0] == '+' || s.rest[0] == '-' && s.dateless() && bytes.Count(s.rest, []byte("-")) == 1 && len(s.rest) <= 6)
+	if !s.timed || len(s.rest) < 2 || !isDigit(s.rest[1]) {
+		return false
+	}
+	// After a time that comes first, a dash may also lead to the date.
+	return s.rest[0] == '+' || s.rest[0] == '-' && (!s.dateless() || len(s.rest) <= len("-08:00"))
 }
 
 func (s *scanner) readOffset() error {
@@ -207,6 +210,7 @@ func (s *scanner) word() error {
 	for _, r := range string(s.rest[:end]) {
 		word = utf8.AppendRune(word, unicode.ToLower(r))
 	}
+	abbreviated := end <= 5 && !bytes.ContainsFunc(s.rest[:end], unicode.IsLower)
 	s.rest = s.rest[end:]
 	if half, ok := halves[string(word)]; ok && (s.timed || len(word) > 1) {
 		s.half = half
@@ -219,10 +223,10 @@ func (s *scanner) word() error {
 	if fillers[string(word)] {
 		return nil
 	}
-	if s.zoned {
+	if s.zoned && abbreviated {
 		return nil // the zone's name, after its offset
 	}
-	if !s.timed && !s.dateComplete() {
+	if s.zoned || !s.timed && !s.dateComplete() {
 		return errNoDate
 	}
 	offset, err := abbreviation(string(word), s.zone)

@@ -34,6 +34,7 @@ func (r *jsonlRead) Declare(s *agents.Shape) error {
 	}
 	layout := options.Layout()
 	err = errors.Join(badParam("fields", err), r.declare(s, func(in *lines.Reader) (_ time.Time, err error) {
+		options.Partial = s.Traits.Has(agents.Blocking)
 		layout, err = jsonl.Scan(in, options)
 		return layout.First, errors.Join(err, writeMemo(s, layout))
 	}))

@@ -85,11 +85,9 @@ func (r *replay) open(env agents.Env, start lines.Position, settings dates.Setti
 	if err != nil {
 		return err
 	}
-	if shape.Traits.Has(agents.Blocking) && !shape.Virtual {
-		b.At = start // what a pipe gave an earlier process will not come again
+	if r.name, r.file = source.Name(), new(lines.File); !b.Done {
+		r.file, err = source.Open(start, b.At, env.Wake)
 	}
-	r.name = source.Name()
-	r.file, err = source.Open(b.At, env.Wake)
 	return err
 }
 
@@ -121,10 +119,8 @@ func (r *replay) advance() {
 			r.env.Finish()
 			return
 		default:
-			row.Timed, r.failure = false, fmt.Errorf("read %s after line %d: %w", r.name, b.At.Before, err)
-			r.ahead = true
-			r.env.Wake()
-			return
+			r.failure = fmt.Errorf("read %s after line %d: %w", r.name, b.At.Before, err)
+			row.Reset(b.At)
 		}
 		b.At, r.ahead = row.At, true
 	}
@@ -206,14 +202,11 @@ func (r *replay) skip() {
 
 // worthTelling limits a warning to its first three times, and then the 10th, the 100th and so on.
 func worthTelling(count int) bool {
-	for count >= 10 && count%10 == 0 {
-		if count /= 10; count == 1 {
-			return true
-		} else if count < 10 {
-			return false
-		}
+	power := 1
+	for power < count {
+		power *= 10
 	}
-	return count <= 3
+	return count <= 3 || count == power
 }
 
 func (r *replay) Close() error { return r.file.Close() }

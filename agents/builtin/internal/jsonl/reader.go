@@ -4,6 +4,7 @@ package jsonl
 import (
 	"bytes"
 	"errors"
+	"regexp"
 	"slices"
 
 	"github.com/tsdlplatform/tsdl-platform/agents"
@@ -83,7 +84,24 @@ func nextObject(in *lines.Reader) (line []byte, fault, err error) {
 		case line[0] == '#', bytes.HasPrefix(line, []byte("//")), bytes.HasPrefix(line, []byte("```")):
 		default:
 			line, fault = lines.UTF8(line)
-			return line, fault, nil
+			return quoteNonFinite(line), fault, nil
 		}
 	}
+}
+
+// nonFinite matches a string, or a word that Python writes for a float that JSON lacks.
+var nonFinite = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|NaN|-?Infinity`)
+
+var quotedFloats = map[string]string{"NaN": `"NaN"`, "Infinity": `"+Inf"`, "-Infinity": `"-Inf"`}
+
+func quoteNonFinite(line []byte) []byte {
+	if !bytes.Contains(line, []byte("NaN")) && !bytes.Contains(line, []byte("Infinity")) {
+		return line
+	}
+	return nonFinite.ReplaceAllFunc(line, func(match []byte) []byte {
+		if quoted, ok := quotedFloats[string(match)]; ok {
+			return []byte(quoted)
+		}
+		return match
+	})
 }

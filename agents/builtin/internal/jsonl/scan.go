@@ -28,6 +28,8 @@ type Options struct {
 	Fields []fields.Field
 	Time   string
 	Dates  dates.Settings
+	// Partial says that only the head of the file is scanned, so that a field may be yet to come.
+	Partial bool
 }
 
 // A Layout is all that a reader needs to know about a file. Its fields do not include the time.
@@ -45,8 +47,8 @@ func (o Options) Layout() *Layout {
 // Scan reads a file to its end, and works out its layout. An error that a parameter can mend is an
 // [agents.Problem]. Even with an error, the layout has the fields that were found.
 func Scan(in *lines.Reader, o Options) (*Layout, error) {
-	s := survey{types: map[string]agents.Type{}, time: newDecoder([]fields.Field{{Name: o.Time}}), times: dates.NewColumn(o.Time, o.Dates)}
-	for s.lines < headLines || o.Time != "" {
+	s := newSurvey(o)
+	for s.lines < headLines || o.Time != "" || len(s.unseen) > 0 {
 		line, fault, err := nextObject(in)
 		if errors.Is(err, io.EOF) {
 			break
@@ -64,15 +66,18 @@ func Scan(in *lines.Reader, o Options) (*Layout, error) {
 		}
 	}
 	l := o.Layout()
+	absent := slices.DeleteFunc(slices.Sorted(maps.Keys(s.unseen)), func(name string) bool { return slices.Contains(known, name) })
 	switch {
 	case s.lines == 0:
 		return l, errors.New("it is empty")
 	case s.objects == 0:
 		return l, fmt.Errorf("it must have one JSON object on each line, but %w; `jq -c '.[]'` rewrites an array in that way", s.fault)
+	case o.Time != "" && s.unseen[o.Time] != nil:
+		return l, agents.BadParam("time", "no line has a field %q; the fields are %s", o.Time, strings.Join(known, ", "))
+	case len(absent) > 0 && !o.Partial:
+		return l, agents.BadParam("fields", "no line has a field %q; the fields are %s", absent[0], strings.Join(known, ", "))
 	case o.Time == "":
 		return l, nil
-	case !s.timed:
-		return l, agents.BadParam("time", "no line has a field %q; the fields are %s", o.Time, strings.Join(known, ", "))
 	}
 	var err error
 	if l.Dates, l.First, err = s.times.Settle(); err != nil {
@@ -87,9 +92,30 @@ type survey struct {
 	// fault is the first.
 	fault error
 	types map[string]agents.Type
-	time  *fields.Decoder
-	times *dates.Column
-	timed bool
+	// unseen holds a decoder for each wanted field that no line has had yet.
+	unseen map[string]*fields.Decoder
+	time   *fields.Decoder
+	times  *dates.Column
+}
+
+func newSurvey(o Options) *survey {
+	s := &survey{types: map[string]agents.Type{}, unseen: map[string]*fields.Decoder{}, times: dates.NewColumn(o.Time, o.Dates)}
+	for _, f := range o.Fields {
+		s.unseen[f.Name] = newDecoder([]fields.Field{f})
+	}
+	if o.Time != "" {
+		s.time = newDecoder([]fields.Field{{Name: o.Time}})
+		s.unseen[o.Time] = s.time
+	}
+	return s
+}
+
+// first returns the first field that the decoder finds in a line.
+func first(d *fields.Decoder, line []byte) (agents.Value, bool) {
+	if d == nil || d.Decode(line) != nil {
+		return agents.Value{}, false
+	}
+	return d.Value(0)
 }
 
 func (s *survey) add(line []byte, fault error, number int) {
@@ -108,11 +134,13 @@ func (s *survey) add(line []byte, fault error, number int) {
 		}
 		return
 	}
-	if s.time.Decode(line) == nil {
-		if v, found := s.time.Value(0); found {
-			s.times.Add([]byte(v.Text), number)
-			s.timed = true
+	for name, d := range s.unseen {
+		if _, found := first(d, line); found {
+			delete(s.unseen, name)
 		}
+	}
+	if v, found := first(s.time, line); found {
+		s.times.Add([]byte(v.Text), number)
 	}
 }
 

@@ -114,20 +114,22 @@ func (p *pipe) previewAll() ([]byte, error) {
 	return p.head, nil
 }
 
-// claim returns the pipe's reader, which waits for text unless there is a ready function.
-func (p *pipe) claim(at Position, ready func()) (*Reader, error) {
+// claim returns the pipe's reader, which waits for text unless there is a ready function. The
+// first claim begins at first, and later ones go back to at.
+func (p *pipe) claim(first, at Position, ready func()) (*Reader, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.claimed {
 		return nil, errors.New("another agent reads it already")
 	}
 	if p.reader == nil {
-		if _, err := io.CopyN(io.Discard, p, at.Offset); err != nil {
+		if _, err := io.CopyN(io.Discard, p, first.Offset); err != nil {
 			return nil, err
 		}
-		p.reader = NewReader(p, at)
+		p.reader = NewReader(p, first)
+	} else {
+		p.reader.Rewind(at)
 	}
-	p.reader.Rewind(at)
 	if p.claimed = true; ready != nil {
 		p.ready.Store(&ready)
 	}

@@ -39,7 +39,12 @@ type File struct {
 }
 
 // Close closes a regular file. A pipe is kept for the next reader in this process.
-func (f *File) Close() error { return f.close() }
+func (f *File) Close() error {
+	if f.close == nil {
+		return nil
+	}
+	return f.close()
+}
 
 // Preview opens the source without using it up. Of a pipe it gives only the first lines.
 func (s Source) Preview() (*File, error) {
@@ -54,12 +59,14 @@ func (s Source) Preview() (*File, error) {
 	if err != nil {
 		return nil, fmt.Errorf("read %s: %w", s.Name(), err)
 	}
-	return &File{Reader: NewReader(bytes.NewReader(head), Position{}), Pipe: true, close: func() error { return nil }}, nil
+	return &File{Reader: NewReader(bytes.NewReader(head), Position{}), Pipe: true}, nil
 }
 
 // Open opens the source at a position. A pipe that is already past it continues where it is.
-// A live pipe returns [ErrNotYet] instead of waiting, and calls ready when more has come.
-func (s Source) Open(at Position, ready func()) (*File, error) {
+//
+// A live pipe does not repeat what it gave an earlier process, so its first reader begins at start.
+// It returns [ErrNotYet] instead of waiting, and calls ready when more has come.
+func (s Source) Open(start, at Position, ready func()) (*File, error) {
 	f, p, err := s.open()
 	if err != nil {
 		return nil, err
@@ -68,9 +75,9 @@ func (s Source) Open(at Position, ready func()) (*File, error) {
 		return s.enter(f, at)
 	}
 	if !s.Live {
-		ready = nil
+		start, ready = at, nil
 	}
-	r, err := p.claim(at, ready)
+	r, err := p.claim(start, at, ready)
 	if err != nil {
 		return nil, fmt.Errorf("read %s: %w", s.Name(), err)
 	}
@@ -105,21 +112,32 @@ func (s Source) open() (*os.File, *pipe, error) {
 func (s Source) enter(f *os.File, at Position) (*File, error) {
 	text, skipped, err := decode(f, s.Encoding)
 	if err == nil && at.Offset > 0 {
-		// The byte before the position is read, to learn that the file reaches so far.
-		discard := at.Offset
+		before := at.Offset - 1
 		if skipped >= 0 {
-			text, discard = f, 1
-			_, err = f.Seek(skipped+at.Offset-1, io.SeekStart)
+			text = f
+			_, err = f.Seek(skipped+before, io.SeekStart)
+		} else {
+			_, err = io.CopyN(io.Discard, text, before)
 		}
-		if err == nil {
-			_, err = io.CopyN(io.Discard, text, discard)
-		}
-		if errors.Is(err, io.EOF) {
-			err = fmt.Errorf("it has become shorter, and no longer has a line %d", at.Line())
+		if errors.Is(err, io.EOF) || err == nil && !atLineEnd(text) {
+			err = fmt.Errorf("it has changed, so that line %d is no longer where it was", at.Line())
 		}
 	}
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("read %s: %w", s.Name(), err), f.Close())
 	}
 	return &File{Reader: NewReader(text, at), close: f.Close}, nil
+}
+
+// atLineEnd reads one byte, and reports whether it ends a line or the text.
+func atLineEnd(text io.Reader) bool {
+	var b [1]byte
+	if _, err := io.ReadFull(text, b[:]); err != nil {
+		return false
+	}
+	if b[0] == '\n' || b[0] == '\r' {
+		return true
+	}
+	_, err := io.ReadFull(text, b[:])
+	return errors.Is(err, io.EOF)
 }

@@ -1,0 +1,24 @@
+package file
+
+import "testing"
+
+func TestJSONLRead(t *testing.T) {
+	const (
+		clean = `{"t":"2024-01-31T13:00:00+01:00","id":7,"pos":{"x":1.5}}` + "\n" + `{"t":"2024-01-31T12:00:01Z","id":null,"pos":{"x":2}}` + "\n"
+		want  = "2024-01-31T12:00:00Z id=7 pos.x=1.5 | 2024-01-31T12:00:01Z pos.x=2"
+	)
+	checkReadings(t, jsonlReadClass, []reading{
+		{"listed", clean, want, []string{"time=t", "fields=t:string id:int pos.x"}},
+		{"found", clean, want, []string{"time=t"}},
+		{"UTF-16", utf16LE("\uFEFF// log\n\n" + clean), want, []string{"time=t"}},
+		{"types", `{"n":9007199254740993,"ok":true,"s":"a","v":[1,2]}`, `n=9007199254740993 ok=true s="a" v=1 2`, nil},
+		{"Python", `{"a":NaN,"b":-Infinity,"s":"\"NaN"}`, `a=NaN b=-Inf s="\"NaN"`, nil},
+		{"epoch", `{"t":1706702400250,"x":1}`, "2024-01-31T12:00:00.25Z x=1", []string{"time=t"}},
+		{"an array by lines", "[\n{\"x\":1},\n{\"x\":2}\n]\n", "x=1 | x=2", nil},
+		{"an array on a line", `[{"x":1}]`, "refused: …one JSON object on each line…", nil},
+		{"no time field", clean, `refused: parameter "time": in: no line has a field "ts"; the fields are id, pos.x, t`, []string{"time=ts"}},
+		{"a misspelt field", clean, `refused: parameter "fields": in: no line has a field "x"; the fields are id, pos.x, t`, []string{"fields=id x"}},
+		{"a wrong type", "{\"x\":1}\n{\"x\":\"a\"}\n", `x=1 | failed: in:2:1: the field "x" is "a"…`, nil},
+		{"skipping", "{\"x\":1}\n{\"x\":\n{\"x\":3}\n", "x=1 | x=3", []string{"on-bad=skip"}},
+	})
+}
