@@ -43,7 +43,7 @@ func Plugins(server pb.PluginServer) plugin.PluginSet {
 
 // NewServer makes a plugin's gRPC server.
 func NewServer(options []grpc.ServerOption) *grpc.Server {
-	return grpc.NewServer(append(options,
+	return grpc.NewServer(append(options, grpc.ForceServerCodecV2(newCodec()),
 		grpc.MaxRecvMsgSize(math.MaxInt32), grpc.MaxSendMsgSize(math.MaxInt32),
 		grpc.StaticStreamWindowSize(window), grpc.StaticConnWindowSize(window),
 		grpc.ReadBufferSize(bufferSize), grpc.WriteBufferSize(bufferSize))...)
@@ -55,6 +55,7 @@ func DialOptions() []grpc.DialOption {
 		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(math.MaxInt32), grpc.MaxCallSendMsgSize(math.MaxInt32)),
 		grpc.WithStaticStreamWindowSize(window), grpc.WithStaticConnWindowSize(window),
 		grpc.WithReadBufferSize(bufferSize), grpc.WithWriteBufferSize(bufferSize),
+		grpc.WithDefaultCallOptions(grpc.ForceCodecV2(newCodec())),
 		grpc.WithDisableRetry(), grpc.WithNoProxy(),
 	}
 }
