@@ -130,7 +130,7 @@ func TestPublishProblems(t *testing.T) {
 	expectProblem(t, publishClass, "not one of 0, 1", append(params("topic", "a", "qos", "2"), counter)...)
 }
 
-// BenchmarkRoundTrip sends messages through Mosquitto and back, a hundred at a time.
+// BenchmarkRoundTrip sends messages through the broker and back, a hundred at a time.
 func BenchmarkRoundTrip(b *testing.B) {
 	broker := mosquittotest.Start(b)
 	in, out := subscriber(b, broker, "out", "fields", "n:int"), publisher(b, broker)

@@ -27,6 +27,9 @@ type link struct {
 	socket io.Closer
 	work   signal // for the writer
 	heard  atomic.Bool
+	// Only the reader uses these two.
+	pacer    pacer
+	lastRead int
 
 	// control holds the encoded packets that go out before any more messages.
 	control bytes.Buffer
@@ -46,7 +49,11 @@ func newLink(stream io.ReadWriter, socket io.Closer) *link {
 
 // Read notes that the broker is alive, even in the middle of a long packet.
 func (l *link) Read(p []byte) (int, error) {
+	if pause := l.pacer.pause(time.Now(), l.lastRead); pause > 0 {
+		doze(l.socket, pause)
+	}
 	n, err := l.stream.Read(p)
+	l.lastRead = n
 	l.heard.Store(true)
 	return n, err
 }

@@ -24,9 +24,9 @@ func (q *queue) at(i int) *Message { return &q.ring[(q.head+i)&(len(q.ring)-1)] 
 // push adds a copy of m.
 func (q *queue) push(m *Message) {
 	slot := q.grow(m)
-	topic, payload := append(slot.Topic[:0], m.Topic...), append(slot.Payload[:0], m.Payload...)
-	*slot = *m
-	slot.Topic, slot.Payload = topic, payload
+	slot.Topic = append(slot.Topic[:0], m.Topic...)
+	slot.Payload = append(slot.Payload[:0], m.Payload...)
+	slot.Oversize, slot.retained, slot.id = m.Oversize, m.retained, m.id
 }
 
 // pushFront adds m itself as the oldest message, and leaves spare memory in its place.

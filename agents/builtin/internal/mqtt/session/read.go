@@ -32,7 +32,11 @@ func (s *session) read(l *link) error {
 			for _, in := range matches {
 				in.put(&d.message)
 			}
-			err = l.acknowledge(d.message.id)
+			if d.message.id == 0 {
+				l.pacer.messages++
+			} else {
+				err = l.acknowledge(d.message.id)
+			}
 		}
 		s.mu.Unlock()
 		if err != nil {
@@ -57,7 +61,7 @@ func (l *link) acknowledge(id uint16) error {
 	if l.control.Len() > maxControl {
 		return errors.New("the broker does not read")
 	}
-	if id != 0 && !l.leaving {
+	if !l.leaving {
 		l.control.Write(appendPuback(l.control.AvailableBuffer(), id))
 		l.work.raise()
 	}

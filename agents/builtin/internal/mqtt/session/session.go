@@ -140,8 +140,8 @@ func (s *session) setOutage(err error) {
 	s.changed.Broadcast()
 }
 
-// await waits, with the mutex held, until done holds or the time is up. It returns done's verdict.
-func (s *session) await(limit time.Duration, done func() bool) bool {
+// await waits, with the mutex held, until done holds or the time is up.
+func (s *session) await(limit time.Duration, done func() bool) {
 	expired := false
 	timer := time.AfterFunc(limit, func() {
 		s.mu.Lock()
@@ -153,7 +153,6 @@ func (s *session) await(limit time.Duration, done func() bool) bool {
 	for !done() && !expired {
 		s.changed.Wait()
 	}
-	return done()
 }
 
 // A signal wakes one goroutine. Signals that it has not yet seen count as one.

@@ -141,7 +141,7 @@ func TestUnclaimedInboxExpires(t *testing.T) {
 	<-in.session.done
 }
 
-// A script plays a broker that misbehaves in ways that Mosquitto will not.
+// A script plays a broker that misbehaves in ways that a real one will not.
 type script struct {
 	t        *testing.T
 	listener *net.TCPListener

@@ -1,0 +1,10 @@
+//go:build !linux
+
+package session
+
+import (
+	"io"
+	"time"
+)
+
+func doze(_ io.Closer, pause time.Duration) { time.Sleep(pause) }
