@@ -124,9 +124,10 @@ func (s *scanner) digits() error {
 	case digits > 4 || digits == 3 || s.count == 3:
 		return errNoDate
 	default:
-		if s.count == 0 {
+		switch s.count {
+		case 0:
 			s.mark = next
-		} else if s.count == 1 {
+		case 1:
 			s.uneven = s.mark == ',' || s.mark < utf8.RuneSelf && next != s.mark && next != '\'' && next != ' '
 		}
 		s.add(value, digits)

@@ -3,7 +3,9 @@ package dates
 import "strings"
 
 // monthNames has a line for each language: English, German, French, Spanish, Italian, Portuguese,
-// Dutch, Swedish, Danish, Polish, Turkish and Russian.
+// Dutch, Swedish, Danish, Polish, Turkish and Russian. A second line has other spellings.
+//
+//nolint:misspell // not English
 const monthNames = `january february march april may june july august september october november december
 januar februar märz april mai juni juli august september oktober november dezember
 jänner feber mrz april mai juni juli august september oktober november dezember

@@ -126,6 +126,7 @@ func TestCSVReadRefuses(t *testing.T) {
 		{"a stray word first", "a,b\n1,oops\n3,4\n5,6\n", `failed: in:2:2: "oops"…`, nil},
 		{"a stray word alone", "a\noops\n3\n5\n", `failed: in:2:1: "oops"…`, nil},
 		{"a stray word by text", "a,b\npump,oops\nfan,3\n", `failed: in:2:2: "oops"…`, nil},
+		{"a unit by text", "a,b\npump,V\nfan,3\n", `failed: in:2:2: "V"…`, nil},
 		{"a stray mark", "a;b\n1,5;1\n2,5;1\n3.5;1\n", `a=1.5 b=1 | a=2.5 b=1 | failed: in:4:1: …decimal mark…`, nil},
 		{"a long row", "a,b\n1,2\n3,4,5\n6,7\n", "a=1 b=2 | failed: in:3:3: the row has 3 cells, but there are 2 columns…", nil},
 		{"bare decimal commas", "t,x\n2024-01-01,20,5\n2024-01-02,21,5\n", "failed: in:2:3: the row has 3 cells…", nil},

@@ -84,7 +84,7 @@ func appendCSVText(b []byte, text string) []byte {
 
 func isFormula(text string) bool {
 	text = strings.TrimLeft(text, " \n")
-	if text == "" || !strings.Contains("=+-@\t\r", text[:1]) {
+	if text == "" || !strings.ContainsAny(text[:1], "=+-@\t\r") {
 		return false
 	}
 	if strings.Trim(text, "+-.0123456789eE") != "" {

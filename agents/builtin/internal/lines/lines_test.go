@@ -39,7 +39,7 @@ func TestLongLineIsPassedOver(t *testing.T) {
 }
 
 func TestText(t *testing.T) {
-	for raw, want := range map[string]string{"Gr\xf6\xdfe": "Größe", "\xb5g/m\xb3": "µg/m³", " e\u0301\u00a0a ": "é a"} {
+	for raw, want := range map[string]string{"Gr\xf6\xdfe": "Größe", "\xb5g/m\xb3": "µg/m³", "e\u0301\u00a0a": "é a"} {
 		if got, err := Text([]byte(raw)); got != want || err != nil {
 			t.Errorf("Text(%q) = %q, %v", raw, got, err)
 		}

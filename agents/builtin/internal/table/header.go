@@ -202,12 +202,16 @@ func (p *profile) skipUnits(records []record, i int) int {
 	return i
 }
 
-// isUnits reports whether most of what a row has in the columns of values is units.
+// isUnits reports whether most of what a row has is units.
 func (p *profile) isUnits(r *record) bool {
 	units, others := 0, 0
 	for c, cell := range r.cells {
 		switch {
-		case r.kinds[c] == empty || c < len(p.kinds) && p.kinds[c] <= label:
+		case r.kinds[c] == empty:
+		case c < len(p.kinds) && p.kinds[c] <= label:
+			if !isUnit(cell) {
+				others += 2 // text has no unit, so this is more likely a name or data
+			}
 		case isUnit(cell):
 			units++
 		default:

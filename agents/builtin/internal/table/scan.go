@@ -68,9 +68,10 @@ func (l *Layout) tally(in *lines.Reader, m *missing, times *dates.Column) ([]tal
 	var joined []byte
 	totals, lastLine := 0, 0
 	for {
-		if err := s.next(); errors.Is(err, io.EOF) {
-			break
-		} else if err != nil {
+		if err := s.next(); err != nil {
+			if errors.Is(err, io.EOF) {
+				break
+			}
 			return tallies, err
 		}
 		if s.aside(l) || l.misshapen(&s) != nil {

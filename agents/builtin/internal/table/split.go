@@ -78,6 +78,8 @@ func (s *splitter) split(line []byte) error {
 	s.line, s.cells, s.unquoted = line, s.cells[:0], s.unquoted[:0]
 	if s.Separator == ' ' {
 		line = trim(line)
+	} else if line = s.splitBare(line); line == nil {
+		return nil
 	}
 	joined := s.Joined
 	for {
@@ -107,6 +109,20 @@ func (s *splitter) split(line []byte) error {
 		}
 		line = line[end+1:]
 	}
+}
+
+// splitBare is the fast path, for cells that begin with neither a blank nor a quote. It returns
+// the rest of the line from the first other cell, or nil.
+func (s *splitter) splitBare(line []byte) []byte {
+	for len(line) > 0 && line[0] > '"' && line[0] != '=' {
+		end := bytes.IndexByte(line, s.Separator)
+		if end < 0 {
+			s.cells = append(s.cells, trimEnd(line))
+			return nil
+		}
+		s.cells, line = append(s.cells, trimEnd(line[:end])), line[end+1:]
+	}
+	return line
 }
 
 func (s *splitter) skipBlanks(line []byte) []byte {
@@ -154,6 +170,10 @@ func trim(cell []byte) []byte {
 	for len(cell) > 0 && cell[0] <= ' ' && isPadding(cell[0]) {
 		cell = cell[1:]
 	}
+	return trimEnd(cell)
+}
+
+func trimEnd(cell []byte) []byte {
 	for n := len(cell) - 1; n >= 0 && cell[n] <= ' ' && isPadding(cell[n]); n-- {
 		cell = cell[:n]
 	}

@@ -68,8 +68,8 @@ func readFrom(t testing.TB, text []byte, l *Layout, at lines.Position, visit fun
 		t.Fatal(err)
 	}
 	r := NewReader(lines.NewReader(bytes.NewReader(text[at.Offset:]), at), l, times, slices.Repeat([]Need{Needed}, len(l.Columns)))
-	for row := (Row{Values: make([]agents.Value, len(l.Columns))}); ; visit(&row) {
-		if err := r.Next(&row); errors.Is(err, io.EOF) {
+	for row := (&Row{Values: make([]agents.Value, len(l.Columns))}); ; visit(row) {
+		if err := r.Next(row); errors.Is(err, io.EOF) {
 			return
 		} else if err != nil {
 			t.Fatal(err)

@@ -143,7 +143,7 @@ func appendASCII(b, cell []byte) []byte {
 func appendWhole(b, text []byte, mark byte) (_, rest []byte, ok bool) {
 	n := countDigits(text)
 	b, rest = append(b, text[:n]...), text[n:]
-	if n == 0 || n > 3 || text[0] == '0' || len(rest) == 0 || rest[0] == mark || !strings.Contains(".,' ", string(rest[:1])) {
+	if n == 0 || n > 3 || text[0] == '0' || len(rest) == 0 || rest[0] == mark || !bytes.ContainsAny(rest[:1], ".,' ") {
 		return b, rest, true
 	}
 	for gap := rest[0]; len(rest) > 0 && rest[0] == gap; {
