@@ -86,7 +86,8 @@ func (r *replay) open(env agents.Env, start lines.Position, settings dates.Setti
 		return err
 	}
 	if r.name, r.file = source.Name(), new(lines.File); !b.Done {
-		r.file, err = source.Open(start, b.At, env.Wake)
+		source.Start = start
+		r.file, err = source.Open(b.At, env.Wake)
 	}
 	return err
 }

@@ -20,6 +20,9 @@ type Source struct {
 	Encoding encoding.Encoding
 	// Live says that the run is in real time, where nothing waits for a pipe that has gone quiet.
 	Live bool
+	// Start is where the first reader of a live pipe begins, since such a pipe does not repeat what
+	// it gave an earlier process.
+	Start Position
 }
 
 // Name names the source in messages.
@@ -63,10 +66,8 @@ func (s Source) Preview() (*File, error) {
 }
 
 // Open opens the source at a position. A pipe that is already past it continues where it is.
-//
-// A live pipe does not repeat what it gave an earlier process, so its first reader begins at start.
-// It returns [ErrNotYet] instead of waiting, and calls ready when more has come.
-func (s Source) Open(start, at Position, ready func()) (*File, error) {
+// A live pipe returns [ErrNotYet] instead of waiting, and calls ready when more has come.
+func (s Source) Open(at Position, ready func()) (*File, error) {
 	f, p, err := s.open()
 	if err != nil {
 		return nil, err
@@ -74,6 +75,7 @@ func (s Source) Open(start, at Position, ready func()) (*File, error) {
 	if p == nil {
 		return s.enter(f, at)
 	}
+	start := s.Start
 	if !s.Live {
 		start, ready = at, nil
 	}
