@@ -11,9 +11,11 @@ import (
 	"github.com/tsdlplatform/tsdl-platform/tsdl/internal/xmlfile"
 )
 
+// DefaultTimeout is the timeout of an agent that sets none.
+const DefaultTimeout = 10 * time.Second
+
 const (
-	defaultTimeout = 10 * time.Second
-	defaultMaxLag  = 100 * time.Millisecond
+	defaultMaxLag = 100 * time.Millisecond
 	// fewCopies is how many copies are made without first sampling their cost.
 	fewCopies = 1000
 )
@@ -101,7 +103,7 @@ func (s *Source) refuseInputs(at site) { s.refuse(at, "the model has more than %
 // addAgent makes one copy, from a draft that holds only what is wrong with the element's syntax.
 func (p *parser) addAgent(e *xmlfile.Element, d draft, r *repetition) {
 	a := agentElement{period: p.file.period, Agent: Agent{
-		Place: p.site(e.Position).Place, Container: p.file.container, Timeout: defaultTimeout, MaxLag: defaultMaxLag,
+		Place: p.site(e.Position).Place, Container: p.file.container, Timeout: DefaultTimeout, MaxLag: defaultMaxLag,
 	}}
 	if p.model.Virtual {
 		a.OnFailure = lane.Escalate

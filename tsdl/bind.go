@@ -75,7 +75,9 @@ func (b binder) round(group []int) (learned bool, retyped int) {
 		}
 		known := b.typeWires(i)
 		answer := b.ask(i, true)
-		if known && len(answer.problems) > 0 {
+		// An answer with problems may rest on a neighbour's guess, which only its own can correct.
+		untyped := slices.ContainsFunc(b.agents[i].Shape.Attributes, func(a agents.Attribute) bool { return a.Type == agents.Unknown })
+		if known && len(answer.problems) > 0 && !untyped {
 			continue
 		}
 		for j, old := range b.agents[i].Shape.Attributes {

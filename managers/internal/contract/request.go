@@ -1,0 +1,77 @@
+package contract
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/tsdlplatform/tsdl-platform/tsdl"
+)
+
+// An Action is what a request in the management ontology asks for.
+type Action string
+
+// What a local manager asks of the global manager.
+const (
+	Deploy Action = "deploy"
+	Stop   Action = "stop"
+	Hold   Action = "hold"
+	Resume Action = "resume"
+)
+
+// Assign is what the global manager asks of a local manager: to run its part of a model.
+const Assign Action = "assign"
+
+// A Request is the content of a message in the management ontology. Its action says which of the
+// other fields count.
+type Request struct {
+	Action Action
+	// ID lets a request be sent again without taking effect twice.
+	ID string
+	// Model, and Agent unless it is empty, name what the request is about.
+	Model, Agent string
+	// Version is the one to assign or, unless zero, the one that a deployment must replace.
+	Version uint64
+
+	// Checked is the model to deploy, and Limit overrides its duration.
+	Checked *tsdl.Model
+	Limit   time.Duration
+	// Earlier continues a run that a single node has checkpoints of.
+	Earlier *Earlier
+	// DryRun only works out the change.
+	DryRun bool
+}
+
+// String returns the request as the content of a message.
+func (r *Request) String() string {
+	text := "(" + string(r.Action)
+	for _, slot := range [][2]string{{"model", r.Model}, {"agent", r.Agent}} {
+		if slot[1] != "" {
+			text += " :" + slot[0] + " " + slot[1]
+		}
+	}
+	if r.Version != 0 {
+		text += fmt.Sprint(" :version ", r.Version)
+	}
+	return text + ")"
+}
+
+// Earlier describes a run that was cut short.
+type Earlier struct {
+	ID      string
+	Start   int64
+	Virtual bool
+	// Held names the agents that were held.
+	Held []string
+}
+
+// A Change is what a request did to a model, or would do.
+type Change struct {
+	Model   string `json:"model"`
+	Version uint64 `json:"version"`
+	// Added, Changed and Removed name agents. Reset lists the changed ones that start afresh,
+	// because their class is another.
+	Added   []string `json:"added,omitempty"`
+	Changed []string `json:"changed,omitempty"`
+	Reset   []string `json:"reset,omitempty"`
+	Removed []string `json:"removed,omitempty"`
+}

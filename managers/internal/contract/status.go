@@ -1,0 +1,59 @@
+package contract
+
+// Status is what runs where.
+type Status struct {
+	Leader string        `json:"leader"`
+	Nodes  []NodeStatus  `json:"nodes"`
+	Models []ModelStatus `json:"models"`
+}
+
+// NodeStatus describes one node.
+type NodeStatus struct {
+	Name  string `json:"name"`
+	State string `json:"state"`
+}
+
+// ModelStatus describes one deployed model.
+type ModelStatus struct {
+	Name    string `json:"name"`
+	Version uint64 `json:"version"`
+	// Clock is "real" or "virtual".
+	Clock string `json:"clock"`
+	RunStatus
+}
+
+// RunStatus describes a run, or one node's part of it.
+type RunStatus struct {
+	// Ended says that no agent will step again, and Error why, if the run failed.
+	Ended bool   `json:"ended"`
+	Error string `json:"error,omitempty"`
+	// Elapsed is how far the run has come since its start, on its own clock.
+	Elapsed float64       `json:"elapsed_s"`
+	Agents  []AgentStatus `json:"agents"`
+}
+
+// AgentStatus describes one agent.
+type AgentStatus struct {
+	Name     string   `json:"name"`
+	Class    string   `json:"class"`
+	Node     string   `json:"node"`
+	State    string   `json:"state"`
+	Steps    uint64   `json:"steps"`
+	Missed   uint64   `json:"missed"`
+	Late     uint64   `json:"late"`
+	Dropped  uint64   `json:"dropped"`
+	Skipped  uint64   `json:"skipped"`
+	Failures uint64   `json:"failures"`
+	Outages  uint64   `json:"outages"`
+	Lateness Lateness `json:"lateness_us"`
+	// Error is the latest failure, and Outage says why a peer is out of reach now.
+	Error  string   `json:"error,omitempty"`
+	Outage string   `json:"outage,omitempty"`
+	Files  []string `json:"files,omitempty"`
+}
+
+// Lateness runs from when an instant was due to when its lane began it, in microseconds.
+type Lateness struct {
+	P50 int64 `json:"p50"`
+	P99 int64 `json:"p99"`
+}

@@ -1,0 +1,164 @@
+package global
+
+import (
+	"cmp"
+	"reflect"
+	"slices"
+	"time"
+
+	"github.com/tsdlplatform/tsdl-platform/managers/internal/contract"
+	"github.com/tsdlplatform/tsdl-platform/tsdl"
+)
+
+// deploy returns the deployment that runs the request's model in place of old, which may be nil.
+// It is nil if nothing would change. New agents have no node yet.
+func deploy(old *contract.Deployment, req *contract.Request, now int64) (*contract.Deployment, *contract.Change, error) {
+	m := req.Checked
+	d := &contract.Deployment{ID: req.ID, Model: m, Slots: make([]contract.Slot, len(m.Agents)), Limit: cmp.Or(req.Limit, m.Duration)}
+	change := &contract.Change{Model: m.Name}
+	switch {
+	case req.Version != 0 && (old == nil || old.Version != req.Version):
+		return nil, nil, contract.Outdated.Errorf("model %q has changed meanwhile", m.Name)
+	case old == nil:
+		for i := range m.Agents {
+			change.Added = append(change.Added, m.Agents[i].Name)
+		}
+		return d, change, resume(d, req.Earlier, now)
+	}
+	d.ID, d.Started, d.Start = old.ID, old.Started, old.Start
+	if req.Limit == 0 && m.Duration == old.Model.Duration {
+		d.Limit = old.Limit
+	}
+	update(d, old, change, now)
+	settings := func(m *tsdl.Model) tsdl.Model {
+		return tsdl.Model{Author: m.Author, Duration: m.Duration, Virtual: m.Virtual, Seed: m.Seed, Checkpoint: m.Checkpoint}
+	}
+	switch touched := len(change.Added) + len(change.Changed) + len(change.Removed); {
+	case touched == 0 && d.Limit == old.Limit && reflect.DeepEqual(settings(m), settings(old.Model)):
+		return nil, change, nil
+	case old.Model.Virtual:
+		return nil, nil, errVirtual(old)
+	case m.Virtual || m.Seed != old.Model.Seed:
+		return nil, nil, contract.Wrong.Errorf("the clock and the seed of a running model cannot change; stop %q first", m.Name)
+	}
+	return d, change, nil
+}
+
+func errVirtual(d *contract.Deployment) error {
+	return contract.Wrong.Errorf("model %q runs in virtual time, where results depend on the model alone; it can only be stopped", d.Model.Name)
+}
+
+// update carries over the slots of the agents that stay, and notes what differs.
+func update(d, old *contract.Deployment, change *contract.Change, now int64) {
+	before := make(map[string]int, len(old.Slots))
+	for i := range old.Model.Agents {
+		before[old.Model.Agents[i].Name] = i
+	}
+	if !old.Started {
+		now = 0
+	}
+	for i := range d.Model.Agents {
+		a := &d.Model.Agents[i]
+		j, stays := before[a.Name]
+		if delete(before, a.Name); !stays {
+			d.Slots[i].Since, change.Added = now, append(change.Added, a.Name)
+			continue
+		}
+		if d.Slots[i] = old.Slots[j]; !sameAgent(d.Model, i, old.Model, j) {
+			d.Slots[i].Since, change.Changed = now, append(change.Changed, a.Name)
+		}
+		if a.Class != old.Model.Agents[j].Class {
+			change.Reset = append(change.Reset, a.Name)
+		}
+	}
+	for i := range old.Model.Agents {
+		if _, gone := before[old.Model.Agents[i].Name]; gone {
+			change.Removed = append(change.Removed, old.Model.Agents[i].Name)
+		}
+	}
+}
+
+// sameAgent reports whether two models say the same about an agent.
+func sameAgent(m *tsdl.Model, i int, other *tsdl.Model, j int) bool {
+	a, b := m.Agents[i], other.Agents[j]
+	same := a.Shape.Period == b.Shape.Period && a.Shape.Files == b.Shape.Files &&
+		slices.Equal(a.Params, b.Params) && slices.Equal(a.Shape.Inputs, b.Shape.Inputs) &&
+		slices.EqualFunc(a.Inputs, b.Inputs, func(x, y tsdl.Input) bool {
+			from, to := &m.Agents[x.Agent], &other.Agents[y.Agent]
+			sameSource := from.Name == to.Name && from.Shape.Attributes[x.Attribute].Name == to.Shape.Attributes[y.Attribute].Name
+			y.Agent, y.Attribute = x.Agent, x.Attribute
+			return sameSource && reflect.DeepEqual(x, y)
+		})
+	b.Place, b.Params, b.Inputs, b.Shape = a.Place, a.Params, a.Inputs, a.Shape
+	return same && reflect.DeepEqual(a, b)
+}
+
+// resume makes a new deployment continue an earlier run. In real time its limit counts from now.
+func resume(d *contract.Deployment, earlier *contract.Earlier, now int64) error {
+	if earlier == nil {
+		return nil
+	}
+	if earlier.Virtual != d.Model.Virtual {
+		clocks := map[bool]string{false: "real", true: "virtual"}
+		return contract.Wrong.Errorf("the data folder holds a run of %q in %s time, which cannot go on in %s time; use another folder",
+			d.Model.Name, clocks[earlier.Virtual], clocks[d.Model.Virtual])
+	}
+	d.ID, d.Start = earlier.ID, earlier.Start
+	for i := range d.Slots {
+		if d.Slots[i].Held = slices.Contains(earlier.Held, d.Model.Agents[i].Name); !d.Model.Virtual {
+			d.Slots[i].Since = now
+		}
+	}
+	return nil
+}
+
+// start returns d started at the given time, or at its origin in virtual time.
+func start(d *contract.Deployment, now int64) *contract.Deployment {
+	next := revise(d)
+	switch next.Started = true; {
+	case d.Start != 0: // it is resumed
+		if d.Limit > 0 && !d.Model.Virtual {
+			next.Limit += time.Duration(now - d.Start)
+		}
+	case !d.Model.Virtual:
+		next.Start = now
+	case !d.Model.Origin.IsZero():
+		next.Start = d.Model.Origin.UnixNano()
+	}
+	return next
+}
+
+// hold returns d with one agent, or all for "", held or resumed. It is nil if they already are.
+func hold(d *contract.Deployment, agent string, held bool) (*contract.Deployment, error) {
+	if _, err := find(d, agent); agent != "" && err != nil {
+		return nil, err
+	}
+	next := revise(d)
+	for i := range next.Slots {
+		if agent == "" || d.Model.Agents[i].Name == agent {
+			next.Slots[i].Held = held
+		}
+	}
+	switch {
+	case slices.Equal(next.Slots, d.Slots):
+		return nil, nil
+	case d.Model.Virtual:
+		return nil, errVirtual(d)
+	}
+	return next, nil
+}
+
+// revise returns a copy of d for a command that keeps its model.
+func revise(d *contract.Deployment) *contract.Deployment {
+	next := *d
+	next.Model, next.Slots = nil, slices.Clone(d.Slots)
+	return &next
+}
+
+func find(d *contract.Deployment, agent string) (int, error) {
+	i, ok := d.Model.Find(agent)
+	if !ok {
+		return 0, contract.Unknown.Errorf("model %q has no agent %q", d.Model.Name, agent)
+	}
+	return i, nil
+}

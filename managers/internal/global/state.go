@@ -1,0 +1,100 @@
+// Package global is the global manager, which decides what should run and where.
+//
+// Plain functions work out the next deployment from a [State]; a [Consensus] then commits it as a
+// [Command], which takes effect only if that state is still the latest.
+package global
+
+import (
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/tsdlplatform/tsdl-platform/managers/internal/contract"
+)
+
+// maxRequests is how many requests are remembered, to recognise one that is sent again.
+const maxRequests = 256
+
+// A State is what all nodes agree on. It is never changed, only replaced.
+type State struct {
+	// Revision counts the commands that have taken effect.
+	Revision uint64
+	Models   map[string]*contract.Deployment
+	Requests []string
+}
+
+// Deployment returns the named model's deployment.
+func (s *State) Deployment(model string) (*contract.Deployment, error) {
+	if d := s.Models[model]; d != nil {
+		return d, nil
+	}
+	return nil, contract.Unknown.Errorf("no model %q is running", model)
+}
+
+// A Command is one change of the state. It holds every time and name that the change needs.
+type Command struct {
+	// Base is the revision that the command was worked out from.
+	Base    uint64
+	Request string
+	// Put adds or replaces deployments. One without a model keeps the model that it had.
+	Put map[string]*contract.Deployment
+	// Remove names a model to remove.
+	Remove string
+}
+
+// ErrStale reports a command that was worked out from an earlier state.
+var ErrStale = contract.Outdated.Errorf("the state has changed meanwhile")
+
+func (s *State) apply(c *Command) (*State, error) {
+	if c.Base != s.Revision {
+		return s, ErrStale
+	}
+	next := &State{Revision: s.Revision + 1, Models: map[string]*contract.Deployment{}, Requests: s.Requests}
+	maps.Copy(next.Models, s.Models)
+	for name, put := range c.Put {
+		d := *put
+		if d.Version = next.Revision; d.Model == nil {
+			d.Model = s.Models[name].Model
+		}
+		next.Models[name] = &d
+	}
+	delete(next.Models, c.Remove)
+	if c.Request != "" {
+		next.Requests = append(slices.Clone(s.Requests[max(len(s.Requests)+1-maxRequests, 0):]), c.Request)
+	}
+	return next, nil
+}
+
+// A Replica is one node's copy of the state.
+type Replica struct {
+	mu      sync.Mutex
+	state   *State
+	changed chan struct{}
+}
+
+// NewReplica returns the state before any command.
+func NewReplica() *Replica { return &Replica{state: &State{}, changed: make(chan struct{})} }
+
+// State returns the present state, and a channel that is closed when it is replaced.
+func (r *Replica) State() (*State, <-chan struct{}) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.state, r.changed
+}
+
+// Apply carries out a committed command. It reads no clock and does no I/O.
+func (r *Replica) Apply(c *Command) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	next, err := r.state.apply(c)
+	if err == nil {
+		r.replace(next)
+	}
+	return err
+}
+
+func (r *Replica) replace(s *State) {
+	r.state = s
+	close(r.changed)
+	r.changed = make(chan struct{})
+}

@@ -1,0 +1,96 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tsdlplatform/tsdl-platform/managers"
+	"github.com/tsdlplatform/tsdl-platform/platform/internal/api"
+)
+
+// readTime bounds a command that only reads.
+const readTime = 15 * time.Second
+
+// clientFlags say which node a command talks to, and how it prints the answer.
+type clientFlags struct {
+	keyFlag
+	addr string
+	json bool
+}
+
+// client adds the flags to a command.
+func (f *clientFlags) client(command *cobra.Command) *cobra.Command {
+	f.register(command.Flags())
+	command.Flags().StringVar(&f.addr, "addr", "", "the node's API at `ADDR` (default: $PLATFORM_ADDR, or what you run on this machine)")
+	command.Flags().BoolVar(&f.json, "json", false, "print JSON")
+	return command
+}
+
+// addresses returns the one that was given, or else those of this user's processes that could
+// have the model.
+func (f *clientFlags) addresses(model string) ([]string, error) {
+	if addr := cmp.Or(f.addr, os.Getenv("PLATFORM_ADDR")); addr != "" {
+		return []string{addr}, nil
+	}
+	beacons, err := api.Beacons()
+	if err != nil {
+		return nil, err
+	}
+	if len(beacons) == 0 {
+		return nil, errors.New("nothing is running here; start `platform run`, or give --addr")
+	}
+	matching := slices.DeleteFunc(slices.Clone(beacons), func(b api.Beacon) bool { return b.Model != model })
+	if model != "" && len(matching) > 0 {
+		beacons = matching
+	}
+	var addresses []string
+	for _, b := range beacons {
+		addresses = append(addresses, b.URL)
+	}
+	if len(matching) > 1 && model != "" {
+		return nil, managers.Wrong.Errorf("%q is running %d times; choose with --addr: %s", model, len(matching), strings.Join(addresses, ", "))
+	}
+	return addresses, nil
+}
+
+func (f *clientFlags) dial(addr string) (*api.Client, error) {
+	k, err := f.key()
+	if err != nil {
+		return nil, err
+	}
+	return api.NewClient(addr, k)
+}
+
+// connect returns a client for whoever has a target of the form MODEL or MODEL/AGENT.
+func (f *clientFlags) connect(arg string, needsAgent bool) (*api.Client, api.Target, error) {
+	model, agent, slash := strings.Cut(arg, "/")
+	target := api.Target{Model: model, Agent: agent}
+	if model == "" || agent == "" && (needsAgent || slash) {
+		return nil, target, managers.Wrong.Errorf("%q is not of the form MODEL/AGENT", arg)
+	}
+	addresses, err := f.addresses(model)
+	if err != nil {
+		return nil, target, err
+	}
+	client, err := f.dial(addresses[0])
+	return client, target, err
+}
+
+// changed prints the answer to a command that changes something.
+func (a *app) changed(f *clientFlags, change managers.Change, err error) error {
+	if err == nil && f.json {
+		return writeJSON(a.out, change)
+	}
+	return err
+}
+
+func reading(ctx context.Context) (context.Context, context.CancelFunc) {
+	return context.WithTimeout(ctx, readTime)
+}

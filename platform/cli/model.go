@@ -1,0 +1,56 @@
+package cli
+
+import (
+	"context"
+
+	"github.com/spf13/pflag"
+
+	"github.com/tsdlplatform/tsdl-platform/managers"
+	"github.com/tsdlplatform/tsdl-platform/platform/internal/catalogue"
+	"github.com/tsdlplatform/tsdl-platform/tsdl"
+)
+
+// classFlags choose the classes that a command knows.
+type classFlags struct{ plugins []string }
+
+func (f *classFlags) register(flags *pflag.FlagSet) {
+	flags.StringArrayVar(&f.plugins, "plugins", nil, "load every plugin in `DIR`")
+}
+
+// catalogue returns the classes, which the caller must close.
+func (a *app) catalogue(ctx context.Context, f classFlags) (*catalogue.Catalogue, error) {
+	classes, err := catalogue.New(a.log, a.classes...)
+	if err != nil {
+		return nil, err
+	}
+	if err := classes.LoadFolders(ctx, f.plugins); err != nil {
+		classes.Close()
+		return nil, managers.Wrong.Errorf("%v", err)
+	}
+	return classes, nil
+}
+
+// modelFlags change how a model is read.
+type modelFlags struct {
+	set     []string
+	virtual bool
+}
+
+func (f *modelFlags) register(flags *pflag.FlagSet) {
+	flags.StringArrayVar(&f.set, "set", nil, "override a constant, as `NAME=VALUE`")
+	flags.BoolVar(&f.virtual, "virtual", false, "use virtual time, which jumps from instant to instant")
+}
+
+func (f modelFlags) options() (tsdl.Options, error) {
+	set, err := pairs(f.set)
+	return tsdl.Options{Set: set, Virtual: f.virtual}, err
+}
+
+// check reads a model, and loads the plugins that it names.
+func (f modelFlags) check(ctx context.Context, path string, classes *catalogue.Catalogue) (*tsdl.Model, error) {
+	options, err := f.options()
+	if err != nil {
+		return nil, err
+	}
+	return classes.Check(ctx, tsdl.Parse(path, options))
+}

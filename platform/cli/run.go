@@ -1,0 +1,181 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"os"
+	"os/signal"
+	"slices"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tsdlplatform/tsdl-platform/agents"
+	"github.com/tsdlplatform/tsdl-platform/managers"
+	"github.com/tsdlplatform/tsdl-platform/platform/internal/api"
+	"github.com/tsdlplatform/tsdl-platform/platform/internal/node"
+	"github.com/tsdlplatform/tsdl-platform/tsdl"
+)
+
+type runFlags struct {
+	classFlags
+	modelFlags
+	keyFlag
+	limit                durationFlag
+	dataDir, stats, http string
+}
+
+func (a *app) run() *cobra.Command {
+	var f runFlags
+	command := &cobra.Command{
+		Use:   "run MODEL",
+		Short: "Run a model",
+		Long: "Run a model until its duration, the last row of its files, or Ctrl-C.\n" +
+			"In real time, status, get, watch, set, hold and resume find the run by themselves.",
+		Example: "  platform run model.xml\n  platform run model.xml --virtual --for 1h --set GAIN=0.5",
+		Args:    cobra.ExactArgs(1),
+		RunE:    a.action(func(ctx context.Context, args []string) error { return a.runHere(ctx, args[0], &f) }),
+	}
+	flags := command.Flags()
+	f.classFlags.register(flags)
+	f.modelFlags.register(flags)
+	f.keyFlag.register(flags)
+	flags.Var(&f.limit, "for", "end after this long on the model's clock")
+	flags.StringVar(&f.dataDir, "data-dir", "", "keep checkpoints in `DIR`, and resume from them")
+	flags.StringVar(&f.stats, "stats", "", "write the final status to `FILE` as JSON")
+	flags.StringVar(&f.http, "http", "", "serve the API at `ADDR` (default: a free loopback port, in real time)")
+	return command
+}
+
+func (a *app) runHere(ctx context.Context, path string, f *runFlags) (err error) {
+	classes, err := a.catalogue(ctx, f.classFlags)
+	if err != nil {
+		return err
+	}
+	defer classes.Close()
+	defer keepHeapTight()()
+	model, err := f.check(ctx, path, classes)
+	if err != nil {
+		return unlessInterrupted(ctx, err)
+	}
+	if slices.ContainsFunc(model.Agents, func(a tsdl.Agent) bool { return a.Container != "" }) {
+		a.log.Info("all agents run here, whatever their container")
+	}
+	server, err := a.listen(f, model)
+	if err != nil {
+		return err
+	}
+	n, err := node.Open(node.Config{Name: "local", Classes: classes, DataDir: f.dataDir, Observed: server != nil, Log: a.log})
+	if err == nil {
+		defer func() { err = errors.Join(err, n.Close()) }()
+	}
+	if server != nil {
+		defer server.Close()
+	}
+	if err != nil {
+		return err
+	}
+	began := time.Now()
+	run, err := n.Run(ctx, model, time.Duration(f.limit))
+	if err != nil {
+		return unlessInterrupted(ctx, err)
+	}
+	if server != nil {
+		defer a.serve(server, n, model.Name)()
+	}
+	err = a.attend(ctx, run, model, cmp.Or(time.Duration(f.limit), model.Duration))
+	return errors.Join(err, a.conclude(n.Status(context.Background()), model.Name, time.Since(began), f.stats))
+}
+
+// unlessInterrupted drops an error that the user has caused by ending the command.
+func unlessInterrupted(ctx context.Context, err error) error {
+	if ctx.Err() != nil {
+		return nil
+	}
+	return err
+}
+
+// listen returns nil if the run is to have no API.
+func (a *app) listen(f *runFlags, model *tsdl.Model) (*api.Server, error) {
+	if f.http == "" && model.Virtual {
+		return nil, nil
+	}
+	k, err := f.key()
+	if err != nil && f.http == "" && f.keyFile() == "" {
+		a.log.Warn("this run has no API", "cause", err)
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	return api.Listen(cmp.Or(f.http, "127.0.0.1:0"), k)
+}
+
+// serve starts the API, and lets client commands find it until the returned function is called.
+func (a *app) serve(server *api.Server, n *node.Node, model string) func() {
+	server.Serve(n, a.log)
+	a.log.Info("serving the API", "url", server.URL())
+	extinguish, err := api.Beacon{URL: server.URL(), Model: model}.Light()
+	if err != nil {
+		a.log.Warn("client commands will need --addr", "cause", err)
+		return func() {}
+	}
+	return extinguish
+}
+
+// A running model is here or on a cluster.
+type running interface {
+	Wait(ctx context.Context) error
+	Interrupt()
+	Elapsed() time.Duration
+}
+
+// attend waits for a run. It shows the progress of a virtual one, and passes on signals.
+func (a *app) attend(ctx context.Context, run running, model *tsdl.Model, limit time.Duration) error {
+	ended := make(chan error, 1)
+	go func() { ended <- run.Wait(context.Background()) }()
+	var progress <-chan time.Time
+	if model.Virtual && a.console.Terminal() {
+		ticker := time.NewTicker(500 * time.Millisecond)
+		defer ticker.Stop()
+		defer a.console.Progress("")
+		progress = ticker.C
+	}
+	again := make(chan os.Signal, 1)
+	defer signal.Stop(again)
+	for began, first := time.Now(), ctx.Done(); ; {
+		select {
+		case err := <-ended:
+			return err
+		case <-progress:
+			a.console.Progress(progressLine(run.Elapsed(), limit, time.Since(began)))
+		case <-first:
+			first = nil
+			signal.Notify(again, os.Interrupt, syscall.SIGTERM)
+			run.Interrupt()
+		case <-again:
+			run.Interrupt()
+		}
+	}
+}
+
+// A durationFlag takes a duration as a model writes it.
+type durationFlag time.Duration
+
+func (d *durationFlag) Type() string { return "DURATION" }
+
+func (d *durationFlag) String() string {
+	if *d == 0 {
+		return ""
+	}
+	return time.Duration(*d).String()
+}
+
+func (d *durationFlag) Set(text string) error {
+	parsed, err := agents.ParseDuration(text)
+	if *d = durationFlag(parsed); err == nil && parsed == 0 {
+		return managers.Wrong.Errorf("it must be above zero")
+	}
+	return err
+}

@@ -1,0 +1,83 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tsdlplatform/tsdl-platform/managers"
+)
+
+func (a *app) status() *cobra.Command {
+	var f clientFlags
+	return f.client(&cobra.Command{
+		Use:   "status",
+		Short: "Show what runs where, and how it is doing",
+		Args:  cobra.NoArgs,
+		RunE: a.action(func(ctx context.Context, _ []string) error {
+			ctx, cancel := reading(ctx)
+			defer cancel()
+			status, err := f.status(ctx)
+			if err != nil {
+				return err
+			}
+			if f.json {
+				return writeJSON(a.out, status)
+			}
+			return printStatus(a.out, &status)
+		}),
+	})
+}
+
+// status lists the models of all runs on this machine, unless an address was given.
+func (f *clientFlags) status(ctx context.Context) (all managers.Status, err error) {
+	addresses, err := f.addresses("")
+	for i, addr := range addresses {
+		client, err := f.dial(addr)
+		if err != nil {
+			return all, err
+		}
+		status, err := client.Status(ctx)
+		if err != nil {
+			return all, err
+		}
+		if i == 0 {
+			all = status
+		} else {
+			all.Models = append(all.Models, status.Models...)
+		}
+	}
+	return all, err
+}
+
+func printStatus(w io.Writer, status *managers.Status) error {
+	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "AGENT\tCLASS\tNODE\tSTATE\tSTEPS\tMISSED\tLATE\tDROPPED\tSKIPPED\tLATENESS P50/P99")
+	var notes []string
+	for _, m := range status.Models {
+		if m.Error != "" {
+			notes = append(notes, m.Name+": "+m.Error)
+		}
+		for _, a := range m.Agents {
+			name := m.Name + "/" + a.Name
+			fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%d\t%d\t%d\t%d\t%d\t%d/%d µs\n",
+				name, a.Class, a.Node, a.State, a.Steps, a.Missed, a.Late, a.Dropped, a.Skipped, a.Lateness.P50, a.Lateness.P99)
+			if a.Outage != "" {
+				notes = append(notes, name+": outage: "+a.Outage)
+			} else if a.Outages > 0 {
+				notes = append(notes, name+": "+count(a.Outages, "outage")+", now over")
+			}
+			if a.Error != "" {
+				notes = append(notes, name+": "+count(a.Failures, "failure")+", the last: "+a.Error)
+			}
+		}
+	}
+	if len(notes) > 0 {
+		fmt.Fprintf(table, "\n%s\n", strings.Join(notes, "\n"))
+	}
+	return table.Flush()
+}

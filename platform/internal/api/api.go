@@ -1,0 +1,55 @@
+// Package api holds both ends of the HTTP API.
+package api
+
+import (
+	"encoding/json"
+	"net/http"
+	"time"
+
+	"github.com/tsdlplatform/tsdl-platform/agents/lane"
+	"github.com/tsdlplatform/tsdl-platform/managers"
+)
+
+// Attributes holds values by the names of their attributes.
+type Attributes map[string]Value
+
+// A Value is one attribute's value.
+type Value struct {
+	// Value stays text, so that no digit of an int is lost.
+	Value   json.RawMessage `json:"value"`
+	Time    time.Time       `json:"time"`
+	Quality string          `json:"quality"`
+}
+
+func attributesOf(readings []lane.Reading) Attributes {
+	attributes := make(Attributes, len(readings))
+	for _, r := range readings {
+		v := Value{Value: r.Value.AppendJSON(nil), Time: time.Unix(0, r.Time).UTC(), Quality: "good"}
+		if r.Stale || r.Lost {
+			v.Quality = "stale"
+		}
+		attributes[r.Attribute] = v
+	}
+	return attributes
+}
+
+// A Sample is one line of a watch: what one agent wrote in one instant.
+type Sample struct {
+	Agent      string     `json:"agent"`
+	Attributes Attributes `json:"attributes"`
+	// Gap says that the watcher was too slow, and has missed samples before this one.
+	Gap bool `json:"gap,omitempty"`
+}
+
+// A problem is the body of every error response, and the last line of a stream that fails.
+type problem struct {
+	Error string `json:"error,omitempty"`
+}
+
+var statusCodes = map[managers.Fault]int{
+	managers.Failed:      http.StatusInternalServerError,
+	managers.Wrong:       http.StatusBadRequest,
+	managers.Unknown:     http.StatusNotFound,
+	managers.Unavailable: http.StatusServiceUnavailable,
+	managers.Outdated:    http.StatusConflict,
+}

@@ -1,0 +1,178 @@
+package api
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/tsdlplatform/tsdl-platform/managers"
+	"github.com/tsdlplatform/tsdl-platform/platform/internal/key"
+)
+
+// A Client calls one node's API.
+type Client struct {
+	base  url.URL
+	token string
+	http  http.Client
+	// guessed says that the address had no scheme, so HTTPS may yet be needed.
+	guessed bool
+}
+
+// NewClient returns a client for HOST:PORT or a URL. The token never travels in the clear beyond
+// loopback.
+func NewClient(addr string, k *key.Key) (*Client, error) {
+	c := &Client{token: k.Token(), guessed: !strings.Contains(addr, "://")}
+	full := addr
+	if c.guessed {
+		full = "http://" + addr
+	}
+	base, err := url.Parse(full)
+	if err != nil || base.Port() == "" && c.guessed || base.Scheme != "http" && base.Scheme != "https" {
+		return nil, managers.Wrong.Errorf("the address %q is neither HOST:PORT nor a URL", addr)
+	}
+	if base.Hostname() == "" {
+		base.Host = "127.0.0.1" + base.Host
+	}
+	if loopback := base.Hostname() == "localhost" || net.ParseIP(base.Hostname()).IsLoopback(); !loopback {
+		if !c.guessed && base.Scheme == "http" {
+			return nil, managers.Wrong.Errorf("%s is not on loopback, where the API is HTTPS only", addr)
+		}
+		base.Scheme = "https"
+	}
+	c.base = url.URL{Scheme: base.Scheme, Host: base.Host}
+	c.http.Transport = &http.Transport{
+		TLSClientConfig: k.APIClientTLS(), TLSHandshakeTimeout: 5 * time.Second,
+		DialContext: (&net.Dialer{Timeout: 5 * time.Second}).DialContext, DisableKeepAlives: true,
+	}
+	return c, nil
+}
+
+// A Target is a model, or one of its agents.
+type Target struct{ Model, Agent string }
+
+func (t Target) path() string {
+	path := "/v1/models/" + url.PathEscape(t.Model)
+	if t.Agent != "" {
+		path += "/agents/" + url.PathEscape(t.Agent)
+	}
+	return path
+}
+
+// Status tells what runs where.
+func (c *Client) Status(ctx context.Context) (managers.Status, error) {
+	return call[managers.Status](ctx, c, http.MethodGet, "/v1/status", nil)
+}
+
+// Get returns an agent's attributes.
+func (c *Client) Get(ctx context.Context, t Target) (Attributes, error) {
+	return call[Attributes](ctx, c, http.MethodGet, t.path(), nil)
+}
+
+// Hold holds or resumes a model or an agent.
+func (c *Client) Hold(ctx context.Context, t Target, held bool) (managers.Change, error) {
+	verb := "/resume"
+	if held {
+		verb = "/hold"
+	}
+	return call[managers.Change](ctx, c, http.MethodPost, t.path()+verb, nil)
+}
+
+// Set changes parameters of an agent.
+func (c *Client) Set(ctx context.Context, t Target, params map[string]string) (managers.Change, error) {
+	return call[managers.Change](ctx, c, http.MethodPatch, t.path()+"/parameters", params)
+}
+
+// Watch passes on samples until ctx or the run ends.
+func (c *Client) Watch(ctx context.Context, t Target, each func(Sample) error) error {
+	return follow(ctx, c, t.path()+"/watch", each)
+}
+
+func call[T any](ctx context.Context, c *Client, method, path string, body any) (result T, err error) {
+	answer, err := c.send(ctx, method, path, body)
+	if err != nil {
+		return result, err
+	}
+	defer answer.Close()
+	if err := json.NewDecoder(answer).Decode(&result); err != nil {
+		return result, managers.Unavailable.Errorf("read the answer of %s: %v", c.base.Host, err)
+	}
+	return result, nil
+}
+
+func follow[T any](ctx context.Context, c *Client, path string, each func(T) error) error {
+	answer, err := c.send(ctx, http.MethodGet, path, nil)
+	if err != nil {
+		return err
+	}
+	defer answer.Close()
+	for decoder := json.NewDecoder(answer); ; {
+		var line json.RawMessage
+		if err := decoder.Decode(&line); errors.Is(err, io.EOF) || ctx.Err() != nil {
+			return nil
+		} else if err != nil {
+			return managers.Unavailable.Errorf("lost the connection to %s: %v", c.base.Host, err)
+		}
+		var failure problem
+		if bytes.HasPrefix(line, []byte(`{"error"`)) && json.Unmarshal(line, &failure) == nil {
+			return errors.New(failure.Error)
+		}
+		var value T
+		if err := json.Unmarshal(line, &value); err != nil {
+			return fmt.Errorf("read the answer of %s: %w", c.base.Host, err)
+		}
+		if err := each(value); err != nil {
+			return err
+		}
+	}
+}
+
+func (c *Client) send(ctx context.Context, method, path string, body any) (io.ReadCloser, error) {
+	var data []byte
+	if body != nil {
+		var err error
+		if data, err = json.Marshal(body); err != nil {
+			return nil, err
+		}
+	}
+	for base := c.base; ; base.Scheme = "https" {
+		req, err := http.NewRequestWithContext(ctx, method, base.String()+path, bytes.NewReader(data))
+		if err != nil {
+			return nil, err
+		}
+		req.Header.Set("Authorization", "Bearer "+c.token)
+		resp, err := c.http.Do(req)
+		if err != nil {
+			return nil, managers.Unavailable.Errorf("no answer from %s: %v", base.Host, errors.Unwrap(err))
+		}
+		if resp.StatusCode == http.StatusOK {
+			return resp.Body, nil
+		}
+		var failure problem
+		plain := json.NewDecoder(io.LimitReader(resp.Body, 16<<20)).Decode(&failure) != nil
+		resp.Body.Close()
+		// A node that listens beyond loopback speaks HTTPS on loopback too.
+		if !plain || resp.StatusCode != http.StatusBadRequest || !c.guessed || base.Scheme == "https" {
+			return nil, c.errorOf(resp, failure)
+		}
+	}
+}
+
+func (c *Client) errorOf(resp *http.Response, failure problem) error {
+	if resp.StatusCode == http.StatusUnauthorized {
+		return fmt.Errorf("%s refuses this key; give the node's own with --key-file", c.base.Host)
+	}
+	for fault, code := range statusCodes {
+		if code == resp.StatusCode && failure.Error != "" {
+			return fault.Errorf("%s", failure.Error)
+		}
+	}
+	return fmt.Errorf("%s answered %s %s", c.base.Host, resp.Status, failure.Error)
+}

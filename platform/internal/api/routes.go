@@ -1,0 +1,128 @@
+package api
+
+import (
+	"encoding/json"
+	"maps"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/tsdlplatform/tsdl-platform/agents"
+	"github.com/tsdlplatform/tsdl-platform/managers"
+	"github.com/tsdlplatform/tsdl-platform/platform/internal/container"
+	"github.com/tsdlplatform/tsdl-platform/platform/internal/node"
+)
+
+const (
+	maxParams = 4 << 20
+	// stallTime is how long a stream waits for a client that reads nothing.
+	stallTime = time.Minute
+)
+
+func routes(n *node.Node) http.Handler {
+	h, mux := handlers{n}, http.NewServeMux()
+	mux.Handle("GET /v1/status", answer(h.status))
+	mux.Handle("GET /v1/models/{model}/agents/{agent}", answer(h.get))
+	mux.Handle("PATCH /v1/models/{model}/agents/{agent}/parameters", answer(h.set))
+	for _, path := range []string{"/v1/models/{model}", "/v1/models/{model}/agents/{agent}"} {
+		mux.Handle("POST "+path+"/hold", answer(h.request(managers.Hold)))
+		mux.Handle("POST "+path+"/resume", answer(h.request(managers.Resume)))
+		mux.HandleFunc("GET "+path+"/watch", h.watch)
+	}
+	return mux
+}
+
+func answer[T any](handle func(*http.Request) (T, error)) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		if body, err := handle(r); err != nil {
+			respondError(w, err)
+		} else {
+			respond(w, http.StatusOK, body)
+		}
+	}
+}
+
+func readBody[T any](r *http.Request, limit int64) (body T, err error) {
+	decoder := json.NewDecoder(http.MaxBytesReader(nil, r.Body, limit))
+	decoder.DisallowUnknownFields()
+	if err := decoder.Decode(&body); err != nil {
+		return body, managers.Wrong.Errorf("read the request's JSON: %v", err)
+	}
+	return body, nil
+}
+
+type handlers struct{ n *node.Node }
+
+func (h handlers) status(r *http.Request) (managers.Status, error) {
+	return h.n.Status(r.Context()), nil
+}
+
+func (h handlers) get(r *http.Request) (Attributes, error) {
+	readings, err := h.n.Get(r.Context(), r.PathValue("model"), r.PathValue("agent"))
+	return attributesOf(readings), err
+}
+
+func (h handlers) set(r *http.Request) (*managers.Change, error) {
+	values, err := readBody[map[string]string](r, maxParams)
+	if err != nil {
+		return nil, err
+	}
+	var params []agents.Param
+	for _, name := range slices.Sorted(maps.Keys(values)) {
+		params = append(params, agents.Param{Name: name, Value: values[name]})
+	}
+	return h.n.Set(r.Context(), r.PathValue("model"), r.PathValue("agent"), params)
+}
+
+func (h handlers) request(action managers.Action) func(*http.Request) (*managers.Change, error) {
+	return func(r *http.Request) (*managers.Change, error) {
+		return h.n.Request(r.Context(), managers.Request{Action: action, Model: r.PathValue("model"), Agent: r.PathValue("agent")})
+	}
+}
+
+func (h handlers) watch(w http.ResponseWriter, r *http.Request) {
+	stream(w, func(send func([]Sample) error) error {
+		return h.n.Watch(r.Context(), r.PathValue("model"), r.PathValue("agent"), func(updates []container.Update) error {
+			if len(updates) == 0 {
+				return send(nil)
+			}
+			var samples []Sample
+			for i, u := range updates {
+				for j, s := range u.Samples {
+					samples = append(samples, Sample{Agent: u.Agent, Attributes: attributesOf(s.Readings), Gap: u.Gap && j == 0})
+				}
+				if len(samples) >= 256 || i == len(updates)-1 {
+					if err := send(samples); err != nil {
+						return err
+					}
+					samples = samples[:0]
+				}
+			}
+			return nil
+		})
+	})
+}
+
+// stream answers with one JSON value a line. An error after the first send is the last line.
+func stream[T any](w http.ResponseWriter, produce func(send func([]T) error) error) {
+	control, encoder, begun := http.NewResponseController(w), json.NewEncoder(w), false
+	err := produce(func(lines []T) error {
+		w.Header().Set("Content-Type", "application/x-ndjson")
+		begun = true
+		if err := control.SetWriteDeadline(time.Now().Add(stallTime)); err != nil {
+			return err
+		}
+		for _, line := range lines {
+			if err := encoder.Encode(line); err != nil {
+				return err
+			}
+		}
+		return control.Flush()
+	})
+	switch {
+	case err != nil && begun:
+		_ = encoder.Encode(problem{err.Error()}) // the client may be what failed
+	case err != nil:
+		respondError(w, err)
+	}
+}

@@ -1,0 +1,123 @@
+package api
+
+import (
+	"context"
+	"crypto/subtle"
+	"crypto/tls"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"net/url"
+	"time"
+
+	"github.com/tsdlplatform/tsdl-platform/managers"
+	"github.com/tsdlplatform/tsdl-platform/platform/internal/key"
+	"github.com/tsdlplatform/tsdl-platform/platform/internal/node"
+)
+
+// A Server serves one node's API.
+type Server struct {
+	listener net.Listener
+	secure   bool
+	key      *key.Key
+	http     http.Server
+	cancel   context.CancelFunc
+	done     chan struct{}
+}
+
+// Listen opens the API's port: plain HTTP on loopback, and only HTTPS anywhere else. An address
+// without a host means loopback.
+func Listen(addr string, k *key.Key) (*Server, error) {
+	host, port, err := net.SplitHostPort(addr)
+	if err != nil {
+		return nil, managers.Wrong.Errorf("the address %q is not HOST:PORT", addr)
+	}
+	if host == "" {
+		host = "127.0.0.1"
+	}
+	listener, err := net.Listen("tcp", net.JoinHostPort(host, port))
+	if err != nil {
+		return nil, fmt.Errorf("serve the API: %w", err)
+	}
+	s := &Server{listener: listener, key: k, secure: !listener.Addr().(*net.TCPAddr).IP.IsLoopback()}
+	if s.secure {
+		s.listener = tls.NewListener(listener, k.APIServerTLS())
+	}
+	return s, nil
+}
+
+// URL returns the address at which a client on this machine finds the server.
+func (s *Server) URL() string {
+	addr := *s.listener.Addr().(*net.TCPAddr)
+	if addr.IP.IsUnspecified() {
+		addr.IP = net.IPv4(127, 0, 0, 1)
+	}
+	if s.secure {
+		return "https://" + addr.String()
+	}
+	return "http://" + addr.String()
+}
+
+// Serve answers requests in the background, until Close.
+func (s *Server) Serve(n *node.Node, log *slog.Logger) {
+	ctx, cancel := context.WithCancel(context.Background())
+	s.cancel, s.done = cancel, make(chan struct{})
+	s.http = http.Server{
+		Handler: s.guard(routes(n)), BaseContext: func(net.Listener) context.Context { return ctx },
+		ReadHeaderTimeout: 10 * time.Second, IdleTimeout: time.Minute, MaxHeaderBytes: 64 << 10,
+		ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelDebug),
+	}
+	go func() {
+		defer close(s.done)
+		if err := s.http.Serve(s.listener); !errors.Is(err, http.ErrServerClosed) {
+			log.Error("the API has stopped", "error", err)
+		}
+	}()
+}
+
+// Close gives the requests under way a moment to finish, and then ends them.
+func (s *Server) Close() {
+	if s.done == nil {
+		s.listener.Close()
+		return
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), 500*time.Millisecond)
+	defer cancel()
+	_ = s.http.Shutdown(ctx) // Close deals with what is left
+	s.cancel()
+	s.http.Close()
+	<-s.done
+}
+
+// guard admits requests that have the token and do not come from another site's page.
+func (s *Server) guard(next http.Handler) http.Handler {
+	want := []byte("Bearer " + s.key.Token())
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("X-Content-Type-Options", "nosniff")
+		origin, err := url.Parse(r.Header.Get("Origin"))
+		switch {
+		case r.URL.Path == "/healthz":
+			fmt.Fprintln(w, "ok")
+		case subtle.ConstantTimeCompare([]byte(r.Header.Get("Authorization")), want) != 1:
+			w.Header().Set("WWW-Authenticate", "Bearer")
+			respond(w, http.StatusUnauthorized, problem{"this needs the header `Authorization: Bearer` with the output of `platform token`"})
+		case r.Header.Get("Origin") != "" && (err != nil || origin.Host != r.Host):
+			respond(w, http.StatusForbidden, problem{"requests from other web origins are refused"})
+		default:
+			next.ServeHTTP(w, r)
+		}
+	})
+}
+
+func respond[T any](w http.ResponseWriter, status int, body T) {
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(status)
+	_ = json.NewEncoder(w).Encode(body) // only the client can have gone wrong
+}
+
+func respondError(w http.ResponseWriter, err error) {
+	respond(w, statusCodes[managers.FaultOf(err)], problem{err.Error()})
+}

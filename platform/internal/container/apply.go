@@ -1,0 +1,231 @@
+package container
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/tsdlplatform/tsdl-platform/agents"
+	"github.com/tsdlplatform/tsdl-platform/agents/lane"
+	"github.com/tsdlplatform/tsdl-platform/managers"
+)
+
+// apply brings the run in line with a deployment. Lanes whose agents are untouched keep running;
+// the others halt between two instants, and new lanes take over their agents.
+func (r *run) apply(ctx context.Context, d *managers.Deployment) error {
+	previous := r.deployment
+	switch {
+	case previous != nil && d.Version <= previous.Version:
+		return nil
+	case r.started() && r.info.Virtual:
+		return errors.New("a run in virtual time cannot be changed, because its results depend on the model alone")
+	case previous != nil && !previous.Started && previous.Model == d.Model && slices.Equal(previous.Slots, d.Slots):
+		r.deployment = d
+		r.launch(r.lanes())
+		return nil
+	}
+	var err error
+	if previous == nil {
+		err = r.resume()
+	}
+	if err == nil {
+		err = r.arrange(ctx, d)
+	}
+	if err != nil && !r.started() {
+		r.fail(err, lane.Dawn)
+	}
+	return err
+}
+
+// isolateSlow gives a lane of its own to each agent that has turned out to hold up others.
+func (r *run) isolateSlow(ctx context.Context) {
+	r.mu.Lock()
+	wanted := r.isolate
+	r.isolate = false
+	r.mu.Unlock()
+	if wanted && !r.ending.interrupted() {
+		if err := r.arrange(ctx, r.deployment); err != nil {
+			r.log.Error("give a slow agent its own lane", "error", err)
+		}
+	}
+}
+
+func (r *run) arrange(ctx context.Context, d *managers.Deployment) error {
+	layout, err := r.layOut(d)
+	if err != nil {
+		return err
+	}
+	running, old := r.started(), r.lanes()
+	drivers, retired := layout.match(old)
+	for _, driver := range retired {
+		if driver.retire() != nil {
+			return errEnded
+		}
+	}
+	if running {
+		r.checkpoint(false)
+	}
+	leavers := r.adopt(layout, drivers)
+	r.deployment = d
+	var fresh []*driver
+	for _, driver := range drivers {
+		if !slices.Contains(old, driver) {
+			fresh = append(fresh, driver)
+		}
+	}
+	if err := r.connect(layout, drivers, fresh); err != nil {
+		r.fail(err, lane.Dawn)
+		return err
+	}
+	for _, driver := range retired {
+		driver.detach()
+	}
+	if !running {
+		// No agent steps until all are initialized, and sinks are the last to be touched.
+		for _, driver := range fresh {
+			if err := driver.open(ctx); err != nil {
+				r.deployment = nil
+				return err
+			}
+		}
+	}
+	r.launch(fresh)
+	r.dismiss(leavers)
+	var errs []error
+	for _, driver := range fresh {
+		errs = append(errs, driver.opened(ctx))
+	}
+	return errors.Join(errs...)
+}
+
+// launch sets lanes going, if the deployment has started.
+func (r *run) launch(fresh []*driver) {
+	if !r.started() {
+		return
+	}
+	r.start.Store(r.deployment.Start)
+	r.going.Store(true)
+	r.ending.configure(r.deployment, r.lanes())
+	for _, d := range fresh {
+		d.launch(r.deployment.Start)
+	}
+}
+
+// layOut decides the lanes for this node's agents. It changes nothing.
+func (r *run) layOut(d *managers.Deployment) (*layout, error) {
+	m := d.Model
+	l := &layout{run: r, deployment: d, flows: flowsOf(m), homes: make([]Home, len(m.Agents))}
+	type place struct {
+		home  Home
+		apart int
+	}
+	numbers, homes := map[place]int{}, make([]int, len(m.Agents))
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for i := range m.Agents {
+		a := &m.Agents[i]
+		if d.Slots[i].Node != r.c.Node {
+			homes[i] = elsewhere
+			continue
+		}
+		if l.homes[i] = r.c.Classes.Home(a.Class); l.homes[i] == nil {
+			return nil, fmt.Errorf("agent %q: this node has no class %q", a.Name, a.Class)
+		}
+		if _, err := r.params(a); err != nil {
+			return nil, err
+		}
+		p := place{home: l.homes[i]}
+		if known := r.agents[a.Name]; a.Shape.Traits.Has(agents.Blocking) || known != nil && known.slow {
+			p.apart = i + 1
+		} else if r.c.Isolate != nil {
+			p.apart = -r.c.Isolate(a.Name)
+		}
+		if _, known := numbers[p]; !known {
+			numbers[p] = len(numbers)
+		}
+		homes[i] = numbers[p]
+	}
+	if r.c.Isolate != nil {
+		l.parts = byHome(m, homes)
+	} else {
+		l.parts = partition(m, homes, l.flows, r.c.Cores)
+	}
+	return l, nil
+}
+
+// adopt makes the run's agents and lanes those of the layout. It returns the agents that are
+// alive here and should no longer be.
+func (r *run) adopt(l *layout, drivers []*driver) (leavers []*agent) {
+	m := l.deployment.Model
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	before, added := r.agents, make([]agent, max(len(m.Agents)-len(r.agents), 0))
+	r.agents, r.drivers = make(map[string]*agent, len(m.Agents)), drivers
+	l.agents = make([]*agent, len(m.Agents))
+	r.order = l.agents
+	for i := range m.Agents {
+		spec := &m.Agents[i]
+		a := before[spec.Name]
+		switch delete(before, spec.Name); {
+		case a != nil:
+		case len(added) > 0:
+			a, added = &added[0], added[1:]
+		default:
+			a = new(agent)
+		}
+		if a.slot.Since != l.deployment.Slots[i].Since {
+			a.stopped = false
+		}
+		if a.spec, a.driver = spec, nil; l.homes[i] == nil && a.host != nil {
+			leavers = append(leavers, a)
+		}
+		r.agents[spec.Name], l.agents[i] = a, a
+	}
+	for _, a := range before {
+		a.driver, a.slot = nil, managers.Slot{}
+		leavers = append(leavers, a)
+	}
+	for p, d := range drivers {
+		if d.agents == nil {
+			for _, i := range l.parts[p].agents {
+				d.agents = append(d.agents, l.agents[i])
+			}
+		}
+		for member, a := range d.agents {
+			a.driver, a.member = d, member
+		}
+	}
+	for i, a := range l.agents {
+		slot := l.deployment.Slots[i]
+		if a.driver != nil && a.driver.launched && slot.Held != a.slot.Held {
+			a.driver.command(holdVerb(slot.Held), a.member)
+		}
+		a.slot = slot
+	}
+	return leavers
+}
+
+func holdVerb(held bool) lane.Verb {
+	if held {
+		return lane.Hold
+	}
+	return lane.Release
+}
+
+// dismiss closes agents that have moved away or left the model, and forgets the latter.
+func (r *run) dismiss(leavers []*agent) {
+	var moved, removed []*agent
+	for _, a := range leavers {
+		if a.slot == (managers.Slot{}) {
+			removed = append(removed, a)
+		} else {
+			moved = append(moved, a)
+		}
+	}
+	r.stop(moved, true)
+	r.stop(removed, false)
+	if err := r.forget(removed); err != nil {
+		r.log.Error("forget removed agents", "error", err)
+	}
+}

@@ -1,0 +1,152 @@
+// Package container runs the agents of one node: it splits each model into lanes, drives them,
+// joins them by links, supervises them, and keeps the store up to date.
+package container
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"runtime"
+	"sync"
+
+	"github.com/tsdlplatform/tsdl-platform/agents/lane"
+	"github.com/tsdlplatform/tsdl-platform/managers"
+	"github.com/tsdlplatform/tsdl-platform/platform/internal/clock"
+	"github.com/tsdlplatform/tsdl-platform/storage"
+)
+
+// ErrNotHere reports a run or an agent that this node does not have.
+var ErrNotHere = errors.New("it is not running on this node")
+
+// Classes tells where the agents of each class run.
+type Classes interface {
+	// Home returns nil for a class that this node does not have.
+	Home(class string) Home
+	// Builtin reports whether a class is one of the platform's own, which need no timeout.
+	Builtin(class string) bool
+}
+
+// A Home is this process, or a plugin.
+type Home interface {
+	// Host returns the host that is alive now, starting one if need be. A host in another process
+	// also has a Kill method.
+	Host(ctx context.Context) (lane.Host, error)
+}
+
+// Config holds what a container needs.
+type Config struct {
+	// Node is the name by which deployments know this node.
+	Node    string
+	Classes Classes
+	Store   *storage.Store
+	// Persist, unless nil, saves the store's checkpoints to disk.
+	Persist func() error
+	// Secret returns the value of an environment variable that a model names.
+	Secret func(name string) (string, error)
+	Clock  *clock.Clock
+	Log    *slog.Logger
+	// Observed says that someone may ask for attributes, which must then reach the store.
+	Observed bool
+	// Cores is how many lanes can run at once. Zero means all cores.
+	Cores int
+	// Isolate, unless nil, overrides the choice of lanes: agents share one only if it returns the
+	// same number for them.
+	Isolate func(agent string) int
+}
+
+// A Container implements [managers.Container]. All methods are safe for concurrent use.
+type Container struct {
+	Config
+
+	mu   sync.Mutex
+	runs map[string]*run
+	// culprits holds, for each home, the agent for whose sake its process was last killed.
+	culprits map[Home]culprit
+}
+
+// New returns an empty container.
+func New(config Config) *Container {
+	if config.Cores == 0 {
+		config.Cores = runtime.GOMAXPROCS(0)
+	}
+	return &Container{Config: config, runs: map[string]*run{}, culprits: map[Home]culprit{}}
+}
+
+func (c *Container) run(id string) *run {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.runs[id]
+}
+
+// Apply implements [managers.Container].
+func (c *Container) Apply(ctx context.Context, d *managers.Deployment) error {
+	c.mu.Lock()
+	r := c.runs[d.ID]
+	if r == nil {
+		r = newRun(c, d)
+		c.runs[d.ID] = r
+	}
+	c.mu.Unlock()
+	return r.do(ctx, func() error { return r.apply(ctx, d) })
+}
+
+// Interrupt ends a run at the present instant and lets it drain for a while. A second call ends
+// the draining.
+func (c *Container) Interrupt(id string) {
+	if r := c.run(id); r != nil {
+		r.interrupt()
+	}
+}
+
+// Wait implements [managers.Container].
+func (c *Container) Wait(ctx context.Context, id string) error {
+	r := c.run(id)
+	if r == nil {
+		return ErrNotHere
+	}
+	select {
+	case <-r.ended:
+		return r.failure()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// Remove implements [managers.Container].
+func (c *Container) Remove(ctx context.Context, id string) error {
+	if r := c.run(id); r != nil {
+		r.interrupt()
+		select {
+		case <-r.ended:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+		c.mu.Lock()
+		delete(c.runs, id)
+		c.mu.Unlock()
+	}
+	if err := c.Store.Forget(id); err != nil || c.Persist == nil {
+		return err
+	}
+	return c.Persist()
+}
+
+// Close ends all runs and waits for them. Their checkpoints stay.
+func (c *Container) Close() {
+	c.mu.Lock()
+	runs := c.runs
+	c.runs = map[string]*run{}
+	c.mu.Unlock()
+	for _, r := range runs {
+		r.interrupt()
+	}
+	for _, r := range runs {
+		<-r.ended
+	}
+}
+
+// Started reports whether a run has got beyond initializing its agents.
+func (c *Container) Started(id string) bool {
+	r := c.run(id)
+	return r != nil && r.going.Load()
+}

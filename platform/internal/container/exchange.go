@@ -1,0 +1,136 @@
+package container
+
+import (
+	"maps"
+
+	"github.com/tsdlplatform/tsdl-platform/agents/lane"
+	"github.com/tsdlplatform/tsdl-platform/platform/internal/link"
+)
+
+// An exchange holds what one drive keeps from one round with its lane to the next.
+type exchange struct {
+	*driver
+	req  lane.Request
+	resp lane.Response
+	// streams is the driver's outlets, and patient lists those that can hold the lane back.
+	streams map[int]*link.Stream
+	patient []*link.Stream
+	asked   lane.Instant
+	// closing says that the lane is done, and only has to report.
+	closing bool
+}
+
+// prepare fills in the request, and reports whether the lane is to halt.
+func (x *exchange) prepare() (halt bool) {
+	r, req := x.run, &x.req
+	select {
+	case <-x.wake:
+	default:
+	}
+	x.mu.Lock()
+	orders, asked := x.orders, x.driver.asked
+	x.orders.commands, x.orders.report, x.orders.save, x.orders.rerouted = nil, false, false, false
+	if orders.rerouted || x.streams == nil {
+		x.streams, x.patient = maps.Clone(x.outlets), nil
+		for member, stream := range x.streams {
+			if r.info.Virtual || x.plan.Members[member].CanWait {
+				x.patient = append(x.patient, stream)
+			}
+		}
+	}
+	x.mu.Unlock()
+	x.askUpstream(asked)
+
+	req.Flows = req.Flows[:0]
+	for i, in := range x.imports {
+		if in.full || !in.reader.News() {
+			continue
+		}
+		if n := len(req.Flows); n < cap(req.Flows) {
+			req.Flows = req.Flows[:n+1] // reuses that element's chunks
+		} else {
+			req.Flows = append(req.Flows, lane.Flow{})
+		}
+		flow := &req.Flows[len(req.Flows)-1]
+		flow.Index = i
+		if in.reader.Take(flow); len(flow.Chunks) > 0 {
+			x.losses.fed = lane.Max(x.losses.fed, flow.Chunks[len(flow.Chunks)-1].Last)
+		}
+	}
+	req.End, req.Final = r.ending.bounds()
+	full := false
+	for _, stream := range x.patient {
+		full = full || req.End != lane.Dawn && stream.Full()
+	}
+	req.Throttle, req.Pause = full && !r.info.Virtual, full && r.info.Virtual && !x.closing || orders.halt
+	req.Commands = orders.commands
+	req.Report = orders.report || orders.halt || x.closing
+	req.Save = orders.save || orders.halt || x.closing && r.info.Durable
+	req.Now = r.c.Clock.Now()
+	return orders.halt
+}
+
+func (x *exchange) askUpstream(at lane.Instant) {
+	if !x.asked.Before(at) {
+		return
+	}
+	x.asked = at
+	for _, in := range x.imports {
+		if in.live {
+			in.reader.Ask(at)
+		}
+	}
+}
+
+// deliver passes on what the lane has done.
+func (x *exchange) deliver() {
+	r, resp := x.run, &x.resp
+	// A failure ends the run before the failed agent's watermark lets other lanes pass it.
+	for _, failure := range resp.Failures {
+		r.failed(failure, resp.Passed)
+	}
+	for _, flow := range resp.Flows {
+		if stream := x.streams[flow.Index]; stream != nil && stream.Publish(flow.Chunks, flow.Mark) && r.replays {
+			r.crowded.raise()
+		}
+	}
+	for _, i := range resp.Full {
+		x.imports[i].full = true
+	}
+	for _, i := range resp.Hungry {
+		x.imports[i].full = false
+	}
+	if x.finite {
+		r.ending.announce(reacher{driver: x.driver}, resp.Reach, resp.Reading)
+	}
+	for _, member := range resp.Slow {
+		r.foundSlow(x.agents[member])
+	}
+	waiting := resp.Awaits != lane.Instant{}
+	if x.eager.Store(waiting || r.info.Virtual); waiting {
+		x.askUpstream(resp.Awaits)
+	}
+	if resp.Reported {
+		r.scribe.receive(x.driver, resp.Reports)
+	}
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	if x.passed = resp.Passed; resp.Saved {
+		x.snapshots = resp.Snapshots
+		notify(&x.saved)
+	}
+	if resp.Reported {
+		notify(&x.reported)
+	}
+}
+
+// pending reports whether an import has news that the lane wants now.
+func (x *exchange) pending() bool {
+	eager := x.eager.Load()
+	for _, in := range x.imports {
+		if !in.full && in.reader.News() && (eager || in.triggers || in.reader.Unread() >= lane.Appetite) {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,179 @@
+package container
+
+import (
+	"context"
+	"encoding/binary"
+	"sync"
+	"time"
+
+	"github.com/tsdlplatform/tsdl-platform/agents/lane"
+	"github.com/tsdlplatform/tsdl-platform/platform/internal/link"
+	"github.com/tsdlplatform/tsdl-platform/storage"
+)
+
+const (
+	// historyInterval is how often the samples of watched agents go to the store.
+	historyInterval = 100 * time.Millisecond
+	// reportTime is how long a reader waits for a busy lane, before it takes older values.
+	reportTime = 200 * time.Millisecond
+)
+
+// A scribe writes a run's attributes behind it to the store: whenever someone reads them, and
+// otherwise at every checkpoint interval. It also records the history of watched agents.
+type scribe struct {
+	r *run
+	// writing keeps older values from overtaking newer ones.
+	writing sync.Mutex
+	busy    signal
+
+	// The run's lock guards these. unwritten holds at most one value for each agent.
+	unwritten map[string][]byte
+	watches   map[*agent]*watch
+}
+
+type watch struct {
+	reader   *link.Reader
+	watchers int
+}
+
+func (s *scribe) init(r *run) {
+	s.r, s.busy, s.unwritten, s.watches = r, newSignal(), map[string][]byte{}, map[*agent]*watch{}
+}
+
+func (s *scribe) serve(ctx context.Context) {
+	if !s.r.c.Observed {
+		return
+	}
+	attributes := time.NewTicker(max(s.r.info.Checkpoint, historyInterval))
+	defer attributes.Stop()
+	var history <-chan time.Time
+	for {
+		select {
+		case <-ctx.Done():
+			s.record()
+			s.write()
+			return
+		case <-attributes.C:
+			s.refresh(ctx)
+		case <-s.busy:
+			if history == nil {
+				history = time.After(0)
+			}
+		case <-history:
+			if history = nil; s.record() {
+				history = time.After(historyInterval)
+			}
+		}
+	}
+}
+
+// refresh brings the agents' status, and their attributes in the store, up to date.
+func (s *scribe) refresh(ctx context.Context) {
+	var answers []<-chan struct{}
+	if s.r.going.Load() && ctx.Err() == nil {
+		for _, d := range s.r.lanes() {
+			answers = append(answers, d.requestReport())
+		}
+	}
+	awaitAll(answers, reportTime)
+	s.write()
+}
+
+func (s *scribe) receive(d *driver, reports []lane.Report) {
+	s.r.mu.Lock()
+	defer s.r.mu.Unlock()
+	for i := range reports {
+		a := d.agents[reports[i].Member]
+		if a.status.update(&reports[i]); s.r.c.Observed {
+			s.unwritten[a.spec.Name] = reports[i].Attributes
+		}
+	}
+}
+
+func (s *scribe) write() {
+	s.writing.Lock()
+	defer s.writing.Unlock()
+	s.r.mu.Lock()
+	entries := make([]storage.Entry, 0, len(s.unwritten))
+	for name, data := range s.unwritten {
+		entries = append(entries, storage.Entry{Name: name, Data: data})
+	}
+	clear(s.unwritten)
+	s.r.mu.Unlock()
+	if len(entries) > 0 {
+		s.complain(s.r.c.Store.PutAttributes(s.r.info.ID, entries))
+	}
+}
+
+// record adds the new samples of the watched agents to their history, each record as a layout and
+// that layout's samples. It reports whether any agent is watched.
+func (s *scribe) record() bool {
+	s.r.mu.Lock()
+	readers := make(map[string]*link.Reader, len(s.watches))
+	for a, w := range s.watches {
+		readers[a.spec.Name] = w.reader
+	}
+	s.r.mu.Unlock()
+	var entries []storage.Entry
+	var flow lane.Flow
+	for name, reader := range readers {
+		var data []byte
+		for backlog := reader.Unread(); backlog > 0; backlog -= lane.Appetite {
+			reader.Take(&flow)
+			for _, chunk := range flow.Chunks {
+				if data != nil && binary.LittleEndian.Uint32(data) != chunk.Layout {
+					entries, data = append(entries, storage.Entry{Name: name, Data: data}), nil
+				}
+				if data == nil {
+					data = binary.LittleEndian.AppendUint32(make([]byte, 0, 4+len(flow.Chunks)*len(chunk.Data)), chunk.Layout)
+				}
+				data = append(data, chunk.Data...)
+			}
+		}
+		if data != nil {
+			entries = append(entries, storage.Entry{Name: name, Data: data})
+		}
+	}
+	if len(entries) > 0 {
+		s.complain(s.r.c.Store.AppendHistory(s.r.info.ID, entries))
+	}
+	return len(readers) > 0
+}
+
+func (s *scribe) complain(err error) {
+	if err != nil {
+		s.r.log.Error("write attributes to the store", "error", err)
+	}
+}
+
+// watching reports whether an agent is watched. The run's lock must be held.
+func (s *scribe) watching(a *agent) bool { return s.watches[a] != nil }
+
+// watch starts recording an agent's history, from its present values. The run's lock must be held.
+func (s *scribe) watch(a *agent) {
+	if s.watches[a] == nil {
+		if a.stream == nil {
+			a.stream = link.NewStream()
+		}
+		reader := a.stream.Attach(link.Options{Notify: func(bool) {}})
+		reader.Rewind(lane.Never)
+		s.watches[a] = &watch{reader: reader}
+	}
+	s.watches[a].watchers++
+	a.driver.route(a.member, a.stream)
+	a.exported = true
+	s.busy.raise()
+}
+
+// unwatch undoes one call of watch. The run's lock must be held.
+func (s *scribe) unwatch(a *agent) {
+	w := s.watches[a]
+	if w.watchers--; w.watchers > 0 {
+		return
+	}
+	w.reader.Detach()
+	if delete(s.watches, a); !a.linked && a.driver != nil {
+		a.stream, a.exported = nil, false
+		a.driver.route(a.member, nil)
+	}
+}

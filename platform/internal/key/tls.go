@@ -1,0 +1,61 @@
+package key
+
+import (
+	"crypto/ecdsa"
+	"crypto/elliptic"
+	"crypto/rand"
+	"crypto/tls"
+	"crypto/x509"
+	"crypto/x509/pkix"
+	"errors"
+	"fmt"
+	"math/big"
+	"time"
+)
+
+// errStranger reports a peer that does not hold the key.
+var errStranger = errors.New("the other side has a different key")
+
+// APIServerTLS returns the TLS settings of an API that listens beyond loopback.
+func (k *Key) APIServerTLS() *tls.Config {
+	return &tls.Config{MinVersion: tls.VersionTLS13, Certificates: []tls.Certificate{certificate(k.identity("api"))}}
+}
+
+// APIClientTLS returns TLS settings that accept only a server with this key.
+func (k *Key) APIClientTLS() *tls.Config { return pinned(k.identity("api")) }
+
+// pinned trusts whoever proves in the handshake to hold the private key. Names and dates play no
+// part, so addresses can change and clocks can be wrong.
+func pinned(identity *ecdsa.PrivateKey) *tls.Config {
+	return &tls.Config{
+		MinVersion: tls.VersionTLS13, InsecureSkipVerify: true, SessionTicketsDisabled: true,
+		VerifyConnection: func(state tls.ConnectionState) error {
+			if len(state.PeerCertificates) == 0 || !identity.PublicKey.Equal(state.PeerCertificates[0].PublicKey) {
+				return errStranger
+			}
+			return nil
+		},
+	}
+}
+
+// identity derives a private key. It is P-256, because browsers do not accept Ed25519.
+func (k *Key) identity(purpose string) *ecdsa.PrivateKey {
+	for attempt := 0; ; attempt++ { // one in four billion derivations is not a valid key
+		if identity, err := ecdsa.ParseRawPrivateKey(elliptic.P256(), k.Derive(fmt.Sprint(purpose, " tls ", attempt))); err == nil {
+			return identity
+		}
+	}
+}
+
+func certificate(identity *ecdsa.PrivateKey) tls.Certificate {
+	template := &x509.Certificate{
+		SerialNumber: new(big.Int).SetBytes([]byte(rand.Text()[:16])), Subject: pkix.Name{CommonName: "tsdl-platform"},
+		NotBefore: time.Unix(0, 0), NotAfter: time.Date(9999, 12, 31, 23, 59, 59, 0, time.UTC),
+		KeyUsage: x509.KeyUsageDigitalSignature,
+	}
+	der, err := x509.CreateCertificate(rand.Reader, template, template, identity.Public(), identity)
+	if err != nil {
+		panic(err) // the template and the key are always valid
+	}
+	return tls.Certificate{Certificate: [][]byte{der}, PrivateKey: identity}
+}

@@ -1,0 +1,111 @@
+// Package node wires a store, a container and the managers into one node.
+package node
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"time"
+
+	"github.com/tsdlplatform/tsdl-platform/managers"
+	"github.com/tsdlplatform/tsdl-platform/platform/internal/catalogue"
+	"github.com/tsdlplatform/tsdl-platform/platform/internal/clock"
+	"github.com/tsdlplatform/tsdl-platform/platform/internal/container"
+	"github.com/tsdlplatform/tsdl-platform/storage"
+)
+
+// Config describes a node.
+type Config struct {
+	Name    string
+	Classes *catalogue.Catalogue
+	// DataDir, unless empty, keeps checkpoints over a restart.
+	DataDir string
+	// Observed says that the node serves the API.
+	Observed bool
+	Log      *slog.Logger
+	// Date, unless zero, stands in for the system's date.
+	Date time.Time
+	// Isolate is as in [container.Config].
+	Isolate func(agent string) int
+}
+
+// A Node runs models. All methods are safe for concurrent use.
+type Node struct {
+	config    Config
+	clock     *clock.Clock
+	store     *storage.Store
+	dir       *storage.Dir
+	container *container.Container
+	managers  *managers.Managers
+}
+
+// Open starts a node that is a cluster of one.
+func Open(config Config) (*Node, error) {
+	if config.Date.IsZero() {
+		config.Date = time.Now()
+	}
+	n := &Node{config: config, clock: clock.New(config.Date)}
+	if err := n.openStore(); err != nil {
+		return nil, err
+	}
+	settings := container.Config{
+		Node: config.Name, Classes: config.Classes, Store: n.store, Secret: lookUpSecret,
+		Clock: n.clock, Log: config.Log, Observed: config.Observed, Isolate: config.Isolate,
+	}
+	if n.dir != nil {
+		settings.Persist = n.persist
+	}
+	n.container = container.New(settings)
+	n.managers = managers.Start(managers.Config{Node: config.Name, Container: remembering{n.container, n}, Now: n.clock.Now, Log: config.Log})
+	return n, nil
+}
+
+func (n *Node) openStore() (err error) {
+	if n.store, err = storage.Open(); err != nil || n.config.DataDir == "" {
+		return err
+	}
+	if n.dir, err = storage.OpenDir(n.config.DataDir); err != nil {
+		return errors.Join(err, n.store.Close())
+	}
+	recovery, err := n.dir.Load(n.store)
+	if err != nil {
+		return errors.Join(err, n.dir.Close(), n.store.Close())
+	}
+	if len(recovery.Damaged) > 0 {
+		n.config.Log.Warn(recovery.String())
+	} else if !recovery.Saved.IsZero() {
+		n.config.Log.Info(recovery.String())
+	}
+	return nil
+}
+
+func (n *Node) persist() error { return n.dir.Save(n.store) }
+
+func lookUpSecret(name string) (string, error) {
+	value, set := os.LookupEnv(name)
+	if !set {
+		return "", fmt.Errorf("the environment variable %s is not set", name)
+	}
+	return value, nil
+}
+
+// Close lets the runs drain, and releases everything but the classes.
+func (n *Node) Close() error {
+	n.managers.Close()
+	n.container.Close()
+	err := n.store.Close()
+	if n.dir != nil {
+		err = errors.Join(err, n.dir.Close())
+	}
+	return err
+}
+
+// Request asks for a change, and returns once it is in force.
+func (n *Node) Request(ctx context.Context, req managers.Request) (*managers.Change, error) {
+	return n.managers.Request(ctx, req)
+}
+
+// Status tells what runs where.
+func (n *Node) Status(ctx context.Context) managers.Status { return n.managers.Status(ctx) }
