@@ -7,7 +7,7 @@ const (
 	busyRate = 4000
 	// rateWindow is long enough that a burst in light traffic does not count as busy.
 	rateWindow = 200 * time.Millisecond
-	readPause  = time.Millisecond
+	readPause  = 2 * time.Millisecond
 	// backlog is the size of a read that shows the reader to be behind.
 	backlog = 8 << 10
 )
