@@ -43,6 +43,9 @@ func (l *Lane) settle(m *member) {
 		l.cancelEvents(m)
 	default:
 		m.state = Running
+		if m.shape().Writes != "" { // restarted without state, it would replace its file
+			m.more().restore = l.saveState(m)
+		}
 		l.hold(m, m.plan.Held)
 	}
 }
