@@ -24,6 +24,16 @@ func (k *Key) APIServerTLS() *tls.Config {
 // APIClientTLS returns TLS settings that accept only a server with this key.
 func (k *Key) APIClientTLS() *tls.Config { return pinned(k.identity("api")) }
 
+// ClusterTLS returns the TLS settings for both ends of a connection between nodes. Each end
+// accepts only a peer with this key.
+func (k *Key) ClusterTLS() *tls.Config {
+	identity := k.identity("cluster")
+	config := pinned(identity)
+	config.Certificates = []tls.Certificate{certificate(identity)}
+	config.ClientAuth = tls.RequireAnyClientCert
+	return config
+}
+
 // pinned trusts whoever proves in the handshake to hold the private key. Names and dates play no
 // part, so addresses can change and clocks can be wrong.
 func pinned(identity *ecdsa.PrivateKey) *tls.Config {

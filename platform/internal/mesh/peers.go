@@ -1,0 +1,94 @@
+package mesh
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"slices"
+)
+
+const (
+	peersFile    = "peers.json"
+	peersVersion = 1
+)
+
+// savedPeers is the file by which a restarted node finds its cluster.
+type savedPeers struct {
+	Version int   `json:"version"`
+	Peers   []run `json:"peers"`
+}
+
+func loadPeers(dir string, log *slog.Logger) ([]run, error) {
+	if dir == "" {
+		return nil, nil
+	}
+	path := filepath.Join(dir, peersFile)
+	text, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, os.MkdirAll(dir, 0o700)
+	} else if err != nil {
+		return nil, fmt.Errorf("read the last known peers: %w", err)
+	}
+	var saved savedPeers
+	err = json.Unmarshal(text, &saved)
+	if saved.Version > peersVersion {
+		return nil, fmt.Errorf("%s has format %d, but this program reads only format %d; use a newer one", path, saved.Version, peersVersion)
+	}
+	if err != nil {
+		log.Warn("ignoring the damaged list of last known peers", "file", path, "error", err)
+		return nil, nil
+	}
+	return saved.Peers, nil
+}
+
+func savePeers(dir string, peers []run) error {
+	text, err := json.MarshalIndent(savedPeers{peersVersion, peers}, "", "  ")
+	if err != nil {
+		return err
+	}
+	path := filepath.Join(dir, peersFile)
+	draft, err := os.Create(path + ".new")
+	if err != nil {
+		return err
+	}
+	_, err = draft.Write(text)
+	if err = errors.Join(err, draft.Sync(), draft.Close()); err != nil {
+		return err
+	}
+	return os.Rename(draft.Name(), path)
+}
+
+// keepPeers saves the roster whenever it changes, and once more at the end.
+func (m *Mesh) keepPeers() {
+	if m.config.DataDir == "" {
+		return
+	}
+	var saved []run
+	for {
+		changed, last := m.Changed(), m.ctx.Err() != nil
+		var peers []run
+		for _, e := range m.roster.entries() {
+			if e.Name != m.self.Name {
+				peers = append(peers, e.run)
+			}
+		}
+		if !slices.Equal(peers, saved) {
+			if err := savePeers(m.config.DataDir, peers); err != nil {
+				m.config.Log.Warn("cannot save the last known peers", "error", err)
+			} else {
+				saved = peers
+			}
+		}
+		if last {
+			return
+		}
+		select {
+		case <-changed:
+		case <-m.ctx.Done():
+		}
+	}
+}
