@@ -1,0 +1,239 @@
+// Package consensus replicates a state machine with raft. A server's identity and its address are
+// both the name of its node, so the log holds no network address.
+package consensus
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/hashicorp/raft"
+)
+
+// DefaultPatience suits a local network.
+const DefaultPatience = time.Second
+
+// The ways in which a command can miss the log.
+var (
+	// ErrNotLeader means that nothing was done.
+	ErrNotLeader = errors.New("this node is not the leader")
+	// ErrUnknown means that the command may yet take effect, so a repeat of it must be harmless.
+	ErrUnknown = errors.New("the outcome is unknown")
+)
+
+// A Machine is the replicated state. Its methods are called one at a time, and must give the same
+// results on every node. After a restart it gets the latest snapshot at once, but the commands
+// that follow only when there is a leader.
+type Machine interface {
+	Apply(command []byte) error
+	// Snapshot captures the state. The result encodes it, while later commands are applied.
+	Snapshot() func() ([]byte, error)
+	// Restore replaces the whole state.
+	Restore(data []byte) error
+}
+
+// Config describes a node's copy of the log.
+type Config struct {
+	Name, Dir string
+	Bootstrap bool             // founds a cluster, unless Dir already belongs to one
+	Stream    raft.StreamLayer // dials nodes by name; the Log closes it
+	Machine   Machine
+	Patience  time.Duration // how long a leader may stay silent; it scales every interval
+	Log       *slog.Logger
+}
+
+// A Server is a node that receives the log.
+type Server struct {
+	Name  string
+	Voter bool
+}
+
+// A Log is one node's copy of the replicated log. It is safe for concurrent use.
+type Log struct {
+	config    Config
+	store     *store
+	transport *transport
+	raft      *raft.Raft
+
+	ctx    context.Context
+	stop   context.CancelFunc
+	tasks  sync.WaitGroup
+	closed func() error
+
+	stirred   signal // the leader, the servers or a suspicion may have changed
+	committed signal // followers have something to learn
+	grown     signal // a snapshot is due
+
+	mu         sync.Mutex
+	changed    chan struct{}
+	suspect    string // the leader that was lost last, or is said to be dead
+	hurryUntil time.Time
+
+	tending   sync.Mutex
+	deadSince map[string]time.Time
+}
+
+// Open starts this node's part in the log.
+func Open(config Config) (*Log, error) {
+	config.Patience = cmp.Or(config.Patience, DefaultPatience)
+	config.Log = cmp.Or(config.Log, slog.New(slog.DiscardHandler))
+	settings := raftConfig(config.Name, config.Patience, config.Log)
+	store, err := openStore(config.Dir, settings.Logger)
+	if err != nil {
+		return nil, errors.Join(err, config.Stream.Close())
+	}
+	l := &Log{
+		config: config, store: store, changed: make(chan struct{}),
+		stirred: newSignal(), committed: newSignal(), grown: newSignal(),
+	}
+	l.ctx, l.stop = context.WithCancel(context.Background())
+	l.closed = sync.OnceValue(l.close)
+	l.transport = newTransport(l, settings.Logger)
+	if err := l.start(settings); err != nil {
+		l.stop()
+		return nil, errors.Join(fmt.Errorf("start the cluster's log in %s: %w", config.Dir, err), l.transport.Close(), store.Close())
+	}
+	l.tasks.Go(l.watch)
+	l.tasks.Go(func() { l.upon(l.committed, l.spreadCommit) })
+	l.tasks.Go(func() { l.upon(l.grown, l.compact) })
+	return l, nil
+}
+
+func raftConfig(name string, patience time.Duration, log *slog.Logger) *raft.Config {
+	c := raft.DefaultConfig()
+	c.LocalID, c.Logger = raft.ServerID(name), raftLogger(log)
+	c.HeartbeatTimeout, c.ElectionTimeout, c.LeaderLeaseTimeout = patience, patience, patience/2
+	c.CommitTimeout = 2 * patience // only a fallback: see spreadCommit
+	c.MaxAppendEntries = 16        // commands can be large
+	c.SnapshotInterval, c.SnapshotThreshold, c.TrailingLogs = 10*patience, 2048, 64
+	c.ShutdownOnRemove, c.NoLegacyTelemetry = false, true
+	return c
+}
+
+func (l *Log) start(settings *raft.Config) (err error) {
+	if l.config.Bootstrap {
+		err := raft.BootstrapCluster(settings, l.store, l.store, l.store.snapshots, l.transport, votersNamed(l.config.Name))
+		if err != nil && !errors.Is(err, raft.ErrCantBootstrap) {
+			return err
+		}
+	}
+	machine := &fsm{machine: l.config.Machine, reconfigured: l.stirred, grown: l.grown}
+	if l.raft, err = raft.NewRaft(settings, machine, l.store, l.store, l.store.snapshots, l.transport); err != nil {
+		return err
+	}
+	close(l.transport.ready)
+	l.raft.RegisterObserver(raft.NewObserver(nil, false, l.observe))
+	return nil
+}
+
+// Close hands the leadership to another voter if it can, and stops.
+func (l *Log) Close() error { return l.closed() }
+
+func (l *Log) close() error {
+	if l.raft.State() == raft.Leader {
+		ctx, cancel := context.WithTimeout(l.ctx, l.config.Patience/2)
+		defer cancel()
+		if heir := l.transport.liveliest(l.voters()); heir != "" {
+			if err := l.await(ctx, func() raft.Future { return l.begin(change{handOver, heir}) }); err != nil {
+				l.config.Log.Debug("cannot hand the leadership over", "to", heir, "error", err)
+			}
+		}
+	}
+	return l.halt()
+}
+
+func (l *Log) halt() error {
+	l.stop()
+	stopped := l.raft.Shutdown()
+	err := errors.Join(l.transport.Close(), stopped.Error()) // closing frees calls to silent peers
+	l.tasks.Wait()
+	return errors.Join(err, l.store.Close())
+}
+
+// Commit appends a command, which must not be changed afterwards, and returns what this node's
+// Machine made of it. It fails with ErrNotLeader or ErrUnknown, or with the error of a context
+// that had already ended.
+func (l *Log) Commit(ctx context.Context, command []byte) error {
+	var applied raft.ApplyFuture
+	err := l.await(ctx, func() raft.Future {
+		applied = l.raft.Apply(command, 0)
+		return applied
+	})
+	if err != nil {
+		return err
+	}
+	l.committed.raise()
+	err, _ = applied.Response().(error)
+	return err
+}
+
+// Barrier returns once a majority has confirmed that this node leads, and its Machine has applied
+// every earlier command.
+func (l *Log) Barrier(ctx context.Context) error {
+	return l.await(ctx, func() raft.Future { return l.raft.Barrier(0) })
+}
+
+// await makes a request of the leader, and stops waiting for it when ctx ends.
+func (l *Log) await(ctx context.Context, request func() raft.Future) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	if l.raft.State() != raft.Leader {
+		return ErrNotLeader
+	}
+	done := make(chan error, 1)
+	go func() { done <- request().Error() }() // a leader without a majority steps down and answers
+	var err error
+	select {
+	case err = <-done:
+	case <-ctx.Done():
+		err = ctx.Err()
+	case <-l.ctx.Done():
+		err = raft.ErrRaftShutdown
+	}
+	switch {
+	case err == nil:
+		return nil
+	case errors.Is(err, raft.ErrNotLeader), errors.Is(err, raft.ErrLeadershipTransferInProgress):
+		return ErrNotLeader
+	}
+	return fmt.Errorf("%w: %w", ErrUnknown, err)
+}
+
+// Leader returns the name of the leader, or "" if none is known.
+func (l *Log) Leader() string {
+	_, id := l.raft.LeaderWithID()
+	return string(id)
+}
+
+// Servers returns the nodes that receive the log, by name.
+func (l *Log) Servers() []Server {
+	var servers []Server
+	for _, s := range l.raft.GetConfiguration().Configuration().Servers {
+		servers = append(servers, Server{Name: string(s.ID), Voter: s.Suffrage == raft.Voter})
+	}
+	slices.SortFunc(servers, func(a, b Server) int { return cmp.Compare(a.Name, b.Name) })
+	return servers
+}
+
+func (l *Log) voters() (names []string) {
+	for _, s := range l.Servers() {
+		if s.Voter {
+			names = append(names, s.Name)
+		}
+	}
+	return names
+}
+
+// Changed returns a channel that is closed when Leader or Servers next changes. Call it before
+// them, so that no change goes unseen.
+func (l *Log) Changed() <-chan struct{} {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.changed
+}

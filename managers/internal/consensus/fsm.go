@@ -1,0 +1,56 @@
+package consensus
+
+import (
+	"errors"
+	"io"
+
+	"github.com/hashicorp/raft"
+)
+
+// snapshotBytes is the volume of commands that calls for a snapshot, however few they are.
+const snapshotBytes = 16 << 20
+
+// fsm presents a Machine to raft.
+type fsm struct {
+	machine             Machine
+	reconfigured, grown signal
+	volume              int // of the commands since the last snapshot
+}
+
+func (f *fsm) Apply(entry *raft.Log) any {
+	if f.volume += len(entry.Data); f.volume >= snapshotBytes {
+		f.grown.raise()
+	}
+	return f.machine.Apply(entry.Data)
+}
+
+func (f *fsm) StoreConfiguration(uint64, raft.Configuration) { f.reconfigured.raise() }
+
+func (f *fsm) Snapshot() (raft.FSMSnapshot, error) {
+	f.volume = 0
+	return snapshot(f.machine.Snapshot()), nil
+}
+
+func (f *fsm) Restore(source io.ReadCloser) error {
+	data, err := io.ReadAll(source)
+	if err != nil {
+		return err
+	}
+	f.volume = 0
+	return f.machine.Restore(data)
+}
+
+type snapshot func() ([]byte, error)
+
+func (encode snapshot) Persist(sink raft.SnapshotSink) error {
+	data, err := encode()
+	if err == nil {
+		_, err = sink.Write(data)
+	}
+	if err != nil {
+		return errors.Join(err, sink.Cancel())
+	}
+	return nil // raft closes the sink
+}
+
+func (snapshot) Release() {}

@@ -1,0 +1,133 @@
+package consensus
+
+import (
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/hashicorp/go-hclog"
+	"github.com/hashicorp/raft"
+)
+
+// transport is raft's own, with better timing. It only delays and repeats messages, as any network
+// may, so raft's guarantees stand.
+type transport struct {
+	*raft.NetworkTransport
+	log    *Log
+	ready  chan struct{} // closed once log.raft is set
+	opened time.Time
+
+	mu       sync.Mutex
+	answered map[string]time.Time     // when each follower last did
+	canvass  map[raft.ServerID]uint64 // counts the requests for each server's pre-vote
+}
+
+func newTransport(l *Log, logger hclog.Logger) *transport {
+	return &transport{
+		NetworkTransport: raft.NewNetworkTransportWithConfig(&raft.NetworkTransportConfig{
+			Stream: l.config.Stream, Logger: logger, Timeout: 10 * l.config.Patience, MsgpackUseNewTimeFormat: true,
+			MaxPool: 2, MaxRPCsInFlight: 1, // no pipeline, so that all entries pass through AppendEntries
+		}),
+		log: l, ready: make(chan struct{}), opened: time.Now(),
+		answered: map[string]time.Time{}, canvass: map[raft.ServerID]uint64{},
+	}
+}
+
+// AppendEntries sends non-voters fewer heartbeats, and all together, which keeps the leader of a
+// large cluster idle. It also keeps trying to deliver entries, because after a failure raft would
+// leave a follower that has returned waiting for up to ten seconds.
+func (t *transport) AppendEntries(id raft.ServerID, target raft.ServerAddress, request *raft.AppendEntriesRequest, response *raft.AppendEntriesResponse) error {
+	<-t.ready
+	patience := t.log.config.Patience
+	heartbeat := request.PrevLogEntry == 0 && len(request.Entries) == 0 && request.LeaderCommitIndex == 0
+	if s, _ := t.server(id); heartbeat && s.Suffrage == raft.Nonvoter {
+		t.nextBeat(patience)
+	}
+	for {
+		err := t.NetworkTransport.AppendEntries(id, target, request, response)
+		if err == nil {
+			t.mu.Lock()
+			t.answered[string(id)] = time.Now()
+			t.mu.Unlock()
+			return nil
+		}
+		if heartbeat || !t.nextBeat(patience/8) {
+			return err
+		}
+		if _, member := t.server(id); !member || !t.still(raft.Leader, request.Term) {
+			return err
+		}
+	}
+}
+
+// RequestPreVote makes elections quick. Voters notice a leader's death at different moments and
+// refuse until they have, so a hurried candidate asks again. Candidates then act on a yes in the
+// order of their names, so that they do not split the vote.
+func (t *transport) RequestPreVote(id raft.ServerID, target raft.ServerAddress, request *raft.RequestPreVoteRequest, response *raft.RequestPreVoteResponse) error {
+	<-t.ready
+	patience := t.log.config.Patience
+	round := t.round(id, 1)
+	for {
+		err := t.NetworkTransport.RequestPreVote(id, target, request, response)
+		suspect, hurried := t.log.hurried()
+		if err == nil && response.Granted {
+			rivals := slices.DeleteFunc(t.log.voters(), func(name string) bool { return name == suspect || name >= t.log.config.Name })
+			t.sleep(time.Duration(len(rivals)) * patience / 10)
+			return nil
+		}
+		if !hurried || err == nil && response.Term > request.Term {
+			return err
+		}
+		if !t.sleep(patience/50) || t.round(id, 0) != round || !t.still(raft.Candidate, request.Term-1) {
+			return err
+		}
+	}
+}
+
+func (t *transport) round(id raft.ServerID, advance uint64) uint64 {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.canvass[id] += advance
+	return t.canvass[id]
+}
+
+func (t *transport) still(state raft.RaftState, term uint64) bool {
+	return t.log.raft.State() == state && t.log.raft.CurrentTerm() == term
+}
+
+func (t *transport) server(id raft.ServerID) (_ raft.Server, found bool) {
+	for _, s := range t.log.raft.GetConfiguration().Configuration().Servers {
+		if s.ID == id {
+			return s, true
+		}
+	}
+	return raft.Server{}, false
+}
+
+// liveliest returns the follower that answered last, or "" if none of them has lately.
+func (t *transport) liveliest(names []string) (liveliest string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	latest := time.Now().Add(-t.log.config.Patience)
+	for _, name := range names {
+		if at := t.answered[name]; at.After(latest) {
+			liveliest, latest = name, at
+		}
+	}
+	return liveliest
+}
+
+// nextBeat sleeps until a multiple of the period, so that all who wait wake together.
+func (t *transport) nextBeat(period time.Duration) bool {
+	return t.sleep(period - time.Since(t.opened)%period)
+}
+
+// sleep reports whether the log is still open afterwards.
+func (t *transport) sleep(d time.Duration) bool {
+	select {
+	case <-time.After(d):
+		return true
+	case <-t.log.ctx.Done():
+		return false
+	}
+}

@@ -1,0 +1,132 @@
+package consensus
+
+import (
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/hashicorp/raft"
+)
+
+// Times in units of patience.
+const (
+	hurryTime    = 3 // how long a node presses for an election
+	listenerTime = 3 // how long a non-voter believes in a silent leader
+)
+
+// A signal wakes one goroutine. Raising it again before that has no further effect.
+type signal chan struct{}
+
+func newSignal() signal { return make(signal, 1) }
+
+func (s signal) raise() {
+	select {
+	case s <- struct{}{}:
+	default:
+	}
+}
+
+func (l *Log) upon(s signal, act func()) {
+	for {
+		select {
+		case <-s:
+			act()
+		case <-l.ctx.Done():
+			return
+		}
+	}
+}
+
+// Suspect says that a node seems dead. If it is the leader, an election starts at once. A wrong
+// suspicion is harmless, since nodes that still hear the leader refuse to vote.
+func (l *Log) Suspect(name string) {
+	if name != "" && name != l.config.Name && name == l.Leader() {
+		l.hurry(name)
+		l.stirred.raise()
+	}
+}
+
+func (l *Log) hurry(suspect string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.suspect, l.hurryUntil = suspect, time.Now().Add(hurryTime*l.config.Patience)
+}
+
+// hurried reports whether this node presses for an election, and which leader it would replace.
+func (l *Log) hurried() (suspect string, hurried bool) {
+	leader := l.Leader()
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.suspect, (leader == "" || leader == l.suspect) && time.Now().Before(l.hurryUntil)
+}
+
+// observe is called by raft, and must not block.
+func (l *Log) observe(o *raft.Observation) bool {
+	switch o.Data.(type) {
+	case raft.LeaderObservation, raft.PeerObservation:
+		l.stirred.raise()
+	case raft.ResumedHeartbeatObservation:
+		l.committed.raise() // the follower may have restarted
+	}
+	return false
+}
+
+// watch announces changes, and fits raft's timeouts to them.
+func (l *Log) watch() {
+	tick := time.NewTicker(l.config.Patience) // ends a hurry, and sees servers that came in a snapshot
+	defer tick.Stop()
+	l.hurry("")
+	var leader string
+	var servers []Server
+	for {
+		nowLeader, nowServers := l.Leader(), l.Servers()
+		if nowLeader == "" && leader != "" {
+			l.hurry(leader)
+		}
+		if nowLeader != leader || !slices.Equal(nowServers, servers) {
+			leader, servers = nowLeader, nowServers
+			l.committed.raise()
+			l.mu.Lock()
+			close(l.changed)
+			l.changed = make(chan struct{})
+			l.mu.Unlock()
+		}
+		l.tune(slices.Contains(servers, Server{l.config.Name, true}))
+		select {
+		case <-l.stirred:
+		case <-tick.C:
+		case <-l.ctx.Done():
+			return
+		}
+	}
+}
+
+// tune sets the timeouts. Shortening them makes a follower check on its leader at once, which
+// also elects a sole voter as soon as it starts.
+func (l *Log) tune(voter bool) {
+	timeout := l.config.Patience
+	if _, hurried := l.hurried(); hurried {
+		timeout /= 2 // raft allows nothing below the leader's lease
+	} else if !voter {
+		timeout *= listenerTime
+	}
+	if settings := l.raft.ReloadableConfig(); settings.HeartbeatTimeout != timeout {
+		settings.HeartbeatTimeout, settings.ElectionTimeout = timeout, timeout
+		if err := l.raft.ReloadConfig(settings); err != nil {
+			l.config.Log.Error("cannot change raft's timeouts", "error", err)
+		}
+	}
+}
+
+// spreadCommit tells followers what is committed, which they learn only with the next entry.
+func (l *Log) spreadCommit() {
+	if len(l.Servers()) > 1 {
+		_ = l.Barrier(l.ctx) // if it fails, the next leader sends its own
+	}
+}
+
+func (l *Log) compact() {
+	if err := l.raft.Snapshot().Error(); err != nil && l.ctx.Err() == nil && !errors.Is(err, raft.ErrNothingNewToSnapshot) {
+		l.config.Log.Warn("cannot compact the cluster's log yet", "error", err)
+	}
+}
