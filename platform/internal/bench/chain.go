@@ -1,0 +1,134 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"runtime"
+	"time"
+)
+
+// A chainCost holds medians: nanoseconds of CPU a step, seconds to load, and peak resident bytes.
+type chainCost struct{ step, bare, load, peak float64 }
+
+func chain(b *bench) error {
+	steps := sized(b, 100_000_000, 10_000_000)
+	empty, err := measureChain(b, 0, sized(b, 500_000, 200_000))
+	if err != nil {
+		return err
+	}
+	var firstStep, previousLoad float64
+	for _, n := range sized(b, []int{1_000, 10_000, 100_000}, []int{1_000, 10_000}) {
+		c, err := measureChain(b, n, steps/n)
+		if err != nil {
+			return err
+		}
+		size := grouped(n) + " agents: "
+		each, bytes := (c.load-empty.load)/float64(n), (c.peak-empty.peak)/float64(n)
+		step := row{measure: size + "CPU a step", figure: fmt.Sprintf("%.1f ns", c.step), peer: fmt.Sprintf("bare loop %.1f ns", c.bare)}
+		load := row{measure: size + "loading time", figure: fmt.Sprintf("%.0f ms, %.1f µs an agent", c.load*1e3, each*1e6)}
+		peak := row{measure: size + "peak memory an agent", figure: grouped(bytes) + " B"}
+		if n == 1_000 {
+			firstStep = c.step
+			step.target, step.met = "≤ 4 × the bare loop", met(c.step <= 4*c.bare)
+		} else {
+			step.target, step.met = "≤ 2.5 × that at 1,000", met(c.step <= 2.5*firstStep)
+			peak.target, peak.met = "≤ 3,000 B", met(bytes <= 3000)
+		}
+		if n == 100_000 { // 1,000 agents load too quickly to compare with
+			load.target, load.met = "linear: an agent ≤ 1.5 × that at 10,000", met(each <= 1.5*previousLoad)
+		}
+		if c.step <= 0 {
+			step.figure, step.met = "lost in the noise of loading", ""
+		}
+		previousLoad = each
+		b.report(step, load, peak)
+	}
+	b.note(fmt.Sprintf("CPU a step is net of a run of one instant, whose wall time is the loading time. "+
+		"Figures for an agent are net of an empty model (%.0f ms, %s).", empty.load*1e3, mebibytes(empty.peak)))
+	return nil
+}
+
+// measureChain compares a run of one instant with one that has the given number more.
+func measureChain(b *bench, n, instants int) (chainCost, error) {
+	file, length := fmt.Sprintf("chain-%d.xml", n), time.Duration(instants)*time.Millisecond
+	if err := b.write(file, model("chain", chainOf(n, exprStage, time.Millisecond, 0), recorder(link(n), "out.csv", length))); err != nil {
+		return chainCost{}, err
+	}
+	var step, bare, load, peak []float64
+	steps := float64(instants * max(n, 1))
+	for range sized(b, 3, 1) {
+		short, err := runChain(b, file, n, 0)
+		if err != nil {
+			return chainCost{}, err
+		}
+		long, err := runChain(b, file, n, length)
+		if err != nil {
+			return chainCost{}, err
+		}
+		floor, err := bareLoop(n, instants)
+		if err != nil {
+			return chainCost{}, err
+		}
+		step, bare = append(step, float64(long.cpu-short.cpu)/steps), append(bare, float64(floor)/steps)
+		load, peak = append(load, short.wall.Seconds()), append(peak, long.peak)
+	}
+	return chainCost{median(step), median(bare), median(load), median(peak)}, nil
+}
+
+// runChain runs up to and including the instant at last.
+func runChain(b *bench, file string, n int, last time.Duration) (cost, error) {
+	c, err := b.simulate(file, "--for", (last + time.Millisecond).String())
+	if err != nil {
+		return c, err
+	}
+	samples, err := b.samples("out.csv")
+	if err != nil {
+		return c, err
+	}
+	if end := samples[len(samples)-1].seconds; !near(end, last.Seconds()) {
+		return c, fmt.Errorf("%s ended at %v s, want %v", file, end, last)
+	}
+	return c, checkChain(samples, n, 0)
+}
+
+type stepper interface{ step() }
+
+type bareNode struct {
+	x     *float64
+	value float64
+}
+
+func (n *bareNode) step() { n.value = scaled(*n.x) }
+
+// bareLoop returns the CPU time for the chain's arithmetic with nothing but an interface call a step.
+func bareLoop(n, instants int) (time.Duration, error) {
+	source := new(float64)
+	nodes, last := make([]stepper, n), source
+	for i := range nodes {
+		node := &bareNode{x: last}
+		nodes[i], last = node, &node.value
+	}
+	runtime.GC()
+	before, err := cpuTime(os.Getpid())
+	if err != nil {
+		return 0, err
+	}
+	for i := range instants {
+		*source = float64(i)
+		stepAll(nodes)
+	}
+	after, err := cpuTime(os.Getpid())
+	if want := chained(*source, n); !near(*last, want) {
+		return 0, fmt.Errorf("the bare loop gave %v, want %v", *last, want)
+	}
+	return after - before, err
+}
+
+// stepAll stays out of line so that the compiler cannot see through the interface.
+//
+//go:noinline
+func stepAll(nodes []stepper) {
+	for _, node := range nodes {
+		node.step()
+	}
+}

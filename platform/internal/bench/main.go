@@ -1,0 +1,126 @@
+// Command bench measures the platform against its targets for speed and memory.
+//
+//	go run ./platform/internal/bench [-quick] [WORKLOAD...]
+//
+// It runs real processes, measures them from outside and checks what they calculate. The table goes
+// to standard output. It exits 1 if a workload fails or gives a wrong result, but not for a missed target.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"log"
+	"os"
+	"os/signal"
+	"slices"
+	"syscall"
+	"time"
+)
+
+// A workload adds its rows with bench.report.
+type workload struct {
+	name, about string
+	run         func(*bench) error
+	// long says that it runs only when named, or with -all.
+	long bool
+}
+
+var workloads = []workload{
+	{name: "chain", about: "1,000 to 100,000 chained expr agents in virtual time, against a bare Go loop", run: chain},
+	{name: "ticks", about: "1,000 agents at 10 ms and one at 1 ms, against cyclictest", run: ticks},
+	{name: "plugin", about: "a plugin agent without feedback in virtual time", run: pluginSteps},
+	{name: "plugin-ticks", about: "1,000 plugin agents at 10 ms", run: pluginTicks},
+	{name: "plugin-loop", about: "a 1 ms feedback loop through a plugin", run: pluginLoop},
+	{name: "csv", about: "CSV through a window to CSV", run: csvWindow},
+	{name: "small", about: "the start and the memory of a small model", run: small},
+	{name: "mqtt", about: "JSON over Mosquitto, scaled and filtered, against Node-RED", run: mqtt},
+	{name: "watched", about: "memory while 1,000 agents are watched (only when named, or with -all)", run: watched, long: true},
+}
+
+type options struct {
+	quick, all, list bool
+	binary, keep     string
+	watchFor         time.Duration
+}
+
+func main() {
+	log.SetFlags(0)
+	var o options
+	flag.BoolVar(&o.quick, "quick", false, "only see that the workloads work; the figures mean little")
+	flag.BoolVar(&o.all, "all", false, "run the long workloads too")
+	flag.BoolVar(&o.list, "list", false, "list the workloads")
+	flag.StringVar(&o.binary, "binary", "", "measure the platform at `PATH` instead of building it")
+	flag.StringVar(&o.keep, "keep", "", "leave the models, data and logs in `DIR`")
+	flag.DurationVar(&o.watchFor, "watch-for", 0, "length of the workload \"watched\" (default 10m)")
+	flag.Usage = func() {
+		log.Print("usage: go run ./platform/internal/bench [FLAG...] [WORKLOAD...]")
+		flag.PrintDefaults()
+	}
+	flag.Parse()
+	if o.list {
+		for _, w := range workloads {
+			fmt.Printf("%-14s%s\n", w.name, w.about)
+		}
+		return
+	}
+	chosen, err := choose(flag.Args(), o.all)
+	if err != nil {
+		log.Print(err)
+		os.Exit(2)
+	}
+	if err := measure(chosen, o); err != nil {
+		log.Fatal(err)
+	}
+}
+
+func choose(names []string, all bool) ([]workload, error) {
+	if len(names) == 0 {
+		return slices.DeleteFunc(slices.Clone(workloads), func(w workload) bool { return w.long && !all }), nil
+	}
+	var chosen []workload
+	for _, name := range names {
+		i := slices.IndexFunc(workloads, func(w workload) bool { return w.name == name })
+		if i < 0 {
+			return nil, fmt.Errorf("there is no workload %q; -list shows them, and flags come first", name)
+		}
+		chosen = append(chosen, workloads[i])
+	}
+	return chosen, nil
+}
+
+// measure goes on after a workload has failed, and leaves out that workload's rows.
+func measure(chosen []workload, o options) error {
+	machine, err := hardware()
+	if err != nil {
+		return err
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	s, err := newSuite(ctx, o)
+	if err != nil {
+		return err
+	}
+	defer s.close()
+	var results []result
+	var failures []error
+	for _, w := range chosen {
+		log.Printf("%s: %s", w.name, w.about)
+		r, err := s.run(ctx, w)
+		if ctx.Err() != nil {
+			failures = append(failures, errors.New("interrupted"))
+			break
+		}
+		if err != nil {
+			failures = append(failures, fmt.Errorf("%s: %w", w.name, err))
+		} else {
+			results = append(results, r)
+		}
+	}
+	fmt.Printf("%s\n\n%s", machine, markdown(results))
+	if o.quick {
+		fmt.Println("\nThis was a quick run: its figures mean little.")
+	}
+	return errors.Join(failures...)
+}
