@@ -107,3 +107,14 @@ type Saver interface {
 type Holder interface {
 	Hold(held bool) error
 }
+
+// A Receiver answers messages in ontologies of its own.
+type Receiver interface {
+	// Ontologies lists those that the class understands. It is called once, on a zero struct.
+	Ontologies() []string
+	// Receive is called between two steps, also while the agent is held. It may change state
+	// fields and call [Env.Wake], but what it writes to attributes is undone. The platform addresses
+	// the reply, whose performative is [Inform] unless it says otherwise. An error or a panic
+	// becomes a [Failure] reply, and the agent carries on.
+	Receive(m Message) (Message, error)
+}

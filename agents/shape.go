@@ -25,6 +25,8 @@ type Shape struct {
 	Loop bool
 	// Files opens the agent's files.
 	Files Files
+	// Node names the node of a cluster to which the agent is pinned, if any.
+	Node string
 	// Secrets names the parameters that come from the environment. They are unset until Start.
 	Secrets []string
 

@@ -109,10 +109,19 @@ func (p *parser) addAgent(e *xmlfile.Element, d draft, r *repetition) {
 		a.OnFailure = lane.Escalate
 	}
 	good := agentAttributes.read(p, e, &a)
+	if a.Where != "" {
+		if _, pinned := e.Attr("container"); pinned && a.Container != "" {
+			p.errorf(e, "an agent takes container or where, not both")
+		}
+		a.Container, a.Where = "", p.intern(a.Where)
+	}
 	a.Class, a.Container = p.intern(a.Class), p.intern(a.Container)
 	p.claimName(e, a.Name)
 
 	d.copy, d.declaration = r.index, declaration{class: a.Class, files: p.file.files, period: a.period}
+	if p.opts.Files != nil {
+		d.node = a.Container
+	}
 	_, d.ownPeriod = e.Attr("period")
 	if r.sameParams {
 		previous := &p.drafts[len(p.drafts)-1]

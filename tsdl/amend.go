@@ -10,10 +10,11 @@ import (
 	"github.com/tsdlplatform/tsdl-platform/agents/host"
 )
 
-// Find returns the index of the named agent. It takes time in proportion to the model's size.
+// Find returns the index of the named agent, unless it is foreign. It takes time in proportion to
+// the model's size.
 func (m *Model) Find(name string) (int, bool) {
 	for i := range m.Agents {
-		if m.Agents[i].Name == name {
+		if m.Agents[i].Name == name && !m.Agents[i].Foreign {
 			return i, true
 		}
 	}
@@ -26,7 +27,7 @@ func (m *Model) Find(name string) (int, bool) {
 func Amend(m *Model, agent string, params []agents.Param, classes Catalogue) (*Model, error) {
 	i, found := m.Find(agent)
 	if !found {
-		return nil, fmt.Errorf("model %s has no agent %q%v", m.Name, agent, hint{word: agent, valid: agentNames(m.Agents)})
+		return nil, fmt.Errorf("model %s has no agent %q%v", m.Name, agent, hint{word: agent, valid: agentNames(ownAgents(m.Agents))})
 	}
 	a := m.Agents[i]
 	info := classes.Class(a.Class)
@@ -71,7 +72,7 @@ func mergeParams(info *host.Info, old, changes []agents.Param) ([]agents.Param, 
 
 // reshape declares and binds an agent again, with new parameters and the same inputs.
 func reshape(classes Catalogue, info *host.Info, params []agents.Param, old *agents.Shape) (*agents.Shape, error) {
-	shape := &agents.Shape{Period: old.Period, Virtual: old.Virtual, Files: old.Files}
+	shape := &agents.Shape{Period: old.Period, Virtual: old.Virtual, Files: old.Files, Node: old.Node}
 	problems := classes.Declare(info.Name, params, shape)
 	shape.Loop, shape.Inputs = old.Loop, slices.Clone(old.Inputs)
 	for i := range shape.Inputs {

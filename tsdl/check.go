@@ -19,7 +19,7 @@ func Check(src *Source, classes Catalogue) (*Model, error) {
 		Source: src, classes: classes, agents: src.model.Agents,
 		matches: map[string]*match{}, values: map[typedText]*agents.Value{},
 	}
-	for _, phase := range []func(){c.declare, c.countInputs, c.connect, c.openLoops, c.bind, c.checkFiles} {
+	for _, phase := range []func(){c.declare, c.addStandIns, c.countInputs, c.connect, c.typeStandIns, c.openLoops, c.bind, c.checkFiles} {
 		if !c.refused {
 			phase()
 		}

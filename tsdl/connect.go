@@ -3,6 +3,7 @@ package tsdl
 import (
 	"cmp"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/tsdlplatform/tsdl-platform/agents"
@@ -62,13 +63,18 @@ func (w *wire) label(producer *Agent, attribute int, single bool) {
 		w.Label = w.from.as
 		return
 	}
-	w.Label = cmp.Or(w.from.as, producer.Name) + "." + producer.Shape.Attributes[attribute].Name
+	name := producer.Name
+	if producer.Foreign {
+		_, name, _ = strings.Cut(name, modelSeparator)
+	}
+	w.Label = cmp.Or(w.from.as, name) + "." + producer.Shape.Attributes[attribute].Name
 	if single {
-		w.Alias = producer.Name
+		w.Alias = name
 	}
 }
 
-// checkLabels refuses a label that the user gave twice, or that would head two columns of a sink.
+// checkLabels refuses a label that the user gave twice, that agents of different models would
+// share, or that would head two columns of a sink.
 func (c *checker) checkLabels(reader int) {
 	d := &c.drafts[reader]
 	if len(d.wires) < 2 {
@@ -81,7 +87,7 @@ func (c *checker) checkLabels(reader int) {
 		switch first := owners[w.Label]; {
 		case first == nil:
 			owners[w.Label] = w.from
-		case w.from == reported, !sink && first.as == "" && w.from.as == "":
+		case w.from == reported, !sink && first.as == "" && w.from.as == "" && modelOf(first.name) == modelOf(w.from.name):
 		case first == w.from:
 			c.report.add(c.site(reader, w.from.at), `%q matches several agents, which cannot share the label %q; leave out "as"`, w.from.name, w.Label)
 			reported, d.faulty = w.from, true

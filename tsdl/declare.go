@@ -18,6 +18,8 @@ type declared struct {
 	problems []agents.Problem
 	// failed says that the parameters are faulty, so that the shape may be incomplete.
 	failed bool
+	// inferred marks a stand-in whose attributes are only those that its readers ask for.
+	inferred bool
 }
 
 // certain reports whether the shape is sure to list all the attributes.
@@ -65,7 +67,7 @@ func (c *checker) ask(q declaration) *declared {
 	if info == nil {
 		return nil
 	}
-	d := &declared{info: info, shape: &agents.Shape{Period: q.period, Virtual: c.model.Virtual, Files: *q.files}}
+	d := &declared{info: info, shape: &agents.Shape{Period: q.period, Virtual: c.model.Virtual, Files: *q.files, Node: q.node}}
 	var params []agents.Param
 	meant := slices.Clone(q.params.dropped)
 	for i, param := range q.params.params {

@@ -27,6 +27,8 @@ var agentAttributes = table[agentElement]{
 	required("class", className, func(a *agentElement) *string { return &a.Class }, "What kind of agent it is."),
 	optional("period", period, func(a *agentElement) *time.Duration { return &a.period }, `The time between steps, or "event" to step when an input is written.`),
 	optional("container", anyText, func(a *agentElement) *string { return &a.Container }, "The node that runs it in a cluster."),
+	optional("where", condition, func(a *agentElement) *string { return &a.Where }, `A condition on the labels of the node that runs it, such as zone == "north".`),
+	optional("exclusive", boolean, func(a *agentElement) *bool { return &a.Exclusive }, "Never runs two of it at once, even when the cluster is split."),
 	optional("on-failure", policy, func(a *agentElement) *lane.Policy { return &a.OnFailure }, "What follows a failure. The default is restart in real time, and escalate in virtual time."),
 	optional("timeout", someDuration, func(a *agentElement) *time.Duration { return &a.Timeout }, "A step that takes longer is a failure. The default is 10s."),
 	optional("max-lag", someDuration, func(a *agentElement) *time.Duration { return &a.MaxLag }, "Ticks overdue by more than this are skipped. The default is 100ms."),
@@ -38,7 +40,7 @@ var repeatAttributes = table[repetition]{
 }
 
 var inputAttributes = table[inputElement]{
-	required("name", someText, func(in *inputElement) *string { return &in.name }, `The agent to read. "*" matches any part of a name.`),
+	required("name", someText, func(in *inputElement) *string { return &in.name }, `The agent to read, or model/agent for one of another model. "*" matches any part of a name.`),
 	optional("attribute", someText, func(in *inputElement) *string { return &in.attribute }, "Which of its attributes to read."),
 	optional("as", someText, func(in *inputElement) *string { return &in.as }, "The port to connect, or the input's label."),
 	optional("delay", boolean, func(in *inputElement) *bool { return &in.delay }, "Reads the value from before the instant, and triggers nothing."),

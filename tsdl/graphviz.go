@@ -12,11 +12,15 @@ var dotEscaper = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "&", "&amp;", "\n", `
 func dotQuote(text string) string { return `"` + dotEscaper.Replace(text) + `"` }
 
 // Graph draws the model in Graphviz's DOT language, with an edge for each input, labelled with the
-// attribute that it reads. Delayed inputs are dashed.
+// attribute that it reads. Delayed inputs are dashed, and foreign agents are dotted ellipses.
 func (m *Model) Graph(w io.Writer) error {
 	out := bufio.NewWriter(w)
 	fmt.Fprintf(out, "digraph %s {\n\trankdir=LR;\n\tnode [shape=box];\n", dotQuote(m.Name))
 	for _, a := range m.Agents {
+		if a.Foreign {
+			fmt.Fprintf(out, "\t%s [shape=ellipse, style=dotted];\n", dotQuote(a.Name))
+			continue
+		}
 		label := a.Name + "\n" + a.Class
 		if a.Shape.Period > 0 {
 			label += ", every " + a.Shape.Period.String()

@@ -12,6 +12,7 @@ import (
 
 	"github.com/tsdlplatform/tsdl-platform/agents"
 	"github.com/tsdlplatform/tsdl-platform/agents/lane"
+	"github.com/tsdlplatform/tsdl-platform/tsdl/internal/where"
 )
 
 // A kind is a type of XML attribute.
@@ -42,6 +43,7 @@ var (
 	className    = kind[string]{form{class: true}, parseNonEmpty}
 	plainName    = kind[string]{form{pattern: `[\p{L}\p{M}\p{Nd}_.\-]+`}, parseName}
 	constantName = kind[string]{form{pattern: `[\p{L}_][\p{L}\p{M}\p{Nd}_.\-]*`}, parseConstantName}
+	condition    = kind[string]{parse: parseCondition}
 	anyValue     = kind[literal]{parse: func(text string) (literal, error) { return literal{text, true}, nil }}
 	words        = kind[[]string]{parse: func(text string) ([]string, error) { return strings.Fields(text), nil }}
 	integer      = kind[int64]{form{pattern: `[+\-]?[0-9]+`}, parseInteger}
@@ -105,6 +107,14 @@ func parseConstantName(text string) (string, error) {
 		return "", fmt.Errorf(`%q must start with a letter or "_"`, text)
 	}
 	return parseName(text)
+}
+
+func parseCondition(text string) (string, error) {
+	if text == "" {
+		return parseNonEmpty(text)
+	}
+	_, err := where.Compile(text)
+	return text, err
 }
 
 func parseInteger(text string) (int64, error) {

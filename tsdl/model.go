@@ -28,7 +28,7 @@ type Model struct {
 	Checkpoint time.Duration
 	// Origin is the earliest first row of the self-timed files, or the zero time.
 	Origin time.Time
-	// Agents are in document order.
+	// Agents are in document order, followed by the foreign ones.
 	Agents []Agent
 	// Order lists the indexes of all agents so that each follows the producers of its undelayed
 	// inputs. It is the global order in which lanes step them.
@@ -41,6 +41,13 @@ type Agent struct {
 	// Place is where the model declares it.
 	Place     Place
 	Container string
+	// Where is a condition on the labels of its node, for [Matches]. It excludes Container.
+	Where string
+	// Exclusive says that two of it must never run at once.
+	Exclusive bool
+	// Foreign marks a stand-in for an agent of another model. It is named "model/agent", has a
+	// Shape but no class or inputs, and its Place is that of the first input that reads it.
+	Foreign   bool
 	OnFailure lane.Policy
 	Timeout   time.Duration
 	MaxLag    time.Duration

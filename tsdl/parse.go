@@ -32,7 +32,7 @@ func Parse(path string, opts Options) *Source {
 
 func newParser(opts Options, contents map[string][]byte) *parser {
 	return &parser{
-		Source:    &Source{names: map[string]int{}, lost: map[string]bool{}, onDisk: opts.ReadFile == nil},
+		Source:    &Source{names: map[string]int{}, lost: map[string]bool{}, onDisk: opts.ReadFile == nil, foreign: opts.Foreign},
 		opts:      opts,
 		contents:  contents,
 		constants: map[string]constant{},

@@ -30,7 +30,7 @@ func (c *checker) match(name string) match {
 		return match{}
 	}
 	if c.index == nil {
-		c.index = glob.NewIndex(len(c.agents), func(i int) string { return c.agents[i].Name })
+		c.index = glob.NewIndex(len(ownAgents(c.agents)), func(i int) string { return c.agents[i].Name })
 	}
 	m := c.matches[name]
 	if m == nil {
@@ -109,7 +109,7 @@ func (c *checker) attributes(reader int, in *inputDraft, producer int, all bool)
 	name, shape, at := c.agents[producer].Name, c.agents[producer].Shape, c.site(reader, in.at)
 	certain, wanted := c.drafts[producer].declared.certain(), in.attribute
 	if n := len(shape.Attributes); wanted == "" {
-		if certain && n > 0 && (all || n == 1) {
+		if certain && n > 0 && (all || n == 1) && !c.drafts[producer].declared.inferred {
 			return 0, n
 		}
 		wanted = "value"

@@ -20,6 +20,9 @@ type Options struct {
 	// ReadFile, unless nil, reads the model's files in place of the disk. It is given the paths
 	// that [Source.Files] lists.
 	ReadFile func(path string) ([]byte, error)
+	// Foreign, unless nil, gives the attributes of an agent of another model, if they are known.
+	// Otherwise they are inferred from the inputs that read them. [Check] calls it.
+	Foreign func(model, agent string) ([]agents.Attribute, bool)
 }
 
 // A Plugin is one that a model asks for.
@@ -41,7 +44,9 @@ type Source struct {
 	files   []string
 	// onDisk tells whether the model's files came from this machine.
 	onDisk bool
-	report report
+	// foreign is Options.Foreign.
+	foreign func(model, agent string) ([]agents.Attribute, bool)
+	report  report
 
 	// lost holds names whose definitions were faulty, so that using them is no further mistake.
 	lost map[string]bool
@@ -92,6 +97,7 @@ type draft struct {
 // A declaration is all that Declare depends on. Agents with equal ones share the answer.
 type declaration struct {
 	class     string
+	node      string
 	params    *paramList
 	files     *agents.Files
 	period    time.Duration

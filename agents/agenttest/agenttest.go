@@ -255,6 +255,9 @@ func (a *Agent) Hold(held bool) {
 	}
 }
 
+// Send gives the agent a message, and returns the reply that its sender would get.
+func (a *Agent) Send(m agents.Message) agents.Message { return a.in.Receive(m) }
+
 // Flush flushes an [agents.Flusher].
 func (a *Agent) Flush() error {
 	if flusher, ok := a.in.Agent.(agents.Flusher); ok {

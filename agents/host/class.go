@@ -25,6 +25,8 @@ type Info struct {
 	State      []string
 	// Binds tells whether the class is an [agents.Binder].
 	Binds bool
+	// Ontologies are those of an [agents.Receiver].
+	Ontologies []string
 }
 
 // ParamInfo declares a parameter.
@@ -64,6 +66,11 @@ func readClass(def agents.Class) (*class, error) {
 	}
 	c := &class{Info: Info{Name: def.Name, Doc: def.Doc, Traits: def.Traits}, new: def.New}
 	_, c.Binds = sample.(agents.Binder)
+	if receiver, ok := sample.(agents.Receiver); ok {
+		if err := Guard(func() error { c.Ontologies = receiver.Ontologies(); return nil }); err != nil {
+			return nil, fmt.Errorf("class %q: list its ontologies: %w", def.Name, err)
+		}
+	}
 	seen := map[string]bool{}
 	for _, f := range reflect.VisibleFields(t.Elem()) {
 		if err := c.readField(f, seen); err != nil {

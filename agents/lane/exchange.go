@@ -107,9 +107,10 @@ type Request struct {
 	Pause    bool
 	Flows    []Flow
 	Commands []Command
+	Mail     []Mail
 	// Report asks for the members that have changed, and Save for snapshots of them all.
-	// Commands, Report and Save are carried out at the next boundary between instants, which may
-	// be in a later exchange. The lane remembers them until then.
+	// Commands, Mail, Report and Save are dealt with at the next boundary between instants, which
+	// may be in a later exchange. The lane remembers them until then.
 	Report, Save bool
 }
 
@@ -143,6 +144,8 @@ type Response struct {
 	Reports         []Report
 	// Snapshots holds one encoded [Snapshot] for each member.
 	Snapshots [][]byte
+	// Replies holds one answer for each piece of mail that was dealt with.
+	Replies []Mail
 }
 
 // The bounds on what a caller hands to one import before the lane has consumed it.

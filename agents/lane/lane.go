@@ -51,6 +51,7 @@ type Lane struct {
 	lease                  int64
 	final, throttle, pause bool
 	commands               []Command
+	mail                   []Mail
 	report, save           bool
 
 	// The real clock: base at the time read, and now at the latest reading.
@@ -117,6 +118,9 @@ func (l *Lane) accept(req *Request) error {
 			return errors.New("a command names no member of the lane")
 		}
 	}
+	if err := l.post(req.Mail); err != nil {
+		return err
+	}
 	l.commands = append(l.commands, req.Commands...)
 	if !l.begun {
 		l.start = req.Start
@@ -148,8 +152,9 @@ func (l *Lane) advance() {
 	}
 	for {
 		if l.next < 0 {
-			if len(l.commands) > 0 {
+			if len(l.commands)+len(l.mail) > 0 {
 				l.obey()
+				l.deliver()
 			}
 			if !l.beginInstant() {
 				return
@@ -178,6 +183,7 @@ func (l *Lane) readClock() int64 {
 // serve does what was asked for at a boundary between instants.
 func (l *Lane) serve() {
 	l.obey()
+	l.deliver()
 	if l.save {
 		l.takeWakes()
 		l.save, l.resp.Saved, l.resp.Snapshots = false, true, l.snapshots()

@@ -115,6 +115,7 @@ type Info struct {
 	Attributes    []*PortInfo            `protobuf:"bytes,6,rep,name=attributes" json:"attributes,omitempty"`
 	State         []string               `protobuf:"bytes,7,rep,name=state" json:"state,omitempty"`
 	Binds         bool                   `protobuf:"varint,8,opt,name=binds" json:"binds,omitempty"`
+	Ontologies    []string               `protobuf:"bytes,9,rep,name=ontologies" json:"ontologies,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -203,6 +204,13 @@ func (x *Info) GetBinds() bool {
 		return x.Binds
 	}
 	return false
+}
+
+func (x *Info) GetOntologies() []string {
+	if x != nil {
+		return x.Ontologies
+	}
+	return nil
 }
 
 type ParamInfo struct {
@@ -620,6 +628,7 @@ type Shape struct {
 	Reads         string                 `protobuf:"bytes,11,opt,name=reads" json:"reads,omitempty"`
 	Writes        string                 `protobuf:"bytes,12,opt,name=writes" json:"writes,omitempty"`
 	Memo          string                 `protobuf:"bytes,13,opt,name=memo" json:"memo,omitempty"`
+	Node          string                 `protobuf:"bytes,14,opt,name=node" json:"node,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -741,6 +750,13 @@ func (x *Shape) GetWrites() string {
 func (x *Shape) GetMemo() string {
 	if x != nil {
 		return x.Memo
+	}
+	return ""
+}
+
+func (x *Shape) GetNode() string {
+	if x != nil {
+		return x.Node
 	}
 	return ""
 }
@@ -2268,6 +2284,182 @@ func (x *Command) GetMember() int32 {
 	return 0
 }
 
+type Mail struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Id            uint64                 `protobuf:"varint,1,opt,name=id" json:"id,omitempty"`
+	Member        int32                  `protobuf:"varint,2,opt,name=member" json:"member,omitempty"`
+	Message       *Message               `protobuf:"bytes,3,opt,name=message" json:"message,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Mail) Reset() {
+	*x = Mail{}
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[31]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Mail) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Mail) ProtoMessage() {}
+
+func (x *Mail) ProtoReflect() protoreflect.Message {
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[31]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Mail.ProtoReflect.Descriptor instead.
+func (*Mail) Descriptor() ([]byte, []int) {
+	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{31}
+}
+
+func (x *Mail) GetId() uint64 {
+	if x != nil {
+		return x.Id
+	}
+	return 0
+}
+
+func (x *Mail) GetMember() int32 {
+	if x != nil {
+		return x.Member
+	}
+	return 0
+}
+
+func (x *Mail) GetMessage() *Message {
+	if x != nil {
+		return x.Message
+	}
+	return nil
+}
+
+type Message struct {
+	state          protoimpl.MessageState `protogen:"open.v1"`
+	Performative   string                 `protobuf:"bytes,1,opt,name=performative" json:"performative,omitempty"`
+	Sender         string                 `protobuf:"bytes,2,opt,name=sender" json:"sender,omitempty"`
+	Receivers      []string               `protobuf:"bytes,3,rep,name=receivers" json:"receivers,omitempty"`
+	Ontology       string                 `protobuf:"bytes,4,opt,name=ontology" json:"ontology,omitempty"`
+	Protocol       string                 `protobuf:"bytes,5,opt,name=protocol" json:"protocol,omitempty"`
+	ConversationId string                 `protobuf:"bytes,6,opt,name=conversation_id,json=conversationId" json:"conversation_id,omitempty"`
+	ReplyWith      string                 `protobuf:"bytes,7,opt,name=reply_with,json=replyWith" json:"reply_with,omitempty"`
+	InReplyTo      string                 `protobuf:"bytes,8,opt,name=in_reply_to,json=inReplyTo" json:"in_reply_to,omitempty"`
+	ReplyBy        *Time                  `protobuf:"bytes,9,opt,name=reply_by,json=replyBy" json:"reply_by,omitempty"`
+	Content        string                 `protobuf:"bytes,10,opt,name=content" json:"content,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
+}
+
+func (x *Message) Reset() {
+	*x = Message{}
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[32]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Message) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Message) ProtoMessage() {}
+
+func (x *Message) ProtoReflect() protoreflect.Message {
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[32]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Message.ProtoReflect.Descriptor instead.
+func (*Message) Descriptor() ([]byte, []int) {
+	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{32}
+}
+
+func (x *Message) GetPerformative() string {
+	if x != nil {
+		return x.Performative
+	}
+	return ""
+}
+
+func (x *Message) GetSender() string {
+	if x != nil {
+		return x.Sender
+	}
+	return ""
+}
+
+func (x *Message) GetReceivers() []string {
+	if x != nil {
+		return x.Receivers
+	}
+	return nil
+}
+
+func (x *Message) GetOntology() string {
+	if x != nil {
+		return x.Ontology
+	}
+	return ""
+}
+
+func (x *Message) GetProtocol() string {
+	if x != nil {
+		return x.Protocol
+	}
+	return ""
+}
+
+func (x *Message) GetConversationId() string {
+	if x != nil {
+		return x.ConversationId
+	}
+	return ""
+}
+
+func (x *Message) GetReplyWith() string {
+	if x != nil {
+		return x.ReplyWith
+	}
+	return ""
+}
+
+func (x *Message) GetInReplyTo() string {
+	if x != nil {
+		return x.InReplyTo
+	}
+	return ""
+}
+
+func (x *Message) GetReplyBy() *Time {
+	if x != nil {
+		return x.ReplyBy
+	}
+	return nil
+}
+
+func (x *Message) GetContent() string {
+	if x != nil {
+		return x.Content
+	}
+	return ""
+}
+
 type Request struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Opening       *Opening               `protobuf:"bytes,1,opt,name=opening" json:"opening,omitempty"`
@@ -2282,13 +2474,14 @@ type Request struct {
 	Commands      []*Command             `protobuf:"bytes,10,rep,name=commands" json:"commands,omitempty"`
 	Report        bool                   `protobuf:"varint,11,opt,name=report" json:"report,omitempty"`
 	Save          bool                   `protobuf:"varint,12,opt,name=save" json:"save,omitempty"`
+	Mail          []*Mail                `protobuf:"bytes,13,rep,name=mail" json:"mail,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Request) Reset() {
 	*x = Request{}
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[31]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2300,7 +2493,7 @@ func (x *Request) String() string {
 func (*Request) ProtoMessage() {}
 
 func (x *Request) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[31]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2313,7 +2506,7 @@ func (x *Request) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Request.ProtoReflect.Descriptor instead.
 func (*Request) Descriptor() ([]byte, []int) {
-	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{31}
+	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *Request) GetOpening() *Opening {
@@ -2400,6 +2593,13 @@ func (x *Request) GetSave() bool {
 	return false
 }
 
+func (x *Request) GetMail() []*Mail {
+	if x != nil {
+		return x.Mail
+	}
+	return nil
+}
+
 type Response struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Flows         *Flows                 `protobuf:"bytes,1,opt,name=flows" json:"flows,omitempty"`
@@ -2418,13 +2618,14 @@ type Response struct {
 	Reports       []*Report              `protobuf:"bytes,14,rep,name=reports" json:"reports,omitempty"`
 	Snapshots     [][]byte               `protobuf:"bytes,15,rep,name=snapshots" json:"snapshots,omitempty"`
 	Slow          []int32                `protobuf:"varint,16,rep,packed,name=slow" json:"slow,omitempty"`
+	Replies       []*Mail                `protobuf:"bytes,17,rep,name=replies" json:"replies,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Response) Reset() {
 	*x = Response{}
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[32]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2436,7 +2637,7 @@ func (x *Response) String() string {
 func (*Response) ProtoMessage() {}
 
 func (x *Response) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[32]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2449,7 +2650,7 @@ func (x *Response) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Response.ProtoReflect.Descriptor instead.
 func (*Response) Descriptor() ([]byte, []int) {
-	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{32}
+	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *Response) GetFlows() *Flows {
@@ -2564,6 +2765,13 @@ func (x *Response) GetSlow() []int32 {
 	return nil
 }
 
+func (x *Response) GetReplies() []*Mail {
+	if x != nil {
+		return x.Replies
+	}
+	return nil
+}
+
 type Report struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Member        int32                  `protobuf:"varint,1,opt,name=member" json:"member,omitempty"`
@@ -2580,7 +2788,7 @@ type Report struct {
 
 func (x *Report) Reset() {
 	*x = Report{}
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[33]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2592,7 +2800,7 @@ func (x *Report) String() string {
 func (*Report) ProtoMessage() {}
 
 func (x *Report) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[33]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2605,7 +2813,7 @@ func (x *Report) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Report.ProtoReflect.Descriptor instead.
 func (*Report) Descriptor() ([]byte, []int) {
-	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{33}
+	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *Report) GetMember() int32 {
@@ -2679,7 +2887,7 @@ type Counters struct {
 
 func (x *Counters) Reset() {
 	*x = Counters{}
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[34]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2691,7 +2899,7 @@ func (x *Counters) String() string {
 func (*Counters) ProtoMessage() {}
 
 func (x *Counters) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[34]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2704,7 +2912,7 @@ func (x *Counters) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Counters.ProtoReflect.Descriptor instead.
 func (*Counters) Descriptor() ([]byte, []int) {
-	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{34}
+	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *Counters) GetSteps() uint64 {
@@ -2765,7 +2973,7 @@ type BusyRequest struct {
 
 func (x *BusyRequest) Reset() {
 	*x = BusyRequest{}
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[35]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2777,7 +2985,7 @@ func (x *BusyRequest) String() string {
 func (*BusyRequest) ProtoMessage() {}
 
 func (x *BusyRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[35]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2790,7 +2998,7 @@ func (x *BusyRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BusyRequest.ProtoReflect.Descriptor instead.
 func (*BusyRequest) Descriptor() ([]byte, []int) {
-	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{35}
+	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *BusyRequest) GetLane() uint64 {
@@ -2810,7 +3018,7 @@ type Call struct {
 
 func (x *Call) Reset() {
 	*x = Call{}
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[36]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2822,7 +3030,7 @@ func (x *Call) String() string {
 func (*Call) ProtoMessage() {}
 
 func (x *Call) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[36]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2835,7 +3043,7 @@ func (x *Call) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Call.ProtoReflect.Descriptor instead.
 func (*Call) Descriptor() ([]byte, []int) {
-	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{36}
+	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *Call) GetSerial() uint32 {
@@ -2862,7 +3070,7 @@ type Event struct {
 
 func (x *Event) Reset() {
 	*x = Event{}
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[37]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2874,7 +3082,7 @@ func (x *Event) String() string {
 func (*Event) ProtoMessage() {}
 
 func (x *Event) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[37]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2887,7 +3095,7 @@ func (x *Event) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Event.ProtoReflect.Descriptor instead.
 func (*Event) Descriptor() ([]byte, []int) {
-	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{37}
+	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{39}
 }
 
 func (x *Event) GetWoken() []uint64 {
@@ -2904,7 +3112,7 @@ const file_plugins_internal_pb_plugin_proto_rawDesc = "" +
 	" plugins/internal/pb/plugin.proto\x12\vtsdl.plugin\"\a\n" +
 	"\x05Empty\"8\n" +
 	"\tClassList\x12+\n" +
-	"\aclasses\x18\x01 \x03(\v2\x11.tsdl.plugin.InfoR\aclasses\"\x86\x02\n" +
+	"\aclasses\x18\x01 \x03(\v2\x11.tsdl.plugin.InfoR\aclasses\"\xa6\x02\n" +
 	"\x04Info\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x10\n" +
 	"\x03doc\x18\x02 \x01(\tR\x03doc\x12\x16\n" +
@@ -2915,7 +3123,10 @@ const file_plugins_internal_pb_plugin_proto_rawDesc = "" +
 	"attributes\x18\x06 \x03(\v2\x15.tsdl.plugin.PortInfoR\n" +
 	"attributes\x12\x14\n" +
 	"\x05state\x18\a \x03(\tR\x05state\x12\x14\n" +
-	"\x05binds\x18\b \x01(\bR\x05binds\"\xb3\x01\n" +
+	"\x05binds\x18\b \x01(\bR\x05binds\x12\x1e\n" +
+	"\n" +
+	"ontologies\x18\t \x03(\tR\n" +
+	"ontologies\"\xb3\x01\n" +
 	"\tParamInfo\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x10\n" +
 	"\x03doc\x18\x02 \x01(\tR\x03doc\x12\x12\n" +
@@ -2944,7 +3155,7 @@ const file_plugins_internal_pb_plugin_proto_rawDesc = "" +
 	"\aProblem\x12\x14\n" +
 	"\x05param\x18\x01 \x01(\tR\x05param\x12\x14\n" +
 	"\x05input\x18\x02 \x01(\tR\x05input\x12\x18\n" +
-	"\amessage\x18\x03 \x01(\tR\amessage\"\x94\x03\n" +
+	"\amessage\x18\x03 \x01(\tR\amessage\"\xa8\x03\n" +
 	"\x05Shape\x12\x16\n" +
 	"\x06period\x18\x01 \x01(\x03R\x06period\x12\x18\n" +
 	"\avirtual\x18\x02 \x01(\bR\avirtual\x12\x12\n" +
@@ -2961,7 +3172,8 @@ const file_plugins_internal_pb_plugin_proto_rawDesc = "" +
 	" \x01(\v2\x11.tsdl.plugin.TimeR\x05first\x12\x14\n" +
 	"\x05reads\x18\v \x01(\tR\x05reads\x12\x16\n" +
 	"\x06writes\x18\f \x01(\tR\x06writes\x12\x12\n" +
-	"\x04memo\x18\r \x01(\tR\x04memo\"\x9b\x01\n" +
+	"\x04memo\x18\r \x01(\tR\x04memo\x12\x12\n" +
+	"\x04node\x18\x0e \x01(\tR\x04node\"\x9b\x01\n" +
 	"\aBinding\x12\x14\n" +
 	"\x05label\x18\x01 \x01(\tR\x05label\x12\x14\n" +
 	"\x05alias\x18\x02 \x01(\tR\x05alias\x12\x12\n" +
@@ -3089,7 +3301,24 @@ const file_plugins_internal_pb_plugin_proto_rawDesc = "" +
 	"\x04data\x18\r \x03(\fR\x04data\"5\n" +
 	"\aCommand\x12\x12\n" +
 	"\x04verb\x18\x01 \x01(\rR\x04verb\x12\x16\n" +
-	"\x06member\x18\x02 \x01(\x05R\x06member\"\xef\x02\n" +
+	"\x06member\x18\x02 \x01(\x05R\x06member\"^\n" +
+	"\x04Mail\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x16\n" +
+	"\x06member\x18\x02 \x01(\x05R\x06member\x12.\n" +
+	"\amessage\x18\x03 \x01(\v2\x14.tsdl.plugin.MessageR\amessage\"\xcb\x02\n" +
+	"\aMessage\x12\"\n" +
+	"\fperformative\x18\x01 \x01(\tR\fperformative\x12\x16\n" +
+	"\x06sender\x18\x02 \x01(\tR\x06sender\x12\x1c\n" +
+	"\treceivers\x18\x03 \x03(\tR\treceivers\x12\x1a\n" +
+	"\bontology\x18\x04 \x01(\tR\bontology\x12\x1a\n" +
+	"\bprotocol\x18\x05 \x01(\tR\bprotocol\x12'\n" +
+	"\x0fconversation_id\x18\x06 \x01(\tR\x0econversationId\x12\x1d\n" +
+	"\n" +
+	"reply_with\x18\a \x01(\tR\treplyWith\x12\x1e\n" +
+	"\vin_reply_to\x18\b \x01(\tR\tinReplyTo\x12,\n" +
+	"\breply_by\x18\t \x01(\v2\x11.tsdl.plugin.TimeR\areplyBy\x12\x18\n" +
+	"\acontent\x18\n" +
+	" \x01(\tR\acontent\"\x96\x03\n" +
 	"\aRequest\x12.\n" +
 	"\aopening\x18\x01 \x01(\v2\x14.tsdl.plugin.OpeningR\aopening\x12\x14\n" +
 	"\x05start\x18\x02 \x01(\x10R\x05start\x12\x10\n" +
@@ -3103,7 +3332,8 @@ const file_plugins_internal_pb_plugin_proto_rawDesc = "" +
 	"\bcommands\x18\n" +
 	" \x03(\v2\x14.tsdl.plugin.CommandR\bcommands\x12\x16\n" +
 	"\x06report\x18\v \x01(\bR\x06report\x12\x12\n" +
-	"\x04save\x18\f \x01(\bR\x04save\"\x87\x04\n" +
+	"\x04save\x18\f \x01(\bR\x04save\x12%\n" +
+	"\x04mail\x18\r \x03(\v2\x11.tsdl.plugin.MailR\x04mail\"\xb4\x04\n" +
 	"\bResponse\x12(\n" +
 	"\x05flows\x18\x01 \x01(\v2\x12.tsdl.plugin.FlowsR\x05flows\x12\x16\n" +
 	"\x06hungry\x18\x02 \x03(\x05R\x06hungry\x12\x12\n" +
@@ -3121,7 +3351,8 @@ const file_plugins_internal_pb_plugin_proto_rawDesc = "" +
 	"\x05saved\x18\r \x01(\bR\x05saved\x12-\n" +
 	"\areports\x18\x0e \x03(\v2\x13.tsdl.plugin.ReportR\areports\x12\x1c\n" +
 	"\tsnapshots\x18\x0f \x03(\fR\tsnapshots\x12\x12\n" +
-	"\x04slow\x18\x10 \x03(\x05R\x04slow\"\xdb\x01\n" +
+	"\x04slow\x18\x10 \x03(\x05R\x04slow\x12+\n" +
+	"\areplies\x18\x11 \x03(\v2\x11.tsdl.plugin.MailR\areplies\"\xdb\x01\n" +
 	"\x06Report\x12\x16\n" +
 	"\x06member\x18\x01 \x01(\x05R\x06member\x12\x14\n" +
 	"\x05state\x18\x02 \x01(\rR\x05state\x121\n" +
@@ -3170,7 +3401,7 @@ func file_plugins_internal_pb_plugin_proto_rawDescGZIP() []byte {
 	return file_plugins_internal_pb_plugin_proto_rawDescData
 }
 
-var file_plugins_internal_pb_plugin_proto_msgTypes = make([]protoimpl.MessageInfo, 38)
+var file_plugins_internal_pb_plugin_proto_msgTypes = make([]protoimpl.MessageInfo, 40)
 var file_plugins_internal_pb_plugin_proto_goTypes = []any{
 	(*Empty)(nil),         // 0: tsdl.plugin.Empty
 	(*ClassList)(nil),     // 1: tsdl.plugin.ClassList
@@ -3203,13 +3434,15 @@ var file_plugins_internal_pb_plugin_proto_goTypes = []any{
 	(*Instant)(nil),       // 28: tsdl.plugin.Instant
 	(*Flows)(nil),         // 29: tsdl.plugin.Flows
 	(*Command)(nil),       // 30: tsdl.plugin.Command
-	(*Request)(nil),       // 31: tsdl.plugin.Request
-	(*Response)(nil),      // 32: tsdl.plugin.Response
-	(*Report)(nil),        // 33: tsdl.plugin.Report
-	(*Counters)(nil),      // 34: tsdl.plugin.Counters
-	(*BusyRequest)(nil),   // 35: tsdl.plugin.BusyRequest
-	(*Call)(nil),          // 36: tsdl.plugin.Call
-	(*Event)(nil),         // 37: tsdl.plugin.Event
+	(*Mail)(nil),          // 31: tsdl.plugin.Mail
+	(*Message)(nil),       // 32: tsdl.plugin.Message
+	(*Request)(nil),       // 33: tsdl.plugin.Request
+	(*Response)(nil),      // 34: tsdl.plugin.Response
+	(*Report)(nil),        // 35: tsdl.plugin.Report
+	(*Counters)(nil),      // 36: tsdl.plugin.Counters
+	(*BusyRequest)(nil),   // 37: tsdl.plugin.BusyRequest
+	(*Call)(nil),          // 38: tsdl.plugin.Call
+	(*Event)(nil),         // 39: tsdl.plugin.Event
 }
 var file_plugins_internal_pb_plugin_proto_depIdxs = []int32{
 	2,  // 0: tsdl.plugin.ClassList.classes:type_name -> tsdl.plugin.Info
@@ -3239,38 +3472,42 @@ var file_plugins_internal_pb_plugin_proto_depIdxs = []int32{
 	26, // 24: tsdl.plugin.Input.fallback:type_name -> tsdl.plugin.Value
 	11, // 25: tsdl.plugin.Import.attributes:type_name -> tsdl.plugin.Attribute
 	28, // 26: tsdl.plugin.Import.after:type_name -> tsdl.plugin.Instant
-	22, // 27: tsdl.plugin.Request.opening:type_name -> tsdl.plugin.Opening
-	28, // 28: tsdl.plugin.Request.end:type_name -> tsdl.plugin.Instant
-	29, // 29: tsdl.plugin.Request.flows:type_name -> tsdl.plugin.Flows
-	30, // 30: tsdl.plugin.Request.commands:type_name -> tsdl.plugin.Command
-	29, // 31: tsdl.plugin.Response.flows:type_name -> tsdl.plugin.Flows
-	28, // 32: tsdl.plugin.Response.awaits:type_name -> tsdl.plugin.Instant
-	28, // 33: tsdl.plugin.Response.passed:type_name -> tsdl.plugin.Instant
-	28, // 34: tsdl.plugin.Response.reach:type_name -> tsdl.plugin.Instant
-	17, // 35: tsdl.plugin.Response.failures:type_name -> tsdl.plugin.Failure
-	33, // 36: tsdl.plugin.Response.reports:type_name -> tsdl.plugin.Report
-	34, // 37: tsdl.plugin.Report.counters:type_name -> tsdl.plugin.Counters
-	0,  // 38: tsdl.plugin.Plugin.Classes:input_type -> tsdl.plugin.Empty
-	5,  // 39: tsdl.plugin.Plugin.Declare:input_type -> tsdl.plugin.Question
-	5,  // 40: tsdl.plugin.Plugin.Bind:input_type -> tsdl.plugin.Question
-	13, // 41: tsdl.plugin.Plugin.Start:input_type -> tsdl.plugin.StartRequest
-	18, // 42: tsdl.plugin.Plugin.Stop:input_type -> tsdl.plugin.StopRequest
-	31, // 43: tsdl.plugin.Plugin.Lane:input_type -> tsdl.plugin.Request
-	35, // 44: tsdl.plugin.Plugin.Busy:input_type -> tsdl.plugin.BusyRequest
-	0,  // 45: tsdl.plugin.Plugin.Events:input_type -> tsdl.plugin.Empty
-	1,  // 46: tsdl.plugin.Plugin.Classes:output_type -> tsdl.plugin.ClassList
-	6,  // 47: tsdl.plugin.Plugin.Declare:output_type -> tsdl.plugin.Answer
-	6,  // 48: tsdl.plugin.Plugin.Bind:output_type -> tsdl.plugin.Answer
-	16, // 49: tsdl.plugin.Plugin.Start:output_type -> tsdl.plugin.StartResponse
-	19, // 50: tsdl.plugin.Plugin.Stop:output_type -> tsdl.plugin.StopResponse
-	32, // 51: tsdl.plugin.Plugin.Lane:output_type -> tsdl.plugin.Response
-	36, // 52: tsdl.plugin.Plugin.Busy:output_type -> tsdl.plugin.Call
-	37, // 53: tsdl.plugin.Plugin.Events:output_type -> tsdl.plugin.Event
-	46, // [46:54] is the sub-list for method output_type
-	38, // [38:46] is the sub-list for method input_type
-	38, // [38:38] is the sub-list for extension type_name
-	38, // [38:38] is the sub-list for extension extendee
-	0,  // [0:38] is the sub-list for field type_name
+	32, // 27: tsdl.plugin.Mail.message:type_name -> tsdl.plugin.Message
+	12, // 28: tsdl.plugin.Message.reply_by:type_name -> tsdl.plugin.Time
+	22, // 29: tsdl.plugin.Request.opening:type_name -> tsdl.plugin.Opening
+	28, // 30: tsdl.plugin.Request.end:type_name -> tsdl.plugin.Instant
+	29, // 31: tsdl.plugin.Request.flows:type_name -> tsdl.plugin.Flows
+	30, // 32: tsdl.plugin.Request.commands:type_name -> tsdl.plugin.Command
+	31, // 33: tsdl.plugin.Request.mail:type_name -> tsdl.plugin.Mail
+	29, // 34: tsdl.plugin.Response.flows:type_name -> tsdl.plugin.Flows
+	28, // 35: tsdl.plugin.Response.awaits:type_name -> tsdl.plugin.Instant
+	28, // 36: tsdl.plugin.Response.passed:type_name -> tsdl.plugin.Instant
+	28, // 37: tsdl.plugin.Response.reach:type_name -> tsdl.plugin.Instant
+	17, // 38: tsdl.plugin.Response.failures:type_name -> tsdl.plugin.Failure
+	35, // 39: tsdl.plugin.Response.reports:type_name -> tsdl.plugin.Report
+	31, // 40: tsdl.plugin.Response.replies:type_name -> tsdl.plugin.Mail
+	36, // 41: tsdl.plugin.Report.counters:type_name -> tsdl.plugin.Counters
+	0,  // 42: tsdl.plugin.Plugin.Classes:input_type -> tsdl.plugin.Empty
+	5,  // 43: tsdl.plugin.Plugin.Declare:input_type -> tsdl.plugin.Question
+	5,  // 44: tsdl.plugin.Plugin.Bind:input_type -> tsdl.plugin.Question
+	13, // 45: tsdl.plugin.Plugin.Start:input_type -> tsdl.plugin.StartRequest
+	18, // 46: tsdl.plugin.Plugin.Stop:input_type -> tsdl.plugin.StopRequest
+	33, // 47: tsdl.plugin.Plugin.Lane:input_type -> tsdl.plugin.Request
+	37, // 48: tsdl.plugin.Plugin.Busy:input_type -> tsdl.plugin.BusyRequest
+	0,  // 49: tsdl.plugin.Plugin.Events:input_type -> tsdl.plugin.Empty
+	1,  // 50: tsdl.plugin.Plugin.Classes:output_type -> tsdl.plugin.ClassList
+	6,  // 51: tsdl.plugin.Plugin.Declare:output_type -> tsdl.plugin.Answer
+	6,  // 52: tsdl.plugin.Plugin.Bind:output_type -> tsdl.plugin.Answer
+	16, // 53: tsdl.plugin.Plugin.Start:output_type -> tsdl.plugin.StartResponse
+	19, // 54: tsdl.plugin.Plugin.Stop:output_type -> tsdl.plugin.StopResponse
+	34, // 55: tsdl.plugin.Plugin.Lane:output_type -> tsdl.plugin.Response
+	38, // 56: tsdl.plugin.Plugin.Busy:output_type -> tsdl.plugin.Call
+	39, // 57: tsdl.plugin.Plugin.Events:output_type -> tsdl.plugin.Event
+	50, // [50:58] is the sub-list for method output_type
+	42, // [42:50] is the sub-list for method input_type
+	42, // [42:42] is the sub-list for extension type_name
+	42, // [42:42] is the sub-list for extension extendee
+	0,  // [0:42] is the sub-list for field type_name
 }
 
 func init() { file_plugins_internal_pb_plugin_proto_init() }
@@ -3284,7 +3521,7 @@ func file_plugins_internal_pb_plugin_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_plugins_internal_pb_plugin_proto_rawDesc), len(file_plugins_internal_pb_plugin_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   38,
+			NumMessages:   40,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

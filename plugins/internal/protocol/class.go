@@ -20,6 +20,7 @@ func encodeInfo(c *host.Info) *pb.Info {
 	return &pb.Info{
 		Name: c.Name, Doc: c.Doc, Traits: uint32(c.Traits), Params: each(c.Params, encodeParamInfo),
 		Inputs: each(c.Inputs, encodePort), Attributes: each(c.Attributes, encodePort), State: c.State, Binds: c.Binds,
+		Ontologies: c.Ontologies,
 	}
 }
 
@@ -27,6 +28,7 @@ func decodeInfo(m *pb.Info) *host.Info {
 	return &host.Info{
 		Name: m.Name, Doc: m.Doc, Traits: agents.Traits(m.Traits), Params: each(m.Params, decodeParamInfo),
 		Inputs: each(m.Inputs, decodePort), Attributes: each(m.Attributes, decodePort), State: m.State, Binds: m.Binds,
+		Ontologies: m.Ontologies,
 	}
 }
 
@@ -84,7 +86,7 @@ func decodeParam(m *pb.Param) agents.Param {
 
 func encodeShape(s *agents.Shape) *pb.Shape {
 	return &pb.Shape{
-		Period: int64(s.Period), Virtual: s.Virtual, Loop: s.Loop,
+		Period: int64(s.Period), Virtual: s.Virtual, Loop: s.Loop, Node: s.Node,
 		FilesDir: s.Files.Dir, FilesConfined: s.Files.Confined, Secrets: s.Secrets, Traits: uint32(s.Traits),
 		Inputs: each(s.Inputs, encodeBinding), Attributes: each(s.Attributes, encodeAttribute),
 		First: encodeTime(s.First), Reads: s.Reads, Writes: s.Writes, Memo: s.Memo,
@@ -96,7 +98,7 @@ func decodeShape(m *pb.Shape) *agents.Shape {
 		return new(agents.Shape)
 	}
 	return &agents.Shape{
-		Period: time.Duration(m.Period), Virtual: m.Virtual, Loop: m.Loop,
+		Period: time.Duration(m.Period), Virtual: m.Virtual, Loop: m.Loop, Node: m.Node,
 		Files: agents.Files{Dir: m.FilesDir, Confined: m.FilesConfined}, Secrets: m.Secrets, Traits: agents.Traits(m.Traits),
 		Inputs: each(m.Inputs, decodeBinding), Attributes: each(m.Attributes, decodeAttribute),
 		First: decodeTime(m.First), Reads: m.Reads, Writes: m.Writes, Memo: m.Memo,

@@ -3,6 +3,7 @@ package protocol
 import (
 	"time"
 
+	"github.com/tsdlplatform/tsdl-platform/agents"
 	"github.com/tsdlplatform/tsdl-platform/agents/lane"
 	"github.com/tsdlplatform/tsdl-platform/plugins/internal/pb"
 )
@@ -12,7 +13,7 @@ func EncodeRequest(m *pb.Request, r *lane.Request) {
 	*m = pb.Request{
 		Start: r.Start, Now: r.Now, End: encodeInstant(m.End, r.End), Final: r.Final, Lease: r.Lease,
 		Throttle: r.Throttle, Pause: r.Pause, Flows: encodeFlows(m.Flows, r.Flows),
-		Commands: each(r.Commands, encodeCommand), Report: r.Report, Save: r.Save,
+		Commands: each(r.Commands, encodeCommand), Mail: each(r.Mail, encodeMail), Report: r.Report, Save: r.Save,
 	}
 }
 
@@ -22,7 +23,7 @@ func (d *Decoder) DecodeRequest(r *lane.Request, m *pb.Request) error {
 	*r = lane.Request{
 		Start: m.Start, Now: m.Now, End: decodeInstant(m.End), Final: m.Final, Lease: m.Lease,
 		Throttle: m.Throttle, Pause: m.Pause, Flows: flows,
-		Commands: each(m.Commands, decodeCommand), Report: m.Report, Save: m.Save,
+		Commands: each(m.Commands, decodeCommand), Mail: each(m.Mail, decodeMail), Report: m.Report, Save: m.Save,
 	}
 	return err
 }
@@ -34,6 +35,7 @@ func EncodeResponse(m *pb.Response, r *lane.Response) {
 		Awaits: encodeInstant(m.Awaits, r.Awaits), Passed: encodeInstant(m.Passed, r.Passed), Reach: encodeInstant(m.Reach, r.Reach),
 		Reading: r.Reading, Between: r.Between, Done: r.Done, Failures: EncodeFailures(r.Failures), Slow: each(r.Slow, encodeIndex),
 		Reported: r.Reported, Saved: r.Saved, Reports: each(r.Reports, encodeReport), Snapshots: r.Snapshots,
+		Replies: each(r.Replies, encodeMail),
 	}
 }
 
@@ -45,6 +47,7 @@ func (d *Decoder) DecodeResponse(r *lane.Response, m *pb.Response) error {
 		Awaits: decodeInstant(m.Awaits), Passed: decodeInstant(m.Passed), Reach: decodeInstant(m.Reach),
 		Reading: m.Reading, Between: m.Between, Done: m.Done, Failures: DecodeFailures(m.Failures), Slow: each(m.Slow, decodeIndex),
 		Reported: m.Reported, Saved: m.Saved, Reports: each(m.Reports, decodeReport), Snapshots: m.Snapshots,
+		Replies: each(m.Replies, decodeMail),
 	}
 	return err
 }
@@ -78,6 +81,23 @@ func encodeCommand(c lane.Command) *pb.Command {
 
 func decodeCommand(m *pb.Command) lane.Command {
 	return lane.Command{Verb: lane.Verb(m.Verb), Member: int(m.Member)}
+}
+
+func encodeMail(mail lane.Mail) *pb.Mail {
+	m := &mail.Message
+	return &pb.Mail{Id: mail.ID, Member: int32(mail.Member), Message: &pb.Message{
+		Performative: string(m.Performative), Sender: m.Sender, Receivers: m.Receivers, Ontology: m.Ontology, Protocol: m.Protocol,
+		ConversationId: m.ConversationID, ReplyWith: m.ReplyWith, InReplyTo: m.InReplyTo, ReplyBy: encodeTime(m.ReplyBy), Content: m.Content,
+	}}
+}
+
+func decodeMail(mail *pb.Mail) lane.Mail {
+	m := mail.Message
+	return lane.Mail{ID: mail.Id, Member: int(mail.Member), Message: agents.Message{
+		Performative: agents.Performative(m.GetPerformative()), Sender: m.GetSender(), Receivers: m.GetReceivers(),
+		Ontology: m.GetOntology(), Protocol: m.GetProtocol(), ConversationID: m.GetConversationId(),
+		ReplyWith: m.GetReplyWith(), InReplyTo: m.GetInReplyTo(), ReplyBy: decodeTime(m.GetReplyBy()), Content: m.GetContent(),
+	}}
 }
 
 func encodeReport(r lane.Report) *pb.Report {

@@ -1,0 +1,121 @@
+package where
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/expr-lang/expr/ast"
+)
+
+// allLabels is expr-lang's name for the map of all variables.
+const allLabels = "$env"
+
+// A value is text that may be a number too. The zero value is a missing label.
+type value struct {
+	text             string
+	number           float64
+	present, numeric bool
+	// quoted marks a string in the condition, which equals only the same text.
+	quoted bool
+}
+
+func textValue(text string) value {
+	number, err := strconv.ParseFloat(text, 64)
+	decimal := strings.Trim(text, "0123456789+-.eE") == ""
+	return value{text: text, number: number, present: true, numeric: err == nil && decimal}
+}
+
+func numberValue(number float64) value {
+	if math.IsNaN(number) {
+		return value{}
+	}
+	return value{text: strconv.FormatFloat(number, 'f', -1, 64), number: number, present: true, numeric: true}
+}
+
+func equal(a, b value) bool {
+	return a.text == b.text || a.numeric && b.numeric && !a.quoted && !b.quoted && a.number == b.number
+}
+
+// ordered returns a test that the sign of a comparison is one of those given. A number and other
+// text have no order, unless the number is in quotes.
+func ordered(signs ...int) func(a, b value) bool {
+	return func(a, b value) bool {
+		if a.numeric && b.numeric {
+			return slices.Contains(signs, cmp.Compare(a.number, b.number))
+		}
+		return (a.quoted || b.quoted || !a.numeric && !b.numeric) && slices.Contains(signs, cmp.Compare(a.text, b.text))
+	}
+}
+
+// An operand is one side of a comparison.
+type operand func(labels map[string]string) value
+
+func constant(v value) operand { return func(map[string]string) value { return v } }
+
+var arithmetic = map[string]func(a, b float64) float64{
+	"+": func(a, b float64) float64 { return a + b },
+	"-": func(a, b float64) float64 { return a - b },
+	"*": func(a, b float64) float64 { return a * b },
+	"/": func(a, b float64) float64 { return a / b },
+	"%": math.Mod,
+}
+
+func (c *compiler) operand(node ast.Node) operand {
+	switch n := node.(type) {
+	case *ast.StringNode:
+		v := textValue(n.Value)
+		v.quoted = true
+		return constant(v)
+	case *ast.BoolNode:
+		return constant(textValue(strconv.FormatBool(n.Value)))
+	case *ast.IntegerNode:
+		return constant(textValue(strconv.Itoa(n.Value)))
+	case *ast.FloatNode:
+		return constant(numberValue(n.Value))
+	case *ast.UnaryNode:
+		if calculate := arithmetic[n.Operator]; calculate != nil {
+			return calculation(constant(numberValue(0)), calculate, c.operand(n.Node))
+		}
+	case *ast.BinaryNode:
+		if calculate := arithmetic[n.Operator]; calculate != nil {
+			return calculation(c.operand(n.Left), calculate, c.operand(n.Right))
+		}
+	}
+	name, ok := labelName(node)
+	if !ok || name == allLabels {
+		c.failf("%s is not a label, a number or text in quotes", node)
+	}
+	return func(labels map[string]string) value {
+		if text, found := labels[name]; found {
+			return textValue(text)
+		}
+		return value{}
+	}
+}
+
+// calculation gives a missing value unless both sides are numbers.
+func calculation(left operand, calculate func(a, b float64) float64, right operand) operand {
+	return func(labels map[string]string) value {
+		if a, b := left(labels), right(labels); a.numeric && b.numeric {
+			return numberValue(calculate(a.number, b.number))
+		}
+		return value{}
+	}
+}
+
+// labelName reads zone, site.zone or $env["any text"].
+func labelName(node ast.Node) (name string, ok bool) {
+	switch n := node.(type) {
+	case *ast.IdentifierNode:
+		return n.Value, true
+	case *ast.MemberNode:
+		last, isText := n.Property.(*ast.StringNode)
+		if first, ok := labelName(n.Node); ok && isText {
+			return strings.TrimPrefix(first+"."+last.Value, allLabels+"."), true
+		}
+	}
+	return "", false
+}
