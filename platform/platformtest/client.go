@@ -49,6 +49,12 @@ func (v Value) Float() float64 {
 	return f
 }
 
+// Good tells whether the value is of good quality.
+func (v Value) Good() bool { return v.Quality == "good" }
+
+// Stale tells whether the value is of stale quality.
+func (v Value) Stale() bool { return v.Quality == "stale" }
+
 // Status runs `status` with any further flags.
 func (s *Shell) Status(flags ...string) Status {
 	s.t.Helper()

@@ -3,6 +3,7 @@
 package platformtest
 
 import (
+	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -130,6 +131,15 @@ func poll(holds func() bool) bool {
 		time.Sleep(pause)
 	}
 	return true
+}
+
+// FreeAddress returns a loopback address at which nothing listens, for a server that the test starts.
+func FreeAddress(t testing.TB) string {
+	t.Helper()
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	must(t, err)
+	defer listener.Close()
+	return listener.Addr().String()
 }
 
 func write(t testing.TB, path, text string) {
