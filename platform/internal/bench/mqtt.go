@@ -59,7 +59,7 @@ func mqtt(b *bench) error {
 			return fmt.Errorf("%s: %w", name, err)
 		}
 		cpu.peer, cpu.met = "Node-RED "+grouped(theirs.perCPUSecond), met(ours.perCPUSecond >= 1.5*theirs.perCPUSecond)
-		rate.peer, rate.met = "Node-RED "+theirs.rate(), met(ours.highest >= theirs.highest)
+		rate.peer, rate.met = "Node-RED "+theirs.rate(), met(ours.highest > 0 && ours.highest >= theirs.highest)
 		p99.peer, p99.met = "Node-RED "+micros(theirs.p99), met(ours.p99 <= theirs.p99)
 		resident.peer = "Node-RED " + mebibytes(theirs.resident)
 		b.note("The peer is " + name + ", with a switch node and a range node.")

@@ -9,8 +9,6 @@ import (
 	"strconv"
 	"strings"
 	"time"
-
-	"github.com/tsdlplatform/tsdl-platform/platform/internal/api"
 )
 
 // watchedSpacing sets the agents' values apart: agent i writes t + i*watchedSpacing.
@@ -99,7 +97,10 @@ func (w *watchStream) Write(p []byte) (int, error) {
 
 // check wants the value of one of the agent's ticks, and none older than the one before.
 func (w *watchStream) check(line []byte) error {
-	var s api.Sample
+	var s struct {
+		Agent      string
+		Attributes map[string]struct{ Value json.RawMessage }
+	}
 	if err := json.Unmarshal(line, &s); err != nil {
 		return fmt.Errorf("the watch printed %q: %w", line, err)
 	}
