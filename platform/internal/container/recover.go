@@ -64,6 +64,7 @@ func (d *driver) carryOn(loss error) {
 		close(d.done)
 		return
 	}
+	d.countBacklog()
 	d.exit()
 }
 
@@ -224,7 +225,7 @@ func (d *driver) countBacklog() {
 	}
 	for _, in := range d.imports {
 		if in.triggers {
-			d.run.dropped(d.agents[in.witness], uint64(in.reader.Unread()))
+			d.run.dropped(d.agents[in.witness], uint64(in.reader.Unread()+in.reader.Overrun()))
 		}
 	}
 }

@@ -31,6 +31,8 @@ type rareStatus struct {
 	err, outage string
 	logged      time.Time
 	files       []string
+	// leastDropped includes drops that a stalled lane has yet to find out about.
+	leastDropped uint64
 }
 
 func (s *status) more() *rareStatus {
@@ -76,12 +78,26 @@ func (c *Container) Status(ctx context.Context, id string) managers.RunStatus {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	s.Agents = make([]managers.AgentStatus, 0, len(r.order))
+	r.noteOverruns()
 	for _, a := range r.order {
 		if a.driver != nil {
 			s.Agents = append(s.Agents, a.describe(c.Node))
 		}
 	}
 	return s
+}
+
+// noteOverruns shows the losses of lanes that are too stalled to report them. The run's lock must be held.
+func (r *run) noteOverruns() {
+	for _, d := range r.drivers {
+		for _, in := range d.imports {
+			if overrun := uint64(in.reader.Overrun()); overrun > 0 && in.triggers && !r.info.Virtual && !d.exited() {
+				s := &d.agents[in.witness].status
+				rare := s.more()
+				rare.leastDropped = max(rare.leastDropped, s.counters.Dropped+rare.outside.Dropped+overrun)
+			}
+		}
+	}
 }
 
 // Elapsed tells how far a run has come since its start, without disturbing it.
@@ -112,7 +128,7 @@ func (a *agent) describe(node string) managers.AgentStatus {
 	}
 	s.Lateness.P50, s.Lateness.P99 = a.status.p50.Microseconds(), a.status.p99.Microseconds()
 	if rare := a.status.rare; rare != nil {
-		s.Dropped += rare.outside.Dropped
+		s.Dropped = max(s.Dropped+rare.outside.Dropped, rare.leastDropped)
 		s.Skipped += rare.outside.Skipped
 		s.Failures += rare.outside.Failures
 		s.Error, s.Outage, s.Files = rare.err, rare.outage, slices.Clone(rare.files)

@@ -17,6 +17,8 @@ type Reader struct {
 	next  uint64
 	acked lane.Instant
 	paces bool
+	// overrun counts the unread samples that were dropped since the last Take.
+	overrun int64
 }
 
 // Options say how a reader holds up its stream.
@@ -86,6 +88,7 @@ func (r *Reader) Take(flow *lane.Flow) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	clear(flow.Chunks)
+	r.overrun = 0
 	flow.Chunks, flow.Mark, flow.Lost = flow.Chunks[:0], s.mark, s.lost
 	for from := s.before(r.next); r.next < s.end(); r.next++ {
 		chunk := &s.entry(r.next).chunk
@@ -104,6 +107,14 @@ func (r *Reader) Unread() int64 {
 	r.stream.mu.Lock()
 	defer r.stream.mu.Unlock()
 	return r.stream.unread(r).samples
+}
+
+// Overrun returns how many unread samples were dropped since the last Take. The reader's lane
+// learns of them only from the gap before the next that it takes.
+func (r *Reader) Overrun() int64 {
+	r.stream.mu.Lock()
+	defer r.stream.mu.Unlock()
+	return r.overrun
 }
 
 // Ask tells the producer that the reader is waiting for the watermark to pass an instant.

@@ -208,11 +208,14 @@ func (s *Stream) trim() {
 }
 
 func (s *Stream) dropFirst() {
+	samples := int64(s.entries[s.head].chunk.Count)
 	s.offset, s.entries[s.head] = s.entries[s.head].end, entry{}
 	s.head++
 	s.first++
 	for _, r := range s.readers {
-		r.next = max(r.next, s.first)
+		if r.next < s.first {
+			r.next, r.overrun = s.first, r.overrun+samples
+		}
 	}
 	if s.head*2 >= len(s.entries) {
 		kept := copy(s.entries, s.entries[s.head:])
