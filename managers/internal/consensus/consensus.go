@@ -107,13 +107,16 @@ func Open(config Config) (*Log, error) {
 func raftConfig(name string, patience time.Duration, log *slog.Logger) *raft.Config {
 	c := raft.DefaultConfig()
 	c.LocalID, c.Logger = raft.ServerID(name), raftLogger(log)
-	c.HeartbeatTimeout, c.ElectionTimeout, c.LeaderLeaseTimeout = patience, patience, patience/2
-	c.CommitTimeout = 2 * patience // only a fallback: see spreadCommit
+	c.HeartbeatTimeout, c.ElectionTimeout, c.LeaderLeaseTimeout = patience, patience, lease(patience)
+	c.CommitTimeout = 5 * patience // only a fallback: see spreadCommit
 	c.MaxAppendEntries = 16        // commands can be large
 	c.SnapshotInterval, c.SnapshotThreshold, c.TrailingLogs = 10*patience, 2048, 64
 	c.ShutdownOnRemove, c.NoLegacyTelemetry = false, true
 	return c
 }
+
+// lease is how long a leader stays one without hearing from a majority.
+func lease(patience time.Duration) time.Duration { return patience * 3 / 4 }
 
 func (l *Log) start(settings *raft.Config) (err error) {
 	if l.config.Bootstrap {

@@ -91,6 +91,19 @@ func TestSuspicionHurriesOnlyForTheLeader(t *testing.T) {
 	must(t, r.logs["a"].Commit(t.Context(), []byte("y")))
 }
 
+func TestNonVoterStaysPatient(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, forever, "a", "b")
+	r.commit("x")
+	r.agree("x")
+	b := r.logs["b"]
+	b.Suspect("a")
+	b.tune(false)
+	if timeout := b.raft.ReloadableConfig().HeartbeatTimeout; timeout <= listenerBeat*forever {
+		t.Errorf("b waits %v, which is less than the time between its heartbeats", timeout)
+	}
+}
+
 func TestOutcomeWithoutMajority(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, forever, "a", "b", "c")

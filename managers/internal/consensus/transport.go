@@ -34,24 +34,27 @@ func newTransport(l *Log, logger hclog.Logger) *transport {
 }
 
 // AppendEntries sends non-voters fewer heartbeats, and all together, which keeps the leader of a
-// large cluster idle. It also keeps trying to deliver entries, because after a failure raft would
-// leave a follower that has returned waiting for up to ten seconds.
+// large cluster idle. It also keeps calling a follower that fails, because after a failure raft would
+// ignore its return for up to ten seconds.
 func (t *transport) AppendEntries(id raft.ServerID, target raft.ServerAddress, request *raft.AppendEntriesRequest, response *raft.AppendEntriesResponse) error {
 	<-t.ready
 	patience := t.log.config.Patience
 	heartbeat := request.PrevLogEntry == 0 && len(request.Entries) == 0 && request.LeaderCommitIndex == 0
 	if s, _ := t.server(id); heartbeat && s.Suffrage == raft.Nonvoter {
-		t.nextBeat(patience)
+		t.nextBeat(listenerBeat * patience)
 	}
-	for {
+	for failed := false; ; failed = true {
 		err := t.NetworkTransport.AppendEntries(id, target, request, response)
 		if err == nil {
 			t.mu.Lock()
 			t.answered[string(id)] = time.Now()
 			t.mu.Unlock()
+			if failed {
+				t.log.committed.raise() // it may have restarted
+			}
 			return nil
 		}
-		if heartbeat || !t.nextBeat(patience/8) {
+		if !t.nextBeat(patience / 5) {
 			return err
 		}
 		if _, member := t.server(id); !member || !t.still(raft.Leader, request.Term) {

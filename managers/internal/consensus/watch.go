@@ -11,7 +11,8 @@ import (
 // Times in units of patience.
 const (
 	hurryTime    = 3 // how long a node presses for an election
-	listenerTime = 3 // how long a non-voter believes in a silent leader
+	listenerBeat = 2 // between a non-voter's heartbeats
+	listenerTime = 5 // how long a non-voter believes in a silent leader
 )
 
 // A signal wakes one goroutine. Raising it again before that has no further effect.
@@ -65,8 +66,6 @@ func (l *Log) observe(o *raft.Observation) bool {
 	switch o.Data.(type) {
 	case raft.LeaderObservation, raft.PeerObservation:
 		l.stirred.raise()
-	case raft.ResumedHeartbeatObservation:
-		l.committed.raise() // the follower may have restarted
 	}
 	return false
 }
@@ -105,10 +104,13 @@ func (l *Log) watch() {
 // also elects a sole voter as soon as it starts.
 func (l *Log) tune(voter bool) {
 	timeout := l.config.Patience
-	if _, hurried := l.hurried(); hurried {
-		timeout /= 2 // raft allows nothing below the leader's lease
-	} else if !voter {
+	switch _, hurried := l.hurried(); {
+	case !voter: // in a hurry it would lose its leader between any two heartbeats
 		timeout *= listenerTime
+	case hurried:
+		timeout = lease(timeout) // the least that raft allows
+	case l.raft.State() == raft.Leader:
+		timeout *= 2 // for a leader it only spaces the heartbeats, by a tenth to a fifth of it
 	}
 	if settings := l.raft.ReloadableConfig(); settings.HeartbeatTimeout != timeout {
 		settings.HeartbeatTimeout, settings.ElectionTimeout = timeout, timeout

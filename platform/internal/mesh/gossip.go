@@ -17,7 +17,7 @@ import (
 )
 
 const (
-	probesPerPatience = 8
+	probesPerPatience = 5
 	forgetEvent       = "forget"
 	maxPacket         = 2048
 	sealedPacket      = 1 // the first byte of a packet that memberlist has encrypted
@@ -33,12 +33,12 @@ func (m *Mesh) openGossip(addr netip.AddrPort) (err error) {
 	list.SecretKey = m.config.Key.Derive("gossip")
 	list.EnableCompression = false
 	list.ProbeInterval = patience / probesPerPatience
-	list.ProbeTimeout = list.ProbeInterval * 2 / 5 // leaves time for indirect probes to report back
-	list.SuspicionMult, list.SuspicionMaxTimeoutMult = probesPerPatience, 1
+	list.ProbeTimeout = list.ProbeInterval * 2 / 5                            // leaves time for indirect probes to report back
+	list.SuspicionMult, list.SuspicionMaxTimeoutMult = probesPerPatience-1, 1 // after the probe that failed
 	list.AwarenessMaxMultiplier = 2
 	list.GossipInterval, list.GossipNodes, list.RetransmitMult = list.ProbeInterval, 4, 6
 	list.GossipToTheDeadTime = 30 * patience
-	list.PushPullInterval = 10 * patience
+	list.PushPullInterval = 15 * patience
 	list.TCPTimeout = handshakeTime * patience
 
 	events := make(chan serf.Event, 64) // serf waits when it is full

@@ -48,7 +48,7 @@ type Config struct {
 	Key       *key.Key
 	Join      []string      // addresses or DNS names; without a port, this node's own
 	DataDir   string        // keeps the last known peers, unless empty
-	Patience  time.Duration // how long a node may stay silent once it is missed; it scales every interval
+	Patience  time.Duration // how long a node may leave probes unanswered; it scales every interval
 	Log       *slog.Logger
 }
 
