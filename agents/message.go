@@ -4,6 +4,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode/utf8"
 )
 
 // A Performative is the communicative act of a FIPA ACL message.
@@ -41,8 +42,11 @@ type Message struct {
 // Reply returns an answer to m in the same conversation.
 func (m Message) Reply(performative Performative, content string) Message {
 	reply := Message{
-		Performative: performative, Receivers: []string{m.Sender}, Ontology: m.Ontology, Protocol: m.Protocol,
+		Performative: performative, Ontology: m.Ontology, Protocol: m.Protocol,
 		ConversationID: m.ConversationID, InReplyTo: m.ReplyWith, Content: content,
+	}
+	if m.Sender != "" {
+		reply.Receivers = []string{m.Sender}
 	}
 	if len(m.Receivers) > 0 {
 		reply.Sender = m.Receivers[0]
@@ -50,7 +54,8 @@ func (m Message) Reply(performative Performative, content string) Message {
 	return reply
 }
 
-// String returns the message in FIPA's string representation, on one line.
+// String returns the message in FIPA's string representation, on one line. Since FIPA has no escape
+// for them, unprintable characters are replaced by Go's, such as \n.
 func (m Message) String() string {
 	var b strings.Builder
 	b.WriteString("(" + word(string(m.Performative)))
@@ -66,7 +71,7 @@ func (m Message) String() string {
 		receivers += " " + identifier(name)
 	}
 	slot("receiver", receivers, "(set"+receivers+")")
-	slot("content", m.Content, strconv.Quote(m.Content))
+	slot("content", m.Content, quote(m.Content))
 	slot("ontology", m.Ontology, word(m.Ontology))
 	slot("protocol", m.Protocol, word(m.Protocol))
 	slot("conversation-id", m.ConversationID, word(m.ConversationID))
@@ -80,9 +85,32 @@ func (m Message) String() string {
 
 // word quotes text that FIPA's grammar would not read as one word.
 func word(text string) string {
-	odd := strings.ContainsFunc(text, func(r rune) bool { return !strconv.IsGraphic(r) || strings.ContainsRune(` ()"`, r) })
-	if text == "" || odd || strings.ContainsRune("#-@:0123456789", rune(text[0])) {
-		return strconv.Quote(text)
+	text = printable(text)
+	if text == "" || strings.ContainsAny(text, ` ()"`) || strings.ContainsRune("#+-@:0123456789", rune(text[0])) {
+		return quote(text)
 	}
 	return text
+}
+
+// quote writes a FIPA string. A literal's only escape is \", so text in which a backslash would
+// meet a quote takes the form that starts with its length.
+func quote(text string) string {
+	if text = printable(text); strings.Contains(text+`"`, `\"`) {
+		return "#" + strconv.Itoa(len(text)) + `"` + text
+	}
+	return `"` + strings.ReplaceAll(text, `"`, `\"`) + `"`
+}
+
+func printable(text string) string {
+	var b strings.Builder
+	for text != "" {
+		r, size := utf8.DecodeRuneInString(text)
+		if char := text[:size]; strconv.IsGraphic(r) && utf8.ValidString(char) {
+			b.WriteString(char)
+		} else {
+			b.WriteString(strings.Trim(strconv.Quote(char), `"`))
+		}
+		text = text[size:]
+	}
+	return b.String()
 }

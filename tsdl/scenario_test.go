@@ -78,6 +78,9 @@ func describe(m *tsdl.Model, err error) string {
 		b.WriteString(a.Name)
 		note(a.Shape.Period > 0, " every %v", a.Shape.Period)
 		note(a.Container != "", " on %s", a.Container)
+		note(a.Where != "", " where %s", a.Where)
+		note(a.Exclusive, " exclusive")
+		note(a.Foreign, " foreign %v", a.Shape.Attributes)
 		note(a.Shape.Loop, " loop")
 		for _, p := range a.Params {
 			note(p.Env == "", " %s=%q", p.Name, p.Value)

@@ -62,23 +62,38 @@ func (a *Agent) start(state []byte, replay bool) {
 	spec := host.Spec{Name: a.setup.name, Class: a.setup.class.Name, Params: a.setup.params, Shape: shape, State: state, Replay: replay}
 	in, err := catalogue.Start(run, spec, slog.New(slog.NewTextHandler(a.t.Output(), nil)))
 	a.must(err)
-	if a.in != nil && !in.Timer.Changed {
-		in.Timer = a.in.Timer
+	inputs := make([]cell.Cell, len(shape.Inputs))
+	for i, b := range shape.Inputs {
+		inputs[i] = cell.Cell{Kind: uint8(b.Type), Flags: cell.Missing}
 	}
-	for i := range in.Cells {
-		if a.in != nil && i < len(a.in.Cells) && a.in.Cells[i].Kind == in.Cells[i].Kind {
-			in.Cells[i].Copy(&a.in.Cells[i])
-		}
+	if a.in != nil {
+		a.handOver(in, inputs)
 	}
-	for _, b := range shape.Inputs[len(a.inputs):] {
-		a.inputs = append(a.inputs, cell.Cell{Kind: uint8(b.Type), Flags: cell.Missing})
-	}
+	a.inputs = inputs
 	for i, port := range in.Inputs {
 		*port = cell.NewPort(&a.inputs[i], &a.frame)
 	}
 	a.in = in
 	in.Attach(a.woken)
 	a.commit(0, 0)
+}
+
+// handOver gives a successor the timer, and the values of the attributes and inputs that it shares.
+func (a *Agent) handOver(next *host.Instance, inputs []cell.Cell) {
+	if !next.Timer.Changed {
+		next.Timer = a.in.Timer
+	}
+	for i, attribute := range next.Spec.Shape.Attributes {
+		if old := slices.Index(a.Shape().Attributes, attribute); old >= 0 && a.in.Cells[old].Flags&cell.Missing == 0 {
+			next.Cells[i].Copy(&a.in.Cells[old])
+		}
+	}
+	for i, input := range next.Spec.Shape.Inputs {
+		same := func(b agents.Binding) bool { return b.Label == input.Label && b.Type == input.Type }
+		if old := slices.IndexFunc(a.Shape().Inputs, same); old >= 0 {
+			inputs[i].Copy(&a.inputs[old])
+		}
+	}
 }
 
 // Set writes an input for the next step. The value is an int, or of a type in [agents.Data].

@@ -4,6 +4,7 @@
 package host
 
 import (
+	"errors"
 	"fmt"
 	"reflect"
 	"strings"
@@ -73,7 +74,7 @@ func readClass(def agents.Class) (*class, error) {
 	}
 	seen := map[string]bool{}
 	for _, f := range reflect.VisibleFields(t.Elem()) {
-		if err := c.readField(f, seen); err != nil {
+		if err := c.readField(reflect.ValueOf(sample).Elem(), f, seen); err != nil {
 			return nil, fmt.Errorf("class %q: field %s: %w", def.Name, f.Name, err)
 		}
 	}
@@ -83,7 +84,7 @@ func readClass(def agents.Class) (*class, error) {
 	return c, nil
 }
 
-func (c *class) readField(f reflect.StructField, seen map[string]bool) error {
+func (c *class) readField(root reflect.Value, f reflect.StructField, seen map[string]bool) error {
 	for _, role := range []string{"param", "input", "output", "state"} {
 		name, tagged := f.Tag.Lookup(role)
 		if !tagged {
@@ -93,6 +94,9 @@ func (c *class) readField(f reflect.StructField, seen map[string]bool) error {
 			return fmt.Errorf("the %s name %q is empty or used twice", role, name)
 		}
 		seen[role+" "+name] = true
+		if _, err := root.FieldByIndexErr(f.Index); err != nil {
+			return errors.New("it is behind an embedded pointer; embed the struct itself")
+		}
 		switch role {
 		case "param":
 			info, err := readParam(name, f)

@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"reflect"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -107,7 +108,11 @@ func (in *Instance) start() error {
 	if problems := in.class.setParams(agent, in.Spec.Params, true); len(problems) > 0 {
 		return in.Conceal(problems[0])
 	}
-	reset, err := state.Restore(root, in.class.state, in.Spec.State)
+	var reset []string
+	err := Guard(func() (err error) {
+		reset, err = state.Restore(root, in.class.state, in.Spec.State)
+		return err
+	})
 	if err != nil {
 		return fmt.Errorf("restore state: %w", err)
 	}
@@ -229,10 +234,13 @@ func (in *Instance) Conceal(err error) error {
 }
 
 func (in *Instance) conceal(text string) string {
-	for _, p := range in.Spec.Params {
-		if p.Env != "" && p.Value != "" {
-			text = strings.ReplaceAll(text, p.Value, "$"+p.Env)
-		}
+	secrets := slices.DeleteFunc(slices.Clone(in.Spec.Params), func(p agents.Param) bool { return p.Env == "" || p.Value == "" })
+	// One secret may be the start of another.
+	slices.SortFunc(secrets, func(a, b agents.Param) int { return len(b.Value) - len(a.Value) })
+	var pairs []string
+	for _, p := range secrets {
+		quoted := strconv.Quote(p.Value)
+		pairs = append(pairs, quoted[1:len(quoted)-1], "$"+p.Env, p.Value, "$"+p.Env)
 	}
-	return text
+	return strings.NewReplacer(pairs...).Replace(text)
 }

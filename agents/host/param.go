@@ -132,7 +132,7 @@ func (p *ParamInfo) size(text string) float64 {
 
 func parseInto(field reflect.Value, typ, text string) error {
 	if custom, ok := reflect.TypeAssert[encoding.TextUnmarshaler](field.Addr()); ok {
-		return custom.UnmarshalText([]byte(text))
+		return Guard(func() error { return custom.UnmarshalText([]byte(text)) })
 	}
 	var v agents.Value
 	var err error
@@ -151,7 +151,9 @@ func parseInto(field reflect.Value, typ, text string) error {
 		field.SetBool(v.Bool)
 	case "float":
 		v, err = agents.ParseValue(agents.Float, text)
-		field.SetFloat(v.Float)
+		if field.SetFloat(v.Float); field.OverflowFloat(v.Float) {
+			err = fmt.Errorf("%s is out of range", text)
+		}
 	case "int":
 		switch v, err = agents.ParseValue(agents.Int, text); {
 		case field.CanInt() && !field.OverflowInt(v.Int):

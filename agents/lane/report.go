@@ -73,7 +73,7 @@ func (h *histogram) add(d time.Duration) {
 
 // quantile returns the middle of the bucket that holds the given fraction of the counts.
 func (h *histogram) quantile(q float64) time.Duration {
-	rank := uint64(q * float64(h.total))
+	rank := min(uint64(q*float64(h.total)), h.total-1)
 	for i, count := range &h.counts {
 		if rank < count {
 			shift := max(i>>fineBits-1, 0)

@@ -60,7 +60,7 @@ func (s *Snapshot) Append(b []byte) []byte {
 // DecodeSnapshot reads what [Snapshot.Append] wrote. The result shares memory with data.
 func DecodeSnapshot(data []byte) (*Snapshot, error) {
 	r := &wire.Reader{Data: data}
-	if version := r.Byte(); version != snapshotVersion {
+	if version := r.Byte(); version != snapshotVersion && r.Err == nil {
 		return nil, fmt.Errorf("the snapshot's format is version %d, and this program reads version %d", version, snapshotVersion)
 	}
 	s := &Snapshot{Class: r.Text(), State: r.Bytes(), Attributes: readReadings(r), Position: readPosition(r)}

@@ -40,7 +40,10 @@ func decode(r *wire.Reader, v reflect.Value, depth int) error {
 	case tag == tagUint:
 		err = setNumber(v, reflect.ValueOf(r.Uint()))
 	case tag == tagFloat && v.CanFloat():
-		v.SetFloat(r.Float())
+		f := r.Float()
+		if v.SetFloat(f); v.OverflowFloat(f) {
+			err = errMisfit
+		}
 	case tag == tagComplex && v.CanComplex():
 		v.SetComplex(complex(r.Float(), r.Float()))
 	case tag == tagPointer && kind == reflect.Pointer:

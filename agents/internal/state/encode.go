@@ -2,7 +2,7 @@ package state
 
 import (
 	"encoding/binary"
-	"errors"
+	"fmt"
 	"reflect"
 
 	"github.com/tsdlplatform/tsdl-platform/agents/internal/wire"
@@ -26,7 +26,7 @@ func (e *encoder) count(tag byte, n int) { e.out = binary.AppendUvarint(append(e
 // value writes v, which must be addressable.
 func (e *encoder) value(v reflect.Value, depth int) {
 	if depth > maxDepth {
-		e.err = errors.New("it holds a cycle of pointers")
+		e.err = fmt.Errorf("it holds a cycle of pointers, or is nested more than %d deep", maxDepth)
 	}
 	switch kind := v.Kind(); {
 	case e.err != nil:

@@ -124,7 +124,7 @@ func marshals(t reflect.Type) bool {
 	// Methods promoted from an embedded field would save that field alone.
 	if t.Kind() == reflect.Struct {
 		for f := range t.Fields() {
-			if f.Anonymous && marshals(f.Type) {
+			if f.Anonymous && (marshals(f.Type) || f.Type.Implements(reflect.TypeFor[selfCoding]())) {
 				return false
 			}
 		}
