@@ -15,16 +15,12 @@ import (
 const backlogModel = `<model>
   <plugin path="{PLUGIN}"/>
   <agent name="one" class="constant" period="2"><parameter name="value">1</parameter></agent>
-  <agent name="slow" class="sum" timeout="10m">
+  <agent name="total" class="sum" timeout="10m">
     <input name="one"/>
     <parameter name="gate">{GATE}</parameter>
     <parameter name="stall-at">5</parameter>
   </agent>
-  <agent name="out" class="csv.write">
-    <input name="slow" attribute="sum"/>
-    <parameter name="path">out.csv</parameter>
-    <parameter name="time">none</parameter>
-  </agent>
+  {SINK}
 </model>`
 
 func TestASignalDrainsTheQueues(t *testing.T) {
@@ -38,10 +34,7 @@ func TestASignalDrainsTheQueues(t *testing.T) {
 			run.Signal(signal)
 			openGate(t, sh)
 			wantMatch(t, run.Expect(0).Stderr, `^m: \d+ steps .* 0 dropped`)
-			rows, produced := numbers(t, sh, "out.csv"), sh.Stats("stats.json").Agent("m/one").Steps
-			if last := rows[len(rows)-1][0]; len(rows) != int(produced) || last != float64(produced) {
-				t.Errorf("of %d samples, %d rows with the sum %v were written", produced, len(rows), last)
-			}
+			wantAllOnesAdded(t, sh)
 		})
 	}
 }
@@ -55,8 +48,8 @@ func TestASecondSignalEndsARunWhoseAgentHangs(t *testing.T) {
 	sh.AwaitAgent("m/one", "to end", func(a managers.AgentStatus) bool { return a.State == "completion" })
 	run.Signal(syscall.SIGTERM)
 	run.Expect(0)
-	if stats := sh.Stats("stats.json"); stats.Agent("m/slow").Dropped == 0 {
-		t.Errorf("the samples that were left are not counted: %+v", stats.Agent("m/slow"))
+	if stats := sh.Stats("stats.json"); stats.Agent("m/total").Dropped == 0 {
+		t.Errorf("the samples that were left are not counted: %+v", stats.Agent("m/total"))
 	}
 }
 

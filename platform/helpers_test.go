@@ -15,14 +15,32 @@ import (
 	"github.com/tsdlplatform/tsdl-platform/platform/platformtest"
 )
 
-// shellWith makes a test parallel, and returns a shell with the model m.xml, in which {PLUGIN} is
-// the plugin of testdata/faulty, and {GATE} a file that stalls its agents until [openGate].
+// sumSink writes the sums of the agent "total" to out.csv.
+const sumSink = `<agent name="out" class="csv.write">
+  <input name="total" attribute="sum"/>
+  <parameter name="path">out.csv</parameter>
+  <parameter name="time">none</parameter>
+</agent>`
+
+// wantAllOnesAdded checks that each sample of the agent "one" has reached the [sumSink].
+func wantAllOnesAdded(t *testing.T, sh *platformtest.Shell) {
+	t.Helper()
+	rows, produced := numbers(t, sh, "out.csv"), sh.Stats("stats.json").Agent("m/one").Steps
+	if last := rows[len(rows)-1][0]; len(rows) != int(produced) || last != float64(produced) {
+		t.Errorf("of %d samples, %d rows with the sum %v were written", produced, len(rows), last)
+	}
+}
+
+// shellWith makes a test parallel, and returns a shell with the model m.xml. In it, {PLUGIN} is
+// the plugin of testdata/faulty, {GATE} a file that stalls its agents until [openGate], and {SINK}
+// the [sumSink].
 func shellWith(t *testing.T, model string) *platformtest.Shell {
 	t.Helper()
 	t.Parallel()
 	sh := platformtest.New(t)
 	plugin := html.EscapeString(platformtest.Build(t, "platform/testdata/faulty"))
-	sh.Write("m.xml", strings.NewReplacer("{PLUGIN}", plugin, "{GATE}", html.EscapeString(sh.Path("gate"))).Replace(model))
+	gate := html.EscapeString(sh.Path("gate"))
+	sh.Write("m.xml", strings.NewReplacer("{PLUGIN}", plugin, "{GATE}", gate, "{SINK}", sumSink).Replace(model))
 	sh.Write("gate", "")
 	return sh
 }

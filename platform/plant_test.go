@@ -128,7 +128,7 @@ func TestANewGainGivesASettledControllerNoBump(t *testing.T) {
 	    <parameter name="ki">12</parameter>
 	    <parameter name="max-dt">50ms</parameter>
 	  </agent>
-	  <agent name="out" class="csv.write">
+	  <agent name="out" class="csv.write" period="event">
 	    <input name="control"/>
 	    <parameter name="path">out.csv</parameter>
 	    <parameter name="time">none</parameter>

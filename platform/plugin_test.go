@@ -67,11 +67,7 @@ func TestAKilledPluginKeepsAnExactSum(t *testing.T) {
 	  <plugin path="{PLUGIN}"/>
 	  <agent name="count" class="expr" period="2"><input name="count" as="n"/><parameter name="value">n + 1</parameter></agent>
 	  <agent name="total" class="sum"><input name="count"/></agent>
-	  <agent name="out" class="csv.write">
-	    <input name="total" attribute="sum"/>
-	    <parameter name="path">out.csv</parameter>
-	    <parameter name="time">none</parameter>
-	  </agent>
+	  {SINK}
 	</model>`)
 	run := sh.Start("run", "m.xml", "--stats", "stats.json")
 	var pid float64
@@ -127,11 +123,7 @@ func TestAnAgentReplacedAHundredTimesIsHealthy(t *testing.T) {
 	  <plugin path="{PLUGIN}"/>
 	  <agent name="one" class="constant" period="5"><parameter name="value">1</parameter></agent>
 	  <agent name="total" class="sum"><input name="one"/></agent>
-	  <agent name="out" class="csv.write">
-	    <input name="total" attribute="sum"/>
-	    <parameter name="path">out.csv</parameter>
-	    <parameter name="time">none</parameter>
-	  </agent>
+	  {SINK}
 	</model>`)
 	run := sh.Start("run", "m.xml", "--stats", "stats.json")
 	awaitSteps(sh, "m/total", 1)
@@ -143,8 +135,5 @@ func TestAnAgentReplacedAHundredTimesIsHealthy(t *testing.T) {
 		t.Errorf("the last one is not healthy: %+v", a)
 	}
 	run.Stop()
-	rows, produced := numbers(t, sh, "out.csv"), sh.Stats("stats.json").Agent("m/one").Steps
-	if last := rows[len(rows)-1][0]; len(rows) != int(produced) || last != float64(produced) {
-		t.Errorf("of %d samples, %d rows with the sum %v were written", produced, len(rows), last)
-	}
+	wantAllOnesAdded(t, sh)
 }

@@ -72,7 +72,7 @@ func TestARestartKeepsStateAndHoldsButNotParameters(t *testing.T) {
 	held := sh.Get("m/a")["steps"].Float()
 	run.Kill()
 
-	run = sh.Start("run", "m.xml", "--data-dir", "data")
+	run = sh.Start("run", "m.xml", "--data-dir", "data", "--stats", "before.json")
 	awaitSteps(sh, "m/b", 10)
 	if state, steps := sh.Status().Agent("m/a").State, sh.Get("m/a")["steps"]; state != "holding" || steps.Float() != held {
 		t.Errorf("the agent that was held at step %v is %s at step %v", held, state, steps)
@@ -88,8 +88,8 @@ func TestARestartKeepsStateAndHoldsButNotParameters(t *testing.T) {
 
 	// The limit counts from the resumption, though the run is older than that.
 	sh.OK("run", "m.xml", "--data-dir", "data", "--for", "200ms", "--stats", "stats.json")
-	if b := sh.Stats("stats.json").Agent("m/b"); b.Steps+b.Missed == 0 {
-		t.Errorf("a resumed run with a limit had no tick: %+v", b)
+	if before, b := sh.Stats("before.json").Agent("m/b"), sh.Stats("stats.json").Agent("m/b"); b.Steps+b.Missed <= before.Steps+before.Missed {
+		t.Errorf("a resumed run with a limit had no tick: it went from %+v to %+v", before, b)
 	}
 	wantMatch(t, sh.Expect(2, "run", "m.xml", "--data-dir", "data", "--virtual").Stderr, "use another folder")
 

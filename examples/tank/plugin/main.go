@@ -17,6 +17,8 @@ type Tank struct {
 	Volume float64             `state:"volume"`
 }
 
+var _ agents.Agent = (*Tank)(nil)
+
 // Step advances the tank by the time since its last step.
 func (t *Tank) Step(tick agents.Tick) error {
 	outflow := t.Drain * math.Sqrt(t.Volume/t.Area)

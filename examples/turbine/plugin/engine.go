@@ -55,6 +55,8 @@ type Engine struct {
 	AboveIdle [2]float64 `state:"above-idle"`
 }
 
+var _ agents.Agent = (*Engine)(nil)
+
 // Step integrates by Euler's method, a millisecond at a time, so that it stays stable over missed ticks.
 func (e *Engine) Step(t agents.Tick) error {
 	// At δ times the pressure, the engine acts as on 1/δ of the fuel, with δ times the acceleration.

@@ -9,6 +9,8 @@ type Sensor struct {
 	Value agents.Out[float64] `output:"value" doc:"The measured speed."`
 }
 
+var _ agents.Agent = (*Sensor)(nil)
+
 // Step takes one measurement.
 func (s *Sensor) Step(agents.Tick) error {
 	switch s.Fault {
