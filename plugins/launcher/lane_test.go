@@ -117,6 +117,22 @@ func TestAWakeReachesItsLane(t *testing.T) {
 	})
 }
 
+func (*echo) Ontologies() []string { return []string{"echo"} }
+
+func (*echo) Receive(m agents.Message) (agents.Message, error) {
+	return agents.Message{Content: m.Content}, nil
+}
+
+func TestMailTravelsBothWays(t *testing.T) {
+	p, _ := load(t, binary(t, "sound"))
+	m := agents.Message{Sender: "user", Receivers: []string{"m/echo1"}, Ontology: "echo", ReplyWith: "r", Content: "\xff"}
+	var resp lane.Response
+	must(t, openPipeline(t, localPool(t), p.process, 2, nil).echoes.Exchange(&lane.Request{Mail: []lane.Mail{{ID: 7, Member: 1, Message: m}}}, &resp))
+	if want := []lane.Mail{{ID: 7, Member: 1, Message: m.Reply(agents.Inform, m.Content)}}; !reflect.DeepEqual(resp.Replies, want) {
+		t.Errorf("got %v, want %v", resp.Replies, want)
+	}
+}
+
 func TestFailuresFarewellsAndRefusals(t *testing.T) {
 	p, _ := load(t, binary(t, "sound"))
 	shape := new(agents.Shape)

@@ -100,7 +100,8 @@ type frame struct{ vertex, edge, stackSize int32 }
 const finished = math.MaxInt32
 
 func newSearch(g Graph) *search {
-	return &search{graph: g, index: make([]int32, g.size()), low: make([]int32, g.size())}
+	n := g.size()
+	return &search{graph: g, index: make([]int32, n), low: make([]int32, n), stack: make([]int, 0, n), path: make([]frame, 0, n)}
 }
 
 // run emits the components that the roots reach, producers first. It lends emit the slice.

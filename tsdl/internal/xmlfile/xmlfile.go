@@ -6,10 +6,13 @@ import (
 	"bytes"
 	"slices"
 	"strings"
-	"sync/atomic"
+	"sync"
 
 	"github.com/beevik/etree"
 )
+
+// maxAhead bounds the batches that are parsed at one time.
+const maxAhead = 8
 
 // An Element is an XML element, without namespace prefix, comments or schema declarations.
 type Element struct {
@@ -57,11 +60,11 @@ func Open(data []byte) (*File, *Error) {
 	f := &File{text: text, outline: o, cursor: cursor{text: text}}
 	start := int(o.starts[0])
 	emptyRoot := slices.Concat(bytes.TrimRight(text[start:o.cuts[0]], "/>"), []byte("/>"))
-	roots, err := f.read(emptyRoot, start)
+	doc, err := f.parse(emptyRoot, start)
 	if err != nil {
 		return nil, err
 	}
-	f.Root = roots[0]
+	f.Root = f.convert(doc.Root())
 	return f, nil
 }
 
@@ -75,34 +78,34 @@ func (f *File) StrayText() (Position, bool) {
 }
 
 // ReadChildren visits the root's children, until visit returns false. It can be called once.
-// A goroutine reads a little ahead, and has ended when ReadChildren returns.
+// Goroutines parse a little ahead, and have ended when ReadChildren returns.
 func (f *File) ReadChildren(visit func(*Element) bool) *Error {
-	var stopped atomic.Bool
-	var err *Error
-	batches := make(chan []Element, 2)
-	go func() {
-		defer close(batches)
-		for cuts := f.outline.cuts; len(cuts) > 1 && err == nil && !stopped.Load(); cuts = cuts[1:] {
-			var batch []Element
-			batch, err = f.read(f.text[cuts[0]:cuts[1]], cuts[0])
-			batches <- batch
+	var parsers sync.WaitGroup
+	defer parsers.Wait()
+	var ahead []func() (*etree.Document, *Error)
+	for cuts := f.outline.cuts; len(cuts) > 1 || len(ahead) > 0; ahead = ahead[1:] {
+		for ; len(cuts) > 1 && len(ahead) < maxAhead; cuts = cuts[1:] {
+			from, to := cuts[0], cuts[1]
+			batch := sync.OnceValues(func() (*etree.Document, *Error) { return f.parse(f.text[from:to], from) })
+			parsers.Go(func() { _, _ = batch() })
+			ahead = append(ahead, batch)
 		}
-	}()
-	for batch := range batches {
-		for i := range batch {
-			if !stopped.Load() && !visit(&batch[i]) {
-				stopped.Store(true)
+		doc, err := ahead[0]()
+		if err != nil {
+			return err
+		}
+		children := f.convertChildren(&doc.Element)
+		for i := range children {
+			if !visit(&children[i]) {
+				return nil
 			}
 		}
 	}
-	if stopped.Load() {
-		return nil
-	}
-	return err
+	return nil
 }
 
-// read returns the elements in a piece of text that starts at the given offset.
-func (f *File) read(piece []byte, offset int) ([]Element, *Error) {
+// parse reads a piece of text that starts at the given offset. It may be called concurrently.
+func (f *File) parse(piece []byte, offset int) (*etree.Document, *Error) {
 	doc := etree.NewDocument()
 	doc.ReadSettings.PreserveDuplicateAttrs = true
 	if err := doc.ReadFromBytes(piece); err != nil {
@@ -111,7 +114,7 @@ func (f *File) read(piece []byte, offset int) ([]Element, *Error) {
 		}
 		return nil, errorAt(f.text, offset, "invalid XML: %v", err)
 	}
-	return f.convertChildren(&doc.Element), nil
+	return doc, nil
 }
 
 func (f *File) convertChildren(parent *etree.Element) []Element {
