@@ -15,6 +15,8 @@ linters:
     - unparam
     - usetesting
   settings:
+    misspell:
+      ignore-rules: [mosquitto]
     depguard:
       # A top-level folder imports only those below it: see docs/architecture.md.
       rules:
@@ -59,5 +61,7 @@ linters:
       # Methods that implement the SDK's interfaces are documented there.
       - linters: [revive]
         text: "exported: exported method .*\\.(Step|Start|Close|Declare|Bind|Flush|Save|Hold) should have comment"
+      - linters: [unparam]
+        text: "\\)\\.(Step|Start|Close) - result"
 formatters:
   enable: [gofmt, goimports]

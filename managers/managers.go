@@ -7,18 +7,26 @@ import (
 	"context"
 	"crypto/rand"
 	"log/slog"
-	"maps"
-	"slices"
 	"sync"
+	"time"
 
+	"github.com/tsdlplatform/tsdl-platform/agents"
 	"github.com/tsdlplatform/tsdl-platform/managers/internal/acl"
+	"github.com/tsdlplatform/tsdl-platform/managers/internal/contract"
 	"github.com/tsdlplatform/tsdl-platform/managers/internal/global"
 	"github.com/tsdlplatform/tsdl-platform/managers/internal/local"
 )
 
+const (
+	// leaderTime is how long a request waits for a leader, beyond the time to detect a dead one.
+	leaderTime = 3 * time.Second
+	retryPause = 50 * time.Millisecond
+)
+
 // Config holds what one node's managers need.
 type Config struct {
-	Node      string
+	// Self describes the node. A cluster of one needs only its name.
+	Self      Node
 	Container Container
 	// Now returns the time in Unix nanoseconds.
 	Now func() int64
@@ -30,53 +38,121 @@ type Managers struct {
 	config  Config
 	replica *global.Replica
 	post    *acl.Post
+	global  *global.Manager
+	local   *local.Manager
+	// cluster is nil for a cluster of one.
+	cluster *cluster
+
+	ctx     context.Context
 	cancel  context.CancelFunc
 	running sync.WaitGroup
 }
 
-// Start starts the managers of a cluster of one, which needs no election.
-func Start(config Config) *Managers {
-	m := &Managers{config: config, replica: global.NewReplica(), post: acl.NewPost(config.Node)}
-	g := &global.Manager{Node: config.Node, Replica: m.replica, Post: m.post, Now: config.Now}
-	l := &local.Manager{Container: config.Container, Replica: m.replica, Log: config.Log}
-	m.post.Handle(acl.Global, acl.Management, g.Handle)
-	m.post.Handle(config.Node, acl.Management, l.Handle)
-	ctx, cancel := context.WithCancel(context.Background())
-	m.cancel = cancel
-	m.running.Go(func() { l.Run(ctx) })
+func newManagers(config Config) *Managers {
+	name := config.Self.Name
+	m := &Managers{config: config, replica: global.NewReplica(), post: &acl.Post{Node: name}}
+	m.ctx, m.cancel = context.WithCancel(context.Background())
+	m.global = &global.Manager{Replica: m.replica, Post: m.post, Now: config.Now}
+	m.local = &local.Manager{Node: name, Container: config.Container, Replica: m.replica, Log: config.Log}
+	m.post.Handle(acl.Global, acl.Management, m.global.Handle)
+	m.post.Handle(name, acl.Management, m.local.Handle)
+	m.post.Handle(name, acl.Monitoring, m.local.Report)
+	m.post.Agents = m.local.Deliver
 	return m
 }
 
-// Close stops the managers, and leaves the container as it is.
-func (m *Managers) Close() {
-	m.cancel()
-	m.running.Wait()
+// Solo starts the managers of a cluster of one, which needs no election.
+func Solo(config Config) *Managers {
+	m := newManagers(config)
+	m.global.Consensus = alone{m.replica}
+	self := &Node{Name: config.Self.Name, Boot: rand.Text(), Solo: true, Alive: true}
+	m.replica.Restore(&global.State{Nodes: map[string]*Node{self.Name: self}})
+	m.running.Go(func() { m.local.Follow(m.ctx, func(*global.State) {}) })
+	return m
 }
 
-// Request asks the global manager for a change, and returns once it is in force.
+// alone is the consensus of a cluster of one.
+type alone struct{ replica *global.Replica }
+
+func (a alone) Commit(_ context.Context, c *global.Command) error { return a.replica.Apply(c) }
+func (alone) Barrier(ctx context.Context) error                   { return ctx.Err() }
+
+// Close stops the managers, and leaves the container as it is.
+func (m *Managers) Close() error {
+	m.cancel()
+	m.running.Wait()
+	m.local.Wait()
+	if m.cluster != nil {
+		return m.cluster.log.Close()
+	}
+	return nil
+}
+
+// Leader returns the node that leads, or "" if this node knows of none.
+func (m *Managers) Leader() string {
+	if m.cluster == nil {
+		return m.config.Self.Name
+	}
+	return m.cluster.log.Leader()
+}
+
+// Request asks the global manager for a change, and returns once it is in force. It follows the
+// leadership from node to node, and gives up within seconds if there is no majority.
 func (m *Managers) Request(ctx context.Context, req Request) (*Change, error) {
 	req.ID = rand.Text()
-	answer, err := m.post.Request(ctx, m.config.Node, acl.Global, &req)
-	return answer.Change, err
+	var deadline time.Time
+	for sent := false; ; {
+		if leader := m.Leader(); leader != "" {
+			answer, err := m.post.Request(ctx, leader, m.config.Self.Name, acl.Global, &req)
+			if m.cluster == nil || contract.FaultOf(err) != Unavailable {
+				return answer.Change, err
+			}
+			sent = true
+		}
+		if deadline.IsZero() {
+			deadline = time.Now().Add(leaderTime + m.cluster.Patience)
+		}
+		select {
+		case <-time.After(retryPause):
+		case <-ctx.Done():
+		}
+		if ctx.Err() != nil || time.Now().After(deadline) {
+			outcome := map[bool]string{false: "nothing has changed", true: "the request may yet take effect"}
+			return nil, Unavailable.Errorf("%s; %s", m.leaderless(), outcome[sent])
+		}
+	}
+}
+
+// state returns the replica's state or, while that is behind, the one recalled from disk.
+func (m *Managers) state() *global.State {
+	s, _ := m.replica.State()
+	if running := m.local.State(); running != nil && running.Revision > s.Revision {
+		return running
+	}
+	return s
 }
 
 // Deployment returns what this node knows of a running model.
-func (m *Managers) Deployment(model string) (*Deployment, error) {
-	s, _ := m.replica.State()
-	return s.Deployment(model)
+func (m *Managers) Deployment(model string) (*Deployment, error) { return m.state().Deployment(model) }
+
+// Changed returns a channel that is closed when a deployment or a node may have changed.
+func (m *Managers) Changed() <-chan struct{} {
+	_, changed := m.replica.State()
+	return changed
 }
 
-// Status tells what runs where.
-func (m *Managers) Status(ctx context.Context) Status {
-	s, _ := m.replica.State()
-	status := Status{Leader: m.config.Node, Nodes: []NodeStatus{{Name: m.config.Node, State: "alive"}}, Models: []ModelStatus{}}
-	for _, name := range slices.Sorted(maps.Keys(s.Models)) {
-		d := s.Models[name]
-		model := ModelStatus{Name: name, Version: d.Version, Clock: "real", RunStatus: m.config.Container.Status(ctx, d.ID)}
-		if d.Model.Virtual {
-			model.Clock = "virtual"
+// Send gives a message to its receiver, an agent on the given node, and returns the reply.
+func (m *Managers) Send(ctx context.Context, node string, message agents.Message) (agents.Message, error) {
+	answer, err := m.post.Converse(ctx, node, &acl.Letter{Message: message})
+	return answer.Message, err
+}
+
+// Trace sends the latest messages that this node has sent and, to follow, all later ones.
+func (m *Managers) Trace(ctx context.Context, follow bool, send func([]Traced) error) error {
+	return m.post.Trace.Read(ctx, follow, func(messages []Traced) error {
+		for i := range messages {
+			messages[i].Node = m.config.Self.Name
 		}
-		status.Models = append(status.Models, model)
-	}
-	return status
+		return send(messages)
+	})
 }

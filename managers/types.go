@@ -1,6 +1,13 @@
 package managers
 
-import "github.com/tsdlplatform/tsdl-platform/managers/internal/contract"
+import (
+	"github.com/tsdlplatform/tsdl-platform/managers/internal/acl"
+	"github.com/tsdlplatform/tsdl-platform/managers/internal/contract"
+	"github.com/tsdlplatform/tsdl-platform/managers/internal/global"
+)
+
+// Fence is how long the new owner of a leased agent waits if it cannot reach the old one.
+const Fence = contract.LeaseTime + contract.LeaseMargin
 
 type (
 	// A Container runs the agents of one node, as its local manager commands.
@@ -27,16 +34,28 @@ type (
 	Earlier = contract.Earlier
 	// A Change is what a request did to a model, or would do.
 	Change = contract.Change
+	// A Node is what the cluster knows of one of its nodes.
+	Node = contract.Node
+	// A Member is a node as the membership protocol sees it.
+	Member = global.Member
+	// A Conn carries whole messages to and from another node.
+	Conn = acl.Conn
+	// Traced is a message that a node has sent.
+	Traced = acl.Traced
 	// A Fault says whose problem an error is.
 	Fault = contract.Fault
 )
 
 // The actions that users can ask for.
 const (
-	Deploy = contract.Deploy
-	Stop   = contract.Stop
-	Hold   = contract.Hold
-	Resume = contract.Resume
+	Deploy  = contract.Deploy
+	Stop    = contract.Stop
+	Hold    = contract.Hold
+	Resume  = contract.Resume
+	Move    = contract.Move
+	Drain   = contract.Drain
+	Undrain = contract.Undrain
+	Remove  = contract.Remove
 )
 
 // The faults.

@@ -33,7 +33,7 @@ func Main(classes ...agents.Class) {
 	// A closed pipe must be an error that a sink reports, not the silent end of the process.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	a := &app{classes: classes, out: os.Stdout, console: console.New(os.Stderr)}
-	a.log = slog.New(a.console.Handler())
+	a.log = slog.New(a.console.Handler(slog.LevelInfo))
 	os.Exit(a.execute(os.Args[1:]))
 }
 
@@ -62,7 +62,8 @@ func (a *app) execute(args []string) int {
 		commands []*cobra.Command
 	}{
 		{"Models:", []*cobra.Command{a.run(), a.validate(), a.new(), a.listClasses(), a.schema()}},
-		{"What is running:", []*cobra.Command{a.status(), a.get(), a.watch(), a.set(), a.hold(true), a.hold(false)}},
+		{"What is running:", []*cobra.Command{a.status(), a.get(), a.watch(), a.set(), a.hold(true), a.hold(false), a.send()}},
+		{"Clusters:", []*cobra.Command{a.node(), a.apply(), a.stop(), a.move(), a.drain(), a.remove(), a.recover(), a.trace()}},
 		{"Access:", []*cobra.Command{a.keygen(), a.token()}},
 	}
 	for _, group := range groups {

@@ -44,12 +44,15 @@ func (f *clientFlags) addresses(model string) ([]string, error) {
 		return nil, err
 	}
 	if len(beacons) == 0 {
-		return nil, errors.New("nothing is running here; start `platform run`, or give --addr")
+		return nil, errors.New("nothing is running here; start `platform run` or `platform node`, or give --addr")
 	}
 	matching := slices.DeleteFunc(slices.Clone(beacons), func(b api.Beacon) bool { return b.Model != model })
 	if model != "" && len(matching) > 0 {
 		beacons = matching
 	}
+	// Nodes come before single runs, and any one of them speaks for its cluster.
+	slices.SortStableFunc(beacons, func(a, b api.Beacon) int { return cmp.Compare(a.Model, b.Model) })
+	beacons = slices.CompactFunc(beacons, func(a, b api.Beacon) bool { return a.Model == "" && b.Model == "" })
 	var addresses []string
 	for _, b := range beacons {
 		addresses = append(addresses, b.URL)
@@ -83,12 +86,27 @@ func (f *clientFlags) connect(arg string, needsAgent bool) (*api.Client, api.Tar
 	return client, target, err
 }
 
+// nearest returns a client for a command that names no running model.
+func (f *clientFlags) nearest() (*api.Client, error) {
+	addresses, err := f.addresses("")
+	if err != nil {
+		return nil, err
+	}
+	return f.dial(addresses[0])
+}
+
 // changed prints the answer to a command that changes something.
 func (a *app) changed(f *clientFlags, change managers.Change, err error) error {
-	if err == nil && f.json {
+	if err != nil {
+		return err
+	}
+	if f.json {
 		return writeJSON(a.out, change)
 	}
-	return err
+	for _, note := range abridge(change.Notes) {
+		a.console.Printf("%s", note)
+	}
+	return nil
 }
 
 func reading(ctx context.Context) (context.Context, context.CancelFunc) {

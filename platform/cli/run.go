@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"log/slog"
 	"os"
 	"os/signal"
 	"slices"
@@ -23,8 +24,10 @@ type runFlags struct {
 	classFlags
 	modelFlags
 	keyFlag
-	limit                durationFlag
-	dataDir, stats, http string
+	limit                      durationFlag
+	dataDir, stats, http, addr string
+	nodes                      int
+	watch                      bool
 }
 
 func (a *app) run() *cobra.Command {
@@ -36,8 +39,16 @@ func (a *app) run() *cobra.Command {
 			"In real time, status, get, watch, set, hold and resume find the run by themselves.",
 		Example: "  platform run model.xml\n  platform run model.xml --virtual --for 1h --set GAIN=0.5",
 		Args:    cobra.ExactArgs(1),
-		RunE:    a.action(func(ctx context.Context, args []string) error { return a.runHere(ctx, args[0], &f) }),
 	}
+	command.RunE = a.action(func(ctx context.Context, args []string) error {
+		switch {
+		case command.Flags().Changed("nodes"):
+			return a.runOnNodes(ctx, args[0], &f)
+		case f.addr != "":
+			return a.runOnCluster(ctx, args[0], &f)
+		}
+		return a.runHere(ctx, args[0], &f)
+	})
 	flags := command.Flags()
 	f.classFlags.register(flags)
 	f.modelFlags.register(flags)
@@ -46,6 +57,12 @@ func (a *app) run() *cobra.Command {
 	flags.StringVar(&f.dataDir, "data-dir", "", "keep checkpoints in `DIR`, and resume from them")
 	flags.StringVar(&f.stats, "stats", "", "write the final status to `FILE` as JSON")
 	flags.StringVar(&f.http, "http", "", "serve the API at `ADDR` (default: a free loopback port, in real time)")
+	flags.BoolVar(&f.watch, "watch", false, "apply the model again whenever it is saved")
+	flags.IntVar(&f.nodes, "nodes", 0, "run it on a cluster of `N` processes on this machine")
+	flags.StringVar(&f.addr, "addr", "", "run it on the cluster whose API is at `ADDR`")
+	for _, pair := range [][]string{{"nodes", "addr"}, {"nodes", "data-dir"}, {"addr", "data-dir"}, {"addr", "http"}, {"addr", "plugins"}} {
+		command.MarkFlagsMutuallyExclusive(pair...)
+	}
 	return command
 }
 
@@ -60,8 +77,11 @@ func (a *app) runHere(ctx context.Context, path string, f *runFlags) (err error)
 	if err != nil {
 		return unlessInterrupted(ctx, err)
 	}
-	if slices.ContainsFunc(model.Agents, func(a tsdl.Agent) bool { return a.Container != "" }) {
-		a.log.Info("all agents run here, whatever their container")
+	if err := f.checkWatch(model.Virtual); err != nil {
+		return err
+	}
+	if slices.ContainsFunc(model.Agents, func(a tsdl.Agent) bool { return a.Container != "" || a.Where != "" }) {
+		a.log.Info("all agents run here, whatever their container or where")
 	}
 	server, err := a.listen(f, model)
 	if err != nil {
@@ -83,9 +103,18 @@ func (a *app) runHere(ctx context.Context, path string, f *runFlags) (err error)
 		return unlessInterrupted(ctx, err)
 	}
 	if server != nil {
-		defer a.serve(server, n, model.Name)()
+		defer serve(server, n, model.Name, a.log)()
 	}
-	err = a.attend(ctx, run, model, cmp.Or(time.Duration(f.limit), model.Duration))
+	if f.watch {
+		defer a.applyOnSave(ctx, path, f.modelFlags, func(ctx context.Context, s *node.Submission) (*managers.Change, error) {
+			if _, err := f.check(ctx, path, classes); err != nil { // it loads any new plugins
+				return nil, err
+			}
+			s.Name = model.Name
+			return n.Apply(ctx, s)
+		})()
+	}
+	err = a.attend(ctx, run, model.Virtual, cmp.Or(time.Duration(f.limit), model.Duration))
 	return errors.Join(err, a.conclude(n.Status(context.Background()), model.Name, time.Since(began), f.stats))
 }
 
@@ -113,12 +142,12 @@ func (a *app) listen(f *runFlags, model *tsdl.Model) (*api.Server, error) {
 }
 
 // serve starts the API, and lets client commands find it until the returned function is called.
-func (a *app) serve(server *api.Server, n *node.Node, model string) func() {
-	server.Serve(n, a.log)
-	a.log.Info("serving the API", "url", server.URL())
+func serve(server *api.Server, n *node.Node, model string, log *slog.Logger) func() {
+	server.Serve(n, log)
+	log.Info("serving the API", "url", server.URL())
 	extinguish, err := api.Beacon{URL: server.URL(), Model: model}.Light()
 	if err != nil {
-		a.log.Warn("client commands will need --addr", "cause", err)
+		log.Warn("client commands will need --addr", "cause", err)
 		return func() {}
 	}
 	return extinguish
@@ -132,11 +161,11 @@ type running interface {
 }
 
 // attend waits for a run. It shows the progress of a virtual one, and passes on signals.
-func (a *app) attend(ctx context.Context, run running, model *tsdl.Model, limit time.Duration) error {
+func (a *app) attend(ctx context.Context, run running, virtual bool, limit time.Duration) error {
 	ended := make(chan error, 1)
 	go func() { ended <- run.Wait(context.Background()) }()
 	var progress <-chan time.Time
-	if model.Virtual && a.console.Terminal() {
+	if virtual && a.console.Terminal() {
 		ticker := time.NewTicker(500 * time.Millisecond)
 		defer ticker.Stop()
 		defer a.console.Progress("")

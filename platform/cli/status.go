@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"maps"
+	"slices"
 	"strings"
 	"text/tabwriter"
 
@@ -56,11 +58,16 @@ func (f *clientFlags) status(ctx context.Context) (all managers.Status, err erro
 
 func printStatus(w io.Writer, status *managers.Status) error {
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	if len(status.Nodes) > 1 || len(status.Nodes) == 1 && status.Nodes[0].Address != "" {
+		printNodes(table, status)
+	}
 	fmt.Fprintln(table, "AGENT\tCLASS\tNODE\tSTATE\tSTEPS\tMISSED\tLATE\tDROPPED\tSKIPPED\tLATENESS P50/P99")
-	var notes []string
+	notes := slices.Clone(status.Warnings)
 	for _, m := range status.Models {
 		if m.Error != "" {
 			notes = append(notes, m.Name+": "+m.Error)
+		} else if m.Ended {
+			notes = append(notes, m.Name+": it has ended")
 		}
 		for _, a := range m.Agents {
 			name := m.Name + "/" + a.Name
@@ -80,4 +87,22 @@ func printStatus(w io.Writer, status *managers.Status) error {
 		fmt.Fprintf(table, "\n%s\n", strings.Join(notes, "\n"))
 	}
 	return table.Flush()
+}
+
+func printNodes(table io.Writer, status *managers.Status) {
+	fmt.Fprintln(table, "NODE\tSTATE\tROLE\tADDRESS\tLABELS")
+	for _, n := range status.Nodes {
+		role := "member"
+		if n.Name == status.Leader {
+			role = "leader"
+		} else if n.Voter {
+			role = "voter"
+		}
+		var labels []string
+		for _, name := range slices.Sorted(maps.Keys(n.Labels)) {
+			labels = append(labels, name+"="+n.Labels[name])
+		}
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\n", n.Name, n.State, role, n.Address, strings.Join(labels, " "))
+	}
+	fmt.Fprintln(table)
 }

@@ -1,20 +1,30 @@
-// Package acl carries FIPA ACL conversations between managers.
+// Package acl carries FIPA ACL conversations between managers, and to agents.
 package acl
 
 import (
+	"bytes"
+	"cmp"
 	"context"
+	"encoding/gob"
+	"errors"
 	"fmt"
+	"strings"
 	"sync/atomic"
 
 	"github.com/tsdlplatform/tsdl-platform/agents"
 	"github.com/tsdlplatform/tsdl-platform/managers/internal/contract"
 )
 
-// Management is the ontology between the two levels of managers.
-const Management = "management"
+// The managers' own ontologies.
+const (
+	// Management runs between the global manager and local ones, and follows fipa-request.
+	Management = "management"
+	// Monitoring lets a local manager ask another for its status, and follows fipa-query.
+	Monitoring = "monitoring"
+)
 
 // Global is the name of the global manager. A local manager has its node's name, which never
-// holds a slash.
+// holds a slash, and an agent is MODEL/AGENT.
 const Global = "/global"
 
 // A Letter is a message together with its content in typed form.
@@ -22,51 +32,106 @@ type Letter struct {
 	agents.Message
 	Request *contract.Request
 	Change  *contract.Change
+	// Runs answers a query for status, by the deployments' IDs.
+	Runs map[string]contract.RunStatus
 	// Fault goes with refuse and failure.
 	Fault contract.Fault
 }
 
-// A Handler answers a letter. It calls agree once it has accepted a request: an error before then
-// is a refusal, and one after it a failure.
+// A Handler answers a letter, with inform unless it chooses another performative. It calls agree
+// once it has accepted a request: an error before then is a refusal, and one after it a failure.
 type Handler func(ctx context.Context, l *Letter, agree func()) (Letter, error)
+
+// A Conn carries whole messages to and from another node.
+type Conn interface {
+	Send([]byte) error
+	Recv() ([]byte, error)
+}
 
 // A Post is one node's end of all conversations.
 type Post struct {
-	node     string
+	Node string
+	// Dial reaches the post of another node, until ctx ends.
+	Dial func(ctx context.Context, node string) (Conn, error)
+	// Agents handles the letters to this node's agents.
+	Agents Handler
+	Trace  Trace
+
 	handlers map[route]Handler
 	serial   atomic.Uint64
 }
 
 type route struct{ receiver, ontology string }
 
-// NewPost returns a post without handlers.
-func NewPost(node string) *Post { return &Post{node: node, handlers: map[route]Handler{}} }
-
 // Handle registers a receiver's handler for an ontology, before any letter is sent.
 func (p *Post) Handle(receiver, ontology string, h Handler) {
+	if p.handlers == nil {
+		p.handlers = map[route]Handler{}
+	}
 	p.handlers[route{receiver, ontology}] = h
 }
 
-// Request holds a fipa-request conversation in the management ontology.
-func (p *Post) Request(ctx context.Context, sender, receiver string, req *contract.Request) (Letter, error) {
-	id := fmt.Sprintf("c%d.%s", p.serial.Add(1), p.node)
-	l := &Letter{Request: req, Message: agents.Message{
+// Request holds a conversation in the management ontology with a receiver on the given node.
+func (p *Post) Request(ctx context.Context, node, sender, receiver string, req *contract.Request) (Letter, error) {
+	last, err := p.Converse(ctx, node, &Letter{Request: req, Message: agents.Message{
 		Performative: agents.Request, Sender: sender, Receivers: []string{receiver}, Content: req.String(),
-		Ontology: Management, Protocol: "fipa-request", ConversationID: id, ReplyWith: id,
-	}}
+		Ontology: Management, Protocol: "fipa-request",
+	}})
+	if err == nil && last.Performative != agents.Inform {
+		err = last.Fault.Errorf("%s", last.Content)
+	}
+	return last, err
+}
+
+// Converse starts a conversation with a letter, and returns the reply that ends it.
+func (p *Post) Converse(ctx context.Context, node string, l *Letter) (last Letter, err error) {
+	id := fmt.Sprintf("c%d.%s", p.serial.Add(1), p.Node)
+	l.ConversationID, l.ReplyWith = cmp.Or(l.ConversationID, id), cmp.Or(l.ReplyWith, id)
 	l.ReplyBy, _ = ctx.Deadline()
-	var last Letter
-	p.deliver(ctx, l, func(reply Letter) { last = reply })
-	if last.Performative != agents.Inform {
-		return last, last.Fault.Errorf("%s", last.Content)
+	p.Trace.record(l, l)
+	if node == p.Node {
+		p.deliver(ctx, l, func(reply *Letter) { last = *reply })
+		return last, nil
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	conn, err := p.Dial(ctx, node)
+	if err == nil {
+		err = send(conn, l)
+	}
+	for err == nil && (last.Performative == "" || last.Performative == agents.Agree && l.Ontology == Management) {
+		last, err = receive(conn)
+	}
+	if err != nil {
+		return last, contract.Unavailable.Errorf("no answer from node %s: %v", node, err)
 	}
 	return last, nil
 }
 
-func (p *Post) deliver(ctx context.Context, l *Letter, reply func(Letter)) {
-	h := p.handlers[route{l.Receivers[0], l.Ontology}]
-	if h == nil {
-		reply(Letter{Message: l.Reply(agents.NotUnderstood, fmt.Sprintf("unknown ontology %q", l.Ontology)), Fault: contract.Wrong})
+// Serve answers the conversation that another node starts on conn.
+func (p *Post) Serve(ctx context.Context, conn Conn) error {
+	l, err := receive(conn)
+	if err != nil {
+		return err
+	}
+	if len(l.Receivers) != 1 {
+		return errors.New("a letter needs one receiver")
+	}
+	p.deliver(ctx, &l, func(reply *Letter) { err = cmp.Or(err, send(conn, reply)) })
+	return err
+}
+
+func (p *Post) deliver(ctx context.Context, l *Letter, out func(*Letter)) {
+	reply := func(answer Letter) {
+		p.Trace.record(&answer, l)
+		out(&answer)
+	}
+	receiver := l.Receivers[0]
+	h := p.handlers[route{receiver, l.Ontology}]
+	if strings.Index(receiver, "/") > 0 {
+		h = p.Agents
+	} else if h == nil || l.Ontology == Management && l.Request == nil {
+		reply(Letter{Message: l.Reply(agents.NotUnderstood, fmt.Sprintf("(unknown :ontology %q)", l.Ontology)), Fault: contract.Wrong})
 		return
 	}
 	onError := agents.Refuse
@@ -74,10 +139,28 @@ func (p *Post) deliver(ctx context.Context, l *Letter, reply func(Letter)) {
 		onError = agents.Failure
 		reply(Letter{Message: l.Reply(agents.Agree, l.Content)})
 	})
-	if err != nil {
-		reply(Letter{Message: l.Reply(onError, err.Error()), Fault: contract.FaultOf(err)})
-		return
+	switch {
+	case err != nil:
+		answer = Letter{Message: l.Reply(onError, err.Error()), Fault: contract.FaultOf(err)}
+	case answer.Performative == "":
+		answer.Message = l.Reply(agents.Inform, "(done "+l.Content+")")
 	}
-	answer.Message = l.Reply(agents.Inform, "(done "+l.Content+")")
 	reply(answer)
+}
+
+func send(conn Conn, l *Letter) error {
+	var data bytes.Buffer
+	if err := gob.NewEncoder(&data).Encode(l); err != nil {
+		return err
+	}
+	return conn.Send(data.Bytes())
+}
+
+func receive(conn Conn) (l Letter, err error) {
+	data, err := conn.Recv()
+	if err != nil {
+		return l, err
+	}
+	err = gob.NewDecoder(bytes.NewReader(data)).Decode(&l)
+	return l, err
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/tsdlplatform/tsdl-platform/agents"
 	"github.com/tsdlplatform/tsdl-platform/tsdl"
 )
 
@@ -22,15 +23,50 @@ type Deployment struct {
 	Start   int64
 	// Limit is how long after Start the run ends, or zero.
 	Limit time.Duration
+	// Files lists, for each file that an agent reads, the nodes that had it when it was deployed.
+	Files map[string][]string
+	// Failure, unless empty, ends the run on every node.
+	Failure string
 }
+
+// Leased reports whether an agent may step only while its node holds a lease.
+func (d *Deployment) Leased(agent int) bool {
+	return d.Model.Agents[agent].Exclusive && d.Model.Agents[agent].Container == "" && !d.Model.Virtual
+}
+
+// A lease lasts LeaseTime from when it was asked for. An agent's new owner that cannot reach the
+// old one waits that long, and LeaseMargin more for a step that is under way.
+const (
+	LeaseTime   = 2 * time.Second
+	LeaseMargin = 500 * time.Millisecond
+)
+
+// A Node is what the cluster knows of one of its nodes.
+type Node struct {
+	// ID belongs to the node's data folder, and Boot to its present process.
+	Name, ID, Boot string
+	Labels         map[string]string
+	// Classes and Secrets name the classes and the environment variables that it offers.
+	Classes, Secrets []string
+	// Solo marks a cluster of one, which takes every agent.
+	Solo bool
+	// Alive is the leader's verdict. A Draining node gives up the agents that can move.
+	Alive, Draining bool
+}
+
+// Ready reports whether the node can be given agents.
+func (n *Node) Ready() bool { return n != nil && n.Alive && n.Boot != "" }
 
 // A Slot says where and how one agent should run.
 type Slot struct {
 	// Node is empty while no node can take the agent.
 	Node string
-	// Epoch rises whenever the agent gets a new owner.
-	Epoch uint64
-	Held  bool
+	// Epoch rises whenever the agent gets a new owner. Born is its first, and Prior the last one.
+	Epoch, Born, Prior uint64
+	// Reason says why the agent last changed node, and Manual that an operator chose this one.
+	Reason string
+	Manual bool
+	Held   bool
 	// Since is when the agent was added to the running model or last changed, or zero.
 	Since int64
 }
@@ -42,6 +78,12 @@ type Container interface {
 	Apply(ctx context.Context, d *Deployment) error
 	// Remove ends a run, lets it drain and forgets its state.
 	Remove(ctx context.Context, id string) error
+	// Retain forgets the checkpoints of all runs but the given ones, and those that it is running.
+	Retain(ids []string) error
+	// Lease lets the leased agents that a deployment puts on this node step until the given time.
+	Lease(d *Deployment, until time.Time)
+	// Send gives a message to an agent on this node, and returns its reply.
+	Send(ctx context.Context, id, agent string, m agents.Message) (agents.Message, error)
 	// Wait returns when a run has ended, with its failure if it had one.
 	Wait(ctx context.Context, id string) error
 	// Status describes the agents of a run that are on this node.

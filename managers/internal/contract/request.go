@@ -12,10 +12,21 @@ type Action string
 
 // What a local manager asks of the global manager.
 const (
-	Deploy Action = "deploy"
-	Stop   Action = "stop"
-	Hold   Action = "hold"
-	Resume Action = "resume"
+	Deploy  Action = "deploy"
+	Stop    Action = "stop"
+	Hold    Action = "hold"
+	Resume  Action = "resume"
+	Move    Action = "move"
+	Drain   Action = "drain"
+	Undrain Action = "undrain"
+	// Remove takes a dead node out of the cluster.
+	Remove Action = "remove"
+	// Register describes a node that has just started.
+	Register Action = "register"
+	// Renew asks for a lease, which holds for the state as of the revision in the answer.
+	Renew Action = "renew"
+	// Fail reports that one node's part of a run has failed.
+	Fail Action = "fail"
 )
 
 // Assign is what the global manager asks of a local manager: to run its part of a model.
@@ -27,8 +38,8 @@ type Request struct {
 	Action Action
 	// ID lets a request be sent again without taking effect twice.
 	ID string
-	// Model, and Agent unless it is empty, name what the request is about.
-	Model, Agent string
+	// Model, Agent and Node name what the request is about.
+	Model, Agent, Node string
 	// Version is the one to assign or, unless zero, the one that a deployment must replace.
 	Version uint64
 
@@ -39,12 +50,19 @@ type Request struct {
 	Earlier *Earlier
 	// DryRun only works out the change.
 	DryRun bool
+	// Files is as in a [Deployment], or nil to keep what the running model has.
+	Files map[string][]string
+
+	// Self is the node that registers.
+	Self *Node
+	// Run is the ID of the deployment that has failed with Failure.
+	Run, Failure string
 }
 
 // String returns the request as the content of a message.
 func (r *Request) String() string {
 	text := "(" + string(r.Action)
-	for _, slot := range [][2]string{{"model", r.Model}, {"agent", r.Agent}} {
+	for _, slot := range [][2]string{{"model", r.Model}, {"agent", r.Agent}, {"node", r.Node}} {
 		if slot[1] != "" {
 			text += " :" + slot[0] + " " + slot[1]
 		}
@@ -66,7 +84,7 @@ type Earlier struct {
 
 // A Change is what a request did to a model, or would do.
 type Change struct {
-	Model   string `json:"model"`
+	Model   string `json:"model,omitempty"`
 	Version uint64 `json:"version"`
 	// Added, Changed and Removed name agents. Reset lists the changed ones that start afresh,
 	// because their class is another.
@@ -74,4 +92,8 @@ type Change struct {
 	Changed []string `json:"changed,omitempty"`
 	Reset   []string `json:"reset,omitempty"`
 	Removed []string `json:"removed,omitempty"`
+	// Placed gives the node of each agent that gets a new one.
+	Placed map[string]string `json:"placed,omitempty"`
+	// Notes tell what the requester may not expect.
+	Notes []string `json:"notes,omitempty"`
 }

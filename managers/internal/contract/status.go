@@ -5,12 +5,18 @@ type Status struct {
 	Leader string        `json:"leader"`
 	Nodes  []NodeStatus  `json:"nodes"`
 	Models []ModelStatus `json:"models"`
+	// Warnings say what the cluster cannot do in its present state.
+	Warnings []string `json:"warnings,omitempty"`
 }
 
 // NodeStatus describes one node.
 type NodeStatus struct {
-	Name  string `json:"name"`
-	State string `json:"state"`
+	Name string `json:"name"`
+	// State is "joining", "alive", "draining" or "dead".
+	State   string            `json:"state"`
+	Address string            `json:"address,omitempty"`
+	Voter   bool              `json:"voter"`
+	Labels  map[string]string `json:"labels,omitempty"`
 }
 
 // ModelStatus describes one deployed model.
@@ -34,10 +40,13 @@ type RunStatus struct {
 
 // AgentStatus describes one agent.
 type AgentStatus struct {
-	Name     string   `json:"name"`
-	Class    string   `json:"class"`
-	Node     string   `json:"node"`
-	State    string   `json:"state"`
+	Name  string `json:"name"`
+	Class string `json:"class"`
+	Node  string `json:"node"`
+	State string `json:"state"`
+	// Epoch rises with each change of node, and Reason says why the last one was made.
+	Epoch    uint64   `json:"epoch"`
+	Reason   string   `json:"reason,omitempty"`
 	Steps    uint64   `json:"steps"`
 	Missed   uint64   `json:"missed"`
 	Late     uint64   `json:"late"`

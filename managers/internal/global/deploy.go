@@ -14,16 +14,22 @@ import (
 // It is nil if nothing would change. New agents have no node yet.
 func deploy(old *contract.Deployment, req *contract.Request, now int64) (*contract.Deployment, *contract.Change, error) {
 	m := req.Checked
-	d := &contract.Deployment{ID: req.ID, Model: m, Slots: make([]contract.Slot, len(m.Agents)), Limit: cmp.Or(req.Limit, m.Duration)}
+	d := &contract.Deployment{ID: req.ID, Model: m, Slots: make([]contract.Slot, len(m.Agents)), Limit: cmp.Or(req.Limit, m.Duration), Files: req.Files}
 	change := &contract.Change{Model: m.Name}
 	switch {
 	case req.Version != 0 && (old == nil || old.Version != req.Version):
 		return nil, nil, contract.Outdated.Errorf("model %q has changed meanwhile", m.Name)
 	case old == nil:
 		for i := range m.Agents {
-			change.Added = append(change.Added, m.Agents[i].Name)
+			if !m.Agents[i].Foreign {
+				change.Added = append(change.Added, m.Agents[i].Name)
+			}
 		}
 		return d, change, resume(d, req.Earlier, now)
+	case old.Failure != "":
+		return nil, nil, contract.Wrong.Errorf("model %q has failed; stop it, or apply it again", m.Name)
+	case req.Files == nil:
+		d.Files = old.Files
 	}
 	d.ID, d.Started, d.Start = old.ID, old.Started, old.Start
 	if req.Limit == 0 && m.Duration == old.Model.Duration {
@@ -60,7 +66,9 @@ func update(d, old *contract.Deployment, change *contract.Change, now int64) {
 	for i := range d.Model.Agents {
 		a := &d.Model.Agents[i]
 		j, stays := before[a.Name]
-		if delete(before, a.Name); !stays {
+		if delete(before, a.Name); a.Foreign {
+			continue
+		} else if !stays {
 			d.Slots[i].Since, change.Added = now, append(change.Added, a.Name)
 			continue
 		}
@@ -72,7 +80,7 @@ func update(d, old *contract.Deployment, change *contract.Change, now int64) {
 		}
 	}
 	for i := range old.Model.Agents {
-		if _, gone := before[old.Model.Agents[i].Name]; gone {
+		if _, gone := before[old.Model.Agents[i].Name]; gone && !old.Model.Agents[i].Foreign {
 			change.Removed = append(change.Removed, old.Model.Agents[i].Name)
 		}
 	}

@@ -1,115 +1,161 @@
 package global
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"maps"
 	"slices"
+	"sync"
+	"time"
 
 	"github.com/tsdlplatform/tsdl-platform/managers/internal/acl"
 	"github.com/tsdlplatform/tsdl-platform/managers/internal/contract"
 )
 
-// A Manager answers the requests of local managers.
-type Manager struct {
-	Node    string
-	Replica *Replica
-	Post    *acl.Post
-	// Now returns the time in Unix nanoseconds.
-	Now func() int64
+// retryPause is the longest wait before asking a node again that did not answer.
+const retryPause = 100 * time.Millisecond
+
+// A Consensus orders commands. Its errors are of the fault Unavailable unless the state refuses.
+type Consensus interface {
+	// Commit returns once the command has been applied to this node's replica.
+	Commit(ctx context.Context, c *Command) error
+	// Barrier proves that this node leads, and that its replica is up to date.
+	Barrier(ctx context.Context) error
 }
 
-// Handle is the manager's [acl.Handler]. It answers once the change is in force on the nodes.
+// A Manager answers the requests of local managers. Every node has one, but only the leader's works.
+type Manager struct {
+	Replica   *Replica
+	Consensus Consensus
+	Post      *acl.Post
+	// Now returns the time in Unix nanoseconds.
+	Now func() int64
+
+	// planning spares commands from making one another stale.
+	planning sync.Mutex
+}
+
+// Handle is the manager's [acl.Handler]. It answers a user's request once the change is in force.
 func (g *Manager) Handle(ctx context.Context, l *acl.Letter, agree func()) (acl.Letter, error) {
+	if err := g.Consensus.Barrier(ctx); err != nil {
+		return acl.Letter{}, err
+	}
 	req := l.Request
-	var change *contract.Change
-	err := g.commit(func(s *State) (c *Command, err error) {
+	change, models := &contract.Change{Model: req.Model}, []string{req.Model}
+	err := g.commit(ctx, func(s *State) (c *Command, err error) {
+		if req.Model == "" {
+			models = slices.Collect(maps.Keys(s.Models))
+		}
 		if slices.Contains(s.Requests, req.ID) {
-			change = &contract.Change{Model: req.Model}
 			return nil, nil
 		}
-		if c, change, err = g.decide(s, req); c == nil || req.DryRun {
+		if c, change, err = decide(s, req, g.Now()); err != nil || req.DryRun {
 			return nil, err
 		}
 		c.Request = req.ID
-		return c, err
+		return c, nil
 	})
 	if err != nil {
 		return acl.Letter{}, err
 	}
-	if agree(); !req.DryRun {
-		change.Version, err = g.settle(ctx, req.Model)
+	agree()
+	if internal := []contract.Action{contract.Register, contract.Renew, contract.Fail}; !req.DryRun && !slices.Contains(internal, req.Action) {
+		for _, model := range models {
+			err = errors.Join(err, g.settle(ctx, model, req.Action == contract.Deploy))
+		}
+	}
+	s, _ := g.Replica.State()
+	if change.Version = s.Revision; s.Models[req.Model] != nil {
+		change.Version = s.Models[req.Model].Version
 	}
 	return acl.Letter{Change: change}, err
 }
 
-// decide works out the command for a request, or nil if what it asks for already holds.
-func (g *Manager) decide(s *State, req *contract.Request) (*Command, *contract.Change, error) {
-	change := &contract.Change{Model: req.Model}
-	d, err := s.Deployment(req.Model)
-	switch {
-	case req.Action == contract.Deploy:
-		if d, change, err = deploy(d, req, g.Now()); d != nil {
-			for i := range d.Slots {
-				d.Slots[i].Node, d.Slots[i].Epoch = g.Node, 1
-			}
-		}
-	case err != nil:
-	case req.Action == contract.Stop:
-		return &Command{Remove: req.Model}, change, nil
-	case req.Action == contract.Hold, req.Action == contract.Resume:
-		d, err = hold(d, req.Agent, req.Action == contract.Hold)
-	default:
-		err = contract.Wrong.Errorf("the global manager has no action %q", req.Action)
-	}
-	if d == nil || err != nil {
-		return nil, change, err
-	}
-	return put(req.Model, d), change, nil
-}
-
-func put(model string, d *contract.Deployment) *Command {
-	return &Command{Put: map[string]*contract.Deployment{model: d}}
-}
-
-// commit plans a command from the latest state until one takes effect, or the plan is nil.
-func (g *Manager) commit(plan func(*State) (*Command, error)) error {
+// commit plans a command from the latest state until one takes effect, or there is nothing to do.
+func (g *Manager) commit(ctx context.Context, plan func(*State) (*Command, error)) error {
+	g.planning.Lock()
+	defer g.planning.Unlock()
 	for {
 		s, _ := g.Replica.State()
 		c, err := plan(s)
-		if c == nil || err != nil {
+		if c == nil || c.empty() || err != nil {
 			return err
 		}
 		c.Base = s.Revision
-		if err := g.Replica.Apply(c); !errors.Is(err, ErrStale) {
+		if err := g.Consensus.Commit(ctx, c); !errors.Is(err, ErrStale) {
 			return err
 		}
 	}
 }
 
-// settle waits until a model runs as the state says, and returns its version. It starts a new
-// model once all its agents are initialized, and removes it again if one of them fails to be.
-func (g *Manager) settle(ctx context.Context, model string) (uint64, error) {
+// settle waits until every live node runs a model as the state says. It starts a new model once
+// all its agents are initialized, and removes it again if one of them fails to be. If strict, it
+// also reports agents that failed to start in a running model.
+func (g *Manager) settle(ctx context.Context, model string, strict bool) error {
 	for {
-		s, _ := g.Replica.State()
+		s, changed := g.Replica.State()
 		d := s.Models[model]
-		_, failure := g.Post.Request(ctx, acl.Global, g.Node, &contract.Request{Action: contract.Assign, Model: model, Version: s.Revision})
-		switch {
-		case d == nil:
-			return 0, failure
-		case d.Started:
-			return d.Version, failure
+		silence, failure := g.assign(ctx, s, model)
+		if silence != nil {
+			select {
+			case <-changed:
+			case <-time.After(retryPause):
+			}
+			if err := g.Consensus.Barrier(ctx); err != nil {
+				return contract.Unavailable.Errorf("%v, after %v", err, silence)
+			}
+			continue
 		}
-		err := g.commit(func(s *State) (*Command, error) {
+		switch {
+		case d == nil && strict:
+			return contract.Failed.Errorf("model %q was removed before it ran", model)
+		case d == nil:
+			return failure
+		case d.Started && strict:
+			return failure
+		case d.Started:
+			return nil
+		}
+		err := g.commit(ctx, func(s *State) (*Command, error) {
 			switch {
 			case s.Models[model] != d:
 				return nil, nil
 			case failure != nil:
 				return &Command{Remove: model}, nil
 			}
-			return put(model, start(d, g.Now())), nil
+			return new(Command).put(model, start(d, g.Now())), nil
 		})
 		if failure != nil || err != nil {
-			return 0, errors.Join(failure, err)
+			return cmp.Or(failure, err)
 		}
 	}
+}
+
+// assign asks all live nodes at once to catch up with a state. It tells why one did not answer,
+// and why one could not.
+func (g *Manager) assign(ctx context.Context, s *State, model string) (silence, failure error) {
+	names := slices.Sorted(maps.Keys(s.Nodes))
+	errs := make([]error, len(names))
+	var asking sync.WaitGroup
+	for i, name := range names {
+		if s.Nodes[name].Ready() {
+			asking.Go(func() {
+				_, errs[i] = g.Post.Request(ctx, name, acl.Global, name, &contract.Request{Action: contract.Assign, Model: model, Version: s.Revision})
+			})
+		}
+	}
+	asking.Wait()
+	for i, err := range errs {
+		switch fault := contract.FaultOf(err); {
+		case err == nil:
+		case fault == contract.Unavailable:
+			silence = err
+		case failure == nil && s.Nodes[names[i]].Solo:
+			failure = err
+		case failure == nil:
+			failure = fault.Errorf("on node %s: %v", names[i], err)
+		}
+	}
+	return silence, failure
 }

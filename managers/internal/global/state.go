@@ -5,6 +5,7 @@
 package global
 
 import (
+	"context"
 	"maps"
 	"slices"
 	"sync"
@@ -20,6 +21,7 @@ type State struct {
 	// Revision counts the commands that have taken effect.
 	Revision uint64
 	Models   map[string]*contract.Deployment
+	Nodes    map[string]*contract.Node
 	Requests []string
 }
 
@@ -40,6 +42,40 @@ type Command struct {
 	Put map[string]*contract.Deployment
 	// Remove names a model to remove.
 	Remove string
+	// Nodes adds or replaces nodes, and Forget names nodes to remove.
+	Nodes  map[string]*contract.Node
+	Forget []string
+}
+
+func (c *Command) empty() bool {
+	return len(c.Put)+len(c.Nodes)+len(c.Forget) == 0 && c.Remove == ""
+}
+
+func (c *Command) put(model string, d *contract.Deployment) *Command {
+	if c.Put == nil {
+		c.Put = map[string]*contract.Deployment{}
+	}
+	c.Put[model] = d
+	return c
+}
+
+func (c *Command) set(n contract.Node) *Command {
+	if c.Nodes == nil {
+		c.Nodes = map[string]*contract.Node{}
+	}
+	c.Nodes[n.Name] = &n
+	return c
+}
+
+// nodesAfter returns the nodes as they will be after a command.
+func (s *State) nodesAfter(c *Command) map[string]*contract.Node {
+	nodes := map[string]*contract.Node{}
+	maps.Copy(nodes, s.Nodes)
+	maps.Copy(nodes, c.Nodes)
+	for _, name := range c.Forget {
+		delete(nodes, name)
+	}
+	return nodes
 }
 
 // ErrStale reports a command that was worked out from an earlier state.
@@ -49,7 +85,7 @@ func (s *State) apply(c *Command) (*State, error) {
 	if c.Base != s.Revision {
 		return s, ErrStale
 	}
-	next := &State{Revision: s.Revision + 1, Models: map[string]*contract.Deployment{}, Requests: s.Requests}
+	next := &State{Revision: s.Revision + 1, Models: map[string]*contract.Deployment{}, Nodes: s.nodesAfter(c), Requests: s.Requests}
 	maps.Copy(next.Models, s.Models)
 	for name, put := range c.Put {
 		d := *put
@@ -82,6 +118,21 @@ func (r *Replica) State() (*State, <-chan struct{}) {
 	return r.state, r.changed
 }
 
+// Await returns the first state that it sees at or after a revision.
+func (r *Replica) Await(ctx context.Context, revision uint64) (*State, error) {
+	for {
+		s, changed := r.State()
+		if s.Revision >= revision {
+			return s, nil
+		}
+		select {
+		case <-changed:
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+	}
+}
+
 // Apply carries out a committed command. It reads no clock and does no I/O.
 func (r *Replica) Apply(c *Command) error {
 	r.mu.Lock()
@@ -91,6 +142,13 @@ func (r *Replica) Apply(c *Command) error {
 		r.replace(next)
 	}
 	return err
+}
+
+// Restore replaces the state with that of a snapshot.
+func (r *Replica) Restore(s *State) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.replace(s)
 }
 
 func (r *Replica) replace(s *State) {

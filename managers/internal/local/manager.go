@@ -4,8 +4,10 @@ package local
 import (
 	"context"
 	"log/slog"
+	"strings"
 	"sync"
 
+	"github.com/tsdlplatform/tsdl-platform/agents"
 	"github.com/tsdlplatform/tsdl-platform/managers/internal/acl"
 	"github.com/tsdlplatform/tsdl-platform/managers/internal/contract"
 	"github.com/tsdlplatform/tsdl-platform/managers/internal/global"
@@ -13,15 +15,21 @@ import (
 
 // A Manager commands a container. Each model has a worker, so that none holds up another.
 type Manager struct {
+	Node      string
 	Container contract.Container
 	Replica   *global.Replica
-	Log       *slog.Logger
+	// Ask sends a request to the global manager, wherever that is.
+	Ask func(context.Context, contract.Request) (*contract.Change, error)
+	Log *slog.Logger
+
+	// tasks are the goroutines that Wait waits for.
+	tasks sync.WaitGroup
 
 	mu sync.Mutex
-	// revision is that of the state that the workers have been given.
-	revision uint64
-	workers  map[string]*worker
-	// progress is closed when revision rises or a worker finishes a job.
+	// state is the one that the workers have been given.
+	state   *global.State
+	workers map[string]*worker
+	// progress is closed when the state is replaced or a worker finishes a job.
 	progress chan struct{}
 }
 
@@ -33,21 +41,35 @@ type worker struct {
 	err error
 }
 
-// Run follows the state until ctx ends.
-func (m *Manager) Run(ctx context.Context) {
-	var workers sync.WaitGroup
-	defer workers.Wait()
+// Follow runs what the replica says until ctx ends, and tells seen of each state.
+func (m *Manager) Follow(ctx context.Context, seen func(*global.State)) {
 	for {
 		s, changed := m.Replica.State()
-		for _, model := range m.want(s) {
-			workers.Go(func() { m.work(ctx, model) })
-		}
+		m.Run(ctx, s)
+		seen(s)
 		select {
 		case <-changed:
 		case <-ctx.Done():
 			return
 		}
 	}
+}
+
+// Run sets the workers going towards a state, and returns.
+func (m *Manager) Run(ctx context.Context, s *global.State) {
+	for _, model := range m.want(s) {
+		m.tasks.Go(func() { m.work(ctx, model) })
+	}
+}
+
+// Wait returns when all that the manager has started has ended with its context.
+func (m *Manager) Wait() { m.tasks.Wait() }
+
+// State returns the state that the node is running, or nil before the first.
+func (m *Manager) State() *global.State {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.state
 }
 
 // want hands a state to the workers, and returns the models whose workers must be set going.
@@ -67,7 +89,7 @@ func (m *Manager) want(s *global.State) (idle []string) {
 			w.busy, idle = true, append(idle, model)
 		}
 	}
-	m.revision = s.Revision
+	m.state = s
 	m.announce()
 	return idle
 }
@@ -91,6 +113,12 @@ func (m *Manager) work(ctx context.Context, model string) {
 			err, wants = m.Container.Remove(ctx, has.ID), nil
 		} else {
 			err = m.Container.Apply(ctx, wants)
+			if wants.Started && (has == nil || !has.Started) && m.Ask != nil {
+				m.tasks.Go(func() { m.relayFailure(ctx, wants) })
+			}
+		}
+		if err != nil && m.Ask != nil && ctx.Err() == nil {
+			m.Log.Error("run a model", "model", model, "error", err)
 		}
 		m.mu.Lock()
 		w.has, w.err = wants, err
@@ -101,25 +129,60 @@ func (m *Manager) work(ctx context.Context, model string) {
 	}
 }
 
-// Handle is the manager's [acl.Handler]. It answers once a model runs as of a given revision.
+// relayFailure tells the global manager if this node's part of a run fails, so that all parts end.
+func (m *Manager) relayFailure(ctx context.Context, d *contract.Deployment) {
+	failure := m.Container.Wait(ctx, d.ID)
+	for failure != nil && ctx.Err() == nil {
+		_, err := m.Ask(ctx, contract.Request{Action: contract.Fail, Model: d.Model.Name, Run: d.ID, Failure: failure.Error()})
+		if contract.FaultOf(err) != contract.Unavailable {
+			return
+		}
+	}
+}
+
+// Report is the manager's [acl.Handler] for the monitoring ontology.
+func (m *Manager) Report(ctx context.Context, l *acl.Letter, _ func()) (acl.Letter, error) {
+	answer := acl.Letter{Message: l.Reply(agents.Inform, "(status)"), Runs: map[string]contract.RunStatus{}}
+	if s := m.State(); s != nil {
+		for _, d := range s.Models {
+			answer.Runs[d.ID] = m.Container.Status(ctx, d.ID)
+		}
+	}
+	return answer, nil
+}
+
+// Deliver is the [acl.Handler] for this node's agents.
+func (m *Manager) Deliver(ctx context.Context, l *acl.Letter, _ func()) (acl.Letter, error) {
+	model, agent, _ := strings.Cut(l.Receivers[0], "/")
+	s, _ := m.Replica.State()
+	d, err := s.Deployment(model)
+	if err != nil {
+		return acl.Letter{}, err
+	}
+	reply, err := m.Container.Send(ctx, d.ID, agent, l.Message)
+	return acl.Letter{Message: reply}, err
+}
+
+// Handle is the manager's [acl.Handler] for the management ontology. It answers once a model runs
+// as of a given revision.
 func (m *Manager) Handle(ctx context.Context, l *acl.Letter, agree func()) (acl.Letter, error) {
 	req := l.Request
 	if req.Action != contract.Assign {
 		return acl.Letter{}, contract.Wrong.Errorf("a local manager has no action %q", req.Action)
 	}
 	agree()
-	return acl.Letter{}, m.Await(ctx, req.Model, req.Version)
+	return acl.Letter{}, m.await(ctx, req.Model, req.Version)
 }
 
-// Await returns once the container has caught up with a revision of the state, for one model.
-func (m *Manager) Await(ctx context.Context, model string, revision uint64) error {
+// await returns once the container has caught up with a revision of the state, for one model.
+func (m *Manager) await(ctx context.Context, model string, revision uint64) error {
 	for {
 		m.mu.Lock()
 		if m.progress == nil {
 			m.progress = make(chan struct{})
 		}
 		w, progress := m.workers[model], m.progress
-		done := m.revision >= revision && (w == nil || w.has == w.wants || w.has != nil && w.has.Version >= revision)
+		done := m.state != nil && m.state.Revision >= revision && (w == nil || w.has == w.wants || w.has != nil && w.has.Version >= revision)
 		var err error
 		if w != nil {
 			err = w.err

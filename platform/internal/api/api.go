@@ -44,6 +44,15 @@ type Sample struct {
 // A problem is the body of every error response, and the last line of a stream that fails.
 type problem struct {
 	Error string `json:"error,omitempty"`
+	// Diagnostics are the mistakes in a model.
+	Diagnostics []diagnostic `json:"diagnostics,omitempty"`
+}
+
+type diagnostic struct {
+	File    string `json:"file"`
+	Line    int    `json:"line"`
+	Column  int    `json:"column"`
+	Message string `json:"message"`
 }
 
 var statusCodes = map[managers.Fault]int{

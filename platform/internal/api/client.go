@@ -13,8 +13,11 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tsdlplatform/tsdl-platform/agents"
 	"github.com/tsdlplatform/tsdl-platform/managers"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/key"
+	"github.com/tsdlplatform/tsdl-platform/platform/internal/node"
+	"github.com/tsdlplatform/tsdl-platform/tsdl"
 )
 
 // A Client calls one node's API.
@@ -88,6 +91,45 @@ func (c *Client) Hold(ctx context.Context, t Target, held bool) (managers.Change
 // Set changes parameters of an agent.
 func (c *Client) Set(ctx context.Context, t Target, params map[string]string) (managers.Change, error) {
 	return call[managers.Change](ctx, c, http.MethodPatch, t.path()+"/parameters", params)
+}
+
+// Apply deploys or updates a model.
+func (c *Client) Apply(ctx context.Context, s *node.Submission) (managers.Change, error) {
+	return call[managers.Change](ctx, c, http.MethodPost, "/v1/models", s)
+}
+
+// Stop removes a model.
+func (c *Client) Stop(ctx context.Context, model string) (managers.Change, error) {
+	return call[managers.Change](ctx, c, http.MethodDelete, Target{Model: model}.path(), nil)
+}
+
+// Move moves an agent to a node.
+func (c *Client) Move(ctx context.Context, t Target, node string) (managers.Change, error) {
+	return call[managers.Change](ctx, c, http.MethodPut, t.path()+"/node/"+url.PathEscape(node), nil)
+}
+
+// Drain empties a node, or lets it take agents again.
+func (c *Client) Drain(ctx context.Context, node string, draining bool) (managers.Change, error) {
+	method := http.MethodDelete
+	if draining {
+		method = http.MethodPut
+	}
+	return call[managers.Change](ctx, c, method, "/v1/nodes/"+url.PathEscape(node)+"/drain", nil)
+}
+
+// Remove takes a dead node out of the cluster.
+func (c *Client) Remove(ctx context.Context, node string) (managers.Change, error) {
+	return call[managers.Change](ctx, c, http.MethodDelete, "/v1/nodes/"+url.PathEscape(node), nil)
+}
+
+// Send gives a message to an agent, and returns its reply.
+func (c *Client) Send(ctx context.Context, t Target, m agents.Message) (agents.Message, error) {
+	return call[agents.Message](ctx, c, http.MethodPost, t.path()+"/messages", m)
+}
+
+// Trace passes on the latest messages between managers and, to follow, all later ones.
+func (c *Client) Trace(ctx context.Context, following bool, each func(managers.Traced) error) error {
+	return follow(ctx, c, fmt.Sprint("/v1/trace?follow=", following), each)
 }
 
 // Watch passes on samples until ctx or the run ends.
@@ -168,6 +210,13 @@ func (c *Client) send(ctx context.Context, method, path string, body any) (io.Re
 func (c *Client) errorOf(resp *http.Response, failure problem) error {
 	if resp.StatusCode == http.StatusUnauthorized {
 		return fmt.Errorf("%s refuses this key; give the node's own with --key-file", c.base.Host)
+	}
+	var diagnostics tsdl.Diagnostics
+	for _, d := range failure.Diagnostics {
+		diagnostics = append(diagnostics, tsdl.Diagnostic{Place: tsdl.Place{File: d.File, Line: d.Line, Column: d.Column}, Message: d.Message})
+	}
+	if diagnostics != nil {
+		return diagnostics
 	}
 	for fault, code := range statusCodes {
 		if code == resp.StatusCode && failure.Error != "" {

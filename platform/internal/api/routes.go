@@ -14,7 +14,10 @@ import (
 )
 
 const (
-	maxParams = 4 << 20
+	maxParams  = 4 << 20
+	maxMessage = 1 << 20
+	// maxSubmission has room for the largest model in base64.
+	maxSubmission = 96 << 20
 	// stallTime is how long a stream waits for a client that reads nothing.
 	stallTime = time.Minute
 )
@@ -24,6 +27,14 @@ func routes(n *node.Node) http.Handler {
 	mux.Handle("GET /v1/status", answer(h.status))
 	mux.Handle("GET /v1/models/{model}/agents/{agent}", answer(h.get))
 	mux.Handle("PATCH /v1/models/{model}/agents/{agent}/parameters", answer(h.set))
+	mux.Handle("POST /v1/models", answer(h.apply))
+	mux.Handle("DELETE /v1/models/{model}", answer(h.request(managers.Stop)))
+	mux.Handle("PUT /v1/models/{model}/agents/{agent}/node/{node}", answer(h.request(managers.Move)))
+	mux.Handle("POST /v1/models/{model}/agents/{agent}/messages", answer(h.send))
+	mux.Handle("PUT /v1/nodes/{node}/drain", answer(h.request(managers.Drain)))
+	mux.Handle("DELETE /v1/nodes/{node}/drain", answer(h.request(managers.Undrain)))
+	mux.Handle("DELETE /v1/nodes/{node}", answer(h.request(managers.Remove)))
+	mux.HandleFunc("GET /v1/trace", h.trace)
 	for _, path := range []string{"/v1/models/{model}", "/v1/models/{model}/agents/{agent}"} {
 		mux.Handle("POST "+path+"/hold", answer(h.request(managers.Hold)))
 		mux.Handle("POST "+path+"/resume", answer(h.request(managers.Resume)))
@@ -76,8 +87,35 @@ func (h handlers) set(r *http.Request) (*managers.Change, error) {
 
 func (h handlers) request(action managers.Action) func(*http.Request) (*managers.Change, error) {
 	return func(r *http.Request) (*managers.Change, error) {
-		return h.n.Request(r.Context(), managers.Request{Action: action, Model: r.PathValue("model"), Agent: r.PathValue("agent")})
+		return h.n.Request(r.Context(), managers.Request{
+			Action: action, Model: r.PathValue("model"), Agent: r.PathValue("agent"), Node: r.PathValue("node"),
+		})
 	}
+}
+
+func (h handlers) apply(r *http.Request) (*managers.Change, error) {
+	submission, err := readBody[node.Submission](r, maxSubmission)
+	if err != nil {
+		return nil, err
+	}
+	return h.n.Apply(r.Context(), &submission)
+}
+
+func (h handlers) send(r *http.Request) (agents.Message, error) {
+	message, err := readBody[agents.Message](r, maxMessage)
+	if err == nil && (message.Performative == "" || message.Ontology == "") {
+		err = managers.Wrong.Errorf("a message needs a performative and an ontology")
+	}
+	if err != nil {
+		return message, err
+	}
+	return h.n.Send(r.Context(), r.PathValue("model"), r.PathValue("agent"), message)
+}
+
+func (h handlers) trace(w http.ResponseWriter, r *http.Request) {
+	stream(w, func(send func([]managers.Traced) error) error {
+		return h.n.Trace(r.Context(), r.URL.Query().Get("follow") == "true", send)
+	})
 }
 
 func (h handlers) watch(w http.ResponseWriter, r *http.Request) {
@@ -121,7 +159,7 @@ func stream[T any](w http.ResponseWriter, produce func(send func([]T) error) err
 	})
 	switch {
 	case err != nil && begun:
-		_ = encoder.Encode(problem{err.Error()}) // the client may be what failed
+		_ = encoder.Encode(problem{Error: err.Error()}) // the client may be what failed
 	case err != nil:
 		respondError(w, err)
 	}

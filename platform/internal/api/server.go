@@ -16,6 +16,7 @@ import (
 	"github.com/tsdlplatform/tsdl-platform/managers"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/key"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/node"
+	"github.com/tsdlplatform/tsdl-platform/tsdl"
 )
 
 // A Server serves one node's API.
@@ -103,9 +104,9 @@ func (s *Server) guard(next http.Handler) http.Handler {
 			fmt.Fprintln(w, "ok")
 		case subtle.ConstantTimeCompare([]byte(r.Header.Get("Authorization")), want) != 1:
 			w.Header().Set("WWW-Authenticate", "Bearer")
-			respond(w, http.StatusUnauthorized, problem{"this needs the header `Authorization: Bearer` with the output of `platform token`"})
+			respond(w, http.StatusUnauthorized, problem{Error: "this needs the header `Authorization: Bearer` with the output of `platform token`"})
 		case r.Header.Get("Origin") != "" && (err != nil || origin.Host != r.Host):
-			respond(w, http.StatusForbidden, problem{"requests from other web origins are refused"})
+			respond(w, http.StatusForbidden, problem{Error: "requests from other web origins are refused"})
 		default:
 			next.ServeHTTP(w, r)
 		}
@@ -119,5 +120,11 @@ func respond[T any](w http.ResponseWriter, status int, body T) {
 }
 
 func respondError(w http.ResponseWriter, err error) {
-	respond(w, statusCodes[managers.FaultOf(err)], problem{err.Error()})
+	body, fault := problem{Error: err.Error()}, managers.FaultOf(err)
+	diagnostics, _ := errors.AsType[tsdl.Diagnostics](err)
+	for _, d := range diagnostics {
+		body.Diagnostics = append(body.Diagnostics, diagnostic{d.Place.File, d.Place.Line, d.Place.Column, d.Message})
+		fault = managers.Wrong
+	}
+	respond(w, statusCodes[fault], body)
 }

@@ -49,15 +49,16 @@ func (c *Console) erase() string {
 	return "\r" + strings.Repeat(" ", len(c.progress)) + "\r"
 }
 
-// Handler returns a log handler that writes a short line for each record from Info up.
-func (c *Console) Handler() slog.Handler { return handler{console: c} }
+// Handler returns a log handler that writes a short line for each record from a level up.
+func (c *Console) Handler(level slog.Level) slog.Handler { return handler{console: c, level: level} }
 
 type handler struct {
 	console      *Console
+	level        slog.Level
 	attrs, group string
 }
 
-func (handler) Enabled(_ context.Context, level slog.Level) bool { return level >= slog.LevelInfo }
+func (h handler) Enabled(_ context.Context, level slog.Level) bool { return level >= h.level }
 
 func (h handler) Handle(_ context.Context, r slog.Record) error {
 	attrs := h.attrs

@@ -15,13 +15,17 @@ import (
 // the others halt between two instants, and new lanes take over their agents.
 func (r *run) apply(ctx context.Context, d *managers.Deployment) error {
 	previous := r.deployment
+	same := previous != nil && slices.Equal(previous.Slots, d.Slots)
 	switch {
-	case previous != nil && d.Version <= previous.Version:
+	case previous != nil && (d.Version < previous.Version || d.Version == previous.Version && same):
 		return nil
 	case r.started() && r.info.Virtual:
 		return errors.New("a run in virtual time cannot be changed, because its results depend on the model alone")
-	case previous != nil && !previous.Started && previous.Model == d.Model && slices.Equal(previous.Slots, d.Slots):
-		r.deployment = d
+	case same && !previous.Started && previous.Model == d.Model:
+		r.deployment, r.layout.deployment = d, d
+		r.mu.Lock()
+		r.offer(r.layout, r.offers(r.layout))
+		r.mu.Unlock()
 		r.launch(r.lanes())
 		return nil
 	}
@@ -30,12 +34,54 @@ func (r *run) apply(ctx context.Context, d *managers.Deployment) error {
 		err = r.resume()
 	}
 	if err == nil {
-		err = r.arrange(ctx, d)
+		err = r.admit(ctx, d)
+	}
+	if err == nil {
+		err = r.arrange(ctx, d, false)
 	}
 	if err != nil && !r.started() {
 		r.fail(err, lane.Dawn)
 	}
 	return err
+}
+
+// admit fetches the state of the agents that a deployment brings to this node. It first lets go of
+// those that it takes away, because their new owner may be waiting for them in the same way.
+func (r *run) admit(ctx context.Context, d *managers.Deployment) error {
+	if r.c.Cluster == nil || r.info.Virtual {
+		return nil
+	}
+	var arriving []int
+	staying := 0
+	r.mu.Lock()
+	for i, slot := range d.Slots {
+		switch a := r.agents[d.Model.Agents[i].Name]; {
+		case slot.Node != r.c.Node:
+		case a != nil && a.driver != nil && a.slot.Epoch == slot.Epoch:
+			staying++
+		case slot.Prior != 0 || d.Leased(i) || d.Started && r.deployment == nil:
+			arriving = append(arriving, i)
+		}
+	}
+	here := 0
+	for _, driver := range r.drivers {
+		here += len(driver.agents)
+	}
+	r.mu.Unlock()
+	if len(arriving) == 0 {
+		return nil
+	}
+	if staying < here && r.started() {
+		without := *d
+		without.Slots = slices.Clone(d.Slots)
+		for _, i := range arriving {
+			without.Slots[i].Node = ""
+		}
+		if err := r.arrange(ctx, &without, true); errors.Is(err, errEnded) {
+			return err
+		}
+	}
+	return r.fetch(ctx, d, arriving)
 }
 
 // isolateSlow gives a lane of its own to each agent that has turned out to hold up others.
@@ -45,17 +91,18 @@ func (r *run) isolateSlow(ctx context.Context) {
 	r.isolate = false
 	r.mu.Unlock()
 	if wanted && !r.ending.interrupted() {
-		if err := r.arrange(ctx, r.deployment); err != nil {
+		if err := r.arrange(ctx, r.deployment, false); err != nil {
 			r.log.Error("give a slow agent its own lane", "error", err)
 		}
 	}
 }
 
-func (r *run) arrange(ctx context.Context, d *managers.Deployment) error {
+func (r *run) arrange(ctx context.Context, d *managers.Deployment, partial bool) error {
 	layout, err := r.layOut(d)
 	if err != nil {
 		return err
 	}
+	layout.partial = partial
 	running, old := r.started(), r.lanes()
 	drivers, retired := layout.match(old)
 	for _, driver := range retired {
@@ -63,29 +110,25 @@ func (r *run) arrange(ctx context.Context, d *managers.Deployment) error {
 			return errEnded
 		}
 	}
-	if running {
-		r.checkpoint(false)
-	}
+	// The disk and other nodes can wait until the lanes are going again.
+	defer r.secure(r.save())
+	r.stopReceivers()
 	leavers := r.adopt(layout, drivers)
-	r.deployment = d
-	var fresh []*driver
-	for _, driver := range drivers {
-		if !slices.Contains(old, driver) {
-			fresh = append(fresh, driver)
-		}
-	}
+	r.deployment, r.layout = d, layout
+	fresh := slices.DeleteFunc(slices.Clone(drivers), func(d *driver) bool { return d.launched })
 	if err := r.connect(layout, drivers, fresh); err != nil {
+		r.deployment = nil
 		r.fail(err, lane.Dawn)
 		return err
 	}
 	for _, driver := range retired {
 		driver.detach()
 	}
-	if !running {
-		// No agent steps until all are initialized, and sinks are the last to be touched.
+	// No agent steps until all are initialized, and sinks are the last to be touched. A node that
+	// comes back to a running model starts what it can.
+	if !running && !d.Started {
 		for _, driver := range fresh {
 			if err := driver.open(ctx); err != nil {
-				r.deployment = nil
 				return err
 			}
 		}
@@ -99,7 +142,7 @@ func (r *run) arrange(ctx context.Context, d *managers.Deployment) error {
 	return errors.Join(errs...)
 }
 
-// launch sets lanes going, if the deployment has started.
+// launch sets lanes and links going, if the deployment has started.
 func (r *run) launch(fresh []*driver) {
 	if !r.started() {
 		return
@@ -107,15 +150,17 @@ func (r *run) launch(fresh []*driver) {
 	r.start.Store(r.deployment.Start)
 	r.going.Store(true)
 	r.ending.configure(r.deployment, r.lanes())
+	r.subscribe(r.layout, fresh)
 	for _, d := range fresh {
 		d.launch(r.deployment.Start)
 	}
+	r.announce()
 }
 
 // layOut decides the lanes for this node's agents. It changes nothing.
 func (r *run) layOut(d *managers.Deployment) (*layout, error) {
 	m := d.Model
-	l := &layout{run: r, deployment: d, flows: flowsOf(m), homes: make([]Home, len(m.Agents))}
+	l := &layout{run: r, deployment: d, flows: flowsOf(m), homes: make([]Home, len(m.Agents)), began: r.c.Clock.Now()}
 	type place struct {
 		home  Home
 		apart int
@@ -130,13 +175,14 @@ func (r *run) layOut(d *managers.Deployment) (*layout, error) {
 			continue
 		}
 		if l.homes[i] = r.c.Classes.Home(a.Class); l.homes[i] == nil {
-			return nil, fmt.Errorf("agent %q: this node has no class %q", a.Name, a.Class)
+			l.homes[i] = missingClass(a.Class)
 		}
-		if _, err := r.params(a); err != nil {
-			return nil, err
+		_, unusable := r.params(a)
+		if unusable != nil && !d.Started {
+			return nil, unusable
 		}
 		p := place{home: l.homes[i]}
-		if known := r.agents[a.Name]; a.Shape.Traits.Has(agents.Blocking) || known != nil && known.slow {
+		if known := r.agents[a.Name]; a.Shape.Traits.Has(agents.Blocking) || known != nil && known.slow || l.leased(i) || unusable != nil {
 			p.apart = i + 1
 		} else if r.c.Isolate != nil {
 			p.apart = -r.c.Isolate(a.Name)
@@ -178,7 +224,7 @@ func (r *run) adopt(l *layout, drivers []*driver) (leavers []*agent) {
 			a.stopped = false
 		}
 		if a.spec, a.driver = spec, nil; l.homes[i] == nil && a.host != nil {
-			leavers = append(leavers, a)
+			leavers, a.leaving = append(leavers, a), true
 		}
 		r.agents[spec.Name], l.agents[i] = a, a
 	}
@@ -206,6 +252,13 @@ func (r *run) adopt(l *layout, drivers []*driver) (leavers []*agent) {
 	return leavers
 }
 
+// missingClass is the home of an agent that is pinned to a node without its class.
+type missingClass string
+
+func (class missingClass) Host(context.Context) (lane.Host, error) {
+	return nil, fmt.Errorf("this node has no class %q", string(class))
+}
+
 func holdVerb(held bool) lane.Verb {
 	if held {
 		return lane.Hold
@@ -217,13 +270,20 @@ func holdVerb(held bool) lane.Verb {
 func (r *run) dismiss(leavers []*agent) {
 	var moved, removed []*agent
 	for _, a := range leavers {
-		if a.slot == (managers.Slot{}) {
-			removed = append(removed, a)
-		} else {
+		if a.leaving {
 			moved = append(moved, a)
+		} else {
+			removed = append(removed, a)
 		}
 	}
 	r.stop(moved, true)
+	r.mu.Lock()
+	for _, a := range moved {
+		a.leaving, a.status = false, status{}
+	}
+	close(r.changed)
+	r.changed = make(chan struct{})
+	r.mu.Unlock()
 	r.stop(removed, false)
 	if err := r.forget(removed); err != nil {
 		r.log.Error("forget removed agents", "error", err)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/tsdlplatform/tsdl-platform/agents/lane"
@@ -14,6 +15,9 @@ import (
 
 // snapshotTime is how long a checkpoint waits for busy lanes. It uses their last snapshots instead.
 const snapshotTime = 100 * time.Millisecond
+
+// crowdedInterval is the least time before a checkpoint that links ask for to free their samples.
+const crowdedInterval = 50 * time.Millisecond
 
 // progressName is the name of a run's progress in the store's checkpoints.
 const progressName = "progress"
@@ -40,7 +44,7 @@ func (r *run) resume() error {
 	if err != nil {
 		return fmt.Errorf("read the checkpoint of %s: %w", r.info.Model, err)
 	}
-	r.serial = p.Serial
+	r.raiseSerial(p.Serial)
 	r.stored.Store(true)
 	r.ending.announce(reacher{}, p.Reach, false)
 	// The system's date may have been set back since, but the instants of a run only rise.
@@ -50,22 +54,59 @@ func (r *run) resume() error {
 	return nil
 }
 
-// checkpoint stores the lanes' latest snapshots, after asking for new ones if fresh, and then
-// acknowledges the samples that they cover.
+func (r *run) raiseSerial(serial uint64) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.serial = max(r.serial, serial)
+}
+
+// checkpoint stores the lanes' latest snapshots, after asking for new ones if fresh.
 func (r *run) checkpoint(fresh bool) {
-	if !r.started() || !r.replays || r.failure() != nil && r.info.Virtual {
-		return
-	}
-	if fresh {
+	if fresh && r.saves() {
 		r.gather()
 	}
-	err := r.save()
+	r.secure(r.save())
+}
+
+func (r *run) saves() bool {
+	return r.started() && r.replays && (r.failure() == nil || !r.info.Virtual)
+}
+
+// A draft is a checkpoint that is in the store, and nowhere else yet.
+type draft struct {
+	records []storage.Entry
+	// covered is how far its snapshots have read each link.
+	covered map[*link.Reader]lane.Instant
+	err     error
+}
+
+// secure puts a checkpoint on disk and on other nodes, and then acknowledges what it covers.
+func (r *run) secure(c *draft) {
+	if c == nil {
+		return
+	}
+	var onDisk, copied error
+	if c.err == nil && r.info.Durable {
+		var saving sync.WaitGroup
+		saving.Go(func() { onDisk = r.c.Persist() })
+		if r.c.Cluster != nil {
+			copied = r.copyOut(c.records)
+		}
+		saving.Wait()
+	}
+	if c.err == nil && copied == nil {
+		for reader, at := range c.covered {
+			reader.Acknowledge(at)
+		}
+		r.acknowledge()
+	}
+	err := errors.Join(c.err, onDisk, copied)
 	if err != nil && !r.saveFailed {
-		r.log.Error("checkpoint failed; the run goes on from memory", "error", err)
+		r.log.Warn("a checkpoint could not be secured; the run goes on", "error", err)
 	} else if err == nil && r.saveFailed {
 		r.log.Info("checkpoints work again")
 	}
-	r.saveFailed = err != nil
+	r.saved, r.saveFailed = time.Now(), err != nil
 }
 
 // gather asks readers before their producers, so that no reader's snapshot is ahead of theirs.
@@ -99,43 +140,51 @@ type take struct {
 	outlets   map[int]*link.Stream
 }
 
-func (r *run) save() error {
+// save puts the lanes' latest snapshots in the store. It returns nil if there is nothing to secure.
+func (r *run) save() *draft {
+	if !r.saves() {
+		return nil
+	}
 	var takes []take
-	covered := map[*link.Reader]lane.Instant{}
+	c := &draft{covered: map[*link.Reader]lane.Instant{}}
 	for _, d := range r.lanes() {
-		t := d.take()
-		if t.snapshots == nil {
-			continue
+		if t := d.take(); t.snapshots != nil {
+			if takes, c.err = append(takes, t), t.cover(c.covered); c.err != nil {
+				return c
+			}
 		}
-		if err := t.cover(covered); err != nil {
-			return err
-		}
-		takes = append(takes, t)
 	}
+	r.mu.Lock()
 	r.serial++
-	var entries []storage.Entry
+	serial := r.serial
+	r.mu.Unlock()
 	for _, t := range takes {
-		records, whole, err := t.records(r.serial, covered)
-		if err != nil || !whole && r.info.Virtual && r.info.Durable {
-			return err // an exact resumption needs the previous checkpoint
+		records, whole, err := t.records(serial, c.covered)
+		if c.records, c.err = append(c.records, records...), err; err != nil {
+			return c
 		}
-		entries = append(entries, records...)
+		if !whole && r.info.Virtual {
+			return nil // an exact resumption needs the previous checkpoint
+		}
 	}
-	meta, err := json.Marshal(progress{Version: 1, Serial: r.serial, Time: r.c.Clock.Now(), Reach: r.ending.announced()})
+	if len(c.records) == 0 {
+		return nil
+	}
+	c.err = r.store(c.records, progress{Version: 1, Serial: serial, Time: r.c.Clock.Now(), Reach: r.ending.announced()})
+	return c
+}
+
+func (r *run) store(records []storage.Entry, p progress) error {
+	meta, err := json.Marshal(p)
 	if err != nil {
 		return err
 	}
 	r.stored.Store(true)
-	if err := r.c.Store.PutCheckpoint(r.info.ID, append(entries, storage.Entry{Name: progressName, Data: meta})); err != nil {
-		return err
+	last := storage.Entry{Name: progressName, Data: meta}
+	if r.c.Cluster == nil {
+		return r.c.Store.PutCheckpoint(r.info.ID, append(records, last))
 	}
-	for reader, at := range covered {
-		reader.Acknowledge(at)
-	}
-	if r.c.Persist != nil {
-		return r.c.Persist()
-	}
-	return nil
+	return errors.Join(r.c.keepNewest(r.info.ID, records), r.c.Store.PutCheckpoint(r.info.ID, []storage.Entry{last}))
 }
 
 func (d *driver) take() take {

@@ -9,6 +9,7 @@ import (
 	"runtime"
 	"sync"
 
+	"github.com/tsdlplatform/tsdl-platform/agents"
 	"github.com/tsdlplatform/tsdl-platform/agents/lane"
 	"github.com/tsdlplatform/tsdl-platform/managers"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/clock"
@@ -45,6 +46,10 @@ type Config struct {
 	Secret func(name string) (string, error)
 	Clock  *clock.Clock
 	Log    *slog.Logger
+	// Cluster is nil on a single machine, and needs Persist otherwise.
+	Cluster *Cluster
+	// Files, unless nil, replaces the Files of every agent.
+	Files *agents.Files
 	// Observed says that someone may ask for attributes, which must then reach the store.
 	Observed bool
 	// Cores is how many lanes can run at once. Zero means all cores.
@@ -57,6 +62,8 @@ type Config struct {
 // A Container implements [managers.Container]. All methods are safe for concurrent use.
 type Container struct {
 	Config
+	// keeping makes comparing records and storing them one step.
+	keeping sync.Mutex
 
 	mu   sync.Mutex
 	runs map[string]*run
@@ -69,7 +76,11 @@ func New(config Config) *Container {
 	if config.Cores == 0 {
 		config.Cores = runtime.GOMAXPROCS(0)
 	}
-	return &Container{Config: config, runs: map[string]*run{}, culprits: map[Home]culprit{}}
+	c := &Container{Config: config, runs: map[string]*run{}, culprits: map[Home]culprit{}}
+	if c.Cluster != nil {
+		c.serveCluster()
+	}
+	return c
 }
 
 func (c *Container) run(id string) *run {
@@ -87,7 +98,18 @@ func (c *Container) Apply(ctx context.Context, d *managers.Deployment) error {
 		c.runs[d.ID] = r
 	}
 	c.mu.Unlock()
-	return r.do(ctx, func() error { return r.apply(ctx, d) })
+	if d.Failure != "" {
+		r.fail(errors.New(d.Failure), r.furthest())
+		if r.info.Virtual { // what it waits for may never come
+			r.ending.abandon()
+		}
+		return nil
+	}
+	err := r.do(ctx, func() error { return r.apply(ctx, d) })
+	if errors.Is(err, errEnded) && c.Cluster != nil && r.going.Load() {
+		return nil
+	}
+	return err
 }
 
 // Interrupt ends a run at the present instant and lets it drain for a while. A second call ends
@@ -115,12 +137,16 @@ func (c *Container) Wait(ctx context.Context, id string) error {
 // Remove implements [managers.Container].
 func (c *Container) Remove(ctx context.Context, id string) error {
 	if r := c.run(id); r != nil {
-		r.interrupt()
+		if r.interrupt(); r.info.Virtual && c.Cluster != nil {
+			r.ending.abandon() // the nodes have no common instant to drain to
+		}
 		select {
 		case <-r.ended:
 		case <-ctx.Done():
 			return ctx.Err()
 		}
+		r.partWithReaders(ctx)
+		r.hangUp()
 		c.mu.Lock()
 		delete(c.runs, id)
 		c.mu.Unlock()
@@ -138,10 +164,12 @@ func (c *Container) Close() {
 	c.runs = map[string]*run{}
 	c.mu.Unlock()
 	for _, r := range runs {
+		r.handingOver.Store(c.Cluster != nil)
 		r.interrupt()
 	}
 	for _, r := range runs {
 		<-r.ended
+		r.hangUp()
 	}
 }
 
@@ -149,4 +177,11 @@ func (c *Container) Close() {
 func (c *Container) Started(id string) bool {
 	r := c.run(id)
 	return r != nil && r.going.Load()
+}
+
+// Idle reports whether the container has no run.
+func (c *Container) Idle() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return len(c.runs) == 0
 }

@@ -26,7 +26,9 @@ type driver struct {
 	// finite says that the lane has finite sources, and guarded that it has members with a timeout.
 	finite, guarded bool
 	// clocked says that the lane has ticks, which deserve a precise timer.
-	clocked  bool
+	clocked bool
+	// leased says that its one agent needs a lease.
+	leased   bool
 	launched bool
 	start    int64
 
@@ -50,6 +52,9 @@ type driver struct {
 	runner  lane.Runner
 	outlets map[int]*link.Stream
 	orders  orders
+	// replies are where the answers to the mail go, by ID, and mailed is the latest ID.
+	replies map[uint64]chan<- agents.Message
+	mailed  uint64
 	asked   lane.Instant
 	passed  lane.Instant
 	// snapshots are the latest, which wait here for the next checkpoint.
@@ -61,6 +66,7 @@ type driver struct {
 // orders are what the lane is to be told at the next exchange.
 type orders struct {
 	commands           []lane.Command
+	mail               []lane.Mail
 	report, save, halt bool
 	rerouted           bool
 }
@@ -69,6 +75,7 @@ func newDriver(l *layout, p part) *driver {
 	d := &driver{
 		run: l.run, layout: l, part: p, home: l.homes[p.agents[0]], outlets: map[int]*link.Stream{},
 		wake: newSignal(), ready: make(chan struct{}), done: make(chan struct{}), asked: lane.Dawn, passed: lane.Dawn,
+		replies: map[uint64]chan<- agents.Message{}, leased: l.leased(p.agents[0]),
 	}
 	for member := range p.agents {
 		d.finite = d.finite || d.spec(member).Shape.Traits.Has(agents.Finite)

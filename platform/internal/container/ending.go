@@ -60,6 +60,11 @@ func (e *ending) configure(d *managers.Deployment, drivers []*driver) {
 				e.reading[key] = true
 			}
 		}
+		for i, slot := range d.Slots {
+			if slot.Node != e.r.c.Node && d.Model.Agents[i].Shape.Traits.Has(agents.Finite) {
+				e.reading[reacher{node: slot.Node}] = true
+			}
+		}
 	})
 }
 
@@ -109,6 +114,16 @@ func (e *ending) announce(who reacher, reach lane.Instant, reading bool) {
 			delete(e.reading, who)
 		}
 	})
+}
+
+// local returns the reach, and whether finite sources on this node have yet to finish.
+func (e *ending) local() (reach lane.Instant, reading bool) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	for who := range e.reading {
+		reading = reading || who.driver != nil
+	}
+	return e.reach, reading || e.reading == nil
 }
 
 func (e *ending) announced() lane.Instant {

@@ -28,9 +28,9 @@ func (x *exchange) prepare() (halt bool) {
 	default:
 	}
 	x.mu.Lock()
-	orders, asked := x.orders, x.driver.asked
-	x.orders.commands, x.orders.report, x.orders.save, x.orders.rerouted = nil, false, false, false
-	if orders.rerouted || x.streams == nil {
+	given, asked := x.orders, x.driver.asked
+	x.orders = orders{halt: given.halt}
+	if given.rerouted || x.streams == nil {
 		x.streams, x.patient = maps.Clone(x.outlets), nil
 		for member, stream := range x.streams {
 			if r.info.Virtual || x.plan.Members[member].CanWait {
@@ -62,12 +62,14 @@ func (x *exchange) prepare() (halt bool) {
 	for _, stream := range x.patient {
 		full = full || req.End != lane.Dawn && stream.Full()
 	}
-	req.Throttle, req.Pause = full && !r.info.Virtual, full && r.info.Virtual && !x.closing || orders.halt
-	req.Commands = orders.commands
-	req.Report = orders.report || orders.halt || x.closing
-	req.Save = orders.save || orders.halt || x.closing && r.info.Durable
-	req.Now = r.c.Clock.Now()
-	return orders.halt
+	req.Throttle, req.Pause = full && !r.info.Virtual, full && r.info.Virtual && !x.closing || given.halt
+	req.Commands, req.Mail = given.commands, given.mail
+	req.Report = given.report || given.halt || x.closing
+	req.Save = given.save || given.halt || x.closing && r.info.Durable
+	if req.Now = r.c.Clock.Now(); x.leased {
+		req.Lease = req.Now + int64(x.leaseLeft())
+	}
+	return given.halt
 }
 
 func (x *exchange) askUpstream(at lane.Instant) {
@@ -102,6 +104,7 @@ func (x *exchange) deliver() {
 	}
 	if x.finite {
 		r.ending.announce(reacher{driver: x.driver}, resp.Reach, resp.Reading)
+		r.announce()
 	}
 	for _, member := range resp.Slow {
 		r.foundSlow(x.agents[member])
@@ -121,6 +124,12 @@ func (x *exchange) deliver() {
 	}
 	if resp.Reported {
 		notify(&x.reported)
+	}
+	for _, mail := range resp.Replies {
+		if reply := x.replies[mail.ID]; reply != nil {
+			reply <- mail.Message
+			delete(x.replies, mail.ID)
+		}
 	}
 }
 

@@ -23,7 +23,21 @@ type layout struct {
 	homes  []Home
 	agents []*agent
 	parts  []part
+	began  int64
+	// partial says that agents which are on their way to this node have been left out.
+	partial bool
 }
+
+// version is what this node's acknowledgements hold for. A partial layout's hold for none, because
+// they leave out the readers that are on their way.
+func (l *layout) version() uint64 {
+	if l.partial {
+		return 0
+	}
+	return l.deployment.Version
+}
+
+func (l *layout) leased(agent int) bool { return l.run.c.Cluster != nil && l.deployment.Leased(agent) }
 
 // match returns a driver for each part, keeping the old ones that run exactly that part. It lists
 // the others with the slowest to halt first, so that quick lanes do not wait for them.
@@ -55,7 +69,7 @@ func (l *layout) sameLane(p part, d *driver) bool {
 	return slices.EqualFunc(d.part.agents, p.agents, func(i, j int) bool {
 		a, b := &old.Model.Agents[i], &now.Model.Agents[j]
 		return a.Name == b.Name && sameInstance(a, b) &&
-			a.OnFailure == b.OnFailure && a.Timeout == b.Timeout && a.MaxLag == b.MaxLag &&
+			a.OnFailure == b.OnFailure && a.Timeout == b.Timeout && a.MaxLag == b.MaxLag && a.Exclusive == b.Exclusive &&
 			old.Slots[i].Epoch == now.Slots[j].Epoch && d.layout.flows[i] == l.flows[j] &&
 			slices.EqualFunc(a.Inputs, b.Inputs, func(x, y tsdl.Input) bool {
 				from, to := &old.Model.Agents[x.Agent], &now.Model.Agents[y.Agent]
@@ -86,43 +100,56 @@ func (r *run) connect(l *layout, drivers, fresh []*driver) error {
 	for i, d := range fresh {
 		d.wire(records[i])
 	}
+	r.dismissGuests(false)
 	read := map[*agent]bool{}
 	for _, d := range drivers {
 		for _, in := range d.imports {
 			read[in.from] = true
 		}
 	}
-	for i, a := range l.agents {
-		if a.linked = read[a]; !a.linked && !r.scribe.watching(a) {
-			a.stream = nil
-		}
-		if a.driver != nil {
-			r.export(a, l.flows[i].canWait)
+	offers := r.offers(l)
+	for _, offered := range offers {
+		for name := range offered {
+			read[r.agents[name]] = true
 		}
 	}
+	r.offer(l, offers)
 	for i, d := range fresh {
 		for member, rec := range records[i] {
-			// A stream that has outlived the agent's lane still holds these.
-			if a := d.agents[member]; rec != nil && a.host == nil && a.stream != nil && !a.exported {
-				a.stream.Publish(rec.chunks, lane.Dawn)
+			// Unless the stream has outlived the agent's last lane, it starts from the record.
+			if a := d.agents[member]; a.stream != nil && !a.exported {
+				if a.stream.Clear(); rec != nil {
+					a.stream.Publish(rec.chunks, lane.Dawn)
+				}
 			}
 		}
 	}
-	for _, a := range l.agents {
-		a.exported = a.driver != nil && a.stream != nil
+	for i, a := range l.agents {
+		a.linked, a.patient = read[a], l.flows[i].canWait || r.info.Virtual
+		r.export(a)
 	}
 	return nil
 }
 
+// wanted reports whether anything outside its lane reads an agent. The run's lock must be held.
+func (r *run) wanted(a *agent) bool { return a.linked || a.guests > 0 || r.scribe.watches[a] != nil }
+
 // export tells an agent's lane whether to publish its samples. Saying so again makes it repeat the
-// present values, for the sake of new readers.
-func (r *run) export(a *agent, canWait bool) {
-	if a.stream != nil {
-		a.stream.Connect(a.driver, canWait || r.info.Virtual)
+// present values, for the sake of new readers. The run's lock must be held.
+func (r *run) export(a *agent) {
+	if !r.wanted(a) {
+		a.stream = nil
 	}
-	if a.stream != nil || a.exported {
+	if a.driver != nil && a.stream != nil {
+		a.stream.Connect(a.driver, a.patient)
+		if !a.exported {
+			a.stream.SetLost(false)
+		}
+	}
+	if a.driver != nil && (a.stream != nil || a.exported) {
 		a.driver.route(a.member, a.stream)
 	}
+	a.exported = a.driver != nil && a.stream != nil
 }
 
 // An inlet is the link behind one of a lane's imports.
@@ -156,6 +183,9 @@ func (d *driver) wire(records []*record) {
 			from, producer := l.agents[in.Agent], &m.Agents[in.Agent]
 			inputs[j] = lane.Input{From: from.member, Attribute: in.Attribute, Initial: in.Initial, Fallback: in.Fallback, MaxAge: in.MaxAge}
 			key := importKey{agent: in.Agent, after: lane.Position{At: lane.Dawn}, since: slot.Since}
+			if producer.Foreign { // it was running before
+				key.since = l.began
+			}
 			position, familiar := seen[producer.Name]
 			if familiar {
 				key.after, key.since = position, 0
@@ -185,10 +215,7 @@ func (d *driver) wire(records []*record) {
 		d.guarded = d.guarded || d.plan.Members[member].Timeout > 0
 	}
 	for _, in := range d.imports {
-		if in.from.stream == nil {
-			in.from.stream = link.NewStream()
-		}
-		in.reader = in.from.stream.Attach(link.Options{Paces: true, Replays: r.replays, Notify: d.notifier(in.triggers)})
+		in.reader = in.from.openStream().Attach(link.Options{Paces: true, Replays: r.replays, Notify: d.notifier(in.triggers)})
 	}
 	d.records = records
 }

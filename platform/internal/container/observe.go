@@ -18,13 +18,7 @@ func (c *Container) Get(ctx context.Context, id, name string) ([]lane.Reading, e
 	if r == nil {
 		return nil, ErrNotHere
 	}
-	r.mu.Lock()
-	var d *driver
-	a := r.agents[name]
-	if a != nil {
-		d = a.driver
-	}
-	r.mu.Unlock()
+	d, member := r.laneOf(name)
 	if d == nil {
 		return nil, ErrNotHere
 	}
@@ -42,7 +36,7 @@ func (c *Container) Get(ctx context.Context, id, name string) ([]lane.Reading, e
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for i := range readings {
-		readings[i].Lost = readings[i].Lost || a.status.State == lane.Failed
+		readings[i].Lost = readings[i].Lost || d.agents[member].status.State == lane.Failed
 	}
 	return slices.DeleteFunc(readings, func(r lane.Reading) bool { return r.Value.Type == agents.Unknown }), err
 }
@@ -72,7 +66,9 @@ func (c *Container) Watch(ctx context.Context, id string, names []string, send f
 		cursors[i] = cursor{name: name, next: next, last: lane.Dawn}
 	}
 	err := r.do(ctx, func() error { return r.watch(cursors) })
-	if err != nil {
+	if errors.Is(err, errEnded) {
+		return nil
+	} else if err != nil {
 		return err
 	}
 	defer r.unwatch(cursors)

@@ -129,6 +129,7 @@ func (d *driver) describe(h lane.Host) ([]host.Spec, *lane.Plan, error) {
 	}
 	var specs []host.Spec
 	var updated, replaced []*agent
+	confined := map[*agents.Shape]*agents.Shape{}
 	r.mu.Lock()
 	d.mu.Lock()
 	d.orders.commands = nil
@@ -144,6 +145,13 @@ func (d *driver) describe(h lane.Host) ([]host.Spec, *lane.Plan, error) {
 			replaced = append(replaced, a)
 		}
 		s := host.Spec{Name: spec.Name, Class: spec.Class, Shape: spec.Shape}
+		if files := r.c.Files; files != nil {
+			if confined[spec.Shape] == nil {
+				confined[spec.Shape] = new(*spec.Shape)
+				confined[spec.Shape].Files = *files
+			}
+			s.Shape = confined[spec.Shape]
+		}
 		if m.Snapshot != nil {
 			s.State, s.Replay = m.Snapshot.State, a.host == nil && !d.losses.skipped
 		}

@@ -1,6 +1,7 @@
 package container
 
 import (
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -41,6 +42,16 @@ func encodeRecord(rec *record, snapshot []byte) []byte {
 	return b
 }
 
+// supersedes reports whether one encoded record is newer than another.
+func supersedes(a, b []byte) bool {
+	if len(a) < recordHeader || len(b) < recordHeader {
+		return len(b) < recordHeader
+	}
+	return cmp.Or(cmp.Compare(field(a, 0), field(b, 0)), cmp.Compare(field(a, 1), field(b, 1))) > 0
+}
+
+func field(data []byte, i int) uint64 { return binary.LittleEndian.Uint64(data[1+8*i:]) }
+
 func decodeRecord(data []byte) (*record, error) {
 	if len(data) < recordHeader {
 		return nil, errors.New("the checkpoint is cut short")
@@ -48,8 +59,8 @@ func decodeRecord(data []byte) (*record, error) {
 	if data[0] != recordVersion {
 		return nil, fmt.Errorf("the checkpoint's format is version %d, and this program reads version %d", data[0], recordVersion)
 	}
-	field := func(i int) uint64 { return binary.LittleEndian.Uint64(data[1+8*i:]) }
-	rec, size, body := &record{epoch: field(0), serial: field(1), since: int64(field(2))}, field(3), data[recordHeader:]
+	rec := &record{epoch: field(data, 0), serial: field(data, 1), since: int64(field(data, 2))}
+	size, body := field(data, 3), data[recordHeader:]
 	if size > uint64(len(body)) {
 		return nil, errors.New("the checkpoint is cut short")
 	}
@@ -80,7 +91,9 @@ func (d *driver) load() ([]*record, error) {
 		if err != nil {
 			return nil, fmt.Errorf("restore agent %q: %w", spec.Name, err)
 		}
-		if rec.snapshot.Class == spec.Class {
+		// On a cluster, a copy may be left of an earlier agent of that name.
+		outdated := d.run.c.Cluster != nil && rec.epoch < d.layout.deployment.Slots[d.part.agents[member]].Born
+		if d.run.raiseSerial(rec.serial); rec.snapshot.Class == spec.Class && !outdated {
 			records[member] = rec
 		}
 	}

@@ -71,10 +71,13 @@ func (d *driver) carryOn(loss error) {
 // exit ends a driver whose agents will not step again.
 func (d *driver) exit() {
 	for _, in := range d.imports {
-		in.reader.Retire()
+		in.reader.Pace(false)
 	}
 	d.run.completed(d.agents)
-	d.run.ending.announce(reacher{driver: d}, lane.Dawn, false)
+	if !d.run.handingOver.Load() {
+		d.run.ending.announce(reacher{driver: d}, lane.Dawn, false)
+		d.run.announce()
+	}
 	close(d.done)
 	d.run.nudged.raise()
 }

@@ -36,18 +36,26 @@ type run struct {
 
 	// Only serve uses these.
 	deployment *managers.Deployment
-	serial     uint64 // of the latest checkpoint
+	layout     *layout
+	saved      time.Time
 	saveFailed bool
 
 	// stored says that the store may have checkpoints of the run, and going that it has started.
 	stored, going atomic.Bool
 	start         atomic.Int64
+	// handingOver says that the node is shutting down while the model goes on elsewhere.
+	handingOver atomic.Bool
 
 	mu      sync.Mutex
 	agents  map[string]*agent
 	order   []*agent // as in the model
 	drivers []*driver
 	err     error
+	serial  uint64 // of the latest checkpoint
+	remote  remote
+	leases  map[string]*lease
+	// changed is closed when agents have left this node, and then replaced.
+	changed chan struct{}
 	// isolate says that an agent has been found slow since the lanes were last arranged.
 	isolate bool
 }
@@ -66,10 +74,22 @@ type agent struct {
 	stream *link.Stream
 	// linked says that a lane reads the stream, and exported that the agent's lane feeds it.
 	linked, exported bool
-	slow             bool
+	// patient says that the agent waits for its readers, and guests counts those in other models.
+	patient bool
+	guests  int
+	// leaving says that the agent has a new owner, and has yet to be closed here.
+	leaving bool
+	slow    bool
 	// stopped is set when the agent has failed for good together with its lane.
 	stopped bool
 	status  status
+}
+
+func (a *agent) openStream() *link.Stream {
+	if a.stream == nil {
+		a.stream = link.NewStream()
+	}
+	return a.stream
 }
 
 // A signal is a wake-up that is never lost and never piles up.
@@ -89,9 +109,14 @@ func newRun(c *Container, d *managers.Deployment) *run {
 	r := &run{
 		c: c, log: c.Log.With("model", m.Name), agents: map[string]*agent{},
 		jobs: make(chan func()), nudged: newSignal(), crowded: newSignal(), ended: make(chan struct{}),
+		leases: map[string]*lease{}, changed: make(chan struct{}),
+		remote: remote{
+			senders: map[string]*link.Sender{}, receivers: map[string]*link.Receiver{},
+			visitors: map[string]*link.Receiver{}, guests: map[guestKey]*guest{},
+		},
 		info: host.Run{
 			ID: d.ID, Model: m.Name, Seed: m.Seed, Origin: m.Origin, Virtual: m.Virtual,
-			Durable: c.Persist != nil, Checkpoint: m.Checkpoint,
+			Durable: c.Persist != nil && (c.Cluster == nil || !m.Virtual), Checkpoint: m.Checkpoint,
 		},
 	}
 	r.replays = !m.Virtual || r.info.Durable
@@ -130,9 +155,14 @@ func (r *run) serve() {
 		case <-r.nudged:
 			r.isolateSlow(ctx)
 		case <-r.crowded:
-			r.checkpoint(true)
+			if !r.saveFailed && time.Since(r.saved) > crowdedInterval {
+				r.checkpoint(true)
+			}
 		case <-due.C:
 			r.checkpoint(true)
+			r.mu.Lock()
+			r.dismissGuests(false)
+			r.mu.Unlock()
 			due.Reset(r.deploymentCheckpoint())
 		}
 	}
@@ -215,10 +245,13 @@ func (r *run) failure() error {
 	return r.err
 }
 
-func (r *run) interrupt() {
+func (r *run) interrupt() { r.ending.interrupt(r.furthest()) }
+
+// furthest returns the latest instant that any lane has begun.
+func (r *run) furthest() lane.Instant {
 	furthest := lane.Dawn
 	for _, d := range r.lanes() {
 		furthest = lane.Max(furthest, d.progress())
 	}
-	r.ending.interrupt(furthest)
+	return furthest
 }

@@ -146,22 +146,15 @@ func (s *scribe) complain(err error) {
 	}
 }
 
-// watching reports whether an agent is watched. The run's lock must be held.
-func (s *scribe) watching(a *agent) bool { return s.watches[a] != nil }
-
 // watch starts recording an agent's history, from its present values. The run's lock must be held.
 func (s *scribe) watch(a *agent) {
 	if s.watches[a] == nil {
-		if a.stream == nil {
-			a.stream = link.NewStream()
-		}
-		reader := a.stream.Attach(link.Options{Notify: func(bool) {}})
+		reader := a.openStream().Attach(link.Options{Notify: func(bool) {}})
 		reader.Rewind(lane.Never)
 		s.watches[a] = &watch{reader: reader}
 	}
 	s.watches[a].watchers++
-	a.driver.route(a.member, a.stream)
-	a.exported = true
+	s.r.export(a)
 	s.busy.raise()
 }
 
@@ -172,8 +165,7 @@ func (s *scribe) unwatch(a *agent) {
 		return
 	}
 	w.reader.Detach()
-	if delete(s.watches, a); !a.linked && a.driver != nil {
-		a.stream, a.exported = nil, false
-		a.driver.route(a.member, nil)
+	if delete(s.watches, a); !s.r.wanted(a) {
+		s.r.export(a)
 	}
 }

@@ -80,9 +80,14 @@ func (c *Container) Status(ctx context.Context, id string) managers.RunStatus {
 	s.Agents = make([]managers.AgentStatus, 0, len(r.order))
 	r.noteOverruns()
 	for _, a := range r.order {
-		if a.driver != nil {
-			s.Agents = append(s.Agents, a.describe(c.Node))
+		if a.driver == nil {
+			continue
 		}
+		described := a.describe(c.Node)
+		if a.driver.leased && !s.Ended && r.leaseOf(a.spec.Name, a.slot.Epoch).left() == 0 {
+			described.Outage = "it is exclusive, and waits for a lease"
+		}
+		s.Agents = append(s.Agents, described)
 	}
 	return s
 }
@@ -109,10 +114,7 @@ func (c *Container) Elapsed(id string) time.Duration {
 }
 
 func (r *run) elapsed() time.Duration {
-	furthest := lane.Dawn
-	for _, d := range r.lanes() {
-		furthest = lane.Max(furthest, d.progress())
-	}
+	furthest := r.furthest()
 	if furthest == lane.Dawn {
 		return 0
 	}

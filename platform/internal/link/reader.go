@@ -53,8 +53,8 @@ func (r *Reader) Detach() {
 	})
 }
 
-// Retire says that the reader will take no more, so that it no longer holds up the producer.
-func (r *Reader) Retire() { r.change(func(*Stream) { r.paces = false }) }
+// Pace says whether a patient producer should wait for the reader.
+func (r *Reader) Pace(paces bool) { r.change(func(*Stream) { r.paces = paces }) }
 
 // Acknowledge says that the samples up to an instant will not be needed for a replay.
 func (r *Reader) Acknowledge(at lane.Instant) {

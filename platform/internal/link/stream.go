@@ -136,6 +136,9 @@ func (s *Stream) Clear() {
 	for s.head < len(s.entries) {
 		s.dropFirst()
 	}
+	for _, r := range s.readers {
+		r.overrun = 0
+	}
 	s.mark = lane.Dawn
 }
 

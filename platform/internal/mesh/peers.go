@@ -9,6 +9,8 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+
+	"github.com/tsdlplatform/tsdl-platform/storage"
 )
 
 const (
@@ -50,16 +52,7 @@ func savePeers(dir string, peers []run) error {
 	if err != nil {
 		return err
 	}
-	path := filepath.Join(dir, peersFile)
-	draft, err := os.Create(path + ".new")
-	if err != nil {
-		return err
-	}
-	_, err = draft.Write(text)
-	if err = errors.Join(err, draft.Sync(), draft.Close()); err != nil {
-		return err
-	}
-	return os.Rename(draft.Name(), path)
+	return storage.WriteFile(filepath.Join(dir, peersFile), text)
 }
 
 // keepPeers saves the roster whenever it changes, and once more at the end.

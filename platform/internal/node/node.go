@@ -39,27 +39,40 @@ type Node struct {
 	dir       *storage.Dir
 	container *container.Container
 	managers  *managers.Managers
+	// cluster is nil for a single machine.
+	cluster *cluster
 }
 
 // Open starts a node that is a cluster of one.
 func Open(config Config) (*Node, error) {
+	n, err := newNode(config)
+	if err != nil {
+		return nil, err
+	}
+	n.container = container.New(n.containerConfig())
+	n.managers = managers.Solo(managers.Config{
+		Self: managers.Node{Name: config.Name}, Container: remembering{n.container, n}, Now: n.clock.Now, Log: config.Log,
+	})
+	return n, nil
+}
+
+func newNode(config Config) (*Node, error) {
 	if config.Date.IsZero() {
 		config.Date = time.Now()
 	}
 	n := &Node{config: config, clock: clock.New(config.Date)}
-	if err := n.openStore(); err != nil {
-		return nil, err
-	}
+	return n, n.openStore()
+}
+
+func (n *Node) containerConfig() container.Config {
 	settings := container.Config{
-		Node: config.Name, Classes: config.Classes, Store: n.store, Secret: lookUpSecret,
-		Clock: n.clock, Log: config.Log, Observed: config.Observed, Isolate: config.Isolate,
+		Node: n.config.Name, Classes: n.config.Classes, Store: n.store, Secret: n.secret,
+		Clock: n.clock, Log: n.config.Log, Observed: n.config.Observed, Isolate: n.config.Isolate,
 	}
 	if n.dir != nil {
 		settings.Persist = n.persist
 	}
-	n.container = container.New(settings)
-	n.managers = managers.Start(managers.Config{Node: config.Name, Container: remembering{n.container, n}, Now: n.clock.Now, Log: config.Log})
-	return n, nil
+	return settings
 }
 
 func (n *Node) openStore() (err error) {
@@ -71,7 +84,7 @@ func (n *Node) openStore() (err error) {
 	}
 	recovery, err := n.dir.Load(n.store)
 	if err != nil {
-		return errors.Join(err, n.dir.Close(), n.store.Close())
+		return errors.Join(err, n.closeStore())
 	}
 	if len(recovery.Damaged) > 0 {
 		n.config.Log.Warn(recovery.String())
@@ -83,7 +96,10 @@ func (n *Node) openStore() (err error) {
 
 func (n *Node) persist() error { return n.dir.Save(n.store) }
 
-func lookUpSecret(name string) (string, error) {
+func (n *Node) secret(name string) (string, error) {
+	if n.cluster != nil && !n.cluster.allows(name) {
+		return "", fmt.Errorf("node %s does not allow the environment variable %s", n.config.Name, name)
+	}
 	value, set := os.LookupEnv(name)
 	if !set {
 		return "", fmt.Errorf("the environment variable %s is not set", name)
@@ -93,8 +109,15 @@ func lookUpSecret(name string) (string, error) {
 
 // Close lets the runs drain, and releases everything but the classes.
 func (n *Node) Close() error {
-	n.managers.Close()
+	err := n.managers.Close()
 	n.container.Close()
+	if n.cluster != nil {
+		err = errors.Join(err, n.cluster.close())
+	}
+	return errors.Join(err, n.closeStore())
+}
+
+func (n *Node) closeStore() error {
 	err := n.store.Close()
 	if n.dir != nil {
 		err = errors.Join(err, n.dir.Close())
@@ -104,7 +127,11 @@ func (n *Node) Close() error {
 
 // Request asks for a change, and returns once it is in force.
 func (n *Node) Request(ctx context.Context, req managers.Request) (*managers.Change, error) {
-	return n.managers.Request(ctx, req)
+	change, err := n.managers.Request(ctx, req)
+	if err == nil && req.Action == managers.Remove {
+		n.cluster.mesh.Forget(req.Node)
+	}
+	return change, err
 }
 
 // Status tells what runs where.

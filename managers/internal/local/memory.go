@@ -1,0 +1,45 @@
+package local
+
+import (
+	"os"
+	"slices"
+
+	"github.com/tsdlplatform/tsdl-platform/managers/internal/contract"
+	"github.com/tsdlplatform/tsdl-platform/managers/internal/global"
+	"github.com/tsdlplatform/tsdl-platform/storage"
+)
+
+// Remember saves the state to a file, whole or not at all. Raft replays nothing until it has a
+// leader, so this is all that a node knows when it starts with no peer in reach.
+func Remember(path string, s *global.State) error {
+	data, err := global.Encode(s)
+	if err != nil {
+		return err
+	}
+	return storage.WriteFile(path, data)
+}
+
+// Recall returns the remembered state, with only those agents left on a node that cannot have
+// gone elsewhere since: the pinned ones of models in real time.
+func Recall(path, node string) (*global.State, error) {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	s, err := global.Decode[global.State](data)
+	if err != nil {
+		return nil, err
+	}
+	for name, d := range s.Models {
+		for i := range d.Slots {
+			if d.Slots[i].Node == node && d.Model.Agents[i].Container == "" {
+				d.Slots[i].Node = ""
+			}
+		}
+		pinned := slices.ContainsFunc(d.Slots, func(slot contract.Slot) bool { return slot.Node == node })
+		if !pinned || !d.Started || d.Model.Virtual {
+			delete(s.Models, name)
+		}
+	}
+	return s, nil
+}

@@ -1,0 +1,139 @@
+package managers
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/tsdlplatform/tsdl-platform/agents"
+	"github.com/tsdlplatform/tsdl-platform/agents/lane"
+	"github.com/tsdlplatform/tsdl-platform/managers/internal/acl"
+	"github.com/tsdlplatform/tsdl-platform/managers/internal/global"
+)
+
+// statusTime is how long a node may take to report.
+const statusTime = 2 * time.Second
+
+// Status tells what runs where. It asks the nodes themselves, so it needs no leader.
+func (m *Managers) Status(ctx context.Context) Status {
+	s := m.state()
+	status := Status{Leader: m.Leader(), Nodes: m.nodes(s), Models: []ModelStatus{}, Warnings: m.warnings()}
+	reports := m.survey(ctx)
+	for _, name := range slices.Sorted(maps.Keys(s.Models)) {
+		status.Models = append(status.Models, modelStatus(s.Models[name], reports))
+	}
+	return status
+}
+
+// survey returns the runs of each node that answers.
+func (m *Managers) survey(ctx context.Context) map[string]map[string]RunStatus {
+	ctx, cancel := context.WithTimeout(ctx, statusTime)
+	defer cancel()
+	peers, _ := m.Peers()
+	reports := map[string]map[string]RunStatus{}
+	var mu sync.Mutex
+	var asking sync.WaitGroup
+	for _, node := range append(peers, m.config.Self.Name) {
+		asking.Go(func() {
+			answer, err := m.post.Converse(ctx, node, &acl.Letter{Message: agents.Message{
+				Performative: agents.QueryRef, Sender: m.config.Self.Name, Receivers: []string{node},
+				Ontology: acl.Monitoring, Protocol: "fipa-query", Content: "(status)",
+			}})
+			if err == nil {
+				mu.Lock()
+				defer mu.Unlock()
+				reports[node] = answer.Runs
+			}
+		})
+	}
+	asking.Wait()
+	return reports
+}
+
+// modelStatus takes each agent's status from the node that owns it.
+func modelStatus(d *Deployment, reports map[string]map[string]RunStatus) ModelStatus {
+	model := ModelStatus{Name: d.Model.Name, Version: d.Version, Clock: "real"}
+	if d.Model.Virtual {
+		model.Clock = "virtual"
+	}
+	model.Ended, model.Error, model.Agents = d.Started, d.Failure, make([]AgentStatus, 0, len(d.Slots))
+	next := map[string]int{} // a node lists its agents in the model's order, unless it is behind
+	for i, slot := range d.Slots {
+		spec := &d.Model.Agents[i]
+		if spec.Foreign {
+			continue
+		}
+		runs, answered := reports[slot.Node]
+		run := runs[d.ID]
+		a := AgentStatus{Name: spec.Name, Class: spec.Class, Node: slot.Node, State: lane.Created.String()}
+		at := next[slot.Node]
+		if at >= len(run.Agents) || run.Agents[at].Name != spec.Name {
+			at = slices.IndexFunc(run.Agents, func(a AgentStatus) bool { return a.Name == spec.Name })
+		}
+		switch {
+		case at >= 0:
+			a, next[slot.Node] = run.Agents[at], at+1
+		case slot.Node == "":
+			a.Outage = "it waits for a node that can run it"
+		case !answered:
+			a.Outage = "it waits for node " + slot.Node + ", which is out of reach"
+		}
+		a.Epoch, a.Reason = slot.Epoch, slot.Reason
+		model.Agents = append(model.Agents, a)
+		model.Ended = model.Ended && (run.Ended || d.Failure != "" && !answered)
+		model.Error, model.Elapsed = cmp.Or(model.Error, run.Error), max(model.Elapsed, run.Elapsed)
+	}
+	return model
+}
+
+func (m *Managers) nodes(s *global.State) []NodeStatus {
+	if m.cluster == nil {
+		return []NodeStatus{{Name: m.config.Self.Name, State: "alive", Voter: true}}
+	}
+	members := map[string]Member{}
+	for name := range s.Nodes {
+		members[name] = Member{}
+	}
+	for _, member := range m.cluster.Network.Members() {
+		if member.Alive || s.Nodes[member.Name] != nil {
+			members[member.Name] = member
+		}
+	}
+	voters, _ := m.cluster.voters()
+	var nodes []NodeStatus
+	for _, name := range slices.Sorted(maps.Keys(members)) {
+		n := s.Nodes[name]
+		status := NodeStatus{Name: name, State: "alive", Address: members[name].Addr, Voter: slices.Contains(voters, name)}
+		switch {
+		case !members[name].Alive:
+			status.State = "dead"
+		case !n.Ready():
+			status.State = "joining"
+		case n.Draining:
+			status.State = "draining"
+		}
+		if n != nil {
+			status.Labels = n.Labels
+		}
+		nodes = append(nodes, status)
+	}
+	return nodes
+}
+
+func (m *Managers) warnings() []string {
+	if m.cluster == nil {
+		return nil
+	}
+	switch voters, alive := m.cluster.voters(); {
+	case m.Leader() == "" || alive <= len(voters)/2:
+		return []string{m.leaderless() + "; agents keep running, but nothing can be changed or fail over"}
+	case len(voters) < 3:
+		return []string{"a cluster of fewer than three nodes cannot fail over"}
+	case alive == len(voters)/2+1:
+		return []string{"if one more voting node is lost, the cluster cannot fail over"}
+	}
+	return nil
+}

@@ -1,0 +1,78 @@
+package cli
+
+import (
+	"bytes"
+	"context"
+	"maps"
+	"os"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/tsdlplatform/tsdl-platform/managers"
+	"github.com/tsdlplatform/tsdl-platform/platform/internal/node"
+)
+
+// saveInterval is how often --watch looks at a model's files.
+const saveInterval = 150 * time.Millisecond
+
+func (f *runFlags) checkWatch(virtual bool) error {
+	if f.watch && virtual {
+		return managers.Wrong.Errorf("--watch needs real time, because a run in virtual time cannot be changed")
+	}
+	return nil
+}
+
+// applyOnSave applies a model whenever its files have changed and then stayed the same for a
+// moment, until the returned function is called. A wrong model is reported, and changes nothing.
+func (a *app) applyOnSave(ctx context.Context, path string, f modelFlags, apply func(context.Context, *node.Submission) (*managers.Change, error)) func() {
+	ctx, cancel := context.WithCancel(ctx)
+	applied, err := f.submission(path)
+	if err != nil {
+		applied = &node.Submission{Files: map[string][]byte{path: nil}}
+	}
+	var watching sync.WaitGroup
+	watching.Go(func() {
+		ticker := time.NewTicker(saveInterval)
+		defer ticker.Stop()
+		var seen, tried map[string]stamp
+		for ; ctx.Err() == nil; <-ticker.C {
+			before := seen
+			if seen = stamps(applied); !maps.Equal(seen, before) || maps.Equal(seen, tried) {
+				continue
+			}
+			tried = seen
+			saved, err := f.submission(path)
+			if err == nil && maps.EqualFunc(saved.Files, applied.Files, bytes.Equal) {
+				continue
+			}
+			var change *managers.Change
+			if err == nil {
+				applied = saved
+				change, err = apply(ctx, saved)
+			}
+			if err == nil {
+				a.console.Printf("%s", strings.TrimSpace(describeChange(change, false)))
+			} else if ctx.Err() == nil {
+				a.console.Printf("%v\nThe run goes on.", err)
+			}
+		}
+	})
+	return func() {
+		cancel()
+		watching.Wait()
+	}
+}
+
+// A stamp changes when a file is saved.
+type stamp struct{ modified, size int64 }
+
+func stamps(s *node.Submission) map[string]stamp {
+	all := map[string]stamp{}
+	for path := range s.Files {
+		if info, err := os.Stat(path); err == nil {
+			all[path] = stamp{info.ModTime().UnixNano(), info.Size()}
+		}
+	}
+	return all
+}

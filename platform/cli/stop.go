@@ -1,0 +1,29 @@
+package cli
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tsdlplatform/tsdl-platform/managers"
+)
+
+func (a *app) stop() *cobra.Command {
+	var f clientFlags
+	return f.client(&cobra.Command{
+		Use:   "stop MODEL",
+		Short: "End a model, and forget its state",
+		Args:  cobra.ExactArgs(1),
+		RunE: a.action(func(ctx context.Context, args []string) error {
+			client, target, err := f.connect(args[0], false)
+			if err != nil {
+				return err
+			}
+			if target.Agent != "" {
+				return managers.Wrong.Errorf("stop takes a whole model; hold an agent, or apply the model without it")
+			}
+			change, err := client.Stop(ctx, target.Model)
+			return a.changed(&f, change, err)
+		}),
+	})
+}

@@ -1,0 +1,206 @@
+package container
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/tsdlplatform/tsdl-platform/managers"
+	"github.com/tsdlplatform/tsdl-platform/platform/internal/mesh"
+	"github.com/tsdlplatform/tsdl-platform/storage"
+)
+
+const (
+	// copyTime bounds the copying of a checkpoint to another node.
+	copyTime = 2 * time.Second
+	// handoverTime bounds the wait for an agent's last owner, whose step may take its timeout.
+	handoverTime = 15 * time.Second
+)
+
+// A Cluster is how a container reaches other nodes.
+type Cluster struct {
+	Mesh *mesh.Mesh
+	// Peers returns the other nodes that are alive, in order, and how many others there are.
+	Peers func() (alive []string, all int)
+	// Locate finds an agent of another model: its run, and its node.
+	Locate func(model, agent string) (run, node string, ok bool)
+}
+
+var (
+	copyService  = mesh.Service[checkpointCopy, struct{}]("checkpoint.copy")
+	fetchService = mesh.Service[fetchRequest, fetchAnswer]("checkpoint.fetch")
+)
+
+type checkpointCopy struct {
+	Run     string
+	Records []storage.Entry
+}
+
+type fetchRequest struct {
+	Run string
+	// Epochs names the agents, with the epochs at which the asking node is to run them.
+	Epochs map[string]uint64
+}
+
+type fetchAnswer struct {
+	Records []storage.Entry
+	// Released holds the leased agents that the node has run and stopped.
+	Released map[string]release
+}
+
+// A release ends an epoch. Fence is how much longer its own predecessor's lease might last.
+type release struct {
+	Epoch uint64
+	Fence time.Duration
+}
+
+func (c *Container) serveCluster() {
+	copyService.Handle(c.Cluster.Mesh, func(_ context.Context, copied checkpointCopy) (struct{}, error) {
+		if err := c.keepNewest(copied.Run, copied.Records); err != nil {
+			return struct{}{}, err
+		}
+		_ = c.Persist() // a copy in memory serves for failover, and this node reports its own disk
+		return struct{}{}, nil
+	})
+	fetchService.Handle(c.Cluster.Mesh, c.serveFetch)
+	c.Cluster.Mesh.Handle(linkService, c.serveLink)
+}
+
+// keepNewest stores the records that are newer than those in the store.
+func (c *Container) keepNewest(run string, records []storage.Entry) error {
+	c.keeping.Lock()
+	defer c.keeping.Unlock()
+	newer := slices.DeleteFunc(slices.Clone(records), func(e storage.Entry) bool {
+		held, err := c.Store.Checkpoint(run, e.Name)
+		return err == nil && !supersedes(e.Data, held)
+	})
+	return c.Store.PutCheckpoint(run, newer)
+}
+
+// Retain implements [managers.Container].
+func (c *Container) Retain(ids []string) error {
+	runs, err := c.Store.Runs()
+	for _, id := range runs {
+		if !slices.Contains(ids, id) && c.run(id) == nil {
+			err = errors.Join(err, c.Store.Forget(id))
+		}
+	}
+	return err
+}
+
+// copyOut sends records to as many other nodes as the cluster can lose: the next ones by name.
+func (r *run) copyOut(records []storage.Entry) error {
+	alive, all := r.c.Cluster.Peers()
+	wanted := min(all, 1)
+	if all >= 4 {
+		wanted = 2
+	}
+	next, _ := slices.BinarySearch(alive, r.c.Node)
+	ctx, cancel := context.WithTimeout(context.Background(), copyTime)
+	defer cancel()
+	errs := make([]error, min(wanted, len(alive)))
+	var copying sync.WaitGroup
+	for i := range errs {
+		copying.Go(func() {
+			node := alive[(next+i)%len(alive)]
+			if _, err := copyService.Call(ctx, r.c.Cluster.Mesh, node, checkpointCopy{r.info.ID, records}); err != nil {
+				errs[i] = fmt.Errorf("copy it to node %s: %w", node, err)
+			}
+		})
+	}
+	copying.Wait()
+	if len(errs) < wanted {
+		return errors.New("too few other nodes are in reach to hold its copies")
+	}
+	return errors.Join(errs...)
+}
+
+// fetch brings the newest checkpoints of arriving agents into the store, from whichever live nodes
+// have them. A node that still runs one answers once it has stopped it.
+func (r *run) fetch(ctx context.Context, d *managers.Deployment, arriving []int) error {
+	req, began := fetchRequest{Run: d.ID, Epochs: map[string]uint64{}}, time.Now()
+	for _, i := range arriving {
+		req.Epochs[d.Model.Agents[i].Name] = d.Slots[i].Epoch
+	}
+	ctx, cancel := context.WithTimeout(ctx, handoverTime)
+	defer cancel()
+	peers, all := r.c.Cluster.Peers()
+	answers, errs := make([]fetchAnswer, len(peers)), make([]error, len(peers))
+	var asking sync.WaitGroup
+	for p, node := range peers {
+		asking.Go(func() { answers[p], errs[p] = fetchService.Call(ctx, r.c.Cluster.Mesh, node, req) })
+	}
+	asking.Wait()
+	r.stored.Store(true)
+	for _, answer := range answers {
+		if err := r.c.keepNewest(d.ID, answer.Records); err != nil {
+			return err
+		}
+	}
+	everyone := len(peers) == all && errors.Join(errs...) == nil
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, i := range arriving {
+		name, slot := d.Model.Agents[i].Name, d.Slots[i]
+		if !d.Leased(i) {
+			continue
+		}
+		l := r.leaseOf(name, slot.Epoch)
+		if l.settled = true; !everyone || slot.Prior != 0 {
+			l.from = began.Add(managers.Fence)
+		}
+		for _, answer := range answers {
+			if released, ok := answer.Released[name]; ok && released.Epoch == slot.Prior {
+				l.from = time.Now().Add(released.Fence)
+			}
+		}
+	}
+	return nil
+}
+
+func (c *Container) serveFetch(ctx context.Context, req fetchRequest) (fetchAnswer, error) {
+	answer := fetchAnswer{Released: map[string]release{}}
+	if r := c.run(req.Run); r != nil {
+		if err := r.awaitRelease(ctx, req.Epochs, answer.Released); err != nil {
+			return answer, err
+		}
+	}
+	for name := range req.Epochs {
+		data, err := c.Store.Checkpoint(req.Run, agentPrefix+name)
+		if err == nil {
+			answer.Records = append(answer.Records, storage.Entry{Name: agentPrefix + name, Data: data})
+		} else if !errors.Is(err, storage.ErrNotFound) {
+			return answer, err
+		}
+	}
+	return answer, nil
+}
+
+// awaitRelease returns once this node runs none of the agents at an earlier epoch.
+func (r *run) awaitRelease(ctx context.Context, epochs map[string]uint64, released map[string]release) error {
+	for {
+		r.mu.Lock()
+		running, changed := false, r.changed
+		for name, epoch := range epochs {
+			if a := r.agents[name]; a != nil && (a.driver != nil && a.slot.Epoch < epoch || a.leaving) {
+				running = true
+			} else if l := r.leases[name]; l != nil && l.settled {
+				released[name] = release{Epoch: l.epoch, Fence: max(time.Until(l.from), 0)}
+			}
+		}
+		r.mu.Unlock()
+		if !running {
+			return nil
+		}
+		select {
+		case <-changed:
+		case <-r.ended:
+			return nil
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}

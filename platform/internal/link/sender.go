@@ -1,0 +1,277 @@
+package link
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/tsdlplatform/tsdl-platform/agents"
+	"github.com/tsdlplatform/tsdl-platform/agents/lane"
+)
+
+// absenceTime is how long a patient producer waits, in real time, for a node that has no session.
+const absenceTime = 5 * time.Second
+
+var errReplaced = errors.New("the session was ended by its sender")
+
+// An Offer is a stream that agents on another node read.
+type Offer struct {
+	Stream *Stream
+	Epoch  uint64
+	// Readers changes whenever the set of those agents does.
+	Readers uint64
+}
+
+// A Sender is the producers' end of the links to one node. It keeps their samples from session to
+// session, until that node acknowledges them.
+type Sender struct {
+	virtual  bool
+	progress func() (reach lane.Instant, reading bool)
+	// guest is the producer's attributes, if the receiver is in another model.
+	guest []agents.Attribute
+	wake  chan struct{}
+	// serving lets one session go on at a time.
+	serving sync.Mutex
+
+	mu      sync.Mutex
+	version uint64
+	outlets map[string]*outlet
+	// end ends the latest session, and over is closed when it has ended.
+	over    <-chan struct{}
+	end     context.CancelFunc
+	absence *time.Timer
+	absent  bool
+	closed  bool
+}
+
+type outlet struct {
+	Offer
+	reader *Reader
+}
+
+// NewSender returns a sender without offers. Its sessions also tell the receiver of progress.
+func NewSender(virtual bool, progress func() (reach lane.Instant, reading bool)) *Sender {
+	s := &Sender{virtual: virtual, progress: progress, wake: make(chan struct{}, 1), outlets: map[string]*outlet{}, end: func() {}}
+	s.absence = time.AfterFunc(absenceTime, func() { s.setAbsent(true) })
+	return s
+}
+
+// NewGuestSender returns a sender to another model, of one agent with the given attributes.
+func NewGuestSender(attributes []agents.Attribute) *Sender {
+	s := NewSender(false, nil)
+	s.guest = append([]agents.Attribute{}, attributes...)
+	return s
+}
+
+// Wake makes the session look for news.
+func (s *Sender) Wake() {
+	select {
+	case s.wake <- struct{}{}:
+	default:
+	}
+}
+
+// Add starts keeping the samples of new offers, and all samples again of those with new readers.
+// Acknowledgements count for nothing from now until Settle.
+func (s *Sender) Add(offers map[string]Offer) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.version = 0
+	for name, offer := range offers {
+		old := s.outlets[name]
+		if old != nil && old.Offer == offer {
+			continue
+		}
+		reader := offer.Stream.Attach(Options{Paces: s.paces(), Replays: true, Notify: func(bool) { s.Wake() }})
+		if s.outlets[name] = (&outlet{offer, reader}); old != nil {
+			old.reader.Detach()
+			s.end()
+		}
+	}
+}
+
+// Settle drops all but the given offers, which hold for a version of the deployment.
+func (s *Sender) Settle(version uint64, offers map[string]Offer) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.version = version
+	for name, o := range s.outlets {
+		if _, offered := offers[name]; !offered {
+			o.reader.Detach()
+			delete(s.outlets, name)
+		}
+	}
+	s.Wake()
+}
+
+// Finish tells the receiver that nothing more will come, and waits a moment for it to hang up.
+func (s *Sender) Finish(ctx context.Context) {
+	s.mu.Lock()
+	for _, o := range s.outlets {
+		o.Stream.Publish(nil, lane.Never)
+	}
+	over := s.over
+	s.mu.Unlock()
+	if over != nil {
+		select {
+		case <-over:
+		case <-ctx.Done():
+		}
+	}
+}
+
+// Close drops all offers, and ends the session.
+func (s *Sender) Close() {
+	s.Settle(0, nil)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.closed = true
+	s.absence.Stop()
+	s.end()
+}
+
+func (s *Sender) paces() bool { return s.guest == nil && (s.virtual || !s.absent) }
+
+func (s *Sender) setAbsent(absent bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.absent = absent
+	for _, o := range s.outlets {
+		o.reader.Pace(s.paces())
+	}
+}
+
+// Serve runs a session in place of any earlier one, until ctx ends or the connection fails.
+// The caller must then end the connection.
+func (s *Sender) Serve(ctx context.Context, hello *Hello, conn Conn) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	s.mu.Lock()
+	if s.end(); s.closed {
+		cancel()
+	}
+	s.end, s.over = cancel, ctx.Done()
+	s.mu.Unlock()
+	failed := make(chan error, 2)
+	session := &session{Sender: s, hello: hello, taps: make([]tap, len(hello.Wanted)), told: note{at: lane.Never}}
+	// Both goroutines end with the connection, which a dead peer can keep them waiting on.
+	go func() { failed <- session.send(ctx, conn) }()
+	go func() { failed <- session.listen(conn) }()
+	select {
+	case err := <-failed:
+		return err
+	case <-ctx.Done():
+		return errReplaced
+	}
+}
+
+// A session is one connection of a sender. The sender's lock guards its taps.
+type session struct {
+	*Sender
+	hello *Hello
+	taps  []tap
+	flow  lane.Flow
+	told  note
+}
+
+// A tap is a want, and the outlet that serves it once there is one.
+type tap struct {
+	outlet *outlet
+	flying uint64
+}
+
+func (s *session) send(ctx context.Context, conn Conn) error {
+	s.serving.Lock()
+	defer s.serving.Unlock()
+	s.absence.Stop()
+	s.setAbsent(false)
+	defer s.absence.Reset(absenceTime)
+	for ctx.Err() == nil {
+		frame, err := s.collect()
+		if err == nil && len(frame) > 0 {
+			err = conn.Send(frame)
+		} else if err == nil {
+			select {
+			case <-s.wake:
+			case <-ctx.Done():
+			}
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return errReplaced
+}
+
+// collect returns the news as a frame, which is empty if there is none.
+func (s *session) collect() (frame []byte, err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for i := range s.taps {
+		t, want := &s.taps[i], &s.hello.Wanted[i]
+		if o := s.outlets[want.Agent]; o != t.outlet && t.outlet != nil {
+			return nil, errReplaced
+		} else if t.outlet == nil && o != nil && o.Epoch >= want.Epoch {
+			t.outlet = o
+			o.reader.Rewind(want.From)
+		}
+		if t.outlet == nil || t.flying >= window || !t.outlet.reader.News() {
+			continue
+		}
+		t.outlet.reader.Take(&s.flow)
+		size := noteHeader
+		for j := range s.flow.Chunks {
+			c := &s.flow.Chunks[j]
+			if s.guest != nil && c.Layout == lane.Layout(s.guest) {
+				if *c, err = lane.Transcode(*c, s.guest, s.hello.Attributes); err != nil {
+					return nil, err
+				}
+			}
+			t.flying, size = t.flying+cost(c), size+len(c.Data)+48
+		}
+		n := note{kind: noteFlow, want: i, at: s.flow.Mark, number: flag(s.flow.Lost), chunks: s.flow.Chunks}
+		frame = n.append(slices.Grow(frame, size))
+	}
+	// An earlier version may lack finite sources that the receiver expects here.
+	if s.progress != nil && s.version >= s.hello.Version && s.version != 0 {
+		reach, reading := s.progress()
+		if n := (note{kind: noteProgress, at: reach, number: flag(reading)}); n.at != s.told.at || n.number != s.told.number {
+			s.told, frame = n, n.append(frame)
+		}
+	}
+	return frame, nil
+}
+
+func (s *session) listen(conn Conn) error {
+	for {
+		frame, err := conn.Recv()
+		if err != nil {
+			return err
+		}
+		if err := readNotes(frame, len(s.taps), s.take); err != nil {
+			return err
+		}
+	}
+}
+
+func (s *session) take(n *note) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if n.kind == noteProgress || s.taps[n.want].outlet == nil {
+		return
+	}
+	switch t := &s.taps[n.want]; n.kind {
+	case noteCredit:
+		t.flying -= min(n.number, t.flying)
+		s.Wake()
+	case noteAck:
+		// In another version, the node has other readers than those that the samples are kept for.
+		if s.guest != nil || s.version == s.hello.Version && s.version != 0 {
+			t.outlet.reader.Acknowledge(n.at)
+		}
+	case noteAsk:
+		t.outlet.reader.Ask(n.at)
+	}
+}

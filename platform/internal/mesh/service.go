@@ -1,0 +1,83 @@
+package mesh
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/gob"
+	"errors"
+	"io"
+)
+
+// A Service is the name of a remote procedure, with the types of its question and its answers.
+type Service[Q, A any] string
+
+// Handle answers each question once.
+func (s Service[Q, A]) Handle(m *Mesh, answer func(context.Context, Q) (A, error)) {
+	s.HandleStream(m, func(ctx context.Context, question Q, send func(A) error) error {
+		a, err := answer(ctx, question)
+		if err != nil {
+			return err
+		}
+		return send(a)
+	})
+}
+
+// HandleStream answers each question any number of times.
+func (s Service[Q, A]) HandleStream(m *Mesh, answer func(ctx context.Context, question Q, send func(A) error) error) {
+	m.Handle(string(s), func(ctx context.Context, _ string, stream Stream) error {
+		question, err := receiveGob[Q](stream)
+		if err != nil {
+			return err
+		}
+		return answer(ctx, question, func(a A) error { return sendGob(stream, a) })
+	})
+}
+
+// Call asks a node, and returns its one answer.
+func (s Service[Q, A]) Call(ctx context.Context, m *Mesh, node string, question Q) (answer A, err error) {
+	answered := false
+	err = s.Follow(ctx, m, node, question, func(a A) error {
+		answer, answered = a, true
+		return io.EOF
+	})
+	if answered {
+		return answer, nil
+	}
+	return answer, cmp.Or(err, io.ErrUnexpectedEOF)
+}
+
+// Follow asks a node, and passes on its answers until it has no more or each fails.
+func (s Service[Q, A]) Follow(ctx context.Context, m *Mesh, node string, question Q, each func(A) error) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	stream, err := m.Dial(ctx, node, string(s))
+	if err == nil {
+		err = sendGob(stream, question)
+	}
+	for err == nil {
+		var answer A
+		if answer, err = receiveGob[A](stream); errors.Is(err, io.EOF) {
+			return nil
+		} else if err == nil {
+			err = each(answer)
+		}
+	}
+	return err
+}
+
+func sendGob[T any](stream Stream, value T) error {
+	var data bytes.Buffer
+	if err := gob.NewEncoder(&data).Encode(value); err != nil {
+		return err
+	}
+	return stream.Send(data.Bytes())
+}
+
+func receiveGob[T any](stream Stream) (value T, err error) {
+	data, err := stream.Recv()
+	if err == nil {
+		err = gob.NewDecoder(bytes.NewReader(data)).Decode(&value)
+	}
+	return value, err
+}

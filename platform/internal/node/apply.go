@@ -1,0 +1,140 @@
+package node
+
+import (
+	"context"
+	"fmt"
+	"io/fs"
+	"slices"
+	"time"
+
+	"github.com/tsdlplatform/tsdl-platform/agents"
+	"github.com/tsdlplatform/tsdl-platform/managers"
+	"github.com/tsdlplatform/tsdl-platform/tsdl"
+)
+
+// A Submission is the text of a model, with all the files that it includes.
+type Submission struct {
+	// Path names the model's own file among the Files.
+	Path    string            `json:"path"`
+	Files   map[string][]byte `json:"files"`
+	Set     map[string]string `json:"set,omitempty"`
+	Virtual bool              `json:"virtual,omitempty"`
+	// Limit overrides the model's duration.
+	Limit  time.Duration `json:"limit_ns,omitempty"`
+	DryRun bool          `json:"dry_run,omitempty"`
+	// Name, unless empty, is the name that the model must have.
+	Name string `json:"name,omitempty"`
+	// Fresh refuses to update a model that is running.
+	Fresh bool `json:"fresh,omitempty"`
+}
+
+// Apply checks a model, and deploys or updates it. A model that has ended starts afresh.
+func (n *Node) Apply(ctx context.Context, s *Submission) (*managers.Change, error) {
+	m, err := n.check(ctx, s)
+	if err != nil {
+		return nil, err
+	}
+	if s.Name != "" && s.Name != m.Name {
+		return nil, managers.Wrong.Errorf("the model is now called %q, and the one that is running %q", m.Name, s.Name)
+	}
+	notes := n.loosen(m)
+	if _, err := n.managers.Deployment(m.Name); err == nil {
+		over := slices.ContainsFunc(n.Status(ctx).Models, func(status managers.ModelStatus) bool { return status.Name == m.Name && status.Ended })
+		switch {
+		case !over && s.Fresh:
+			return nil, managers.Wrong.Errorf("a model %q is running already; stop it, or use apply to update it", m.Name)
+		case over && s.DryRun:
+			return &managers.Change{Model: m.Name, Notes: []string{"the model has ended, and would start afresh"}}, nil
+		case over:
+			if _, err := n.Request(ctx, managers.Request{Action: managers.Stop, Model: m.Name}); err != nil {
+				return nil, err
+			}
+		}
+	}
+	change, err := n.Request(ctx, managers.Request{
+		Action: managers.Deploy, Model: m.Name, Checked: m, Limit: s.Limit, DryRun: s.DryRun, Files: n.findFiles(ctx, m),
+	})
+	if change != nil {
+		change.Notes = append(notes, change.Notes...)
+	}
+	return change, err
+}
+
+func (n *Node) check(ctx context.Context, s *Submission) (*tsdl.Model, error) {
+	options := tsdl.Options{Set: s.Set, Virtual: s.Virtual, Foreign: n.attributesOf, ReadFile: func(path string) ([]byte, error) {
+		if text, sent := s.Files[path]; sent {
+			return text, nil
+		}
+		return nil, &fs.PathError{Op: "open", Path: path, Err: fs.ErrNotExist}
+	}}
+	if n.cluster != nil && n.cluster.files != nil {
+		options.Files = new(agents.Files)
+	}
+	src := tsdl.Parse(s.Path, options)
+	if n.cluster != nil {
+		return tsdl.Check(src, n.classes(ctx))
+	}
+	// The API never starts a program: only plugins that the run itself has loaded are there.
+	m, err := tsdl.Check(src, n.config.Classes)
+	if err != nil {
+		return nil, err
+	}
+	for _, a := range m.Agents {
+		for _, p := range a.Params {
+			if _, err := n.secret(p.Env); p.Env != "" && err != nil {
+				return nil, managers.Wrong.Errorf("%s: agent %q, parameter %q: %v", a.Place, a.Name, p.Name, err)
+			}
+		}
+	}
+	return m, nil
+}
+
+// loosen drops the placements that a cluster on one user's machine cannot honour.
+func (n *Node) loosen(m *tsdl.Model) (notes []string) {
+	if n.cluster == nil || n.cluster.files != nil {
+		return nil
+	}
+	nodes, _ := n.managers.Peers()
+	nodes = append(nodes, n.config.Name)
+	for i := range m.Agents {
+		a, note := &m.Agents[i], ""
+		if a.Where != "" {
+			a.Where, note = "", "local nodes have no labels, so where is ignored"
+		}
+		if a.Container != "" && !slices.Contains(nodes, a.Container) {
+			a.Container, note = "", fmt.Sprintf("no node is called %q, so its agents run on any", a.Container)
+		}
+		if note != "" && !slices.Contains(notes, note) {
+			notes = append(notes, note)
+		}
+	}
+	return notes
+}
+
+// Set changes parameters of a running agent, which keeps its state.
+func (n *Node) Set(ctx context.Context, model, agent string, params []agents.Param) (*managers.Change, error) {
+	for {
+		changed := n.managers.Changed()
+		d, i, err := n.find(model, agent)
+		if err != nil {
+			return nil, err
+		}
+		amended, err := tsdl.Amend(d.Model, agent, params, n.classes(ctx))
+		if err != nil {
+			return nil, managers.Wrong.Errorf("%v", err)
+		}
+		req := managers.Request{Action: managers.Deploy, Model: model, Agent: agent, Checked: amended, Version: d.Version}
+		if amended.Agents[i].Shape.Reads != d.Model.Agents[i].Shape.Reads {
+			req.Files = n.findFiles(ctx, amended)
+		}
+		change, err := n.Request(ctx, req)
+		if managers.FaultOf(err) != managers.Outdated {
+			return change, err
+		}
+		select {
+		case <-changed:
+		case <-ctx.Done():
+			return nil, err
+		}
+	}
+}

@@ -1,0 +1,200 @@
+package node
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/tsdlplatform/tsdl-platform/agents"
+	"github.com/tsdlplatform/tsdl-platform/agents/host"
+	"github.com/tsdlplatform/tsdl-platform/platform/internal/mesh"
+	"github.com/tsdlplatform/tsdl-platform/tsdl"
+)
+
+// surveyTime is how long a node may take to list what it has.
+const surveyTime = 3 * time.Second
+
+var (
+	// listService takes the classes that the asker knows, and returns the node's own with the
+	// declarations of the rest.
+	listService     = mesh.Service[[]string, classList]("classes.list")
+	questionService = mesh.Service[question, verdict]("classes.ask")
+	// filesService returns those of some files that the node can read.
+	filesService = mesh.Service[[]string, []string]("files")
+)
+
+type classList struct {
+	Names   []string
+	Unknown []host.Info
+}
+
+// A question is a call of Declare, or of Bind.
+type question struct {
+	Bind   bool
+	Class  string
+	Params []agents.Param
+	Shape  agents.Shape
+}
+
+type verdict struct {
+	Shape    agents.Shape
+	Problems []agents.Problem
+}
+
+func (n *Node) serveClasses() {
+	classes := n.config.Classes
+	listService.Handle(n.cluster.mesh, func(_ context.Context, known []string) (classList, error) {
+		list := classList{Names: classes.Names()}
+		for _, name := range list.Names {
+			if !slices.Contains(known, name) {
+				list.Unknown = append(list.Unknown, *classes.Class(name))
+			}
+		}
+		return list, nil
+	})
+	questionService.Handle(n.cluster.mesh, func(_ context.Context, q question) (verdict, error) { return n.answer(q), nil })
+	filesService.Handle(n.cluster.mesh, func(_ context.Context, paths []string) ([]string, error) {
+		return slices.DeleteFunc(paths, func(path string) bool {
+			file, err := n.cluster.files.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK) // it may be a pipe
+			if err == nil {
+				file.Close()
+			}
+			return err != nil
+		}), nil
+	})
+}
+
+// answer puts a question to this node's class, with this node's files.
+func (n *Node) answer(q question) verdict {
+	classes, given := n.config.Classes, q.Shape.Files
+	if classes.Class(q.Class) == nil {
+		return verdict{Shape: q.Shape, Problems: []agents.Problem{{Message: fmt.Sprintf("node %s has no class %s", n.config.Name, q.Class)}}}
+	}
+	if n.cluster.files != nil {
+		q.Shape.Files = *n.cluster.files
+	}
+	ask := classes.Declare
+	if q.Bind {
+		ask = classes.Bind
+	}
+	problems := ask(q.Class, q.Params, &q.Shape)
+	q.Shape.Files = given
+	return verdict{Shape: q.Shape, Problems: problems}
+}
+
+// askAll puts a question to some nodes at once, and returns the answers of those that give one.
+func askAll[Q, A any](ctx context.Context, n *Node, nodes []string, service mesh.Service[Q, A], q Q) map[string]A {
+	ctx, cancel := context.WithTimeout(ctx, surveyTime)
+	defer cancel()
+	answers := map[string]A{}
+	var mu sync.Mutex
+	var asking sync.WaitGroup
+	for _, node := range nodes {
+		asking.Go(func() {
+			if answer, err := service.Call(ctx, n.cluster.mesh, node, q); err == nil {
+				mu.Lock()
+				defer mu.Unlock()
+				answers[node] = answer
+			}
+		})
+	}
+	asking.Wait()
+	return answers
+}
+
+// clusterClasses is the [tsdl.Catalogue] of all live nodes together, for one check of a model.
+type clusterClasses struct {
+	ctx   context.Context
+	n     *Node
+	infos map[string]*host.Info
+	// nodes lists those that have each class, this one first.
+	nodes map[string][]string
+}
+
+func (n *Node) classes(ctx context.Context) tsdl.Catalogue {
+	if n.cluster == nil {
+		return n.config.Classes
+	}
+	c := &clusterClasses{ctx: ctx, n: n, infos: map[string]*host.Info{}, nodes: map[string][]string{}}
+	own := n.config.Classes.Names()
+	for _, name := range own {
+		c.infos[name], c.nodes[name] = n.config.Classes.Class(name), []string{n.config.Name}
+	}
+	peers, _ := n.managers.Peers()
+	lists := askAll(ctx, n, peers, listService, own)
+	for _, node := range peers {
+		for _, info := range lists[node].Unknown {
+			c.infos[info.Name] = &info
+		}
+		for _, name := range lists[node].Names {
+			c.nodes[name] = append(c.nodes[name], node)
+		}
+	}
+	return c
+}
+
+func (c *clusterClasses) Names() []string              { return slices.Sorted(maps.Keys(c.infos)) }
+func (c *clusterClasses) Class(name string) *host.Info { return c.infos[name] }
+
+func (c *clusterClasses) Declare(class string, params []agents.Param, shape *agents.Shape) []agents.Problem {
+	return c.ask(question{Class: class, Params: params}, shape)
+}
+
+func (c *clusterClasses) Bind(class string, params []agents.Param, shape *agents.Shape) []agents.Problem {
+	return c.ask(question{Bind: true, Class: class, Params: params}, shape)
+}
+
+// ask takes the word of a pinned agent's own node. Otherwise it takes that of the first node that
+// finds nothing wrong, because a file may be on only one of them.
+func (c *clusterClasses) ask(q question, shape *agents.Shape) []agents.Problem {
+	nodes := c.nodes[q.Class]
+	if slices.Contains(nodes, shape.Node) {
+		nodes = []string{shape.Node}
+	}
+	var best *verdict
+	for _, node := range nodes {
+		q.Shape = *shape
+		q.Shape.Inputs, q.Shape.Attributes = slices.Clone(shape.Inputs), slices.Clone(shape.Attributes)
+		v, err := verdict{}, error(nil)
+		if node == c.n.config.Name {
+			v = c.n.answer(q)
+		} else if v, err = questionService.Call(c.ctx, c.n.cluster.mesh, node, q); err != nil {
+			v = verdict{Shape: q.Shape, Problems: []agents.Problem{{Message: fmt.Sprintf("ask node %s: %v", node, err)}}}
+		}
+		if best == nil || len(v.Problems) == 0 {
+			best = &v
+		}
+		if len(v.Problems) == 0 || q.Bind {
+			break
+		}
+	}
+	*shape = best.Shape
+	return best.Problems
+}
+
+// findFiles tells which live nodes have the files that a model's agents read.
+func (n *Node) findFiles(ctx context.Context, m *tsdl.Model) map[string][]string {
+	hosts := map[string][]string{}
+	if n.cluster == nil || n.cluster.files == nil {
+		return hosts
+	}
+	for i := range m.Agents {
+		if path := m.Agents[i].Shape.Reads; path != "" && path != "-" {
+			hosts[path] = []string{}
+		}
+	}
+	if len(hosts) > 0 {
+		peers, _ := n.managers.Peers()
+		for node, paths := range askAll(ctx, n, append(peers, n.config.Name), filesService, slices.Collect(maps.Keys(hosts))) {
+			for _, path := range paths {
+				hosts[path] = append(hosts[path], node)
+			}
+		}
+	}
+	return hosts
+}

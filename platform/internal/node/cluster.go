@@ -1,0 +1,166 @@
+package node
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/tsdlplatform/tsdl-platform/agents"
+	"github.com/tsdlplatform/tsdl-platform/managers"
+	"github.com/tsdlplatform/tsdl-platform/platform/internal/container"
+	"github.com/tsdlplatform/tsdl-platform/platform/internal/key"
+	"github.com/tsdlplatform/tsdl-platform/platform/internal/mesh"
+)
+
+const aclService = "acl"
+
+// Cluster describes a node's place in a cluster.
+type Cluster struct {
+	Key             *key.Key
+	Bind, Advertise string
+	Bootstrap       bool
+	Join            []string
+	Patience        time.Duration
+	Labels          map[string]string
+	// Files is the folder that agents cannot leave. If it is empty, the node works for a user on
+	// this machine: it keeps a model's own paths, and ignores placements that it cannot honour.
+	Files string
+	// Secrets are patterns for the environment variables that models may read.
+	Secrets []string
+}
+
+type cluster struct {
+	Cluster
+	mesh *mesh.Mesh
+	// files is nil if agents are not confined.
+	files   *agents.Files
+	cancel  context.CancelFunc
+	running sync.WaitGroup
+}
+
+// Join starts a node of a cluster. It does not wait for other nodes.
+func Join(config Config, settings Cluster) (*Node, error) {
+	c := &cluster{Cluster: settings}
+	if settings.Files != "" {
+		dir, err := filepath.Abs(settings.Files)
+		if info, statErr := os.Stat(dir); err != nil || statErr != nil || !info.IsDir() {
+			return nil, managers.Wrong.Errorf("--files: %s is not a folder", settings.Files)
+		}
+		c.files = &agents.Files{Dir: dir, Confined: true}
+	}
+	n, err := newNode(config)
+	if err != nil {
+		return nil, err
+	}
+	n.cluster = c
+	if err := n.join(); err != nil {
+		return nil, errors.Join(err, n.closeStore())
+	}
+	return n, nil
+}
+
+func (n *Node) join() error {
+	config, c := n.config, n.cluster
+	if err := c.checkIntent(config.DataDir); err != nil {
+		return err
+	}
+	id, err := identify(config.DataDir, config.Name)
+	if err != nil {
+		return err
+	}
+	c.mesh, err = mesh.Open(mesh.Config{
+		Name: config.Name, ID: id, Bind: c.Bind, Advertise: c.Advertise, Key: c.Key, Join: c.Join,
+		DataDir: config.DataDir, Patience: c.Patience, Log: config.Log,
+	})
+	if err != nil {
+		return err
+	}
+	settings := n.containerConfig()
+	settings.Files, settings.Cluster = c.files, &container.Cluster{
+		Mesh: c.mesh, Locate: n.locate, Peers: func() ([]string, int) { return n.managers.Peers() },
+	}
+	n.container = container.New(settings)
+	self := managers.Node{Name: config.Name, ID: id, Labels: c.Labels, Classes: config.Classes.Names(), Secrets: c.secrets()}
+	n.managers, err = managers.Open(
+		managers.Config{Self: self, Container: n.container, Now: n.clock.Now, Log: config.Log},
+		managers.Cluster{Network: network{c.mesh}, DataDir: config.DataDir, Bootstrap: c.Bootstrap, Patience: c.Patience, Align: n.align},
+	)
+	if err != nil {
+		return errors.Join(err, c.mesh.Close())
+	}
+	c.mesh.Handle(aclService, func(ctx context.Context, _ string, s mesh.Stream) error { return n.managers.Serve(ctx, s) })
+	n.serveClock()
+	n.serveClasses()
+	n.serveAgents()
+	ctx, cancel := context.WithCancel(context.Background())
+	c.cancel = cancel
+	c.mesh.Start()
+	n.managers.Start()
+	c.running.Go(func() { n.keepTime(ctx) })
+	return nil
+}
+
+// checkIntent keeps a new node from founding a second cluster by mistake, or waiting for none.
+func (c *cluster) checkIntent(dataDir string) error {
+	switch member, err := managers.InCluster(dataDir); {
+	case err != nil || member:
+		return err
+	case c.Bootstrap && len(c.Join) > 0:
+		return managers.Wrong.Errorf("a new node either founds a cluster with --bootstrap, or joins one with --join")
+	case !c.Bootstrap && len(c.Join) == 0:
+		return managers.Wrong.Errorf("%s belongs to no cluster yet; give --bootstrap to found one, or --join ADDR", dataDir)
+	}
+	return nil
+}
+
+func (c *cluster) close() error {
+	c.cancel()
+	c.running.Wait()
+	return c.mesh.Close()
+}
+
+func (c *cluster) allows(variable string) bool {
+	return slices.ContainsFunc(c.Secrets, func(pattern string) bool {
+		matches, _ := path.Match(pattern, variable) // a bad pattern allows nothing
+		return matches
+	})
+}
+
+// secrets names the variables that are both set and allowed.
+func (c *cluster) secrets() (names []string) {
+	for _, entry := range os.Environ() {
+		if name, _, _ := strings.Cut(entry, "="); c.allows(name) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// Addr returns where other nodes reach this one.
+func (n *Node) Addr() string { return n.cluster.mesh.Addr() }
+
+// Ready returns a channel that is closed once the node is part of its cluster.
+func (n *Node) Ready() <-chan struct{} { return n.managers.Ready() }
+
+// Refused delivers an error if the cluster will not have this node.
+func (n *Node) Refused() <-chan error { return n.cluster.mesh.Err() }
+
+// network shows the mesh to the managers.
+type network struct{ *mesh.Mesh }
+
+func (n network) Members() (members []managers.Member) {
+	for _, m := range n.Mesh.Members() {
+		members = append(members, managers.Member(m))
+	}
+	return members
+}
+
+func (n network) Dial(ctx context.Context, node string) (managers.Conn, error) {
+	return n.Mesh.Dial(ctx, node, aclService)
+}

@@ -1,0 +1,127 @@
+package node
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/tsdlplatform/tsdl-platform/agents/lane"
+	"github.com/tsdlplatform/tsdl-platform/managers"
+	"github.com/tsdlplatform/tsdl-platform/platform/internal/container"
+)
+
+// Watch sends the samples of one agent, or of all for "", until ctx or the run ends. It follows
+// agents from node to node. It calls send with no updates as soon as it has found them.
+func (n *Node) Watch(ctx context.Context, model, agent string, send func([]container.Update) error) error {
+	first, err := n.managers.Deployment(model)
+	if agent != "" {
+		first, _, err = n.find(model, agent)
+	}
+	if err != nil {
+		return err
+	}
+	if err := send(nil); err != nil {
+		return err
+	}
+	w := &watcher{n: n, agent: agent, send: send, last: map[string]lane.Instant{}}
+	for ctx.Err() == nil && w.err == nil {
+		d, err := n.managers.Deployment(model)
+		if err != nil || d.ID != first.ID {
+			return nil
+		}
+		if _, _, err := n.find(model, agent); agent != "" && err != nil {
+			return err
+		}
+		if w.follow(ctx, d) {
+			return nil
+		}
+		pause(ctx, searchPause)
+	}
+	return w.err
+}
+
+// A watcher merges what several nodes send for one watch.
+type watcher struct {
+	n     *Node
+	agent string
+
+	mu   sync.Mutex
+	send func([]container.Update) error
+	err  error
+	// last is each agent's latest sample, which its next node will repeat.
+	last map[string]lane.Instant
+}
+
+// selections returns the watched agents by node.
+func (w *watcher) selections(d *managers.Deployment) map[string][]string {
+	byNode := map[string][]string{}
+	for i, slot := range d.Slots {
+		if a := &d.Model.Agents[i]; slot.Node != "" && (a.Name == w.agent || w.agent == "" && len(a.Shape.Attributes) > 0) {
+			byNode[slot.Node] = append(byNode[slot.Node], a.Name)
+		}
+	}
+	return byNode
+}
+
+// follow watches until the agents are placed otherwise. It reports whether the run has ended.
+func (w *watcher) follow(ctx context.Context, d *managers.Deployment) (ended bool) {
+	var following sync.WaitGroup
+	defer following.Wait()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	selections := w.selections(d)
+	done := make(chan struct{}, len(selections))
+	for node, names := range selections {
+		following.Go(func() {
+			for ctx.Err() == nil && w.from(ctx, node, selection{d.ID, names}, cancel) != nil {
+				pause(ctx, searchPause)
+			}
+			done <- struct{}{}
+		})
+	}
+	for left := len(selections); ; {
+		changed := w.n.managers.Changed()
+		now, err := w.n.managers.Deployment(d.Model.Name)
+		if err != nil || now.ID != d.ID || !maps.EqualFunc(w.selections(now), selections, slices.Equal) {
+			return false
+		}
+		select {
+		case <-done:
+			if left--; left == 0 {
+				return ctx.Err() == nil
+			}
+		case <-changed:
+		case <-ctx.Done():
+			return false
+		}
+	}
+}
+
+func (w *watcher) from(ctx context.Context, node string, s selection, giveUp func()) error {
+	caughtUp := map[string]bool{}
+	take := func(updates []container.Update) error {
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		for i := range updates {
+			u := &updates[i]
+			if last, known := w.last[u.Agent]; known && !caughtUp[u.Agent] {
+				u.Samples = slices.DeleteFunc(u.Samples, func(s lane.Sample) bool { return !last.Before(s.At) })
+			}
+			if len(u.Samples) > 0 {
+				w.last[u.Agent], caughtUp[u.Agent] = u.Samples[len(u.Samples)-1].At, true
+			}
+		}
+		if w.err == nil {
+			w.err = w.send(updates)
+		}
+		if w.err != nil {
+			giveUp()
+		}
+		return w.err
+	}
+	if node == w.n.config.Name {
+		return w.n.container.Watch(ctx, s.Run, s.Agents, take)
+	}
+	return watchService.Follow(ctx, w.n.cluster.mesh, node, s, take)
+}
