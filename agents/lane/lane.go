@@ -146,31 +146,51 @@ func (l *Lane) accept(req *Request) error {
 
 // advance steps through instants until one has to wait, or the exchange has lasted long enough.
 func (l *Lane) advance() {
-	budget, work := realBudget, 0
-	if l.run.Virtual {
-		budget = virtualBudget
+	for panicked := true; panicked; {
+		panicked = l.advanceUntilPanic()
 	}
-	for {
+}
+
+func (l *Lane) advanceUntilPanic() (panicked bool) {
+	defer func() {
+		cause := recover()
+		if panicked = cause != nil; !panicked {
+			return
+		}
+		if _, ok := cause.(abandoned); ok || l.next < 0 {
+			panic(cause)
+		}
+		l.rescue(host.Panicked(cause))
+	}()
+	// The clock is read after every stride of instants, which grows while they are quick.
+	budget, stride, maxStride := realBudget, 1, 1
+	if l.run.Virtual {
+		budget, maxStride = virtualBudget, max(clockWork/(len(l.nodes)+4), 1)
+		if l.guarded {
+			maxStride = min(maxStride, 32)
+		}
+	}
+	for left := 1; ; {
 		if l.next < 0 {
 			if len(l.commands)+len(l.mail) > 0 {
 				l.obey()
 				l.deliver()
 			}
 			if !l.beginInstant() {
-				return
+				return false
 			}
 		}
 		if !l.visit() {
-			return
+			return false
 		}
 		l.endInstant()
-		if work += len(l.nodes) + 4; work >= clockWork || l.guarded || !l.run.Virtual {
-			work = 0
-			l.yield = l.yield || l.readClock()-l.base > int64(budget)
+		if left--; left == 0 {
+			stride = min(2*stride, maxStride)
+			left, l.yield = stride, l.yield || l.readClock()-l.base > int64(budget)
 		}
 		if l.yield {
 			l.resp.Due = 0
-			return
+			return false
 		}
 	}
 }

@@ -6,83 +6,81 @@ import (
 	"time"
 
 	"github.com/tsdlplatform/tsdl-platform/agents"
-	"github.com/tsdlplatform/tsdl-platform/agents/host"
 	"github.com/tsdlplatform/tsdl-platform/agents/internal/cell"
 )
 
 // visit goes on through the due nodes of the instant. It returns false to wait for a feed.
 func (l *Lane) visit() bool {
-	for {
-		if done, waiting := l.visitUntilPanic(); done || waiting {
-			return done
-		}
-	}
-}
-
-func (l *Lane) visitUntilPanic() (done, waiting bool) {
-	defer func() {
-		if done || waiting {
-			return
-		}
-		cause := recover()
-		if _, ok := cause.(abandoned); ok {
-			panic(cause)
-		}
-		err := host.Panicked(cause)
-		m := &l.members[l.nodes[l.next].index]
-		l.leave(m)
-		l.complete(m, l.stepTime(m), 0, err)
-		l.next++
-	}()
-	for l.stepPlain(); l.next < len(l.nodes); l.stepPlain() {
-		switch index := l.nodes[l.next].index; {
-		case index >= 0:
-			l.due[l.next] = 0
-			l.step(&l.members[index])
-		case l.pass(l.feeds[^index]):
-			l.due[l.next] = 0
+	nodes, due := l.nodes, l.due
+	for i := l.next; i < len(nodes); {
+		switch n := &nodes[i]; {
+		case due[i] == 0:
+			i = nextDue(due[:len(nodes)], i+1)
+			continue
+		case n.plain && n.in.Flags == 0 && l.at == l.passed && n.last <= l.at.Time:
+			i = l.stepPlain(i)
+			continue
+		case n.index >= 0:
+			l.next, due[i] = i, 0
+			l.step(&l.members[n.index])
+		case l.pass(l.feeds[^n.index]):
+			due[i] = 0
 		default:
-			return false, true
+			l.next = i
+			return false
 		}
-		l.next++
+		i++
 	}
-	return true, false
+	return true
 }
 
-// stepPlain steps due members until it reaches the end, or a due node that needs more care.
-// It is the engine's inner loop: step and complete, cut down to what a plain member needs.
-func (l *Lane) stepPlain() {
-	punctual := l.at == l.passed
-	for {
-		i := l.next
-		if uint(i) >= uint(len(l.nodes)) {
-			return
-		}
-		if l.due[i] == 0 {
-			skip := bytes.IndexByte(l.due[i:len(l.nodes)], 1)
-			if skip < 0 {
-				l.next = len(l.nodes)
-				return
-			}
-			i += skip
-			l.next = i
-		}
-		n, now := &l.nodes[i], l.at.Time
-		if !n.plain || n.in.Flags != 0 || !punctual || now < n.last {
-			return
-		}
-		l.due[i] = 0
-		err := n.agent.Step(agents.Tick{UnixNano: now, Elapsed: time.Duration(now - l.start), Dt: time.Duration(now - n.last)})
-		if c := n.out; err == nil && c.Flags == cell.Written {
-			c.Stamp, c.Time, c.Flags = l.frame.Stamp, l.at.Time, 0
-			n.last = l.at.Time
-			n.steps++
-			l.due[n.reader] = 1
-		} else {
-			l.complete(&l.members[n.index], l.at.Time, 0, err)
-		}
-		l.next++
+func nextDue(due []byte, from int) int {
+	if len(due)-from < 8 {
+		return from
 	}
+	if skip := bytes.IndexByte(due[from:], 1); skip >= 0 {
+		return from + skip
+	}
+	return len(due)
+}
+
+// stepPlain steps a plain member and those that are due right after it, and returns the next node.
+// It is the engine's inner loop: step and complete, cut down to what a plain member needs.
+func (l *Lane) stepPlain(i int) int {
+	for n := &l.nodes[i]; ; {
+		now := l.at.Time
+		l.next, l.due[i] = i, 0
+		err := n.agent.Step(agents.Tick{UnixNano: now, Elapsed: time.Duration(now - l.start), Dt: time.Duration(now - n.last)})
+		c, now := n.out, l.at.Time
+		if err != nil || c.Flags != cell.Written {
+			l.complete(&l.members[n.index], now, 0, err)
+			return i + 1
+		}
+		c.Stamp, c.Time, c.Flags = l.frame.Stamp, now, 0
+		n.last = now
+		n.steps++
+		if i++; int(n.reader) != i {
+			l.due[n.reader] = 1
+			if l.due[i] == 0 {
+				return i
+			}
+		}
+		if i >= len(l.nodes) {
+			return i
+		}
+		if n = &l.nodes[i]; !n.plain || n.in.Flags != 0 || n.last > now {
+			l.due[i] = 1
+			return i
+		}
+	}
+}
+
+// rescue completes the step that has panicked, so that the instant can go on.
+func (l *Lane) rescue(err error) {
+	m := &l.members[l.nodes[l.next].index]
+	l.leave(m)
+	l.complete(m, l.stepTime(m), 0, err)
+	l.next++
 }
 
 // step runs a due member, if its state and its inputs allow.
