@@ -8,7 +8,7 @@ import (
 
 // The bounds on the history of all agents together.
 const (
-	historyBytes   = 8 << 20
+	historyBytes   = 4 << 20
 	historyRecords = 1 << 15
 )
 
@@ -35,7 +35,7 @@ type record struct {
 
 func newHistory() history { return history{trails: map[agentID]*trail{}} }
 
-// AppendHistory adds one record to the history of each named agent. The store keeps at most 8 MiB
+// AppendHistory adds one record to the history of each named agent. The store keeps at most 4 MiB
 // and 32,768 records in all, and evicts the oldest. A record larger than that is evicted at once.
 func (s *Store) AppendHistory(run string, entries []Entry) error {
 	s.mu.Lock()
@@ -52,9 +52,9 @@ func (s *Store) AppendHistory(run string, entries []Entry) error {
 	return nil
 }
 
-// History returns those of an agent's records, numbered from zero, that are still kept and whose
-// number is at least from. It also returns the number that the next record will have.
-func (s *Store) History(run, agent string, from uint64) (records [][]byte, next uint64, err error) {
+// History returns an agent's records, which are numbered from zero: up to limit of those that are
+// still kept and whose number is at least from. It also returns the number to go on from.
+func (s *Store) History(run, agent string, from uint64, limit int) (records [][]byte, next uint64, err error) {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	if s.db == nil {
@@ -66,6 +66,9 @@ func (s *Store) History(run, agent string, from uint64) (records [][]byte, next 
 	}
 	first, _ := slices.BinarySearchFunc(trail.records, from, func(r record, n uint64) int { return cmp.Compare(r.number, n) })
 	for _, r := range trail.records[first:] {
+		if len(records) == limit {
+			return records, r.number, nil
+		}
 		data := make([]byte, r.size)
 		if err := s.history.ring.read(data, r.at); err != nil {
 			return nil, 0, err

@@ -1,5 +1,7 @@
 package storage
 
+import "sync"
+
 // A ring keeps the last historyBytes of an endless sequence of bytes, in pages that overwrite
 // each other in turn. So a record costs neither a write nor a tombstone of its own. It has its own
 // database, where a compaction rewrites only the few pages next to the new ones.
@@ -8,6 +10,14 @@ type ring struct {
 	// tail is the last page, which is not yet full, and end the position after it.
 	tail []byte
 	end  uint64
+	// recent is the page that was last read, where a watcher's next record most likely is too.
+	recent *cachedPage
+}
+
+type cachedPage struct {
+	sync.Mutex
+	number uint64
+	data   []byte
 }
 
 const ringPages = historyBytes / partSize
@@ -31,6 +41,7 @@ func (r *ring) turnPage() (err error) {
 		if r.db, err = openDatabase(); err != nil {
 			return err
 		}
+		r.recent = new(cachedPage)
 	}
 	if err = r.db.update(func(t *txn) { t.put(pageKey(r.end-1), r.tail) }); err == nil {
 		r.tail = r.tail[:0]
@@ -49,13 +60,27 @@ func (r *ring) read(data []byte, at uint64) error {
 			take(r.tail)
 			continue
 		}
-		found := false
-		if err := r.db.view(func(t *txn) { found = t.visit(pageKey(at), take) }); err != nil {
+		if err := r.visitPage(at, take); err != nil {
 			return err
-		} else if !found {
-			return ErrNotFound
 		}
 	}
+	return nil
+}
+
+func (r *ring) visitPage(at uint64, use func(page []byte)) error {
+	c := r.recent
+	c.Lock()
+	defer c.Unlock()
+	if len(c.data) == 0 || c.number != at/partSize {
+		c.number, c.data = at/partSize, c.data[:0]
+		if err := r.db.view(func(t *txn) { t.visit(pageKey(at), func(page []byte) { c.data = append(c.data, page...) }) }); err != nil {
+			return err
+		}
+	}
+	if len(c.data) == 0 {
+		return ErrNotFound
+	}
+	use(c.data)
 	return nil
 }
 

@@ -52,7 +52,7 @@ func TestValuesOfAnySizeReplaceEachOther(t *testing.T) {
 		must(t, err)
 		checkpoints, err := s.Checkpoints("r")
 		must(t, err)
-		records, _, err := s.History("r", "a", uint64(i))
+		records, _, err := s.History("r", "a", uint64(i), historyRecords)
 		must(t, err)
 		if !reflect.DeepEqual([]any{attributes, checkpoints, records}, []any{want, entries, [][]byte{want}}) {
 			t.Errorf("a value of %d bytes came back changed", size)
@@ -119,7 +119,7 @@ func TestForgettingSparesOthers(t *testing.T) {
 	must(t, errors.Join(s.Forget("a"), s.ForgetAgent("ab", "b")))
 	for id, want := range map[agentID]bool{{"a", "b"}: false, {"a", "bc"}: false, {"ab", "b"}: false, {"ab", "bc"}: true} {
 		_, err := s.Attributes(id.run, id.agent)
-		records, _, _ := s.History(id.run, id.agent, 0)
+		records, _, _ := s.History(id.run, id.agent, 0, historyRecords)
 		if errors.Is(err, ErrNotFound) == want || (len(records) == 1) != want {
 			t.Errorf("%v has the history %q and the error %v", id, records, err)
 		}
@@ -140,7 +140,7 @@ func TestHistoryEvictsTheOldest(t *testing.T) {
 			must(t, s.AppendHistory("r", fleet(agents, record(round))))
 		}
 		for _, from := range []int{0, rounds - 3, rounds, rounds + 9} {
-			records, next, err := s.History("r", "agent0", uint64(from))
+			records, next, err := s.History("r", "agent0", uint64(from), historyRecords)
 			must(t, err)
 			if want := min(kept, max(rounds-from, 0)); len(records) != want || next != uint64(rounds) {
 				t.Fatalf("size %d, from %d: %d records up to %d, want %d up to %d", size, from, len(records), next, want, rounds)
@@ -157,7 +157,7 @@ func TestHistoryEvictsTheOldest(t *testing.T) {
 func TestAnOversizeRecordEvictsOnlyItself(t *testing.T) {
 	s := open(t)
 	must(t, s.AppendHistory("r", []Entry{{"a", []byte("0")}, {"a", make([]byte, historyBytes+1)}, {"a", []byte("2")}}))
-	if records, next, err := s.History("r", "a", 0); fmt.Sprintf("%s %d %v", records, next, err) != "[0 2] 3 <nil>" {
+	if records, next, err := s.History("r", "a", 0, historyRecords); fmt.Sprintf("%s %d %v", records, next, err) != "[0 2] 3 <nil>" {
 		t.Errorf("got %d records, next %d, %v", len(records), next, err)
 	}
 }

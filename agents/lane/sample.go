@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"hash/crc32"
+	"slices"
 
 	"github.com/tsdlplatform/tsdl-platform/agents"
 	"github.com/tsdlplatform/tsdl-platform/agents/internal/cell"
@@ -87,19 +88,25 @@ type Sample struct {
 
 // DecodeSamples decodes the data of a chunk from an agent with the given attributes.
 func DecodeSamples(data []byte, attributes []agents.Attribute) ([]Sample, error) {
-	var samples []Sample
+	// A sample of one float takes about 20 bytes.
+	samples, readings := make([]Sample, 0, len(data)/16/max(len(attributes), 1)+1), make([]Reading, 0, min(len(data)/16, 64))
+	cells := emptyCells(attributes)
 	for r := (&wire.Reader{Data: data}); len(r.Data) > 0; {
-		at, flags, cells := readInstant(r), r.Byte(), emptyCells(attributes)
+		at, flags := readInstant(r), r.Byte()
 		if readValues(r, at, flags, cells, 0); r.Err != nil {
 			return samples, fmt.Errorf("read a sample: %w", r.Err)
 		}
-		sample := Sample{At: at, Quiet: flags&sampleQuiet != 0}
+		first := len(readings)
 		for i := range cells {
-			if cells[i].Flags&cell.Missing == 0 {
-				reading := readingOf(attributes[i].Name, &cells[i])
-				reading.Lost = flags&sampleLost != 0
-				sample.Readings = append(sample.Readings, reading)
+			if c := &cells[i]; c.Flags&cell.Missing == 0 {
+				reading := readingOf(attributes[i].Name, c)
+				reading.Lost, *c = flags&sampleLost != 0, cell.Cell{Kind: c.Kind, Flags: cell.Missing}
+				readings = append(readings, reading)
 			}
+		}
+		sample := Sample{At: at, Quiet: flags&sampleQuiet != 0}
+		if len(readings) > first {
+			sample.Readings = slices.Clip(readings[first:])
 		}
 		samples = append(samples, sample)
 	}

@@ -1,9 +1,12 @@
 package cli
 
 import (
+	"bufio"
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
+	"io"
 	"maps"
 	"slices"
 	"time"
@@ -24,22 +27,37 @@ func (a *app) watch() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			encoder := json.NewEncoder(a.out)
-			return unlessInterrupted(ctx, client.Watch(ctx, target, func(s api.Sample) error {
-				if s.Gap {
-					a.log.Warn("the watch has fallen behind and left out samples", "agent", s.Agent)
+			out := bufio.NewWriterSize(a.out, 64<<10)
+			err = client.Watch(ctx, target, func(line []byte, more bool) error {
+				var err error
+				if f.json && target.Agent == "" {
+					_, err = out.Write(line)
+				} else {
+					err = a.printSample(out, line, f.json)
 				}
-				switch {
-				case f.json && target.Agent != "":
-					return encoder.Encode(s.Attributes)
-				case f.json:
-					return encoder.Encode(s)
+				if err != nil || more {
+					return err
 				}
-				_, err := fmt.Fprintln(a.out, sampleLine(s))
-				return err
-			}))
+				return out.Flush()
+			})
+			return cmp.Or(unlessInterrupted(ctx, err), out.Flush())
 		}),
 	})
+}
+
+func (a *app) printSample(w io.Writer, line []byte, asJSON bool) error {
+	var s api.Sample
+	if err := json.Unmarshal(line, &s); err != nil {
+		return err
+	}
+	if s.Gap {
+		a.log.Warn("the watch has fallen behind and left out samples", "agent", s.Agent)
+	}
+	if asJSON {
+		return json.NewEncoder(w).Encode(s.Attributes)
+	}
+	_, err := fmt.Fprintln(w, sampleLine(s))
+	return err
 }
 
 func sampleLine(s api.Sample) string {

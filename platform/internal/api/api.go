@@ -24,13 +24,16 @@ type Value struct {
 func attributesOf(readings []lane.Reading) Attributes {
 	attributes := make(Attributes, len(readings))
 	for _, r := range readings {
-		v := Value{Value: r.Value.AppendJSON(nil), Time: time.Unix(0, r.Time).UTC(), Quality: "good"}
-		if r.Stale || r.Lost {
-			v.Quality = "stale"
-		}
-		attributes[r.Attribute] = v
+		attributes[r.Attribute] = Value{Value: r.Value.AppendJSON(nil), Time: time.Unix(0, r.Time).UTC(), Quality: qualityOf(&r)}
 	}
 	return attributes
+}
+
+func qualityOf(r *lane.Reading) string {
+	if r.Stale || r.Lost {
+		return "stale"
+	}
+	return "good"
 }
 
 // A Sample is one line of a watch: what one agent wrote in one instant.

@@ -1,6 +1,7 @@
 package api
 
 import (
+	"bufio"
 	"bytes"
 	"context"
 	"encoding/json"
@@ -129,12 +130,19 @@ func (c *Client) Send(ctx context.Context, t Target, m agents.Message) (agents.M
 
 // Trace passes on the latest messages between managers and, to follow, all later ones.
 func (c *Client) Trace(ctx context.Context, following bool, each func(managers.Traced) error) error {
-	return follow(ctx, c, fmt.Sprint("/v1/trace?follow=", following), each)
+	return c.follow(ctx, fmt.Sprint("/v1/trace?follow=", following), func(line []byte, _ bool) error {
+		var m managers.Traced
+		if err := json.Unmarshal(line, &m); err != nil {
+			return fmt.Errorf("read the answer of %s: %w", c.base.Host, err)
+		}
+		return each(m)
+	})
 }
 
-// Watch passes on samples until ctx or the run ends.
-func (c *Client) Watch(ctx context.Context, t Target, each func(Sample) error) error {
-	return follow(ctx, c, t.path()+"/watch", each)
+// Watch passes on the JSON of each [Sample], until ctx or the run ends. More says that the next
+// has already arrived.
+func (c *Client) Watch(ctx context.Context, t Target, each func(line []byte, more bool) error) error {
+	return c.follow(ctx, t.path()+"/watch", each)
 }
 
 func call[T any](ctx context.Context, c *Client, method, path string, body any) (result T, err error) {
@@ -149,15 +157,15 @@ func call[T any](ctx context.Context, c *Client, method, path string, body any) 
 	return result, nil
 }
 
-func follow[T any](ctx context.Context, c *Client, path string, each func(T) error) error {
+func (c *Client) follow(ctx context.Context, path string, each func(line []byte, more bool) error) error {
 	answer, err := c.send(ctx, http.MethodGet, path, nil)
 	if err != nil {
 		return err
 	}
 	defer answer.Close()
-	for decoder := json.NewDecoder(answer); ; {
-		var line json.RawMessage
-		if err := decoder.Decode(&line); errors.Is(err, io.EOF) || ctx.Err() != nil {
+	for lines := bufio.NewReaderSize(answer, 64<<10); ; {
+		line, err := lines.ReadBytes('\n')
+		if errors.Is(err, io.EOF) || ctx.Err() != nil {
 			return nil
 		} else if err != nil {
 			return managers.Unavailable.Errorf("lost the connection to %s: %v", c.base.Host, err)
@@ -166,11 +174,7 @@ func follow[T any](ctx context.Context, c *Client, path string, each func(T) err
 		if bytes.HasPrefix(line, []byte(`{"error"`)) && json.Unmarshal(line, &failure) == nil {
 			return errors.New(failure.Error)
 		}
-		var value T
-		if err := json.Unmarshal(line, &value); err != nil {
-			return fmt.Errorf("read the answer of %s: %w", c.base.Host, err)
-		}
-		if err := each(value); err != nil {
+		if err := each(line, lines.Buffered() > 0); err != nil {
 			return err
 		}
 	}

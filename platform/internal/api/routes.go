@@ -5,7 +5,6 @@ import (
 	"maps"
 	"net/http"
 	"slices"
-	"time"
 
 	"github.com/tsdlplatform/tsdl-platform/agents"
 	"github.com/tsdlplatform/tsdl-platform/managers"
@@ -18,8 +17,6 @@ const (
 	maxMessage = 1 << 20
 	// maxSubmission has room for the largest model in base64.
 	maxSubmission = 96 << 20
-	// stallTime is how long a stream waits for a client that reads nothing.
-	stallTime = time.Minute
 )
 
 func routes(n *node.Node) http.Handler {
@@ -113,54 +110,13 @@ func (h handlers) send(r *http.Request) (agents.Message, error) {
 }
 
 func (h handlers) trace(w http.ResponseWriter, r *http.Request) {
-	stream(w, func(send func([]managers.Traced) error) error {
+	stream(w, appendTraced, func(send func([]managers.Traced) error) error {
 		return h.n.Trace(r.Context(), r.URL.Query().Get("follow") == "true", send)
 	})
 }
 
 func (h handlers) watch(w http.ResponseWriter, r *http.Request) {
-	stream(w, func(send func([]Sample) error) error {
-		return h.n.Watch(r.Context(), r.PathValue("model"), r.PathValue("agent"), func(updates []container.Update) error {
-			if len(updates) == 0 {
-				return send(nil)
-			}
-			var samples []Sample
-			for i, u := range updates {
-				for j, s := range u.Samples {
-					samples = append(samples, Sample{Agent: u.Agent, Attributes: attributesOf(s.Readings), Gap: u.Gap && j == 0})
-				}
-				if len(samples) >= 256 || i == len(updates)-1 {
-					if err := send(samples); err != nil {
-						return err
-					}
-					samples = samples[:0]
-				}
-			}
-			return nil
-		})
+	stream(w, appendUpdate, func(send func([]container.Update) error) error {
+		return h.n.Watch(r.Context(), r.PathValue("model"), r.PathValue("agent"), send)
 	})
-}
-
-// stream answers with one JSON value a line. An error after the first send is the last line.
-func stream[T any](w http.ResponseWriter, produce func(send func([]T) error) error) {
-	control, encoder, begun := http.NewResponseController(w), json.NewEncoder(w), false
-	err := produce(func(lines []T) error {
-		w.Header().Set("Content-Type", "application/x-ndjson")
-		begun = true
-		if err := control.SetWriteDeadline(time.Now().Add(stallTime)); err != nil {
-			return err
-		}
-		for _, line := range lines {
-			if err := encoder.Encode(line); err != nil {
-				return err
-			}
-		}
-		return control.Flush()
-	})
-	switch {
-	case err != nil && begun:
-		_ = encoder.Encode(problem{Error: err.Error()}) // the client may be what failed
-	case err != nil:
-		respondError(w, err)
-	}
 }

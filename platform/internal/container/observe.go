@@ -1,6 +1,7 @@
 package container
 
 import (
+	"cmp"
 	"context"
 	"encoding/binary"
 	"errors"
@@ -41,6 +42,9 @@ func (c *Container) Get(ctx context.Context, id, name string) ([]lane.Reading, e
 	return slices.DeleteFunc(readings, func(r lane.Reading) bool { return r.Value.Type == agents.Unknown }), err
 }
 
+// watchBatch is about how many samples a watcher is sent at a time.
+const watchBatch = 512
+
 // An Update is the news of one watched agent.
 type Update struct {
 	Agent   string
@@ -59,7 +63,7 @@ func (c *Container) Watch(ctx context.Context, id string, names []string, send f
 	}
 	cursors := make([]cursor, len(names))
 	for i, name := range names {
-		_, next, err := c.Store.History(id, name, math.MaxUint64)
+		_, next, err := c.Store.History(id, name, math.MaxUint64, 1)
 		if err != nil {
 			return err
 		}
@@ -74,12 +78,13 @@ func (c *Container) Watch(ctx context.Context, id string, names []string, send f
 	defer r.unwatch(cursors)
 	for ended := false; ; {
 		changed := c.Store.Changed()
-		updates, err := r.news(cursors)
-		if len(updates) > 0 {
-			err = errors.Join(send(updates), err)
+		for more := true; more; {
+			if more, err = r.relay(cursors, send); err != nil || ctx.Err() != nil {
+				return cmp.Or(err, ctx.Err())
+			}
 		}
-		if err != nil || ended {
-			return err
+		if ended {
+			return nil
 		}
 		select {
 		case <-changed:
@@ -97,7 +102,8 @@ type cursor struct {
 	agent *agent
 	next  uint64
 	last  lane.Instant
-	lost  bool
+	// lost is as in the last sample, and gap says that records were evicted since.
+	lost, gap bool
 }
 
 func (r *run) watch(cursors []cursor) error {
@@ -125,35 +131,42 @@ func (r *run) unwatch(cursors []cursor) {
 	})
 }
 
-func (r *run) news(cursors []cursor) (updates []Update, gone error) {
-	for i := range cursors {
+// relay sends the next record of each agent, in small batches, so that a watcher that has fallen
+// behind costs no memory. It reports whether there was any.
+func (r *run) relay(cursors []cursor, send func([]Update) error) (more bool, err error) {
+	var updates []Update
+	var gone error
+	for i, samples := 0, 0; i < len(cursors); i++ {
 		c := &cursors[i]
 		r.mu.Lock()
-		attributes := c.agent.spec.Shape.Attributes
-		if c.agent.driver == nil {
+		attributes, here := c.agent.spec.Shape.Attributes, c.agent.driver != nil
+		r.mu.Unlock()
+		records, next, err := r.c.Store.History(r.info.ID, c.name, c.next, 1)
+		if err != nil {
+			return false, err
+		}
+		c.gap, c.next = c.gap || next > c.next+uint64(len(records)), next
+		if more = more || len(records) > 0; len(records) == 0 && !here {
 			gone = ErrNotHere
 		}
-		r.mu.Unlock()
-		records, next, err := r.c.Store.History(r.info.ID, c.name, c.next)
-		if err != nil {
-			return updates, err
-		}
-		update := Update{Agent: c.name, Gap: next > c.next+uint64(len(records))}
-		for _, data := range records {
-			if binary.LittleEndian.Uint32(data) != lane.Layout(attributes) {
-				continue
-			}
-			samples, err := lane.DecodeSamples(data[4:], attributes)
+		if len(records) > 0 && binary.LittleEndian.Uint32(records[0]) == lane.Layout(attributes) {
+			all, err := lane.DecodeSamples(records[0][4:], attributes)
 			if err != nil {
-				return updates, err
+				return false, err
 			}
-			update.Samples = append(update.Samples, slices.DeleteFunc(samples, c.known)...)
+			if news := slices.DeleteFunc(all, c.known); len(news) > 0 {
+				updates = append(updates, Update{Agent: c.name, Samples: news, Gap: c.gap})
+				samples, c.gap = samples+len(news), false
+			}
 		}
-		if c.next = next; len(update.Samples) > 0 {
-			updates = append(updates, update)
+		if samples >= watchBatch || i == len(cursors)-1 && samples > 0 {
+			if err := send(updates); err != nil {
+				return false, err
+			}
+			updates, samples = nil, 0
 		}
 	}
-	return updates, gone
+	return more, gone
 }
 
 // known reports whether a sample tells the watcher nothing new, and otherwise moves on to it.
