@@ -31,6 +31,10 @@ func (a *agenda) move(e *event, at Instant) {
 		at = Never
 	}
 	switch e.at = at; {
+	case listed && at == Never && e.place == len(*a)-1:
+		*a = (*a)[:e.place]
+	case !listed && at != Never && len(*a) == 0:
+		e.place, *a = 0, append(*a, e)
 	case listed && at == Never:
 		heap.Remove(a, e.place)
 	case listed && len(*a) > 1:

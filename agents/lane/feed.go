@@ -133,7 +133,9 @@ func (l *Lane) apply(f *feed, stamp uint64) {
 		f.seq++
 	}
 	f.position = Position{At: f.head, Seq: f.seq - 1}
-	l.changed(&f.source)
+	if f.shadows != nil {
+		l.changed(&f.source)
+	}
 }
 
 func (l *Lane) countDropped(f *feed, samples uint64) {

@@ -20,7 +20,7 @@ func (l *Lane) beginInstant() bool {
 			l.catchUp(f, floor)
 		}
 	}
-	if l.pause || !l.permits(at, floor) || !l.ready(at) {
+	if l.pause || !l.permits(at, floor) || (len(l.feeds) > 0 || !l.run.Virtual) && !l.ready(at) {
 		return false
 	}
 

@@ -164,8 +164,8 @@ func (l *Lane) complete(m *member, now int64, quality cell.Flags, err error) {
 	n.last = now
 	n.steps++
 	wrote, wasLost := false, m.lost
-	for i := range m.cells {
-		if c := &m.cells[i]; c.Flags&cell.Written != 0 {
+	for i, cells := 0, m.cells; i < len(cells); i++ {
+		if c := &cells[i]; c.Flags&cell.Written != 0 {
 			c.Commit(l.frame.Stamp, now, quality)
 			if wrote = true; c.Kind == cell.Floats {
 				m.ownVector(i)
@@ -180,8 +180,9 @@ func (l *Lane) complete(m *member, now int64, quality cell.Flags, err error) {
 		m.setLost(m.lost)
 	}
 	if wrote || m.lost != wasLost {
-		l.trigger(&m.source)
-		l.changed(&m.source)
+		if l.trigger(&m.source); m.shadows != nil {
+			l.changed(&m.source)
+		}
 		if m.exported {
 			l.emit(m, now)
 		}

@@ -74,6 +74,10 @@ func (a *app) execute(args []string) int {
 		}
 	}
 	root.AddCommand(a.version())
+	root.InitDefaultCompletionCmd()
+	if completion, _, err := root.Find([]string{"completion"}); err == nil {
+		completion.RunE = func(*cobra.Command, []string) error { return errors.New("name a shell: bash, fish, powershell or zsh") }
+	}
 	command, err := root.ExecuteC()
 	return a.report(command, err)
 }

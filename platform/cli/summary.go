@@ -41,6 +41,9 @@ func summary(m *managers.ModelStatus, took time.Duration) string {
 		total.Late += a.Late
 		total.Skipped += a.Skipped
 		for _, file := range a.Files {
+			if a.Failures > 0 || a.Error != "" {
+				file += " (incomplete)"
+			}
 			files = append(files, "wrote "+file)
 		}
 		if a.Failures > 0 && !strings.Contains(m.Error, a.Error) {

@@ -53,6 +53,10 @@ func (r *Reader) Bool() bool { return r.Byte() != 0 }
 
 // Uint reads an unsigned varint.
 func (r *Reader) Uint() uint64 {
+	if data := r.Data; len(data) > 0 && data[0] < 0x80 {
+		r.Data = data[1:]
+		return uint64(data[0])
+	}
 	v, n := binary.Uvarint(r.Data)
 	if n <= 0 {
 		r.Fail()

@@ -31,6 +31,9 @@ func (d *driver) live() {
 	if d.runner == nil {
 		d.openErr = d.reopen()
 	}
+	if d.openErr == nil {
+		d.run.setGoing(d.agents)
+	}
 	close(d.ready)
 	if _, retried := errors.AsType[startError](d.openErr); d.openErr != nil && !retried {
 		d.carryOn(d.openErr)

@@ -109,14 +109,17 @@ func (s *scribe) write() {
 // that layout's samples. It reports whether any agent is watched.
 func (s *scribe) record() bool {
 	s.r.mu.Lock()
-	readers := make(map[string]*link.Reader, len(s.watches))
-	for a, w := range s.watches {
-		readers[a.spec.Name] = w.reader
+	names, readers := make([]string, 0, len(s.watches)), make([]*link.Reader, 0, len(s.watches))
+	for _, a := range s.r.order { // watchers read in this order, and so stay on one page of the store
+		if w := s.watches[a]; w != nil {
+			names, readers = append(names, a.spec.Name), append(readers, w.reader)
+		}
 	}
 	s.r.mu.Unlock()
 	var entries []storage.Entry
 	var flow lane.Flow
-	for name, reader := range readers {
+	for i, reader := range readers {
+		name := names[i]
 		var data []byte
 		for backlog := reader.Unread(); backlog > 0; backlog -= lane.Appetite {
 			reader.Take(&flow)

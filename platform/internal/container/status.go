@@ -197,6 +197,17 @@ func (r *run) dropped(a *agent, samples uint64) {
 	a.status.more().outside.Dropped += samples
 }
 
+// setGoing shows agents as running before their lane has reported, which a hung one never does.
+func (r *run) setGoing(list []*agent) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, a := range list {
+		if a.status.State == lane.Initialized && !a.slot.Held {
+			a.status.State = lane.Running
+		}
+	}
+}
+
 func (r *run) completed(list []*agent) {
 	r.mu.Lock()
 	defer r.mu.Unlock()

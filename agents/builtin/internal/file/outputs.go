@@ -113,7 +113,7 @@ func (o *outputs) begin(name string, row []byte) (*output, error) {
 		out.header, out.buffer = o.header, slices.Clone(o.header)
 	}
 	o.ledger.Sizes[name] = out.size
-	if !known && !o.standard {
+	if !o.standard {
 		o.env.Wrote(out.path())
 	}
 	return out, nil

@@ -25,20 +25,28 @@ func parsePlain(cell []byte) (p plain, ok bool) {
 	if len(cell) > 0 && cell[0] == '-' {
 		cell = cell[1:]
 	}
-	for i, c := range cell {
-		switch {
-		case c-'0' <= 9:
-			p.mantissa = p.mantissa*10 + uint64(c-'0')
-		case (c == '.' || c == ',') && p.mark == 0:
-			p.mark, p.places = c, len(cell)-i-1
-		default:
-			return p, false
+	whole, rest := readDigits(0, cell)
+	if p.mantissa = whole; len(rest) > 0 {
+		p.mark, p.places = rest[0], len(rest)-1
+		if p.mantissa, rest = readDigits(whole, rest[1:]); len(rest) > 0 || p.mark != '.' && p.mark != ',' {
+			return plain{}, false
 		}
 	}
 	if p.digits = len(cell); p.mark != 0 {
 		p.digits--
 	}
 	return p, p.digits > 0 && p.digits < 300
+}
+
+// readDigits appends the digits that text starts with to n.
+func readDigits(n uint64, text []byte) (uint64, []byte) {
+	for i, c := range text {
+		if c -= '0'; c > 9 {
+			return n, text[i:]
+		}
+		n = n*10 + uint64(c)
+	}
+	return n, nil
 }
 
 // parseFloat reads a number whose decimal mark is the given one.
