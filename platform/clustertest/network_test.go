@@ -1,0 +1,95 @@
+package clustertest
+
+import (
+	"crypto/rand"
+	"fmt"
+	"os"
+	"os/exec"
+	"runtime"
+	"strings"
+	"testing"
+)
+
+// inNamespaces is like [onLoopback], with each node in a network namespace. A bridge in a further
+// one joins them, and nothing leads out.
+func inNamespaces(t *testing.T, size int) *cluster {
+	t.Helper()
+	prefix := "tsdl-" + rand.Text()[:8] + "-"
+	bridge := prefix + "bridge"
+	if err := makeBridge(t, bridge); err != nil && os.Getenv("CI") == "true" {
+		t.Fatal(err)
+	} else if err != nil {
+		t.Skip(err)
+	}
+	c := newCluster(t, size)
+	for i, n := range c.nodes {
+		host := fmt.Sprint("10.0.0.", i+1)
+		n.namespace, n.bind = prefix+n.name, host+":7401"
+		c.must(makeNamespace(t, n.namespace))
+		c.must(ip(bridge, "link add port-"+n.name+" type veth peer name uplink netns "+n.namespace, "link set port-"+n.name+" master lan up"))
+		c.must(ip(n.namespace, "address add "+host+"/24 dev uplink", "link set uplink up", "link set lo up"))
+	}
+	c.form()
+	return c
+}
+
+func makeBridge(t *testing.T, namespace string) error {
+	const need = "partitions need root on Linux, with ip and nft"
+	if runtime.GOOS != "linux" || os.Geteuid() != 0 {
+		return fmt.Errorf("%s", need)
+	}
+	err := makeNamespace(t, namespace)
+	if err == nil {
+		err = ip(namespace, "link add lan type bridge", "link set lan up")
+	}
+	if err == nil {
+		err = nft(namespace, "flush ruleset")
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %w", need, err)
+	}
+	return nil
+}
+
+func makeNamespace(t *testing.T, name string) error {
+	err := tool("", "ip", "netns", "add", name)
+	if err == nil {
+		t.Cleanup(func() {
+			if err := tool("", "ip", "netns", "delete", name); err != nil {
+				t.Error(err)
+			}
+		})
+	}
+	return err
+}
+
+func ip(namespace string, commands ...string) error {
+	return tool(strings.Join(commands, "\n")+"\n", "ip", "-n", namespace, "-batch", "-")
+}
+
+func nft(namespace, rules string) error {
+	return tool(rules+"\n", "ip", "netns", "exec", namespace, "nft", "-f", "-")
+}
+
+func tool(input, name string, args ...string) error {
+	cmd := exec.Command(name, args...)
+	cmd.Stdin = strings.NewReader(input)
+	if out, err := cmd.CombinedOutput(); err != nil {
+		return fmt.Errorf("%s: %w: %s", cmd, err, out)
+	}
+	return nil
+}
+
+// cutOff silently drops all that the node sends to other nodes, and gets from them.
+func (n *node) cutOff() {
+	n.c.t.Helper()
+	n.c.must(nft(n.namespace, `table inet partition {
+		chain in { type filter hook input priority 0; iifname "uplink" drop; }
+		chain out { type filter hook output priority 0; oifname "uplink" drop; }
+	}`))
+}
+
+func (n *node) reconnect() {
+	n.c.t.Helper()
+	n.c.must(nft(n.namespace, "delete table inet partition"))
+}
