@@ -1,6 +1,8 @@
 package node_test
 
 import (
+	"cmp"
+	"flag"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -52,11 +54,21 @@ func sameText(t *testing.T, way, got, want string) {
 	}
 }
 
+var moreSeeds = flag.Uint64("seeds", 0, "how many random models to try")
+
+// seeds returns how many random models a test should try.
+func seeds(usual uint64) uint64 {
+	if testing.Short() {
+		usual /= 5
+	}
+	return cmp.Or(*moreSeeds, usual)
+}
+
 func oneLane(string) int { return 0 }
 
 func TestRandomModelsGiveTheSameBytesHoweverTheyRun(t *testing.T) {
 	classes := newClasses(t)
-	for seed := range uint64(60) {
+	for seed := range seeds(60) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			random := rand.New(rand.NewPCG(seed, 2))
 			run := func(share float64, isolate func(string) int) string {
@@ -87,7 +99,7 @@ func TestRandomModelsGiveTheSameBytesHoweverTheyRun(t *testing.T) {
 
 func TestRandomModelsResumeToTheSameBytes(t *testing.T) {
 	classes := must(catalogue.New(logger(t)))(t)
-	for seed := range uint64(20) {
+	for seed := range seeds(20) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			whole, pieces, data := t.TempDir(), t.TempDir(), t.TempDir()
 			runToEnd(t, node.Config{Classes: classes}, must(randommodel.Write(whole, seed, randommodel.Options{}))(t), time.Second)
