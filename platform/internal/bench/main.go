@@ -37,12 +37,19 @@ var workloads = []workload{
 	{name: "small", about: "the start and the memory of a small model", run: small},
 	{name: "mqtt", about: "JSON over Mosquitto, scaled and filtered, against Node-RED", run: mqtt},
 	{name: "watched", about: "memory while 1,000 agents are watched (only when named, or with -all)", run: watched, long: true},
+	{name: "failover", about: "from SIGKILL of a follower, and of the leader, until its agent steps elsewhere", run: failover},
+	{name: "calm", about: "false failovers while all cores are busy (only when named, or with -all)", run: calm, long: true},
+	{name: "move", about: "the pause of a 1 kHz agent that is moved", run: move},
+	{name: "link", about: "the rate and the latency of one link between two nodes, against bare TCP", run: oneLink},
+	{name: "apply", about: "deploying 1,000 agents on 3 nodes", run: apply},
+	{name: "nodes", about: "25 nodes run a model, and then idle", run: manyNodes},
 }
 
 type options struct {
 	quick, all, list bool
 	binary, keep     string
 	watchFor         time.Duration
+	calmFor          time.Duration
 }
 
 func main() {
@@ -54,6 +61,7 @@ func main() {
 	flag.StringVar(&o.binary, "binary", "", "measure the platform at `PATH` instead of building it")
 	flag.StringVar(&o.keep, "keep", "", "leave the models, data and logs in `DIR`")
 	flag.DurationVar(&o.watchFor, "watch-for", 0, "length of the workload \"watched\" (default 10m)")
+	flag.DurationVar(&o.calmFor, "calm-for", 0, "length of the workload \"calm\" (default 10m)")
 	flag.Usage = func() {
 		log.Print("usage: go run ./platform/internal/bench [FLAG...] [WORKLOAD...]")
 		flag.PrintDefaults()

@@ -17,4 +17,9 @@ func (s *scale) Step(agents.Tick) error {
 	return nil
 }
 
-func main() { plugins.Serve(agents.Define[scale]("scale", "Multiplies its input, and adds one.")) }
+func main() {
+	plugins.Serve(
+		agents.Define[scale]("scale", "Multiplies its input, and adds one."),
+		agents.Define[stamp]("stamp", "Records the wall time of each step."),
+	)
+}
