@@ -100,6 +100,9 @@ func (r *run) secure(c *draft) {
 		}
 		r.acknowledge()
 	}
+	if errors.Is(copied, errDeposed) { // as in any move, and this node is about to hear of it
+		copied = nil
+	}
 	err := errors.Join(c.err, onDisk, copied)
 	if err != nil && !r.saveFailed {
 		r.log.Warn("a checkpoint could not be secured; the run goes on", "error", err)

@@ -64,6 +64,7 @@ type Container struct {
 	Config
 	// keeping makes comparing records and storing them one step.
 	keeping sync.Mutex
+	claims  claims
 
 	mu   sync.Mutex
 	runs map[string]*run

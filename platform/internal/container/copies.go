@@ -30,13 +30,18 @@ type Cluster struct {
 }
 
 var (
-	copyService  = mesh.Service[checkpointCopy, struct{}]("checkpoint.copy")
+	copyService  = mesh.Service[checkpointCopy, copyAnswer]("checkpoint.copy")
 	fetchService = mesh.Service[fetchRequest, fetchAnswer]("checkpoint.fetch")
 )
 
 type checkpointCopy struct {
 	Run     string
 	Records []storage.Entry
+}
+
+type copyAnswer struct {
+	// Deposed is as in [errDeposed].
+	Deposed bool
 }
 
 type fetchRequest struct {
@@ -58,12 +63,12 @@ type release struct {
 }
 
 func (c *Container) serveCluster() {
-	copyService.Handle(c.Cluster.Mesh, func(_ context.Context, copied checkpointCopy) (struct{}, error) {
+	copyService.Handle(c.Cluster.Mesh, func(_ context.Context, copied checkpointCopy) (copyAnswer, error) {
 		if err := c.keepNewest(copied.Run, copied.Records); err != nil {
-			return struct{}{}, err
+			return copyAnswer{}, err
 		}
 		_ = c.Persist() // a copy in memory serves for failover, and this node reports its own disk
-		return struct{}{}, nil
+		return copyAnswer{Deposed: c.claims.deposed(copied.Run, copied.Records)}, nil
 	})
 	fetchService.Handle(c.Cluster.Mesh, c.serveFetch)
 	c.Cluster.Mesh.Handle(linkService, c.serveLink)
@@ -82,6 +87,7 @@ func (c *Container) keepNewest(run string, records []storage.Entry) error {
 
 // Retain implements [managers.Container].
 func (c *Container) Retain(ids []string) error {
+	c.claims.retain(ids)
 	runs, err := c.Store.Runs()
 	for _, id := range runs {
 		if !slices.Contains(ids, id) && c.run(id) == nil {
@@ -106,8 +112,10 @@ func (r *run) copyOut(records []storage.Entry) error {
 	for i := range errs {
 		copying.Go(func() {
 			node := alive[(next+i)%len(alive)]
-			if _, err := copyService.Call(ctx, r.c.Cluster.Mesh, node, checkpointCopy{r.info.ID, records}); err != nil {
+			if answer, err := copyService.Call(ctx, r.c.Cluster.Mesh, node, checkpointCopy{r.info.ID, records}); err != nil {
 				errs[i] = fmt.Errorf("copy it to node %s: %w", node, err)
+			} else if answer.Deposed {
+				errs[i] = errDeposed
 			}
 		})
 	}
@@ -125,6 +133,7 @@ func (r *run) fetch(ctx context.Context, d *managers.Deployment, arriving []int)
 	for _, i := range arriving {
 		req.Epochs[d.Model.Agents[i].Name] = d.Slots[i].Epoch
 	}
+	r.c.claims.note(req)
 	ctx, cancel := context.WithTimeout(ctx, handoverTime)
 	defer cancel()
 	peers, all := r.c.Cluster.Peers()
@@ -162,6 +171,7 @@ func (r *run) fetch(ctx context.Context, d *managers.Deployment, arriving []int)
 }
 
 func (c *Container) serveFetch(ctx context.Context, req fetchRequest) (fetchAnswer, error) {
+	c.claims.note(req)
 	answer := fetchAnswer{Released: map[string]release{}}
 	if r := c.run(req.Run); r != nil {
 		if err := r.awaitRelease(ctx, req.Epochs, answer.Released); err != nil {
