@@ -18,6 +18,7 @@ const (
 	copyTime = 2 * time.Second
 	// handoverTime bounds the wait for an agent's last owner, whose step may take its timeout.
 	handoverTime = 15 * time.Second
+	refetchPause = 100 * time.Millisecond
 )
 
 // A Cluster is how a container reaches other nodes.
@@ -25,6 +26,8 @@ type Cluster struct {
 	Mesh *mesh.Mesh
 	// Peers returns the other nodes that are alive, in order, and how many others there are.
 	Peers func() (alive []string, all int)
+	// Led tells whether this node knows of a leader.
+	Led func() bool
 	// Locate finds an agent of another model: its run, and its node.
 	Locate func(model, agent string) (run, node string, ok bool)
 }
@@ -97,13 +100,18 @@ func (c *Container) Retain(ids []string) error {
 	return err
 }
 
-// copyOut sends records to as many other nodes as the cluster can lose: the next ones by name.
+// copiesAmong returns how many of some other nodes get a copy: as many as the cluster can lose.
+func copiesAmong(others int) int {
+	if others >= 4 {
+		return 2
+	}
+	return min(others, 1)
+}
+
+// copyOut sends records to the next nodes by name.
 func (r *run) copyOut(records []storage.Entry) error {
 	alive, all := r.c.Cluster.Peers()
-	wanted := min(all, 1)
-	if all >= 4 {
-		wanted = 2
-	}
+	wanted := copiesAmong(all)
 	next, _ := slices.BinarySearch(alive, r.c.Node)
 	ctx, cancel := context.WithTimeout(context.Background(), copyTime)
 	defer cancel()
@@ -136,20 +144,21 @@ func (r *run) fetch(ctx context.Context, d *managers.Deployment, arriving []int)
 	r.c.claims.note(req)
 	ctx, cancel := context.WithTimeout(ctx, handoverTime)
 	defer cancel()
-	peers, all := r.c.Cluster.Peers()
-	answers, errs := make([]fetchAnswer, len(peers)), make([]error, len(peers))
-	var asking sync.WaitGroup
-	for p, node := range peers {
-		asking.Go(func() { answers[p], errs[p] = fetchService.Call(ctx, r.c.Cluster.Mesh, node, req) })
+	inherits := slices.ContainsFunc(arriving, func(i int) bool { return d.Slots[i].Prior != 0 && d.Model.Agents[i].Container == "" })
+	answers, everyone, cutOff := r.c.askPeers(ctx, req)
+	for inherits && cutOff && ctx.Err() == nil {
+		time.Sleep(refetchPause)
+		answers, everyone, cutOff = r.c.askPeers(ctx, req)
 	}
-	asking.Wait()
+	if inherits && cutOff {
+		r.log.Warn("too few nodes are in reach; arriving agents may not have their latest state")
+	}
 	r.stored.Store(true)
 	for _, answer := range answers {
 		if err := r.c.keepNewest(d.ID, answer.Records); err != nil {
 			return err
 		}
 	}
-	everyone := len(peers) == all && errors.Join(errs...) == nil
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for _, i := range arriving {
@@ -168,6 +177,26 @@ func (r *run) fetch(ctx context.Context, d *managers.Deployment, arriving []int)
 		}
 	}
 	return nil
+}
+
+// askPeers returns the answers of the live nodes. CutOff says that all copies of a checkpoint could
+// be on the silent ones, and that the cluster has not given those up.
+func (c *Container) askPeers(ctx context.Context, req fetchRequest) (answers []fetchAnswer, everyone, cutOff bool) {
+	peers, all := c.Cluster.Peers()
+	var mu sync.Mutex
+	var asking sync.WaitGroup
+	for _, node := range peers {
+		asking.Go(func() {
+			if answer, err := fetchService.Call(ctx, c.Cluster.Mesh, node, req); err == nil {
+				mu.Lock()
+				defer mu.Unlock()
+				answers = append(answers, answer)
+			}
+		})
+	}
+	asking.Wait()
+	silent := all - len(answers)
+	return answers, silent == 0, silent > copiesAmong(all) && (len(answers) < len(peers) || !c.Cluster.Led())
 }
 
 func (c *Container) serveFetch(ctx context.Context, req fetchRequest) (fetchAnswer, error) {

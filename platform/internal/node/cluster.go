@@ -84,6 +84,7 @@ func (n *Node) join() error {
 	settings := n.containerConfig()
 	settings.Files, settings.Cluster = c.files, &container.Cluster{
 		Mesh: c.mesh, Locate: n.locate, Peers: func() ([]string, int) { return n.managers.Peers() },
+		Led: func() bool { return n.managers.Leader() != "" },
 	}
 	n.container = container.New(settings)
 	self := managers.Node{Name: config.Name, ID: id, Labels: c.Labels, Classes: config.Classes.Names(), Secrets: c.secrets()}
