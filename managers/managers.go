@@ -133,7 +133,27 @@ func (m *Managers) state() *global.State {
 }
 
 // Deployment returns what this node knows of a running model.
-func (m *Managers) Deployment(model string) (*Deployment, error) { return m.state().Deployment(model) }
+func (m *Managers) Deployment(model string) (*Deployment, error) {
+	caughtUp := m.caughtUp()
+	d, err := m.state().Deployment(model)
+	if err != nil && !caughtUp {
+		err = Unavailable.Errorf("node %s has not caught up with its cluster, and knows no model %q so far; nothing has changed", m.config.Self.Name, model)
+	}
+	return d, err
+}
+
+// caughtUp reports whether the node has had the cluster's state since it started.
+func (m *Managers) caughtUp() bool {
+	if m.cluster == nil {
+		return true
+	}
+	select {
+	case <-m.cluster.ready:
+		return true
+	default:
+		return false
+	}
+}
 
 // Changed returns a channel that is closed when a deployment or a node may have changed.
 func (m *Managers) Changed() <-chan struct{} {
