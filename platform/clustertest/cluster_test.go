@@ -169,6 +169,12 @@ func (n *node) try(args ...string) ([]byte, error) {
 	return out, err
 }
 
+// refused reports whether a command was called wrong, rather than having failed.
+func refused(err error) bool {
+	exit, ok := errors.AsType[*exec.ExitError](err)
+	return ok && exit.ExitCode() == 2
+}
+
 // do gives the node a command that must succeed.
 func (n *node) do(args ...string) {
 	n.c.t.Helper()

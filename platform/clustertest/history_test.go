@@ -93,6 +93,8 @@ func (r *register) command(random *rand.Rand, n *node) {
 		if r.note(a, call, r.now()); a.write {
 			r.acknowledged.Store(int64(a.tag))
 		}
+	case refused(err):
+		r.c.t.Errorf("a sound command was refused: %v", err)
 	case a.write && !errors.Is(err, errDown) && !strings.Contains(err.Error(), "nothing has changed"):
 		r.c.t.Log(err)
 		r.note(a, call, never)

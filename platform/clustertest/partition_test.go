@@ -103,3 +103,25 @@ func TestWithoutAMajorityCommandsFailAndExclusiveAgentsStop(t *testing.T) {
 	b.awaitOneCopy("m", "valve")
 	cl.wantNoOverlap("valve")
 }
+
+func TestAMoveThatMeetsAFaultLosesNoSample(t *testing.T) {
+	for _, end := range []string{"origin", "target"} {
+		t.Run("at its "+end, func(t *testing.T) {
+			cl := inNamespaces(t, 3)
+			a, b, c := cl.three()
+			a.apply(counter(a), sum("first", "count", "value"), pinned(pluginSum("second", "first", "last"), a))
+			for _, f := range faults {
+				t.Log(f.name)
+				cl.await("a move", func() error {
+					_, err := a.try("move", "m/first", b.name)
+					return err
+				})
+				mend := f.begin(map[string]*node{"origin": b, "target": c}[end])
+				_, _ = a.try("move", "m/first", c.name) // it is refused if the fault is known by then
+				mend()
+				cl.awaitWhole()
+				a.wantExact("m/first", "m/second")
+			}
+		})
+	}
+}

@@ -157,3 +157,16 @@ func TestOddNumbersCrossLinksAndFailoversUnharmed(t *testing.T) {
 	a.awaitFailover("m/echo", b)
 	check()
 }
+
+func TestANodeThatHasNotCaughtUpDeniesNoModel(t *testing.T) {
+	cl := onLoopback(t, 3)
+	a := cl.nodes[0]
+	a.apply(`<agent name="wave" class="sine" period="10"/>`)
+	for _, n := range cl.nodes {
+		n.kill()
+	}
+	a.start()
+	if _, err := a.try("get", "m/wave"); err == nil || refused(err) || !strings.Contains(err.Error(), "not caught up") {
+		t.Errorf("the command ended with: %v", err)
+	}
+}
