@@ -1,0 +1,78 @@
+package global
+
+import (
+	"os"
+	"reflect"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/tsdlplatform/tsdl-platform/agents"
+	"github.com/tsdlplatform/tsdl-platform/agents/lane"
+	"github.com/tsdlplatform/tsdl-platform/managers/internal/contract"
+	"github.com/tsdlplatform/tsdl-platform/tsdl"
+)
+
+// The stored samples hold these. Every field is set, so that renaming one fails the test.
+var (
+	storedModels = map[string]*contract.Deployment{"m": {
+		ID: "run", Version: 7, Started: true, Start: 9007199254740993, Limit: time.Hour, Failure: "why",
+		Files: map[string][]string{"in.csv": {"a"}},
+		Slots: []contract.Slot{{Node: "a", Epoch: 6, Born: 2, Prior: 4, Reason: "moved", Manual: true, Held: true, Since: 5}},
+		Model: &tsdl.Model{
+			Name: "m", Author: "Plant 2", Duration: time.Minute, Virtual: true, Seed: 3, Checkpoint: time.Second,
+			Origin: time.Unix(1e9, 0).UTC(), Order: []int{0},
+			Agents: []tsdl.Agent{{
+				Name: "x", Class: "ewma", Place: tsdl.Place{File: "m.xml", Line: 2, Column: 3}, Container: "a", Where: "true",
+				Exclusive: true, Foreign: true, OnFailure: lane.Stop, Timeout: 1, MaxLag: 2,
+				Params: []agents.Param{{Name: "alpha", Value: "0.2", Env: "ALPHA"}},
+				Inputs: []tsdl.Input{{
+					Agent: 1, Attribute: 2, Opened: true, MaxAge: 3, Wait: 4,
+					Initial: &agents.Value{Type: agents.Float, Float: 1.5}, Fallback: &agents.Value{Type: agents.Int, Int: 2},
+				}},
+				Shape: &agents.Shape{
+					Period: 1, Virtual: true, Loop: true, Files: agents.Files{Dir: "files", Confined: true}, Node: "a",
+					Secrets: []string{"alpha"}, Traits: agents.Sink | agents.Finite, First: time.Unix(1e9, 0).UTC(),
+					Reads: "in.csv", Writes: "out.csv", Memo: "memo",
+					Inputs:     []agents.Binding{{Label: "x", Type: agents.Float, Delayed: true, Optional: true, Tolerant: true}},
+					Attributes: []agents.Attribute{{Name: "value", Type: agents.Float}},
+				},
+			}},
+		},
+	}}
+	storedNodes = map[string]*contract.Node{"a": {
+		Name: "a", ID: "id", Boot: "boot", Labels: map[string]string{"zone": "north"},
+		Classes: []string{"ewma"}, Secrets: []string{"ALPHA"}, Solo: true, Alive: true, Draining: true,
+	}}
+)
+
+func TestFormat1KeepsDecoding(t *testing.T) {
+	checkStored(t, "testdata/state-1.bin", &State{Revision: 7, Models: storedModels, Nodes: storedNodes, Requests: []string{"r"}})
+	checkStored(t, "testdata/command-1.bin", &Command{Base: 6, Request: "r", Put: storedModels, Remove: "n", Nodes: storedNodes, Forget: []string{"b"}})
+}
+
+func checkStored[T Command | State](t *testing.T, path string, want *T) {
+	t.Helper()
+	fresh, err := Encode(want)
+	if err != nil {
+		t.Fatal(err)
+	}
+	stored, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, data := range [][]byte{stored, fresh} {
+		if got, err := Decode[T](data); err != nil || !reflect.DeepEqual(got, want) {
+			t.Errorf("%s: got %+v, %v; want %+v", path, got, err, want)
+		}
+	}
+	for _, size := range []int{0, 1, len(stored) - 1} {
+		if _, err := Decode[T](stored[:size]); err == nil {
+			t.Errorf("%s decodes from its first %d bytes", path, size)
+		}
+	}
+	stored[0] = 200
+	if _, err := Decode[T](stored); err == nil || !strings.Contains(err.Error(), "format 200") {
+		t.Errorf("a later format gives %v", err)
+	}
+}

@@ -1,0 +1,48 @@
+package node
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/tsdlplatform/tsdl-platform/managers"
+)
+
+func TestAFolderOfFormat1KeepsItsIdentity(t *testing.T) {
+	dir := t.TempDir()
+	if err := os.CopyFS(dir, os.DirFS("testdata/folder-1")); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := identify(dir, "b"); managers.FaultOf(err) != managers.Wrong || !strings.Contains(err.Error(), "belongs to node a") {
+		t.Errorf("another node gets %v", err)
+	}
+	if id, err := identify(dir, "a"); err != nil || id != "667PA67SJZ7HTFYXHRXNOYEH7Z" {
+		t.Errorf("its own node gets %q, %v", id, err)
+	}
+}
+
+func TestANewFolderGetsAnIdentityOnce(t *testing.T) {
+	dir := t.TempDir()
+	first, err := identify(dir, "a")
+	if err != nil {
+		t.Fatal(err)
+	}
+	if again, err := identify(dir, "a"); err != nil || again != first || first == "" {
+		t.Errorf("%q became %q, %v", first, again, err)
+	}
+}
+
+func TestAnUnreadableIdentityIsNotReplaced(t *testing.T) {
+	for _, text := range []string{"", `{"Version":1,"Na`, `{"Version":200,"Name":"a","ID":"x"}`} {
+		dir := t.TempDir()
+		path := filepath.Join(dir, identityFile)
+		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		_, err := identify(dir, "a")
+		if kept, _ := os.ReadFile(path); err == nil || !strings.Contains(err.Error(), path) || string(kept) != text {
+			t.Errorf("%q gives %v, and becomes %q", text, err, kept)
+		}
+	}
+}
