@@ -250,7 +250,13 @@ func (c *cluster) Tend(ctx context.Context, s *global.State) error {
 	for name, n := range s.Nodes {
 		alive[name] = n.Alive
 	}
-	return c.log.Tend(ctx, alive, func(name string) bool { return s.Nodes[name].Ready() })
+	// After a restart the state may call a node alive that is not, and its vote could cost the majority.
+	members := c.Network.Members()
+	return c.log.Tend(ctx, alive, func(name string) bool { return s.Nodes[name].Ready() && isAlive(members, name) })
+}
+
+func isAlive(members []Member, name string) bool {
+	return slices.ContainsFunc(members, func(m Member) bool { return m.Name == name && m.Alive })
 }
 
 // voters returns the nodes that vote, and how many of them are alive.
@@ -261,7 +267,7 @@ func (c *cluster) voters() (names []string, alive int) {
 			continue
 		}
 		names = append(names, server.Name)
-		if slices.ContainsFunc(members, func(m Member) bool { return m.Name == server.Name && m.Alive }) {
+		if isAlive(members, server.Name) {
 			alive++
 		}
 	}
