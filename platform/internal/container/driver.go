@@ -141,14 +141,15 @@ func (d *driver) command(verb lane.Verb, member int) {
 
 // route sends a member's samples to a stream or, for nil, nowhere.
 func (d *driver) route(member int, stream *link.Stream) {
-	verb := lane.Export
+	verb, open := lane.Export, false
 	d.order(func(o *orders) {
+		open = d.runner != nil // then its plan is fixed, even if the run has yet to start
 		if d.outlets[member], o.rerouted = stream, true; stream == nil {
 			delete(d.outlets, member)
 			verb = lane.Unexport
 		}
 	})
-	if d.launched {
+	if d.launched || open {
 		d.command(verb, member)
 	}
 }
