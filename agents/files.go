@@ -1,9 +1,13 @@
 package agents
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
+	"strings"
 )
+
+var errOutside = errors.New("it is outside the folder that the node allows with --files")
 
 // Files opens the paths that an agent's parameters name.
 type Files struct {
@@ -26,6 +30,15 @@ func (f Files) Open(name string) (*os.File, error) { return f.OpenFile(name, os.
 
 // OpenFile is like [os.OpenFile]. With [os.O_CREATE] it also makes missing folders.
 func (f Files) OpenFile(name string, flag int) (*os.File, error) {
+	file, err := f.open(name, flag)
+	// Package os does not export this error, and its words mean little to the author of a model.
+	if err != nil && f.Confined && strings.HasSuffix(err.Error(), "path escapes from parent") {
+		err = &os.PathError{Op: "open", Path: name, Err: errOutside}
+	}
+	return file, err
+}
+
+func (f Files) open(name string, flag int) (*os.File, error) {
 	mkdirAll, openFile := os.MkdirAll, os.OpenFile
 	name = f.Path(name)
 	if f.Confined {
