@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -41,7 +42,7 @@ func (a *app) apply() *cobra.Command {
 			if err == nil && !f.json {
 				_, err = io.WriteString(a.out, describeChange(&change, dryRun))
 			}
-			return a.changed(&f, change, err)
+			return a.changed(&f, change, asTyped(args[0], err))
 		}),
 	})
 	model.register(command.Flags())
@@ -75,6 +76,25 @@ func (f modelFlags) submission(path string) (*node.Submission, error) {
 		return nil, managers.Wrong.Errorf("%v", err)
 	}
 	return s, nil
+}
+
+// asTyped shortens the absolute paths in a node's verdict on a model, if the user gave a relative one.
+func asTyped(path string, err error) error {
+	dir, dirErr := os.Getwd()
+	if err == nil || dirErr != nil || filepath.IsAbs(path) {
+		return err
+	}
+	dir += string(filepath.Separator)
+	if diagnostics, ok := errors.AsType[tsdl.Diagnostics](err); ok {
+		for i := range diagnostics {
+			diagnostics[i].Place.File = strings.TrimPrefix(diagnostics[i].Place.File, dir)
+		}
+		return diagnostics
+	}
+	if text, placed := strings.CutPrefix(err.Error(), dir); placed {
+		return managers.FaultOf(err).Errorf("%s", text)
+	}
+	return err
 }
 
 // describeChange lists the agents that a change touches, as a diff does.

@@ -40,7 +40,7 @@ func (a *app) runRemotely(ctx context.Context, path string, f *runFlags, run *re
 	// A signal must not leave the model behind, so the deployment is seen through.
 	change, err := run.clients[0].Apply(context.WithoutCancel(ctx), submission)
 	if err != nil {
-		return err
+		return asTyped(path, err)
 	}
 	for _, note := range abridge(change.Notes) {
 		a.log.Info(note)

@@ -54,7 +54,7 @@ func (a *app) applyOnSave(ctx context.Context, path string, f modelFlags, apply 
 			if err == nil {
 				a.console.Printf("%s", strings.TrimSpace(describeChange(change, false)))
 			} else if ctx.Err() == nil {
-				a.console.Printf("%v\nThe run goes on.", err)
+				a.console.Printf("%v\nThe run goes on.", asTyped(path, err))
 			}
 		}
 	})
