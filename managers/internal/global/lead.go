@@ -63,9 +63,9 @@ func (g *Manager) review(ctx context.Context, cluster Cluster, view View, log *s
 	if err == nil {
 		for _, n := range planned.Nodes {
 			if n.Alive {
-				log.Info("a node has joined", "node", n.Name)
+				log.Info("a node has joined", "peer", n.Name)
 			} else {
-				log.Warn("a node is dead; its unpinned agents move", "node", n.Name)
+				log.Warn("a node is dead; its unpinned agents move", "peer", n.Name)
 			}
 		}
 		s, _ := g.Replica.State()
