@@ -14,15 +14,23 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/tsdlplatform/tsdl-platform/managers"
 	"github.com/tsdlplatform/tsdl-platform/platform/platformtest"
-	"sync/atomic"
 )
 
 var patience = flag.Duration("patience", platformtest.Patience, "how long to wait for anything before a test fails")
+
+// TestMain runs four clusters at once by default, whatever the number of cores: they mostly wait.
+func TestMain(m *testing.M) {
+	if err := flag.Set("test.parallel", "4"); err != nil {
+		panic(err)
+	}
+	m.Run()
+}
 
 const anyPort = "127.0.0.1:0"
 

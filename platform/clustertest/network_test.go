@@ -2,6 +2,7 @@ package clustertest
 
 import (
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -36,7 +37,7 @@ func inNamespaces(t *testing.T, size int) *cluster {
 func makeBridge(t *testing.T, namespace string) error {
 	const need = "partitions need root on Linux, with ip and nft"
 	if runtime.GOOS != "linux" || os.Geteuid() != 0 {
-		return fmt.Errorf("%s", need)
+		return errors.New(need)
 	}
 	err := makeNamespace(t, namespace)
 	if err == nil {
@@ -52,10 +53,10 @@ func makeBridge(t *testing.T, namespace string) error {
 }
 
 func makeNamespace(t *testing.T, name string) error {
-	err := tool("", "ip", "netns", "add", name)
+	err := runIP("", "netns", "add", name)
 	if err == nil {
 		t.Cleanup(func() {
-			if err := tool("", "ip", "netns", "delete", name); err != nil {
+			if err := runIP("", "netns", "delete", name); err != nil {
 				t.Error(err)
 			}
 		})
@@ -64,15 +65,15 @@ func makeNamespace(t *testing.T, name string) error {
 }
 
 func ip(namespace string, commands ...string) error {
-	return tool(strings.Join(commands, "\n")+"\n", "ip", "-n", namespace, "-batch", "-")
+	return runIP(strings.Join(commands, "\n")+"\n", "-n", namespace, "-batch", "-")
 }
 
 func nft(namespace, rules string) error {
-	return tool(rules+"\n", "ip", "netns", "exec", namespace, "nft", "-f", "-")
+	return runIP(rules+"\n", "netns", "exec", namespace, "nft", "-f", "-")
 }
 
-func tool(input, name string, args ...string) error {
-	cmd := exec.Command(name, args...)
+func runIP(input string, args ...string) error {
+	cmd := exec.Command("ip", args...)
 	cmd.Stdin = strings.NewReader(input)
 	if out, err := cmd.CombinedOutput(); err != nil {
 		return fmt.Errorf("%s: %w: %s", cmd, err, out)
