@@ -75,12 +75,12 @@ func wrongModelChangesNothing(t *testing.T, s *site) {
 	deploy(t, sh, "m", counting)
 	version := sh.Status().Models[0].Version
 	for pattern, element := range map[string]string{
-		`.*"nothing"`:           `<agent name="x" class="nothing" period="1s"/>`,
-		`.*"nobody"`:            `<agent name="x" class="sum"><input name="nobody"/></agent>`,
-		`.*no node can run`:     sumAgent("x", `where='zone == "z"'`, 1),
-		`.*has no class meter`:  `<agent name="x" class="meter" period="1s" container="a"/>`,
-		`.*absent\.csv`:         `<agent name="x" class="csv.read"><parameter name="path">absent.csv</parameter></agent>`,
-		`.*still open`: `<agent name="x" class="sum"></agnet>`,
+		`.*"nothing"`:          `<agent name="x" class="nothing" period="1s"/>`,
+		`.*"nobody"`:           `<agent name="x" class="sum"><input name="nobody"/></agent>`,
+		`.*no node can run`:    sumAgent("x", `where='zone == "z"'`, 1),
+		`.*has no class meter`: `<agent name="x" class="meter" period="1s" container="a"/>`,
+		`.*absent\.csv`:        `<agent name="x" class="csv.read"><parameter name="path">absent.csv</parameter></agent>`,
+		`.*still open`:         `<agent name="x" class="sum"></agnet>`,
 	} {
 		wantMatch(t, sh.Expect(2, "apply", writeModel(sh, "m", counting, element)).Stderr, `^(platform: )?m\.xml:4:\d+: `+pattern)
 	}

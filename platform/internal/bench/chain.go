@@ -81,7 +81,7 @@ func runChain(b *bench, file string, n int, last time.Duration) (cost, error) {
 	if err != nil {
 		return c, err
 	}
-	samples, err := b.samples("out.csv")
+	samples, err := b.samples()
 	if err != nil {
 		return c, err
 	}

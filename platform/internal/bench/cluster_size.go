@@ -16,7 +16,7 @@ func spreadChain(stages int) string {
 // finishChain waits for output of a spreadChain, stops it, and checks what it wrote.
 func (c *cluster) finishChain(stages int) error {
 	if err := c.await(c.nodes[0].process, func() error {
-		_, err := c.samples("out.csv")
+		_, err := c.samples()
 		return err
 	}); err != nil {
 		return err
@@ -24,7 +24,7 @@ func (c *cluster) finishChain(stages int) error {
 	if err := c.command("stop", "chain"); err != nil {
 		return err
 	}
-	samples, err := c.samples("out.csv")
+	samples, err := c.samples()
 	return cmp.Or(err, checkChain(samples, stages, 0), os.Remove(c.path("out.csv")))
 }
 

@@ -87,8 +87,9 @@ func parseSamples(text string) ([]sample, error) {
 	return samples, nil
 }
 
-func (b *bench) samples(name string) ([]sample, error) {
-	text, err := os.ReadFile(b.path(name))
+// samples reads what a recorder has written to out.csv.
+func (b *bench) samples() ([]sample, error) {
+	text, err := os.ReadFile(b.path("out.csv"))
 	if err != nil {
 		return nil, err
 	}

@@ -47,7 +47,7 @@ func runPaced(b *bench, elements ...string) (r pacedRun, err error) {
 	if r.tally, err = b.stats(); err != nil {
 		return r, err
 	}
-	r.samples, err = b.samples("out.csv")
+	r.samples, err = b.samples()
 	return r, err
 }
 

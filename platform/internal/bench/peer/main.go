@@ -5,6 +5,7 @@
 package main
 
 import (
+	"crypto/sha256"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -19,7 +20,7 @@ func main() {
 	switch args := os.Args[1:]; {
 	case len(args) == 1 && args[0] == "spin":
 		for {
-			time.Now()
+			_ = sha256.Sum256(nil)
 		}
 	case len(args) == 2 && args[0] == "hop":
 		if err := hop(args[1]); err != nil {
