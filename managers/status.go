@@ -23,7 +23,7 @@ func (m *Managers) Status(ctx context.Context) Status {
 	status := Status{Leader: m.Leader(), Nodes: m.nodes(s), Models: []ModelStatus{}, Warnings: m.warnings()}
 	reports := m.survey(ctx)
 	for _, name := range slices.Sorted(maps.Keys(s.Models)) {
-		status.Models = append(status.Models, modelStatus(s.Models[name], reports))
+		status.Models = append(status.Models, modelStatus(s.Models[name], s.Ended(s.Models[name]), reports))
 	}
 	return status
 }
@@ -54,7 +54,7 @@ func (m *Managers) survey(ctx context.Context) map[string]map[string]RunStatus {
 }
 
 // modelStatus takes each agent's status from the node that owns it.
-func modelStatus(d *Deployment, reports map[string]map[string]RunStatus) ModelStatus {
+func modelStatus(d *Deployment, ended bool, reports map[string]map[string]RunStatus) ModelStatus {
 	model := ModelStatus{Name: d.Model.Name, Version: d.Version, Clock: "real"}
 	if d.Model.Virtual {
 		model.Clock = "virtual"
@@ -76,6 +76,8 @@ func modelStatus(d *Deployment, reports map[string]map[string]RunStatus) ModelSt
 		switch {
 		case at >= 0:
 			a, next[slot.Node] = run.Agents[at], at+1
+		case ended:
+			a.State = lane.Completion.String()
 		case slot.Node == "":
 			a.Outage = "it waits for a node that can run it"
 		case !answered:
@@ -83,7 +85,7 @@ func modelStatus(d *Deployment, reports map[string]map[string]RunStatus) ModelSt
 		}
 		a.Epoch, a.Reason = slot.Epoch, slot.Reason
 		model.Agents = append(model.Agents, a)
-		model.Ended = model.Ended && (run.Ended || d.Failure != "" && !answered)
+		model.Ended = model.Ended && (ended || run.Ended || d.Failure != "" && !answered)
 		model.Error, model.Elapsed = cmp.Or(model.Error, run.Error), max(model.Elapsed, run.Elapsed)
 	}
 	return model

@@ -137,7 +137,7 @@ type Response struct {
 	// A lane that had passed End when it learnt of it may be Done and not Between.
 	Between, Done bool
 	Failures      []Failure
-	// Slow lists members with a Timeout whose steps hold up the others, in real time.
+	// Slow lists members whose steps hold up the others, in real time.
 	Slow []int
 	// Reported and Saved say that Reports and Snapshots answer a request.
 	Reported, Saved bool

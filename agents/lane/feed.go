@@ -31,7 +31,8 @@ type feed struct {
 	// scratch takes the values of repeated samples.
 	scratch []cell.Cell
 
-	failed, unreachable bool
+	// heard says that the feed has had a sample or a watermark.
+	heard, failed, unreachable bool
 	// overdue is the stamp of the last instant that gave up waiting for the feed.
 	overdue uint64
 }
@@ -51,6 +52,7 @@ func (f *feed) earliest() Instant {
 }
 
 func (l *Lane) receive(f *feed, flow *Flow) {
+	f.heard = f.heard || flow.Mark != Dawn || len(flow.Chunks) > 0
 	if f.mark = flow.Mark; flow.Lost != f.unreachable {
 		f.unreachable = flow.Lost
 		f.setLost(f.failed || f.unreachable)
@@ -167,7 +169,7 @@ func (l *Lane) pass(f *feed) bool {
 		l.trigger(&f.source)
 		l.load(f)
 	case f.head == Never && !l.at.Before(f.earliest()):
-		return !l.awaits(f, l.at, l.frame.Stamp)
+		return !l.awaits(f, l.at, f.wait, l.frame.Stamp)
 	}
 	return true
 }

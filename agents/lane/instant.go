@@ -1,10 +1,21 @@
 package lane
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
-// hindsight is how long, in real time, a lane keeps a feed's older values for an instant that a
-// silent feed might still bring.
-const hindsight = time.Second
+// These hold in real time.
+const (
+	// hindsight is how long a lane keeps a feed's older values for an instant that a silent feed
+	// might still bring.
+	hindsight = time.Second
+	// replayWait bounds the wait for a feed's first news, and timerWait that of a timer for samples
+	// that would have come before it.
+	replayWait, timerWait = 2 * time.Second, 50 * time.Millisecond
+	// failoverWait is how long past its end a run waits for a producer that it has lost.
+	failoverWait = 4 * time.Second
+)
 
 // beginInstant starts the next instant, or records in the response what it is waiting for.
 func (l *Lane) beginInstant() bool {
@@ -95,8 +106,12 @@ func (l *Lane) conclude(floor Instant) {
 	default:
 		l.resp.Done = !l.throttle || l.end == Dawn
 		for _, f := range l.feeds {
-			if len(f.readers) > 0 && f.earliest().Before(l.end) {
+			switch until := later(l.end.Time, failoverWait); {
+			case len(f.readers) == 0:
+			case f.earliest().Before(l.end):
 				l.resp.Done = false
+			case f.unreachable && f.heard && f.mark.Before(l.end) && l.now < until:
+				l.resp.Done, l.resp.Due = false, until
 			}
 		}
 	}
@@ -108,26 +123,43 @@ func (l *Lane) ready(at Instant) bool {
 		l.waiting, l.since = at, l.now
 	}
 	for _, f := range l.feeds {
-		if f.head == Never && f.earliest().Before(at) && l.awaits(f, at, l.frame.Stamp+1) {
+		if f.head == Never && f.earliest().Before(at) && l.awaits(f, at, l.patience(f, at), l.frame.Stamp+1) {
 			return false
 		}
 	}
 	return true
 }
 
+// patience returns how long an instant waits for a feed's earlier samples. A replay must come
+// before the timers that it would have reset, but a tick keeps time regardless.
+func (l *Lane) patience(f *feed, at Instant) time.Duration {
+	var first event
+	if l.agenda.first() == at {
+		first = *l.agenda[0]
+	}
+	switch {
+	case l.run.Virtual, first.clock != nil, len(f.readers) == 0:
+	case !f.heard:
+		return max(f.wait, replayWait)
+	case first.member != nil && slices.ContainsFunc(f.readers, func(r reader) bool { return r.node == first.member.node }):
+		return max(f.wait, timerWait)
+	}
+	return f.wait
+}
+
 // awaits reports whether to go on waiting for a feed that is behind. In real time the wait starts
 // when the lane turns to the instant, so that a stall of the whole machine makes nobody late. For a
 // feed that has been late already it starts when the instant was due, so that the lane keeps up.
-func (l *Lane) awaits(f *feed, at Instant, stamp uint64) bool {
+func (l *Lane) awaits(f *feed, at Instant, wait time.Duration, stamp uint64) bool {
 	if l.run.Virtual {
 		return true
 	}
-	if f.wait == 0 {
+	if wait == 0 {
 		return false
 	}
-	deadline := later(l.since, f.wait)
+	deadline := later(l.since, wait)
 	if f.overdue != 0 && f.overdue >= stamp-1 {
-		deadline = later(at.Time, f.wait)
+		deadline = later(at.Time, wait)
 	}
 	if l.readClock() < deadline {
 		l.resp.Due, l.resp.Awaits = deadline, at
@@ -153,9 +185,12 @@ func (l *Lane) endInstant() {
 	}
 }
 
-// announce extends the lane's reach to a finite member's next step.
+// announce extends the lane's reach to a finite member's next step. In real time that step may
+// yet be moved, so only the last counts.
 func (l *Lane) announce(m *member) {
-	if next := m.nextEvent(); next != Never && !m.over() {
+	if n := &l.nodes[m.node]; !l.run.Virtual && m.over() && n.steps > 0 && l.reach.Time < n.last {
+		l.reach = Instant{Time: n.last + 1}
+	} else if next := m.nextEvent(); l.run.Virtual && next != Never && !m.over() {
 		l.reach = Max(l.reach, next)
 	}
 }

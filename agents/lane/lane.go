@@ -62,6 +62,11 @@ type Lane struct {
 	since    int64
 	lateness *histogram
 	flushed  int64
+	// probing says that all steps are timed, as they have been since probed.
+	probing    bool
+	probed     int64
+	probesLeft int
+	slowStep   time.Duration
 
 	// What the exchange under way has produced.
 	resp    *Response
@@ -180,13 +185,17 @@ func (l *Lane) advanceUntilPanic() (panicked bool) {
 				return false
 			}
 		}
+		began := l.now
 		if !l.visit() {
 			return false
 		}
 		l.endInstant()
 		if left--; left == 0 {
 			stride = min(2*stride, maxStride)
-			left, l.yield = stride, l.yield || l.readClock()-l.base > int64(budget)
+			left, l.yield = stride, l.readClock()-l.base > int64(budget) || l.yield
+			if !l.run.Virtual {
+				l.noteInstant(time.Duration(l.now - began))
+			}
 		}
 		if l.yield {
 			l.resp.Due = 0

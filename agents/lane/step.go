@@ -17,7 +17,7 @@ func (l *Lane) visit() bool {
 		case due[i] == 0:
 			i = nextDue(due[:len(nodes)], i+1)
 			continue
-		case n.plain && n.in.Flags == 0 && l.at == l.passed && n.last <= l.at.Time:
+		case n.plain && n.in.Flags == 0 && l.at == l.passed && !l.probing && n.last <= l.at.Time:
 			i = l.stepPlain(i)
 			continue
 		case n.index >= 0:
@@ -114,7 +114,7 @@ func (l *Lane) step(m *member) {
 	if n.steps > 0 {
 		tick.Dt = time.Duration(now - n.last)
 	}
-	timed := m.plan.Timeout > 0 && !l.run.Virtual && len(l.members) > 1
+	timed := (m.plan.Timeout > 0 || l.probing) && !l.run.Virtual && len(l.members) > 1
 	var began int64
 	if timed {
 		began = l.readClock()
@@ -126,16 +126,6 @@ func (l *Lane) step(m *member) {
 		l.noteCost(m, time.Duration(l.readClock()-began))
 	}
 	l.complete(m, now, tainted, err)
-}
-
-// noteCost reports a member after one very slow step, or after three slow ones in a row.
-func (l *Lane) noteCost(m *member, took time.Duration) {
-	const slow, verySlow, patience = 2 * time.Millisecond, 50 * time.Millisecond, 3
-	if took < slow {
-		m.slowSteps = 0
-	} else if m.slowSteps++; m.slowSteps == patience || took > verySlow {
-		l.resp.Slow = append(l.resp.Slow, int(m.index))
-	}
 }
 
 // stepTime is the time of the instant or, for a late sample, of the member's last step.

@@ -144,7 +144,7 @@ func (l *Lane) classify(m *member) {
 
 // begin puts every member where its snapshot left off, once the start time is known.
 func (l *Lane) begin() {
-	l.begun, l.flushed = true, l.now-int64(flushInterval)
+	l.begun, l.flushed, l.slowStep = true, l.now-int64(flushInterval), slowStep
 	type rhythm struct {
 		period, maxLag time.Duration
 		first          int64
@@ -158,7 +158,7 @@ func (l *Lane) begin() {
 			if clocks[key] == nil {
 				clocks[key] = l.addClock(key.period, key.maxLag, key.first)
 			}
-			m.clock = clocks[key]
+			m.clock, l.slowStep = clocks[key], min(l.slowStep, period)
 			m.clock.nodes = append(m.clock.nodes, m.node)
 		}
 		m.in.Attach(m)

@@ -7,7 +7,6 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
-	"slices"
 	"syscall"
 	"time"
 
@@ -79,9 +78,6 @@ func (a *app) runHere(ctx context.Context, path string, f *runFlags) (err error)
 	}
 	if err := f.checkWatch(model.Virtual); err != nil {
 		return err
-	}
-	if slices.ContainsFunc(model.Agents, func(a tsdl.Agent) bool { return a.Container != "" || a.Where != "" }) {
-		a.log.Info("all agents run here, whatever their container or where")
 	}
 	server, err := a.listen(f, model)
 	if err != nil {

@@ -63,9 +63,8 @@ type Slot struct {
 	Node string
 	// Epoch rises whenever the agent gets a new owner. Born is its first, and Prior the last one.
 	Epoch, Born, Prior uint64
-	// Reason says why the agent last changed node, and Manual that an operator chose this one.
+	// Reason says why the agent last changed node.
 	Reason string
-	Manual bool
 	Held   bool
 	// Since is when the agent was added to the running model or last changed, or zero.
 	Since int64

@@ -25,8 +25,9 @@ const (
 	Register Action = "register"
 	// Renew asks for a lease, which holds for the state as of the revision in the answer.
 	Renew Action = "renew"
-	// Fail reports that one node's part of a run has failed.
-	Fail Action = "fail"
+	// Fail reports that one node's part of a run has failed, and Finish that it has ended well.
+	Fail   Action = "fail"
+	Finish Action = "finish"
 )
 
 // Assign is what the global manager asks of a local manager: to run its part of a model.
@@ -55,7 +56,7 @@ type Request struct {
 
 	// Self is the node that registers.
 	Self *Node
-	// Run is the ID of the deployment that has failed with Failure.
+	// Run is the ID of the deployment that has finished, or failed with Failure.
 	Run, Failure string
 }
 

@@ -15,7 +15,7 @@ func decide(s *State, req *contract.Request, now int64) (*Command, *contract.Cha
 	switch req.Action {
 	case contract.Deploy:
 		change, err = decideDeploy(s, c, req, now)
-	case contract.Stop, contract.Hold, contract.Resume, contract.Move, contract.Fail:
+	case contract.Stop, contract.Hold, contract.Resume, contract.Move, contract.Fail, contract.Finish:
 		err = decideModel(s, c, req)
 	case contract.Drain, contract.Undrain, contract.Remove, contract.Register:
 		err = decideNode(s, c, req, change)
@@ -54,6 +54,10 @@ func decideModel(s *State, c *Command, req *contract.Request) error {
 		c.Remove = req.Model
 	case contract.Move:
 		next, err = newPlacer(s, s.Nodes).move(d, req.Agent, req.Node)
+	case contract.Finish:
+		if d.ID == req.Run && !slices.Contains(s.Finished[req.Model], req.Node) {
+			c.Finished = map[string]string{req.Model: req.Node}
+		}
 	case contract.Fail:
 		if d.ID == req.Run && d.Started && d.Failure == "" {
 			next = revise(d)

@@ -117,7 +117,7 @@ func (p *placer) assign(placed []int, d *contract.Deployment, agent int, node, r
 	if slot.Born == 0 {
 		slot.Born, reason = p.epoch, ""
 	}
-	slot.Node, slot.Epoch, slot.Prior, slot.Reason, slot.Manual = node, p.epoch, slot.Epoch, reason, false
+	slot.Node, slot.Epoch, slot.Prior, slot.Reason = node, p.epoch, slot.Epoch, reason
 	return append(placed, agent)
 }
 
@@ -172,6 +172,5 @@ func (p *placer) move(d *contract.Deployment, agent, node string) (*contract.Dep
 	}
 	next := revise(d)
 	p.assign(nil, next, i, node, "an operator moved it")
-	next.Slots[i].Manual = true
 	return next, nil
 }

@@ -60,7 +60,7 @@ func relocate(s *State, c *Command) {
 	for _, name := range slices.Sorted(maps.Keys(s.Models)) {
 		d := s.Models[name]
 		switch next := revise(d); {
-		case d.Failure != "":
+		case d.Failure != "", s.Ended(d):
 		case !d.Model.Virtual:
 			if len(p.place(next, d.Model)) > 0 {
 				c.put(name, next)

@@ -23,6 +23,8 @@ type State struct {
 	Models   map[string]*contract.Deployment
 	Nodes    map[string]*contract.Node
 	Requests []string
+	// Finished lists, by model, the nodes on which its run has ended well.
+	Finished map[string][]string
 }
 
 // Deployment returns the named model's deployment.
@@ -31,6 +33,17 @@ func (s *State) Deployment(model string) (*contract.Deployment, error) {
 		return d, nil
 	}
 	return nil, contract.Unknown.Errorf("no model %q is running", model)
+}
+
+// Ended reports whether a model has finished on every node that has agents of it.
+func (s *State) Ended(d *contract.Deployment) bool {
+	finished := s.Finished[d.Model.Name]
+	for i, slot := range d.Slots {
+		if !d.Model.Agents[i].Foreign && !slices.Contains(finished, slot.Node) {
+			return false
+		}
+	}
+	return len(finished) > 0
 }
 
 // A Command is one change of the state. It holds every time and name that the change needs.
@@ -45,10 +58,12 @@ type Command struct {
 	// Nodes adds or replaces nodes, and Forget names nodes to remove.
 	Nodes  map[string]*contract.Node
 	Forget []string
+	// Finished adds a node to those on which a model has finished, by model.
+	Finished map[string]string
 }
 
 func (c *Command) empty() bool {
-	return len(c.Put)+len(c.Nodes)+len(c.Forget) == 0 && c.Remove == ""
+	return len(c.Put)+len(c.Nodes)+len(c.Forget)+len(c.Finished) == 0 && c.Remove == ""
 }
 
 func (c *Command) put(model string, d *contract.Deployment) *Command {
@@ -95,6 +110,14 @@ func (s *State) apply(c *Command) (*State, error) {
 		next.Models[name] = &d
 	}
 	delete(next.Models, c.Remove)
+	next.Finished = maps.Clone(s.Finished)
+	delete(next.Finished, c.Remove)
+	for model, node := range c.Finished {
+		if next.Finished == nil {
+			next.Finished = map[string][]string{}
+		}
+		next.Finished[model] = append(slices.Clone(s.Finished[model]), node)
+	}
 	if c.Request != "" {
 		next.Requests = append(slices.Clone(s.Requests[max(len(s.Requests)+1-maxRequests, 0):]), c.Request)
 	}

@@ -85,7 +85,10 @@ func (m *Manager) want(s *global.State) (idle []string) {
 		}
 	}
 	for model, w := range m.workers {
-		if w.wants = s.Models[model]; !w.busy && w.wants != w.has {
+		if w.wants = s.Models[model]; w.has == nil && w.wants != nil && s.Ended(w.wants) {
+			w.wants = nil // a node that has restarted does not run it again
+		}
+		if !w.busy && w.wants != w.has {
 			w.busy, idle = true, append(idle, model)
 		}
 	}
@@ -114,7 +117,7 @@ func (m *Manager) work(ctx context.Context, model string) {
 		} else {
 			err = m.Container.Apply(ctx, wants)
 			if wants.Started && (has == nil || !has.Started) && m.Ask != nil {
-				m.tasks.Go(func() { m.relayFailure(ctx, wants) })
+				m.tasks.Go(func() { m.relayEnd(ctx, wants) })
 			}
 		}
 		if err != nil && m.Ask != nil && ctx.Err() == nil {
@@ -129,12 +132,14 @@ func (m *Manager) work(ctx context.Context, model string) {
 	}
 }
 
-// relayFailure tells the global manager if this node's part of a run fails, so that all parts end.
-func (m *Manager) relayFailure(ctx context.Context, d *contract.Deployment) {
-	failure := m.Container.Wait(ctx, d.ID)
-	for failure != nil && ctx.Err() == nil {
-		_, err := m.Ask(ctx, contract.Request{Action: contract.Fail, Model: d.Model.Name, Run: d.ID, Failure: failure.Error()})
-		if contract.FaultOf(err) != contract.Unavailable {
+// relayEnd tells the global manager how this node's part of a run ends. A failure ends all parts.
+func (m *Manager) relayEnd(ctx context.Context, d *contract.Deployment) {
+	req := contract.Request{Action: contract.Finish, Model: d.Model.Name, Node: m.Node, Run: d.ID}
+	if failure := m.Container.Wait(ctx, d.ID); failure != nil {
+		req.Action, req.Failure = contract.Fail, failure.Error()
+	}
+	for ctx.Err() == nil {
+		if _, err := m.Ask(ctx, req); contract.FaultOf(err) != contract.Unavailable {
 			return
 		}
 	}

@@ -31,6 +31,7 @@ func Recall(path, node string) (*global.State, error) {
 		return nil, err
 	}
 	for name, d := range s.Models {
+		d.Version = 0 // acknowledgements for the real one would speak for the agents left out
 		for i := range d.Slots {
 			if d.Slots[i].Node == node && d.Model.Agents[i].Container == "" {
 				d.Slots[i].Node = ""

@@ -58,7 +58,9 @@ func (r *run) admit(ctx context.Context, d *managers.Deployment) error {
 		switch a := r.agents[d.Model.Agents[i].Name]; {
 		case slot.Node != r.c.Node:
 		case a != nil && a.driver != nil && a.slot.Epoch == slot.Epoch:
-			staying++
+			if staying++; d.Leased(i) { // it may just have become exclusive
+				r.leaseOf(a.spec.Name, slot.Epoch).settled = true
+			}
 		case slot.Prior != 0 || d.Leased(i) || d.Started && r.deployment == nil:
 			arriving = append(arriving, i)
 		}
@@ -113,6 +115,7 @@ func (r *run) arrange(ctx context.Context, d *managers.Deployment, partial bool)
 	// The disk and other nodes can wait until the lanes are going again.
 	defer r.secure(r.save())
 	r.stopReceivers()
+	r.ending.unsettle()
 	leavers := r.adopt(layout, drivers)
 	r.deployment, r.layout = d, layout
 	fresh := slices.DeleteFunc(slices.Clone(drivers), func(d *driver) bool { return d.launched })

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"sync"
 	"time"
@@ -18,6 +19,10 @@ const snapshotTime = 100 * time.Millisecond
 
 // crowdedInterval is the least time before a checkpoint that links ask for to free their samples.
 const crowdedInterval = 50 * time.Millisecond
+
+// copiedOutput bounds the bytes of samples in one checkpoint, so that a reader that stays away
+// cannot make it too large to copy.
+const copiedOutput = 32 << 20
 
 // progressName is the name of a run's progress in the store's checkpoints.
 const progressName = "progress"
@@ -161,8 +166,12 @@ func (r *run) save() *draft {
 	r.serial++
 	serial := r.serial
 	r.mu.Unlock()
+	room := math.MaxInt
+	if r.c.Cluster != nil {
+		room = copiedOutput
+	}
 	for _, t := range takes {
-		records, whole, err := t.records(serial, c.covered)
+		records, whole, err := t.records(serial, c.covered, &room)
 		if c.records, c.err = append(c.records, records...), err; err != nil {
 			return c
 		}
@@ -217,7 +226,7 @@ func (t take) cover(covered map[*link.Reader]lane.Instant) error {
 }
 
 // records encodes the lane's agents. Whole is false if a link has dropped what a reader needs.
-func (t take) records(serial uint64, covered map[*link.Reader]lane.Instant) (entries []storage.Entry, whole bool, err error) {
+func (t take) records(serial uint64, covered map[*link.Reader]lane.Instant, room *int) (entries []storage.Entry, whole bool, err error) {
 	d := t.driver
 	entries, whole = slices.Grow(entries, len(t.snapshots)), true
 	for member, snapshot := range t.snapshots {
@@ -231,11 +240,21 @@ func (t take) records(serial uint64, covered map[*link.Reader]lane.Instant) (ent
 			}
 			var complete bool
 			rec.chunks, complete = stream.Unacknowledged(s.Position.At, covered)
-			whole = whole && complete
+			whole, rec.chunks = whole && complete, newest(rec.chunks, room)
 		}
 		entries = append(entries, storage.Entry{Name: agentPrefix + d.spec(member).Name, Data: encodeRecord(&rec, snapshot)})
 	}
 	return entries, whole, nil
+}
+
+// newest returns as many of the last chunks as there is room for, and takes that room.
+func newest(chunks []lane.Chunk, room *int) []lane.Chunk {
+	const header = 32
+	first := len(chunks)
+	for ; first > 0 && *room >= len(chunks[first-1].Data)+header; first-- {
+		*room -= len(chunks[first-1].Data) + header
+	}
+	return chunks[first:]
 }
 
 // forget removes agents that have left the model from the store.

@@ -5,6 +5,7 @@ package container
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"runtime"
 	"sync"
@@ -107,10 +108,15 @@ func (c *Container) Apply(ctx context.Context, d *managers.Deployment) error {
 		return nil
 	}
 	err := r.do(ctx, func() error { return r.apply(ctx, d) })
-	if errors.Is(err, errEnded) && c.Cluster != nil && r.going.Load() {
-		return nil
+	if !errors.Is(err, errEnded) || c.Cluster == nil || !r.going.Load() {
+		return err
 	}
-	return err
+	for i, slot := range d.Slots {
+		if driver, _ := r.laneOf(d.Model.Agents[i].Name); slot.Node == c.Node && driver == nil {
+			r.blemish(fmt.Errorf("agent %q could not finish: it came to node %s after the run had ended there", d.Model.Agents[i].Name, c.Node))
+		}
+	}
+	return nil
 }
 
 // Interrupt ends a run at the present instant and lets it drain for a while. A second call ends

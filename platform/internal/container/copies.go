@@ -226,7 +226,8 @@ func (r *run) awaitRelease(ctx context.Context, epochs map[string]uint64, releas
 		for name, epoch := range epochs {
 			if a := r.agents[name]; a != nil && (a.driver != nil && a.slot.Epoch < epoch || a.leaving) {
 				running = true
-			} else if l := r.leases[name]; l != nil && l.settled {
+			} else if l := r.leases[name]; l != nil && l.settled && l.epoch < epoch {
+				l.revoked = true // the agent may have been about to start
 				released[name] = release{Epoch: l.epoch, Fence: max(time.Until(l.from), 0)}
 			}
 		}

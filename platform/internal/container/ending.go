@@ -24,6 +24,8 @@ type ending struct {
 	byFiles bool
 	reach   lane.Instant
 	reading map[reacher]bool
+	// settled says that reading is up to date with the lanes.
+	settled bool
 	signals int
 	drain   *time.Timer
 	// abandoned is closed when the run stops waiting for its queues.
@@ -54,7 +56,7 @@ func (e *ending) configure(d *managers.Deployment, drivers []*driver) {
 		}
 		e.byFiles = d.Limit == 0 && traits.Has(agents.Finite) && !traits.Has(agents.Live)
 		before := e.reading
-		e.reading = map[reacher]bool{}
+		e.reading, e.settled = map[reacher]bool{}, true
 		for _, lane := range drivers {
 			if key := (reacher{driver: lane}); lane.finite && (before[key] || !lane.launched) {
 				e.reading[key] = true
@@ -67,6 +69,9 @@ func (e *ending) configure(d *managers.Deployment, drivers []*driver) {
 		}
 	})
 }
+
+// unsettle keeps other nodes from hearing that the sources have finished, until configure.
+func (e *ending) unsettle() { e.change(func() { e.settled = false }) }
 
 // bounds returns the end as a lane's request has it.
 func (e *ending) bounds() (end lane.Instant, final bool) {
@@ -123,7 +128,7 @@ func (e *ending) local() (reach lane.Instant, reading bool) {
 	for who := range e.reading {
 		reading = reading || who.driver != nil
 	}
-	return e.reach, reading || e.reading == nil
+	return e.reach, reading || !e.settled
 }
 
 func (e *ending) announced() lane.Instant {

@@ -65,7 +65,7 @@ func (x *exchange) prepare() (halt bool) {
 	req.Throttle, req.Pause = full && !r.info.Virtual, full && r.info.Virtual && !x.closing || given.halt
 	req.Commands, req.Mail = given.commands, given.mail
 	req.Report = given.report || given.halt || x.closing
-	req.Save = given.save || given.halt || x.closing && r.info.Durable
+	req.Save = given.save || given.halt || x.closing && (r.info.Durable || req.End == lane.Dawn)
 	if req.Now = r.c.Clock.Now(); x.leased {
 		req.Lease = req.Now + int64(x.leaseLeft())
 	}

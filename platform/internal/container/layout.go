@@ -223,11 +223,11 @@ func (d *driver) wire(records []*record) {
 // timeout spares the built-in classes. They block only on a pipe, which may stand still for as
 // long as its other end likes, unless the model sets a timeout of its own.
 func (r *run) timeout(a *tsdl.Agent) time.Duration {
-	switch builtin := r.c.Classes.Builtin(a.Class); {
-	case builtin && !a.Shape.Traits.Has(agents.Blocking):
-		return 0
-	case builtin && a.Timeout == tsdl.DefaultTimeout:
-		return math.MaxInt64
+	switch {
+	case a.Timeout != tsdl.DefaultTimeout || !r.c.Classes.Builtin(a.Class):
+		return a.Timeout
+	case a.Shape.Traits.Has(agents.Blocking):
+		return math.MaxInt64 // a run that is ending can still give up on it
 	}
-	return a.Timeout
+	return 0
 }

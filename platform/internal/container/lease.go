@@ -10,8 +10,8 @@ import (
 type lease struct {
 	epoch       uint64
 	from, until time.Time
-	// settled says that from is known.
-	settled bool
+	// settled says that from is known, and revoked that a later owner was told of the lease's end.
+	settled, revoked bool
 }
 
 // Lease implements [managers.Container].
@@ -46,7 +46,7 @@ func (r *run) leaseOf(agent string, epoch uint64) *lease {
 // left returns how much longer the agent may step. Before its predecessor's lease has run out
 // that is no time, and a later renewal wakes its lane.
 func (l *lease) left() time.Duration {
-	if now := time.Now(); now.After(l.from) && now.Before(l.until) {
+	if now := time.Now(); l.settled && !l.revoked && now.After(l.from) && now.Before(l.until) {
 		return l.until.Sub(now)
 	}
 	return 0

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/tsdlplatform/tsdl-platform/agents/lane"
+	"github.com/tsdlplatform/tsdl-platform/platform/internal/link"
 )
 
 // maxVirtualLosses is how often a lane may be lost in a row in virtual time, where a replay that
@@ -23,6 +24,8 @@ type losses struct {
 	fed, fatal lane.Instant
 	// skipped says that the lane was spared the samples that it died of twice.
 	skipped bool
+	// snapshots are the last that the lane took.
+	snapshots [][]byte
 }
 
 // live is the driver's goroutine.
@@ -68,6 +71,9 @@ func (d *driver) carryOn(loss error) {
 		return
 	}
 	d.countBacklog()
+	if !d.run.info.Virtual && !d.run.handingOver.Load() {
+		d.eachOutlet(func(stream *link.Stream) { stream.Publish(nil, lane.Never) })
+	}
 	d.exit()
 }
 
@@ -130,7 +136,9 @@ func (d *driver) mourn(loss error) (again bool) {
 	r, l := d.run, &d.losses
 	d.mu.Lock()
 	h, passed := d.host, d.passed
-	d.snapshots = nil
+	if d.snapshots != nil {
+		l.snapshots, d.snapshots = d.snapshots, nil
+	}
 	d.mu.Unlock()
 	culprit := r.c.culpritOf(d.home, h)
 	if _, local := h.(*lane.Pool); local {
@@ -195,11 +203,13 @@ func (d *driver) closeBystanders(hung *agent) {
 	d.run.stop(d.agents, true)
 }
 
-func (d *driver) setLost(lost bool) {
+func (d *driver) setLost(lost bool) { d.eachOutlet(func(stream *link.Stream) { stream.SetLost(lost) }) }
+
+func (d *driver) eachOutlet(do func(*link.Stream)) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	for _, stream := range d.outlets {
-		stream.SetLost(lost)
+		do(stream)
 	}
 }
 
@@ -224,14 +234,39 @@ func (d *driver) backOff() bool {
 	}
 }
 
-// countBacklog counts as dropped what a lane leaves unread because the run stopped waiting for it.
+// countBacklog counts as dropped all that a lane's last snapshots had yet to read, if the run has
+// stopped waiting for it.
 func (d *driver) countBacklog() {
 	if end, _ := d.run.ending.bounds(); end != lane.Dawn || d.run.info.Virtual {
 		return
 	}
-	for _, in := range d.imports {
-		if in.triggers {
-			d.run.dropped(d.agents[in.witness], uint64(in.reader.Unread()+in.reader.Overrun()))
+	snapshots := d.take().snapshots
+	if snapshots == nil {
+		snapshots = d.losses.snapshots
+	}
+	for member, a := range d.agents {
+		s := new(lane.Snapshot)
+		if snapshots != nil {
+			if decoded, err := lane.DecodeSnapshot(snapshots[member]); err == nil {
+				s = decoded
+			}
+		}
+		shape, unread := d.spec(member).Shape, map[int]uint64{}
+		for i, in := range d.plan.Members[member].Inputs {
+			if !in.Imported || shape.Period > 0 || shape.Inputs[i].Delayed {
+				continue
+			}
+			read := d.plan.Imports[in.From].After.Seq
+			if i < len(s.Inputs) {
+				read = s.Inputs[i].Position.Seq
+			}
+			unread[in.From] = max(d.imports[in.From].reader.Published(), read) - read
+		}
+		for _, samples := range unread {
+			s.Counters.Dropped += samples
+		}
+		if len(unread) > 0 {
+			d.run.recount(a, s.Counters)
 		}
 	}
 }

@@ -196,14 +196,11 @@ func (r *run) over() bool {
 	return r.ending.reached()
 }
 
-// finish closes the agents that no lane has closed, and saves where the run ended.
+// finish saves where the run ended, and closes the agents that no lane has closed.
 func (r *run) finish() {
-	if r.started() {
-		// After a failure, the checkpoint from before it is the one to resume from.
-		if r.info.Durable && r.failure() == nil {
-			r.checkpoint(false)
-		}
-		return
+	// After a failure, the checkpoint from before it is the one to resume from.
+	if r.info.Durable && r.failure() == nil {
+		r.checkpoint(false)
 	}
 	for _, d := range r.lanes() {
 		d.release()

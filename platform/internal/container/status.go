@@ -191,10 +191,10 @@ func (r *run) parted(a *agent, farewell lane.Farewell) {
 	}
 }
 
-func (r *run) dropped(a *agent, samples uint64) {
+func (r *run) recount(a *agent, counters lane.Counters) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	a.status.more().outside.Dropped += samples
+	a.status.counters = counters
 }
 
 // setGoing shows agents as running before their lane has reported, which a hung one never does.
@@ -221,7 +221,7 @@ func (r *run) foundSlow(a *agent) {
 	defer r.mu.Unlock()
 	if !a.slow {
 		a.slow, r.isolate = true, true
-		r.log.Info("a slow agent gets a lane of its own; declare its class Blocking to start there", "agent", a.spec.Name)
+		r.log.Info("a slow agent gets a lane of its own", "agent", a.spec.Name)
 		r.nudged.raise()
 	}
 }

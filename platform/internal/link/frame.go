@@ -71,6 +71,9 @@ const (
 	noteAsk
 )
 
+// frameSize is where a frame ends, so that a long backlog comes in many.
+const frameSize = 1 << 20
+
 // window bounds the cost of the chunks that are on their way from one agent.
 const window = 32_768
 

@@ -109,6 +109,13 @@ func (r *Reader) Unread() int64 {
 	return r.stream.unread(r).samples
 }
 
+// Published returns the number of the stream's latest sample.
+func (r *Reader) Published() uint64 {
+	r.stream.mu.Lock()
+	defer r.stream.mu.Unlock()
+	return r.stream.published
+}
+
 // Overrun returns how many unread samples were dropped since the last Take. The reader's lane
 // learns of them only from the gap before the next that it takes.
 func (r *Reader) Overrun() int64 {

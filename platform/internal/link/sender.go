@@ -172,8 +172,10 @@ type session struct {
 	*Sender
 	hello *Hello
 	taps  []tap
-	flow  lane.Flow
-	told  note
+	// turn is the tap that the next frame starts with.
+	turn int
+	flow lane.Flow
+	told note
 }
 
 // A tap is a want, and the outlet that serves it once there is one.
@@ -209,7 +211,12 @@ func (s *session) send(ctx context.Context, conn Conn) error {
 func (s *session) collect() (frame []byte, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for i := range s.taps {
+	for range s.taps {
+		if len(frame) >= frameSize {
+			return frame, nil
+		}
+		i := s.turn
+		s.turn = (i + 1) % len(s.taps)
 		t, want := &s.taps[i], &s.hello.Wanted[i]
 		if o := s.outlets[want.Agent]; o != t.outlet && t.outlet != nil {
 			return nil, errReplaced

@@ -47,6 +47,9 @@ type Stream struct {
 	// evicted is the latest instant that was dropped without every acknowledgement.
 	evicted lane.Instant
 
+	// published is the number of the latest sample.
+	published uint64
+
 	mark lane.Instant
 	lost bool
 	full bool
@@ -81,7 +84,7 @@ func (s *Stream) Publish(chunks []lane.Chunk, mark lane.Instant) (crowded bool) 
 	end := s.before(s.end())
 	for _, c := range chunks {
 		end = size{end.samples + int64(c.Count), end.bytes + int64(len(c.Data)) + overhead}
-		s.entries = append(s.entries, entry{chunk: c, end: end})
+		s.entries, s.published = append(s.entries, entry{chunk: c, end: end}), c.Seq+uint64(c.Count)-1
 	}
 	s.mark = mark
 	s.trim()

@@ -89,9 +89,12 @@ func (n *Node) check(ctx context.Context, s *Submission) (*tsdl.Model, error) {
 	return m, nil
 }
 
-// loosen drops the placements that a cluster on one user's machine cannot honour.
+// loosen drops the placements that one user's machine cannot honour, and says what it cannot do.
 func (n *Node) loosen(m *tsdl.Model) (notes []string) {
-	if n.cluster == nil || n.cluster.files != nil {
+	if n.cluster == nil {
+		return soloNotes(m)
+	}
+	if n.cluster.files != nil {
 		return nil
 	}
 	nodes, _ := n.managers.Peers()
@@ -107,6 +110,16 @@ func (n *Node) loosen(m *tsdl.Model) (notes []string) {
 		if note != "" && !slices.Contains(notes, note) {
 			notes = append(notes, note)
 		}
+	}
+	return notes
+}
+
+func soloNotes(m *tsdl.Model) (notes []string) {
+	if slices.ContainsFunc(m.Agents, func(a tsdl.Agent) bool { return a.Container != "" || a.Where != "" }) {
+		notes = append(notes, "all agents run here, whatever their container or where")
+	}
+	if slices.ContainsFunc(m.Agents, func(a tsdl.Agent) bool { return a.Foreign }) {
+		notes = append(notes, "inputs from other models stay stale here; they need `platform node`")
 	}
 	return notes
 }

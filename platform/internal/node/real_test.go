@@ -3,6 +3,8 @@ package node_test
 import (
 	"context"
 	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -158,5 +160,45 @@ func TestTheDateJumpsBetweenTwoRuns(t *testing.T) {
 			reached = now
 		}
 		r.close()
+	}
+}
+
+func TestASlowFormulaGetsALaneOfItsOwn(t *testing.T) {
+	slow := `<agent name="slow" class="expr" period="10"><input name="counter"/>
+		<parameter name="value">sum(map(1..200000, # * counter))</parameter></agent>`
+	r := start(t, node.Config{}, model(counter, slow))
+	r.until("the counter no longer waits for it", func() bool {
+		slow := r.agent("slow")
+		return slow.Missed > 50 && r.agent("counter").Steps > 5*(slow.Steps+slow.Missed)
+	})
+}
+
+func TestARunEndsWithAFileThatWasSpedUp(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "log.csv")
+	if err := os.WriteFile(path, []byte("time,value\n2026-01-01 00:00,1\n2026-01-01 01:00,2\n"), 0o666); err != nil {
+		t.Fatal(err)
+	}
+	r := start(t, node.Config{}, model(
+		`<agent name="counter" class="csv.read"><parameter name="path">`+path+`</parameter><parameter name="time">time</parameter></agent>`,
+		summing("total", inPlugin+"sum", "")))
+	r.until("the first row is read", func() bool { return r.values("total")["value"] == 1 })
+	must(r.Set(t.Context(), "m", "counter", []agents.Param{{Name: "speed", Value: "36000"}}))(t)
+	r.until("the run ends", func() bool { return r.Status(t.Context()).Models[0].Ended })
+	if total := r.values("total")["value"]; total != 3 {
+		t.Errorf("the total is %v", total)
+	}
+}
+
+func TestAReplayComesBeforeTheTimersThatItResets(t *testing.T) {
+	watchdog := `<agent name="dog" class="plugin.watchdog"><input name="counter"/><parameter name="after">40</parameter></agent>`
+	alarms := `<agent name="alarms" class="sum"><input name="dog"/></agent>`
+	r := start(t, node.Config{}, model(counter, watchdog, alarms))
+	r.steps("dog", 100)
+	process := must(r.config.Classes.Home("plugin.watchdog").Host(t.Context()))(t)
+	process.(interface{ Kill() }).Kill()
+	r.until("it has failed", func() bool { return r.agent("dog").Failures > 0 })
+	r.steps("dog", 300)
+	if n := r.values("alarms")["value"]; n != 0 {
+		t.Errorf("%v false alarms", n)
 	}
 }

@@ -24,6 +24,9 @@ type Run struct {
 
 // Run starts a model, or resumes it if the data folder has a checkpoint of it.
 func (n *Node) Run(ctx context.Context, m *tsdl.Model, limit time.Duration) (*Run, error) {
+	for _, note := range soloNotes(m) {
+		n.config.Log.Info(note)
+	}
 	req := managers.Request{Action: managers.Deploy, Model: m.Name, Checked: m, Limit: limit}
 	data, err := n.store.Checkpoint(earlierRuns, m.Name)
 	if err == nil {
