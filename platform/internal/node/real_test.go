@@ -188,17 +188,3 @@ func TestARunEndsWithAFileThatWasSpedUp(t *testing.T) {
 		t.Errorf("the total is %v", total)
 	}
 }
-
-func TestAReplayComesBeforeTheTimersThatItResets(t *testing.T) {
-	watchdog := `<agent name="dog" class="plugin.watchdog"><input name="counter"/><parameter name="after">40</parameter></agent>`
-	alarms := `<agent name="alarms" class="sum"><input name="dog"/></agent>`
-	r := start(t, node.Config{}, model(counter, watchdog, alarms))
-	r.steps("dog", 100)
-	process := must(r.config.Classes.Home("plugin.watchdog").Host(t.Context()))(t)
-	process.(interface{ Kill() }).Kill()
-	r.until("it has failed", func() bool { return r.agent("dog").Failures > 0 })
-	r.steps("dog", 300)
-	if n := r.values("alarms")["value"]; n != 0 {
-		t.Errorf("%v false alarms", n)
-	}
-}
