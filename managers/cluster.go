@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"path/filepath"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/hashicorp/raft"
@@ -59,6 +60,8 @@ type cluster struct {
 	// ready is closed once the node has registered and caught up.
 	ready chan struct{}
 	began time.Time
+	// met holds the names of the nodes that have been seen alive.
+	met sync.Map
 }
 
 // Open prepares the managers of a cluster node, which [Managers.Start] sets going.
@@ -123,7 +126,9 @@ func (m *Managers) campaign() {
 	for leading := false; m.ctx.Err() == nil; {
 		elected, members := c.log.Changed(), c.Network.Changed()
 		for _, member := range c.Network.Members() {
-			if !member.Alive {
+			if member.Alive {
+				c.met.Store(member.Name, true)
+			} else {
 				c.log.Suspect(member.Name)
 			}
 		}
@@ -238,6 +243,10 @@ func (c *cluster) Barrier(ctx context.Context) error {
 func (c *cluster) Observe() (global.View, <-chan struct{}) {
 	changed := c.Network.Changed()
 	view := global.View{Members: c.Network.Members(), Complete: time.Since(c.began) > graceTime+c.Patience}
+	view.Members = slices.DeleteFunc(view.Members, func(m Member) bool {
+		_, met := c.met.Load(m.Name)
+		return !m.Alive && !met
+	})
 	for _, server := range c.log.Servers() {
 		view.Servers = append(view.Servers, server.Name)
 	}

@@ -150,7 +150,7 @@ type Response struct {
 
 // The bounds on what a caller hands to one import before the lane has consumed it.
 const (
-	Appetite      = 4096
+	Appetite      = 8192
 	AppetiteBytes = 1 << 20
 )
 

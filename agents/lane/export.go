@@ -9,7 +9,7 @@ import (
 
 const (
 	// An exchange ends once one chunk has this many samples, or all have this many bytes.
-	chunkSamples  = Appetite / 2
+	chunkSamples  = Appetite
 	exchangeBytes = AppetiteBytes / 2
 	minBuffer     = 256
 )
@@ -66,11 +66,11 @@ func (l *Lane) appendSample(m *member, flags byte) {
 			c.Data = make([]byte, 0, max(minBuffer, box.size+box.size/4))
 		}
 	}
-	size := len(c.Data)
-	c.Data, c.Last = appendSample(c.Data, at, flags, m.cells, l.frame.Stamp), at
-	c.Count++
-	l.emitted += len(c.Data) - size
-	l.yield = l.yield || c.Count >= chunkSamples || l.emitted >= exchangeBytes
+	data := appendSample(c.Data, at, flags, m.cells, l.frame.Stamp)
+	count, emitted := c.Count+1, l.emitted+len(data)-len(c.Data)
+	if c.Data, c.Last, c.Count, l.emitted = data, at, count, emitted; count >= chunkSamples || emitted >= exchangeBytes {
+		l.yield = true
+	}
 }
 
 // findUpstream lists the exported members, and the members that their watermarks depend on.

@@ -1,6 +1,7 @@
 package lane
 
 import (
+	"encoding/binary"
 	"fmt"
 	"time"
 
@@ -75,6 +76,8 @@ func (l *Lane) load(f *feed) {
 	for f.readHead() {
 		quiet := f.flags&sampleQuiet != 0
 		switch {
+		case !quiet && f.position.At.Time < f.head.Time && f.since == 0:
+			return
 		case f.head.Before(f.position.At), f.head == f.position.At && !quiet:
 			f.skip()
 		case quiet, f.since != 0 && f.head.Time < f.since:
@@ -106,7 +109,11 @@ func (f *feed) readHead() bool {
 			f.data.Fail()
 		}
 	}
-	f.head, f.flags = readInstant(&f.data), f.data.Byte()
+	if d := f.data.Data; len(d) > 10 && d[8] == 0 { // the first instant of its time
+		f.head, f.flags, f.data.Data = Instant{Time: int64(binary.LittleEndian.Uint64(d))}, d[9], d[10:]
+	} else {
+		f.head, f.flags = readInstant(&f.data), f.data.Byte()
+	}
 	return true
 }
 

@@ -10,7 +10,7 @@ type abandoned struct{}
 
 // enter shows a call into a member with a timeout to [Lane.Busy].
 func (l *Lane) enter(m *member) {
-	if m.plan.Timeout > 0 {
+	if m.guarded {
 		l.serial = max(l.serial+1, 1)
 		l.call.Store(uint64(l.serial)<<32 | uint64(m.index))
 	}
@@ -18,7 +18,7 @@ func (l *Lane) enter(m *member) {
 
 // leave ends what enter began. If the lane was abandoned meanwhile, it does not return.
 func (l *Lane) leave(m *member) {
-	if m.plan.Timeout > 0 && l.call.Swap(0) == 0 {
+	if m.guarded && l.call.Swap(0) == 0 {
 		_ = m.in.Close(true) // its failure has been reported, and its successor may be running
 		panic(abandoned{})
 	}

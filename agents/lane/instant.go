@@ -22,6 +22,61 @@ func (l *Lane) beginInstant() bool {
 	if l.wakes.any.Load() {
 		l.takeWakes()
 	}
+	at, ok := l.obvious()
+	if !ok {
+		if at, ok = l.choose(); !ok {
+			return false
+		}
+	}
+	if l.at, l.next = at, 0; l.passed.Before(at) {
+		l.passed = at
+	}
+	l.frame.Stamp++
+	for len(l.agenda) > 0 && l.agenda[0].at == at {
+		e := l.agenda[0]
+		if e.clock == nil {
+			l.fire(e)
+			continue
+		}
+		for _, n := range e.clock.nodes {
+			l.due[n] = 1
+		}
+		if !l.run.Virtual {
+			l.measure(&e.clock.lateness)
+		}
+		l.agenda.move(e, Instant{Time: later(at.Time, e.clock.period)})
+	}
+	if !l.run.Virtual {
+		l.measure(&l.lateness)
+	}
+	for _, f := range l.feeds {
+		if f.node >= 0 && !at.Before(f.earliest()) {
+			l.due[f.node] = 1
+		}
+	}
+	return true
+}
+
+// obvious returns the next instant where there is nothing to decide: in virtual time, before the
+// end, with a sample at hand on every feed. That is nearly always so.
+func (l *Lane) obvious() (at Instant, ok bool) {
+	if !l.run.Virtual || l.pause {
+		return at, false
+	}
+	at = l.agenda.first()
+	for _, f := range l.feeds {
+		if f.head.Time == Never.Time || len(f.readers) == 0 {
+			return at, false
+		}
+		if f.head.Before(at) {
+			at = f.head
+		}
+	}
+	return at, at.Before(l.end) || !l.final && !l.reach.Before(at)
+}
+
+// choose returns the next instant, if it may begin.
+func (l *Lane) choose() (at Instant, ok bool) {
 	if !l.run.Virtual && !l.pause {
 		l.skipOverdue()
 	}
@@ -31,31 +86,7 @@ func (l *Lane) beginInstant() bool {
 			l.catchUp(f, floor)
 		}
 	}
-	if l.pause || !l.permits(at, floor) || (len(l.feeds) > 0 || !l.run.Virtual) && !l.ready(at) {
-		return false
-	}
-
-	l.at, l.passed, l.next = at, Max(l.passed, at), 0
-	l.frame.Stamp++
-	for l.agenda.first() == at {
-		e := l.agenda[0]
-		if e.clock == nil {
-			l.fire(e)
-			continue
-		}
-		for _, n := range e.clock.nodes {
-			l.due[n] = 1
-		}
-		l.measure(&e.clock.lateness)
-		l.agenda.move(e, Instant{Time: later(at.Time, e.clock.period)})
-	}
-	l.measure(&l.lateness)
-	for _, f := range l.feeds {
-		if f.node >= 0 && !at.Before(f.earliest()) {
-			l.due[f.node] = 1
-		}
-	}
-	return true
+	return at, !l.pause && l.permits(at, floor) && l.ready(at)
 }
 
 // upcoming returns the earliest instant that is known to hold a step, and the earliest that could.
@@ -171,10 +202,12 @@ func (l *Lane) awaits(f *feed, at Instant, wait time.Duration, stamp uint64) boo
 
 func (l *Lane) endInstant() {
 	l.next = -1
-	for _, s := range l.pending {
-		s.cast()
+	if len(l.pending) > 0 {
+		for _, s := range l.pending {
+			s.cast()
+		}
+		l.pending = l.pending[:0]
 	}
-	l.pending = l.pending[:0]
 	if len(l.finite) > 0 {
 		if l.wakes.any.Load() {
 			l.takeWakes()
@@ -197,9 +230,6 @@ func (l *Lane) announce(m *member) {
 
 // measure records, in real time, how late the lane turned to this instant.
 func (l *Lane) measure(h **histogram) {
-	if l.run.Virtual {
-		return
-	}
 	if *h == nil {
 		*h = new(histogram)
 	}

@@ -53,12 +53,15 @@ type member struct {
 	extra *extra
 
 	index, node int32
-	state       State
-	exported    bool
-	stopped     bool // failed for good
-	lost        bool
-	unflushed   bool
-	slowSteps   uint8
+	// guarded says that it has a timeout, and savesItself that it takes checkpoints for its own
+	// restarts. In virtual time those fall on a grid, so that results do not depend on speed.
+	guarded, savesItself bool
+	state                State
+	exported             bool
+	stopped              bool // failed for good
+	lost                 bool
+	unflushed            bool
+	slowSteps            uint8
 	// reported is a digest of the last report.
 	reported uint64
 }

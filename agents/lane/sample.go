@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"hash/crc32"
+	"math"
 	"slices"
 
 	"github.com/tsdlplatform/tsdl-platform/agents"
@@ -35,14 +36,19 @@ func appendSample(b []byte, at Instant, flags byte, cells []cell.Cell, stamp uin
 	quiet := flags&sampleQuiet != 0
 	for i := range cells {
 		c := &cells[i]
-		if c.Flags&cell.Missing != 0 || !quiet && c.Stamp != stamp {
+		if !quiet && c.Stamp != stamp || c.Flags&cell.Missing != 0 {
 			continue
 		}
 		tag := uint64(i+1) << 1
 		if c.Flags&cell.Stale != 0 {
 			tag++
 		}
-		if b = appendValue(binary.AppendUvarint(b, tag), c); quiet {
+		if b = binary.AppendUvarint(b, tag); c.Kind == cell.Float {
+			b = wire.AppendFloat(b, c.Float)
+		} else {
+			b = appendValue(b, c)
+		}
+		if quiet {
 			b = binary.AppendVarint(b, c.Time)
 		}
 	}
@@ -52,6 +58,14 @@ func appendSample(b []byte, at Instant, flags byte, cells []cell.Cell, stamp uin
 // readValues decodes the values of a sample whose instant and flags have been read. A quiet
 // sample leaves the cells' stamps as they are.
 func readValues(r *wire.Reader, at Instant, flags byte, cells []cell.Cell, stamp uint64) {
+	// Most samples are one good float.
+	if d := r.Data; flags == 0 && len(d) >= 10 && d[9] == 0 && d[0]&0x81 == 0 && uint(d[0]>>1-1) < uint(len(cells)) {
+		if c := &cells[d[0]>>1-1]; c.Kind == cell.Float && d[0] != 0 {
+			c.Float = math.Float64frombits(binary.LittleEndian.Uint64(d[1:]))
+			c.Stamp, c.Time, c.Flags, r.Data = stamp, at.Time, c.Flags&cell.Lost, d[10:]
+			return
+		}
+	}
 	for tag := r.Uint(); tag != 0; tag = r.Uint() {
 		if tag>>1-1 >= uint64(len(cells)) {
 			r.Fail()

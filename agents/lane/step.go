@@ -99,9 +99,9 @@ func (l *Lane) step(m *member) {
 		}
 		missing |= in.cell.Flags & in.needs
 		tainted |= in.cell.Flags & in.taints
-		late = late || in.from.feed != nil && in.from.feed.overdue == l.frame.Stamp
+		late = late || !l.run.Virtual && in.from.feed != nil && in.from.feed.overdue == l.frame.Stamp
 	}
-	if missing != 0 || l.savesItself(m) && !l.renewRestore(m, now) {
+	if missing != 0 || m.savesItself && !l.renewRestore(m, now) {
 		return
 	}
 	if late {
@@ -110,11 +110,11 @@ func (l *Lane) step(m *member) {
 	if tainted != 0 {
 		tainted = cell.Stale
 	}
-	tick := agents.Tick{UnixNano: now, Elapsed: time.Duration(now - l.start), Dt: m.shape().Period}
-	if n.steps > 0 {
-		tick.Dt = time.Duration(now - n.last)
+	tick := agents.Tick{UnixNano: now, Elapsed: time.Duration(now - l.start), Dt: time.Duration(now - n.last)}
+	if n.steps == 0 {
+		tick.Dt = m.shape().Period
 	}
-	timed := (m.plan.Timeout > 0 || l.probing) && !l.run.Virtual && len(l.members) > 1
+	timed := !l.run.Virtual && (m.guarded || l.probing) && len(l.members) > 1
 	var began int64
 	if timed {
 		began = l.readClock()

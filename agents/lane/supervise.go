@@ -110,11 +110,7 @@ func (l *Lane) restart(m *member) {
 	}
 }
 
-// savesItself reports whether a member takes checkpoints for its own restarts. In virtual time
-// they fall on a grid of that time, so that results do not depend on the machine's speed.
-func (l *Lane) savesItself(m *member) bool { return l.run.Virtual && m.plan.Policy == Restart }
-
-// renewRestore takes such a checkpoint if one is due, and reports whether the member is still well.
+// renewRestore takes a checkpoint for restarts if one is due, and reports whether the member is still well.
 func (l *Lane) renewRestore(m *member, now int64) bool {
 	if x := m.more(); now >= x.saveAt {
 		interval := max(l.run.Checkpoint, 1)

@@ -25,7 +25,8 @@ func newLane(run host.Run, plan *Plan, instances []*host.Instance, wake func()) 
 		if _, ok := in.Agent.(agents.Flusher); ok {
 			l.flushers = append(l.flushers, m)
 		}
-		l.guarded = l.guarded || m.plan.Timeout > 0
+		m.guarded, m.savesItself = m.plan.Timeout > 0, run.Virtual && m.plan.Policy == Restart
+		l.guarded = l.guarded || m.guarded
 	}
 	for i := range plan.Imports {
 		l.feeds = append(l.feeds, newFeed(&plan.Imports[i]))
@@ -127,8 +128,8 @@ func (l *Lane) classify(m *member) {
 	n.agent = m.in.Agent
 	n.plain = n.steps > 0 && m.state == Running && !m.lost && !m.exported && !flushes &&
 		len(m.inputs) <= 1 && len(m.cells) == 1 && m.cells[0].Kind != cell.Floats &&
-		len(m.readers) <= 1 && m.shadows == nil && m.plan.Timeout == 0 &&
-		!m.shape().Traits.Has(agents.Finite) && !l.savesItself(m) &&
+		len(m.readers) <= 1 && m.shadows == nil && !m.guarded &&
+		!m.shape().Traits.Has(agents.Finite) && !m.savesItself &&
 		!slices.ContainsFunc(m.inputs, func(in input) bool { return in.view != nil || in.from.feed != nil && in.from.feed.wait > 0 })
 	if !n.plain {
 		return

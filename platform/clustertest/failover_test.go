@@ -111,3 +111,42 @@ func TestAChainBehindAFileGivesTheResultsOfAnUndisturbedRun(t *testing.T) {
 		})
 	}
 }
+
+func TestAReplayComesBeforeTheTimersThatItResets(t *testing.T) {
+	a, b, _ := onLoopback(t, 3).three()
+	a.apply(counter(a),
+		`<agent name="dog" class="watchdog"><input name="count"/><parameter name="after">300</parameter></agent>`,
+		pinned(`<agent name="alarms" class="expr">
+		  <input name="dog"/><input name="alarms" as="n"/><parameter name="value">n + (dog ? 1 : 0)</parameter>
+		</agent>`, a))
+	a.do("move", "m/dog", b.name)
+	b.awaitCheckpoint()
+	b.kill()
+	a.awaitFailover("m/dog", b)
+	steps := a.status().Agent("m/dog").Steps
+	a.awaitStatus("the replay", func(s platformtest.Status) bool { return s.Agent("m/dog").Steps > steps+100 })
+	if alarms := a.awaitValue("m/alarms", "value", present)["value"]; atLeast(1)(alarms) {
+		t.Errorf("there were false alarms: %v", alarms)
+	}
+}
+
+func TestAModelThatHasEndedOutlivesItsNodes(t *testing.T) {
+	cl := onLoopback(t, 3)
+	a, b, _ := cl.three()
+	cl.sh.Write("short.xml", `<model name="m" clock="virtual" duration="1s"><agent name="s" class="sine" period="10" container="`+b.name+`"/></model>`)
+	a.do("apply", cl.sh.Path("short.xml"))
+	cl.await("the node's report", func() error {
+		if trace, err := a.try("trace"); err != nil || !strings.Contains(string(trace), "(done (finish :model m :node "+b.name) {
+			return errors.Join(err, errors.New("it has not come"))
+		}
+		return nil
+	})
+	b.kill()
+	cl.await("the leader's verdict", func() error {
+		_, err := a.try("remove", b.name)
+		return err
+	})
+	if m := a.status().Models[0]; !m.Ended || m.Error != "" {
+		t.Errorf("%+v", m)
+	}
+}

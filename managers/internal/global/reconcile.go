@@ -16,6 +16,7 @@ type Member struct {
 
 // A View is what the leader observes.
 type View struct {
+	// Members leaves out nodes that the leader has not heard of since it started.
 	Members []Member
 	// Servers names the nodes that raft knows.
 	Servers []string
@@ -37,7 +38,7 @@ func reconcile(s *State, v View) *Command {
 			}
 		case n.ID != m.ID && m.Alive:
 			c.Forget = append(c.Forget, m.Name)
-		case n.Alive != m.Alive && (m.Alive || v.Complete):
+		case n.Alive != m.Alive:
 			changed := *n
 			changed.Alive = m.Alive
 			c.set(changed)

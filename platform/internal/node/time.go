@@ -8,10 +8,14 @@ import (
 )
 
 const (
-	alignInterval = 2 * time.Second
+	// alignInterval suits a drift of 100 parts in a million. An idle node can afford more, and
+	// spares the leader.
+	alignInterval, idleAlignInterval = 5 * time.Second, 30 * time.Second
+	// probeTime bounds one measurement.
+	probeTime = 2 * time.Second
 	// maxSlew is how far a running clock is set back at a time, which delays one tick by as much.
 	// A clock that is far ahead comes back by a twentieth of the interval instead.
-	maxSlew = 200 * time.Microsecond
+	maxSlew = 500 * time.Microsecond
 	farOff  = 50 * time.Millisecond
 )
 
@@ -24,7 +28,7 @@ func (n *Node) serveClock() {
 // offset measures how far the leader's clock is ahead of this one, and to within how much. The
 // quickest of a few round trips has the least room for asymmetry.
 func (n *Node) offset(ctx context.Context, leader string, trips int) (offset, doubt time.Duration, ok bool) {
-	ctx, cancel := context.WithTimeout(ctx, alignInterval)
+	ctx, cancel := context.WithTimeout(ctx, probeTime)
 	defer cancel()
 	for i := 0; i < trips && leader != n.config.Name && leader != ""; i++ {
 		sent := n.clock.Now()
@@ -55,12 +59,16 @@ func (n *Node) keepTime(ctx context.Context) {
 	}
 	ticker := time.NewTicker(alignInterval)
 	defer ticker.Stop()
-	for {
+	for last := time.Now(); ; {
 		select {
 		case <-ticker.C:
 		case <-ctx.Done():
 			return
 		}
+		if n.container.Idle() && time.Since(last) < idleAlignInterval {
+			continue
+		}
+		last = time.Now()
 		switch offset, doubt, ok := n.offset(ctx, n.managers.Leader(), 1); {
 		case !ok || offset.Abs() <= doubt:
 		case offset > 0:
