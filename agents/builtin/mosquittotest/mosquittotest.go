@@ -1,7 +1,5 @@
 // Package mosquittotest runs a real Mosquitto broker, and its command-line clients, on loopback.
 // It serves the project's own tests, and may change between releases.
-//
-//nolint:misspell // Mosquitto is spelt so.
 package mosquittotest
 
 import (

@@ -10,9 +10,9 @@ import (
 
 // Times in units of patience.
 const (
-	hurryTime    = 3 // how long a node presses for an election
-	listenerBeat = 2 // between a non-voter's heartbeats
-	listenerTime = 5 // how long a non-voter believes in a silent leader
+	hurryTime    = 3  // how long a node presses for an election
+	listenerBeat = 4  // between a non-voter's heartbeats
+	listenerTime = 10 // how long a non-voter believes in a silent leader
 )
 
 // A signal wakes one goroutine. Raising it again before that has no further effect.

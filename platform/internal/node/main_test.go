@@ -162,7 +162,7 @@ func start(t *testing.T, config node.Config, text string) *rig {
 
 func (r *rig) close() {
 	if err := r.Close(); err != nil {
-		r.T.Error(err)
+		r.Error(err)
 	}
 }
 

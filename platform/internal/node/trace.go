@@ -15,7 +15,7 @@ func (n *Node) Trace(ctx context.Context, follow bool, send func([]managers.Trac
 		return n.managers.Trace(ctx, follow, send)
 	}
 	peers, _ := n.managers.Peers()
-	nodes, latest := append(peers, n.config.Name), map[string]time.Time{}
+	nodes, latest := slices.Concat(peers, []string{n.config.Name}), map[string]time.Time{}
 	var past []managers.Traced
 	for node, messages := range askAll(ctx, n, nodes, traceService, false) {
 		if past = append(past, messages...); len(messages) > 0 {

@@ -49,7 +49,6 @@ func TestConnectionProblems(t *testing.T) {
 	}
 }
 
-//nolint:misspell // Mosquitto is spelt so.
 func TestLogin(t *testing.T) {
 	t.Parallel()
 	passwords := filepath.Join(t.TempDir(), "passwords")
