@@ -28,3 +28,13 @@ func TestOnlyHeavyTrafficIsPaced(t *testing.T) {
 		}
 	}
 }
+
+func TestPacingEndsWithTheHeavyTraffic(t *testing.T) {
+	p := pacer{since: time.Unix(0, 0), busy: true}
+	for read := 1; read <= thinReads; read++ {
+		p.messages++
+		if paused := p.pause(p.since.Add(time.Duration(read)*readPause), 50) > 0; paused != (read < thinReads) {
+			t.Errorf("at thin read %d, pausing is %v", read, paused)
+		}
+	}
+}
