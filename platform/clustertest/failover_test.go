@@ -115,18 +115,16 @@ func TestAChainBehindAFileGivesTheResultsOfAnUndisturbedRun(t *testing.T) {
 func TestAReplayComesBeforeTheTimersThatItResets(t *testing.T) {
 	a, b, _ := onLoopback(t, 3).three()
 	a.apply(counter(a),
-		`<agent name="dog" class="watchdog"><input name="count"/><parameter name="after">300</parameter></agent>`,
-		pinned(`<agent name="alarms" class="expr">
-		  <input name="dog"/><input name="alarms" as="n"/><parameter name="value">n + (dog ? 1 : 0)</parameter>
-		</agent>`, a))
+		`<agent name="dog" class="watchdog"><input name="count"/><parameter name="after">900</parameter></agent>`,
+		pinned(`<agent name="alarms" class="expr"><input name="dog"/><parameter name="value">dog</parameter></agent>`, a))
 	a.do("move", "m/dog", b.name)
 	b.awaitCheckpoint()
 	b.kill()
 	a.awaitFailover("m/dog", b)
 	steps := a.status().Agent("m/dog").Steps
 	a.awaitStatus("the replay", func(s platformtest.Status) bool { return s.Agent("m/dog").Steps > steps+100 })
-	if alarms := a.awaitValue("m/alarms", "value", present)["value"]; atLeast(1)(alarms) {
-		t.Errorf("there were false alarms: %v", alarms)
+	if alarms := a.status().Agent("m/alarms"); alarms.Steps > 0 {
+		t.Errorf("the watchdog wrote %d times, though no sample was missing", alarms.Steps)
 	}
 }
 

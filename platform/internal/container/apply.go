@@ -115,7 +115,6 @@ func (r *run) arrange(ctx context.Context, d *managers.Deployment, partial bool)
 	// The disk and other nodes can wait until the lanes are going again.
 	defer r.secure(r.save())
 	r.stopReceivers()
-	r.ending.unsettle()
 	leavers := r.adopt(layout, drivers)
 	r.deployment, r.layout = d, layout
 	fresh := slices.DeleteFunc(slices.Clone(drivers), func(d *driver) bool { return d.launched })
@@ -152,7 +151,7 @@ func (r *run) launch(fresh []*driver) {
 	}
 	r.start.Store(r.deployment.Start)
 	r.going.Store(true)
-	r.ending.configure(r.deployment, r.lanes())
+	r.ending.configure(r.deployment, r.layout.version(), r.lanes())
 	r.subscribe(r.layout, fresh)
 	for _, d := range fresh {
 		d.launch(r.deployment.Start)

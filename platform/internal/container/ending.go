@@ -24,8 +24,8 @@ type ending struct {
 	byFiles bool
 	reach   lane.Instant
 	reading map[reacher]bool
-	// settled says that reading is up to date with the lanes.
-	settled bool
+	// version is that of the deployment from which reading was made.
+	version uint64
 	signals int
 	drain   *time.Timer
 	// abandoned is closed when the run stops waiting for its queues.
@@ -44,7 +44,7 @@ func (e *ending) init(r *run) {
 }
 
 // configure takes in a deployment's limit, and which lanes hold its finite sources.
-func (e *ending) configure(d *managers.Deployment, drivers []*driver) {
+func (e *ending) configure(d *managers.Deployment, version uint64, drivers []*driver) {
 	var traits agents.Traits
 	for i := range d.Model.Agents {
 		traits |= d.Model.Agents[i].Shape.Traits
@@ -56,7 +56,7 @@ func (e *ending) configure(d *managers.Deployment, drivers []*driver) {
 		}
 		e.byFiles = d.Limit == 0 && traits.Has(agents.Finite) && !traits.Has(agents.Live)
 		before := e.reading
-		e.reading, e.settled = map[reacher]bool{}, true
+		e.reading, e.version = map[reacher]bool{}, version
 		for _, lane := range drivers {
 			if key := (reacher{driver: lane}); lane.finite && (before[key] || !lane.launched) {
 				e.reading[key] = true
@@ -69,9 +69,6 @@ func (e *ending) configure(d *managers.Deployment, drivers []*driver) {
 		}
 	})
 }
-
-// unsettle keeps other nodes from hearing that the sources have finished, until configure.
-func (e *ending) unsettle() { e.change(func() { e.settled = false }) }
 
 // bounds returns the end as a lane's request has it.
 func (e *ending) bounds() (end lane.Instant, final bool) {
@@ -121,14 +118,15 @@ func (e *ending) announce(who reacher, reach lane.Instant, reading bool) {
 	})
 }
 
-// local returns the reach, and whether finite sources on this node have yet to finish.
-func (e *ending) local() (reach lane.Instant, reading bool) {
+// local implements [link.Progress]. In another version, a source that the asker expects here may be
+// elsewhere, so then only the end of them all is news.
+func (e *ending) local(version uint64) (reach lane.Instant, reading bool) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	for who := range e.reading {
-		reading = reading || who.driver != nil
+		reading = reading || who.driver != nil || version != e.version
 	}
-	return e.reach, reading || !e.settled
+	return e.reach, reading || e.version == 0
 }
 
 func (e *ending) announced() lane.Instant {

@@ -134,7 +134,11 @@ func (r *run) newReceiver(node string) *link.Receiver {
 			hello.Run = r.info.ID
 			return r.c.Cluster.Mesh.Dial(ctx, node, linkService)
 		},
-		Progress: func(reach lane.Instant, reading bool) { r.ending.announce(reacher{node: node}, reach, reading) },
+		Progress: func(reach lane.Instant, reading bool) {
+			if r.ending.announce(reacher{node: node}, reach, reading); !reading {
+				r.announce()
+			}
+		},
 	}
 }
 

@@ -24,11 +24,15 @@ type Offer struct {
 	Readers uint64
 }
 
+// Progress tells a receiver, which speaks for a version of the deployment, how far the finite
+// sources have come and whether any on this node has yet to finish.
+type Progress func(version uint64) (reach lane.Instant, reading bool)
+
 // A Sender is the producers' end of the links to one node. It keeps their samples from session to
 // session, until that node acknowledges them.
 type Sender struct {
 	virtual  bool
-	progress func() (reach lane.Instant, reading bool)
+	progress Progress
 	// guest is the producer's attributes, if the receiver is in another model.
 	guest []agents.Attribute
 	wake  chan struct{}
@@ -52,7 +56,7 @@ type outlet struct {
 }
 
 // NewSender returns a sender without offers. Its sessions also tell the receiver of progress.
-func NewSender(virtual bool, progress func() (reach lane.Instant, reading bool)) *Sender {
+func NewSender(virtual bool, progress Progress) *Sender {
 	s := &Sender{virtual: virtual, progress: progress, wake: make(chan struct{}, 1), outlets: map[string]*outlet{}, end: func() {}}
 	s.absence = time.AfterFunc(absenceTime, func() { s.setAbsent(true) })
 	return s
@@ -241,9 +245,8 @@ func (s *session) collect() (frame []byte, err error) {
 		n := note{kind: noteFlow, want: i, at: s.flow.Mark, number: flag(s.flow.Lost), chunks: s.flow.Chunks}
 		frame = n.append(slices.Grow(frame, size))
 	}
-	// An earlier version may lack finite sources that the receiver expects here.
-	if s.progress != nil && s.version >= s.hello.Version && s.version != 0 {
-		reach, reading := s.progress()
+	if s.progress != nil {
+		reach, reading := s.progress(s.hello.Version)
 		if n := (note{kind: noteProgress, at: reach, number: flag(reading)}); n.at != s.told.at || n.number != s.told.number {
 			s.told, frame = n, n.append(frame)
 		}
