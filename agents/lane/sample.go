@@ -55,6 +55,16 @@ func appendSample(b []byte, at Instant, flags byte, cells []cell.Cell, stamp uin
 	return append(b, 0)
 }
 
+// plainSample is the size of the commonest sample: one good float, in the first instant of a time.
+const plainSample = 20
+
+// putPlainSample writes what appendSample would, for an attribute whose number is below 64.
+func putPlainSample(b *[plainSample]byte, time int64, attribute int, value float64) {
+	binary.LittleEndian.PutUint64(b[:], uint64(time))
+	b[8], b[9], b[10], b[19] = 0, 0, byte(attribute+1)<<1, 0
+	binary.LittleEndian.PutUint64(b[11:], math.Float64bits(value))
+}
+
 // readValues decodes the values of a sample whose instant and flags have been read. A quiet
 // sample leaves the cells' stamps as they are.
 func readValues(r *wire.Reader, at Instant, flags byte, cells []cell.Cell, stamp uint64) {

@@ -153,11 +153,11 @@ func (l *Lane) complete(m *member, now int64, quality cell.Flags, err error) {
 	n := &l.nodes[m.node]
 	n.last = now
 	n.steps++
-	wrote, wasLost := false, m.lost
+	written, last, wasLost := 0, -1, m.lost
 	for i, cells := 0, m.cells; i < len(cells); i++ {
 		if c := &cells[i]; c.Flags&cell.Written != 0 {
 			c.Commit(l.frame.Stamp, now, quality)
-			if wrote = true; c.Kind == cell.Floats {
+			if written, last = written+1, i; c.Kind == cell.Floats {
 				m.ownVector(i)
 			}
 		}
@@ -169,12 +169,15 @@ func (l *Lane) complete(m *member, now int64, quality cell.Flags, err error) {
 	if m.lost || wasLost {
 		m.setLost(m.lost)
 	}
-	if wrote || m.lost != wasLost {
+	if written > 0 || m.lost != wasLost {
 		if l.trigger(&m.source); m.shadows != nil {
 			l.changed(&m.source)
 		}
+		if written > 1 {
+			last = -1
+		}
 		if m.exported {
-			l.emit(m, now)
+			l.emit(m, now, last)
 		}
 	}
 	if n.steps == 1 || wasLost {

@@ -5,13 +5,19 @@ import (
 	"runtime/debug"
 )
 
-// keepHeapTight lets the heap grow by two fifths between collections, where Go lets it double, unless
-// the user has chosen otherwise. Steps allocate nothing, so this costs time only while a large
-// model loads. It returns a function that undoes it.
-func keepHeapTight() func() {
-	if os.Getenv("GOGC") != "" {
-		return func() {}
+// How far the heap may grow between collections, in percent. Go's default is 100.
+const (
+	// tightHeap costs little, because steps allocate nothing.
+	tightHeap = 40
+	// roomyHeap is for small simulations, whose links fill buffers as fast as they can.
+	roomyHeap = 150
+	// smallModel is the number of agents up to which a model's own memory hardly counts.
+	smallModel = 500
+)
+
+// tuneHeap yields to the user's GOGC.
+func tuneHeap(percent int) {
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(percent)
 	}
-	before := debug.SetGCPercent(40)
-	return func() { debug.SetGCPercent(before) }
 }

@@ -71,13 +71,16 @@ func (a *app) runHere(ctx context.Context, path string, f *runFlags) (err error)
 		return err
 	}
 	defer classes.Close()
-	defer keepHeapTight()()
+	tuneHeap(tightHeap)
 	model, err := f.check(ctx, path, classes)
 	if err != nil {
 		return unlessInterrupted(ctx, err)
 	}
 	if err := f.checkWatch(model.Virtual); err != nil {
 		return err
+	}
+	if model.Virtual && len(model.Agents) <= smallModel {
+		tuneHeap(roomyHeap)
 	}
 	server, err := a.listen(f, model)
 	if err != nil {

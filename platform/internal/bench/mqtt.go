@@ -106,7 +106,7 @@ func measureRelay(b *bench, broker *broker, engine *process) (f mqttFigures, err
 	if err != nil {
 		return f, err
 	}
-	light, err := r.lossless(lightRate, length)
+	light, err := r.lossless(lightRate, 5*length) // a 99th percentile needs many
 	if err != nil {
 		return f, err
 	}
