@@ -3,6 +3,7 @@ package storage
 import (
 	"bytes"
 	"errors"
+	"sync"
 
 	"github.com/dgraph-io/badger/v4"
 	"github.com/dgraph-io/badger/v4/options"
@@ -14,16 +15,52 @@ const partSize = 32 << 10
 
 // A database is Badger, with values of any size.
 type database struct {
+	// badger is nil while the database rests, and waking guards its opening.
 	badger *badger.DB
+	waking sync.Mutex
 	// extra counts the parts after the first, for the values that have any.
 	extra map[string]int
 }
 
 func openDatabase() (*database, error) {
+	db := &database{extra: map[string]int{}}
+	_, err := db.wake()
+	return db, err
+}
+
+func (db *database) wake() (*badger.DB, error) {
+	db.waking.Lock()
+	defer db.waking.Unlock()
+	var err error
+	if db.badger == nil {
+		db.badger, err = openBadger()
+	}
+	return db.badger, err
+}
+
+// rest closes Badger until it is next used, if it is empty. It may not be called during any other call.
+func (db *database) rest() error {
+	if db.badger == nil {
+		return nil
+	}
+	empty := false
+	err := db.view(func(t *txn) {
+		keys := t.open.NewIterator(badger.IteratorOptions{})
+		defer keys.Close()
+		keys.Rewind()
+		empty = !keys.Valid()
+	})
+	if err != nil || !empty {
+		return err
+	}
+	return db.close()
+}
+
+func openBadger() (*badger.DB, error) {
 	// Only compaction frees old versions and tombstones, so tables are small and compacted at
 	// once. The base level is large enough for a full history, so that an ordinary store has a
 	// single level, in which each compaction drops all that is dead.
-	db, err := badger.Open(badger.DefaultOptions("").
+	return badger.Open(badger.DefaultOptions("").
 		WithInMemory(true).
 		WithLogger(nil).
 		WithMetricsEnabled(false).
@@ -38,13 +75,15 @@ func openDatabase() (*database, error) {
 		WithNumCompactors(2).
 		WithBaseTableSize(256 << 10).
 		WithBaseLevelSize(2 * historyBytes))
-	if err != nil {
-		return nil, err
-	}
-	return &database{badger: db, extra: map[string]int{}}, nil
 }
 
-func (db *database) close() error { return db.badger.Close() }
+func (db *database) close() error {
+	open := db.badger
+	if db.badger = nil; open == nil {
+		return nil
+	}
+	return open.Close()
+}
 
 func (db *database) view(read func(*txn)) error { return db.transact(false, read) }
 
@@ -53,7 +92,11 @@ func (db *database) update(write func(*txn)) error { return db.transact(true, wr
 
 // transact is the only way to a transaction, because one left open stops Badger freeing memory.
 func (db *database) transact(writes bool, use func(*txn)) error {
-	t := txn{db: db, open: db.badger.NewTransaction(writes)}
+	open, err := db.wake()
+	if err != nil {
+		return err
+	}
+	t := txn{db: db, open: open.NewTransaction(writes)}
 	defer func() { t.open.Discard() }()
 	if use(&t); t.err != nil {
 		return t.err

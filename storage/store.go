@@ -134,3 +134,14 @@ func (s *Store) update(write func(*txn)) error {
 	}
 	return s.db.update(write)
 }
+
+// Rest stops an empty store's background work until its next use. Badger's compactors wake forty
+// times a second, which would be a third of an idle node's work.
+func (s *Store) Rest() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.db == nil {
+		return ErrClosed
+	}
+	return s.db.rest()
+}

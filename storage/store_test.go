@@ -187,3 +187,22 @@ func TestRefusals(t *testing.T) {
 		t.Errorf("a closed store gave %v", err)
 	}
 }
+
+func TestOnlyAnEmptyStoreRests(t *testing.T) {
+	s, err := Open()
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer s.Close()
+	for range 2 {
+		if err := errors.Join(s.PutAttributes("r", []Entry{{Name: "a", Data: []byte("1")}}), s.Rest()); err != nil {
+			t.Fatal(err)
+		}
+		if data, err := s.Attributes("r", "a"); string(data) != "1" {
+			t.Fatalf("got %q, %v", data, err)
+		}
+		if err := errors.Join(s.Forget("r"), s.Rest()); err != nil || s.db.badger != nil {
+			t.Fatalf("the store is still awake: %v", err)
+		}
+	}
+}

@@ -161,7 +161,14 @@ func (c *Container) Remove(ctx context.Context, id string) error {
 	if err := c.Store.Forget(id); err != nil || c.Persist == nil {
 		return err
 	}
-	return c.Persist()
+	return errors.Join(c.Persist(), c.rest())
+}
+
+func (c *Container) rest() error {
+	if !c.Idle() {
+		return nil
+	}
+	return c.Store.Rest()
 }
 
 // Close ends all runs and waits for them. Their checkpoints stay.

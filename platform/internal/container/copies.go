@@ -97,7 +97,7 @@ func (c *Container) Retain(ids []string) error {
 			err = errors.Join(err, c.Store.Forget(id))
 		}
 	}
-	return err
+	return errors.Join(err, c.rest())
 }
 
 // copiesAmong returns how many of some other nodes get a copy: as many as the cluster can lose.
