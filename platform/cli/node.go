@@ -110,7 +110,7 @@ func (a *app) runNode(ctx context.Context, f *nodeFlags) (err error) {
 	if err := f.complete(); err != nil {
 		return err
 	}
-	tuneHeap(tightHeap)
+	tuneHeap(nodeHeap)
 	classes, err := a.catalogue(ctx, f.classFlags)
 	if err != nil {
 		return err

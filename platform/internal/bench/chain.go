@@ -8,7 +8,7 @@ import (
 )
 
 // A chainCost holds medians: nanoseconds of CPU a step, seconds to load, and peak resident bytes.
-type chainCost struct{ step, bare, load, peak float64 }
+type chainCost struct{ step, bare, load, peak, leastPeak float64 }
 
 func chain(b *bench) error {
 	steps := sized(b, 100_000_000, 10_000_000)
@@ -23,7 +23,7 @@ func chain(b *bench) error {
 			return err
 		}
 		size := grouped(n) + " agents: "
-		each, bytes := (c.load-empty.load)/float64(n), (c.peak-empty.peak)/float64(n)
+		each, bytes := (c.load-empty.load)/float64(n), (c.peak-empty.leastPeak)/float64(n)
 		step := row{measure: size + "CPU a step", figure: fmt.Sprintf("%.1f ns", c.step), peer: fmt.Sprintf("bare loop %.1f ns", c.bare)}
 		load := row{measure: size + "loading time", figure: fmt.Sprintf("%.0f ms, %.1f µs an agent", c.load*1e3, each*1e6)}
 		peak := row{measure: size + "peak memory an agent", figure: grouped(bytes) + " B"}
@@ -44,7 +44,7 @@ func chain(b *bench) error {
 		b.report(step, load, peak)
 	}
 	b.note(fmt.Sprintf("CPU a step is net of a run of one instant, whose wall time is the loading time. "+
-		"Figures for an agent are net of an empty model (%.0f ms, %s).", empty.load*1e3, mebibytes(empty.peak)))
+		"Figures for an agent are net of one instant of an empty model (%.0f ms, %s).", empty.load*1e3, mebibytes(empty.leastPeak)))
 	return nil
 }
 
@@ -54,7 +54,7 @@ func measureChain(b *bench, n, instants int) (chainCost, error) {
 	if err := b.write(file, model("chain", chainOf(n, exprStage, time.Millisecond, 0), recorder(link(n), "out.csv", length))); err != nil {
 		return chainCost{}, err
 	}
-	var step, bare, load, peak []float64
+	var step, bare, load, peak, leastPeak []float64
 	steps := float64(instants * max(n, 1))
 	for range sized(b, 3, 1) {
 		short, err := runChain(b, file, n, 0)
@@ -70,9 +70,9 @@ func measureChain(b *bench, n, instants int) (chainCost, error) {
 			return chainCost{}, err
 		}
 		step, bare = append(step, float64(long.cpu-short.cpu)/steps), append(bare, float64(floor)/steps)
-		load, peak = append(load, short.wall.Seconds()), append(peak, long.peak)
+		load, peak, leastPeak = append(load, short.wall.Seconds()), append(peak, long.peak), append(leastPeak, short.peak)
 	}
-	return chainCost{median(step), median(bare), median(load), median(peak)}, nil
+	return chainCost{median(step), median(bare), median(load), median(peak), median(leastPeak)}, nil
 }
 
 // runChain runs up to and including the instant at last.
