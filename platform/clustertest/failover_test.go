@@ -45,7 +45,7 @@ func TestAKilledNodeLosesNoSample(t *testing.T) {
 		t.Run(role, func(t *testing.T) {
 			cl := onLoopback(t, 3)
 			survivor, victim, other := cl.three()
-			leader := cl.node(survivor.status().Leader)
+			leader := cl.node(survivor.awaitStatus("a leader", func(s platformtest.Status) bool { return s.Leader != "" }).Leader)
 			if (role == "leader") != (leader == victim) {
 				survivor, victim = victim, survivor
 			}
