@@ -16,7 +16,7 @@ import (
 )
 
 const (
-	testPatience = 400 * time.Millisecond
+	testPatience = DefaultPatience
 	longWait     = 30 * time.Second
 )
 
