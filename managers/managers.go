@@ -30,7 +30,9 @@ type Config struct {
 	Container Container
 	// Now returns the time in Unix nanoseconds.
 	Now func() int64
-	Log *slog.Logger
+	// Usage returns the node's latest measurements, which are renewed every second.
+	Usage func() *Usage
+	Log   *slog.Logger
 }
 
 // Managers are the managers of one node. All methods are safe for concurrent use.

@@ -36,6 +36,12 @@ type (
 	Change = contract.Change
 	// A Node is what the cluster knows of one of its nodes.
 	Node = contract.Node
+	// Resources are amounts of the four things that a node has to offer.
+	Resources = contract.Resources
+	// A Demand is what one agent needs.
+	Demand = contract.Demand
+	// Usage is what a node has measured over the last few seconds.
+	Usage = contract.Usage
 	// A Member is a node as the membership protocol sees it.
 	Member = global.Member
 	// A Conn carries whole messages to and from another node.

@@ -48,6 +48,8 @@ type Node struct {
 	Labels         map[string]string
 	// Classes and Secrets name the classes and the environment variables that it offers.
 	Classes, Secrets []string
+	// Capacity is what it offers while no other program runs on its machine.
+	Capacity Resources
 	// Solo marks a cluster of one, which takes every agent.
 	Solo bool
 	// Alive is the leader's verdict. A Draining node gives up the agents that can move.
@@ -65,6 +67,8 @@ type Slot struct {
 	Epoch, Born, Prior uint64
 	// Reason says why the agent last changed node.
 	Reason string
+	// Manual says that an operator chose the node, so rebalancing leaves the agent alone.
+	Manual bool
 	Held   bool
 	// Since is when the agent was added to the running model or last changed, or zero.
 	Since int64

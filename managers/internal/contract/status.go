@@ -17,6 +17,8 @@ type NodeStatus struct {
 	Address string            `json:"address,omitempty"`
 	Voter   bool              `json:"voter"`
 	Labels  map[string]string `json:"labels,omitempty"`
+	// Usage is nil for a node that has not answered.
+	*Usage
 }
 
 // ModelStatus describes one deployed model.
@@ -55,6 +57,8 @@ type AgentStatus struct {
 	Failures uint64   `json:"failures"`
 	Outages  uint64   `json:"outages"`
 	Lateness Lateness `json:"lateness_us"`
+	// Demand is nil until the agent has been measured.
+	Demand *Demand `json:"demand,omitempty"`
 	// Error is the latest failure, and Outage says why a peer is out of reach now.
 	Error  string   `json:"error,omitempty"`
 	Outage string   `json:"outage,omitempty"`

@@ -31,6 +31,8 @@ type Manager struct {
 	Post      *acl.Post
 	// Now returns the time in Unix nanoseconds.
 	Now func() int64
+	// Usage returns the last report of each node, dead ones included. It may be nil.
+	Usage func() map[string]*contract.Usage
 
 	// planning spares commands from making one another stale.
 	planning sync.Mutex
