@@ -174,6 +174,7 @@ func (m *Managers) join() {
 	c.Align(m.ctx, m.Leader())
 	m.running.Go(func() { m.local.KeepLeases(m.ctx) })
 	m.running.Go(func() { m.tidy(path) })
+	m.running.Go(m.report)
 	ready := c.ready
 	m.local.Follow(m.ctx, func(*global.State) {
 		if ready != nil {

@@ -42,6 +42,7 @@ type Managers struct {
 	post    *acl.Post
 	global  *global.Manager
 	local   *local.Manager
+	reports reports
 	// cluster is nil for a cluster of one.
 	cluster *cluster
 
@@ -54,11 +55,11 @@ func newManagers(config Config) *Managers {
 	name := config.Self.Name
 	m := &Managers{config: config, replica: global.NewReplica(), post: &acl.Post{Node: name}}
 	m.ctx, m.cancel = context.WithCancel(context.Background())
-	m.global = &global.Manager{Replica: m.replica, Post: m.post, Now: config.Now}
+	m.global = &global.Manager{Replica: m.replica, Post: m.post, Now: config.Now, Usage: m.usages}
 	m.local = &local.Manager{Node: name, Container: config.Container, Replica: m.replica, Log: config.Log}
 	m.post.Handle(acl.Global, acl.Management, m.global.Handle)
 	m.post.Handle(name, acl.Management, m.local.Handle)
-	m.post.Handle(name, acl.Monitoring, m.local.Report)
+	m.post.Handle(name, acl.Monitoring, m.monitor)
 	m.post.Agents = m.local.Deliver
 	return m
 }

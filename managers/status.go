@@ -20,20 +20,24 @@ const statusTime = 2 * time.Second
 // Status tells what runs where. It asks the nodes themselves, so it needs no leader.
 func (m *Managers) Status(ctx context.Context) Status {
 	s := m.state()
-	status := Status{Leader: m.Leader(), Nodes: m.nodes(s), Models: []ModelStatus{}, Warnings: m.warnings()}
+	status := Status{Leader: m.Leader(), Nodes: m.nodes(s), Models: []ModelStatus{}, Warnings: m.warnings(), Moves: s.Moves}
 	reports := m.survey(ctx)
+	for i := range status.Nodes {
+		n := &status.Nodes[i]
+		n.Usage, n.Negotiation = reports[n.Name].Usage, reports[n.Name].Negotiation
+	}
 	for _, name := range slices.Sorted(maps.Keys(s.Models)) {
 		status.Models = append(status.Models, modelStatus(s.Models[name], s.Ended(s.Models[name]), reports))
 	}
 	return status
 }
 
-// survey returns the runs of each node that answers.
-func (m *Managers) survey(ctx context.Context) map[string]map[string]RunStatus {
+// survey returns the answer of each node that gives one.
+func (m *Managers) survey(ctx context.Context) map[string]acl.Letter {
 	ctx, cancel := context.WithTimeout(ctx, statusTime)
 	defer cancel()
 	peers, _ := m.Peers()
-	reports := map[string]map[string]RunStatus{}
+	reports := map[string]acl.Letter{}
 	var mu sync.Mutex
 	var asking sync.WaitGroup
 	for _, node := range append(peers, m.config.Self.Name) {
@@ -45,7 +49,7 @@ func (m *Managers) survey(ctx context.Context) map[string]map[string]RunStatus {
 			if err == nil {
 				mu.Lock()
 				defer mu.Unlock()
-				reports[node] = answer.Runs
+				reports[node] = answer
 			}
 		})
 	}
@@ -54,7 +58,7 @@ func (m *Managers) survey(ctx context.Context) map[string]map[string]RunStatus {
 }
 
 // modelStatus takes each agent's status from the node that owns it.
-func modelStatus(d *Deployment, ended bool, reports map[string]map[string]RunStatus) ModelStatus {
+func modelStatus(d *Deployment, ended bool, reports map[string]acl.Letter) ModelStatus {
 	model := ModelStatus{Name: d.Model.Name, Version: d.Version, Clock: "real"}
 	if d.Model.Virtual {
 		model.Clock = "virtual"
@@ -66,8 +70,8 @@ func modelStatus(d *Deployment, ended bool, reports map[string]map[string]RunSta
 		if spec.Foreign {
 			continue
 		}
-		runs, answered := reports[slot.Node]
-		run := runs[d.ID]
+		report, answered := reports[slot.Node]
+		run := report.Runs[d.ID]
 		a := AgentStatus{Name: spec.Name, Class: spec.Class, Node: slot.Node, State: lane.Created.String()}
 		at := next[slot.Node]
 		if at >= len(run.Agents) || run.Agents[at].Name != spec.Name {

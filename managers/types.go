@@ -42,6 +42,12 @@ type (
 	Demand = contract.Demand
 	// Usage is what a node has measured over the last few seconds.
 	Usage = contract.Usage
+	// A Moved records that an agent has changed node.
+	Moved = contract.Moved
+	// Negotiation tells how a node has dealt with its peers.
+	Negotiation = contract.Negotiation
+	// A Link leads to a neighbour.
+	Link = contract.Link
 	// A Member is a node as the membership protocol sees it.
 	Member = global.Member
 	// A Conn carries whole messages to and from another node.

@@ -20,7 +20,10 @@ const (
 	// Management runs between the global manager and local ones, and follows fipa-request.
 	Management = "management"
 	// Monitoring lets a local manager ask another for its status, and follows fipa-query.
+	// It also carries each node's measurements to the leader.
 	Monitoring = "monitoring"
+	// Allocation runs between local managers, and follows the contract net protocol.
+	Allocation = "allocation"
 )
 
 // Global is the name of the global manager. A local manager has its node's name, which never
@@ -34,6 +37,11 @@ type Letter struct {
 	Change  *contract.Change
 	// Runs answers a query for status, by the deployments' IDs.
 	Runs map[string]contract.RunStatus
+	// Usage and Negotiation go with that answer. Usage alone is a report.
+	Usage       *contract.Usage
+	Negotiation *contract.Negotiation
+	// Line says that the notes of a [Courier] follow on the connection.
+	Line bool
 	// Fault goes with refuse and failure.
 	Fault contract.Fault
 }
@@ -58,6 +66,7 @@ type Post struct {
 	Trace  Trace
 
 	handlers map[route]Handler
+	lines    map[string]func(Conn) error
 	serial   atomic.Uint64
 }
 
@@ -113,6 +122,9 @@ func (p *Post) Serve(ctx context.Context, conn Conn) error {
 	l, err := receive(conn)
 	if err != nil {
 		return err
+	}
+	if serve := p.lines[l.Ontology]; l.Line && serve != nil {
+		return serve(conn)
 	}
 	if len(l.Receivers) != 1 {
 		return errors.New("a letter needs one receiver")

@@ -20,7 +20,7 @@ type Traced struct {
 	Time time.Time `json:"time"`
 	Node string    `json:"node"`
 	agents.Message
-	// Routine marks status queries and lease renewals.
+	// Routine marks monitoring, lease renewals and the upkeep of links between neighbours.
 	Routine bool `json:"routine,omitempty"`
 	// Missed counts the messages before this one that a slow follower did not get.
 	Missed uint64 `json:"missed,omitempty"`
@@ -38,8 +38,11 @@ type Trace struct {
 
 // record notes a letter of the conversation that first began.
 func (t *Trace) record(l, first *Letter) {
-	traced := Traced{Time: time.Now().UTC(), Message: l.Message}
-	traced.Routine = first.Ontology == Monitoring || first.Request != nil && first.Request.Action == contract.Renew
+	t.add(l.Message, first.Ontology == Monitoring || first.Request != nil && first.Request.Action == contract.Renew)
+}
+
+func (t *Trace) add(m agents.Message, routine bool) {
+	traced := Traced{Time: time.Now().UTC(), Message: m, Routine: routine}
 	if len(traced.Content) > traceContent {
 		traced.Content = traced.Content[:traceContent] + "…"
 	}

@@ -21,6 +21,8 @@ const (
 	Undrain Action = "undrain"
 	// Remove takes a dead node out of the cluster.
 	Remove Action = "remove"
+	// Migrate commits a move that two local managers have agreed on.
+	Migrate Action = "migrate"
 	// Register describes a node that has just started.
 	Register Action = "register"
 	// Renew asks for a lease, which holds for the state as of the revision in the answer.
@@ -53,6 +55,11 @@ type Request struct {
 	DryRun bool
 	// Files is as in a [Deployment], or nil to keep what the running model has.
 	Files map[string][]string
+	// Planning is as in a [Deployment], or zero to keep what the running model has.
+	Planning Planning
+
+	// Migration holds the terms on which Node takes the agent.
+	Migration *Migration
 
 	// Self is the node that registers.
 	Self *Node

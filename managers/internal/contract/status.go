@@ -7,6 +7,8 @@ type Status struct {
 	Models []ModelStatus `json:"models"`
 	// Warnings say what the cluster cannot do in its present state.
 	Warnings []string `json:"warnings,omitempty"`
+	// Moves are the latest changes of node, oldest first.
+	Moves []Moved `json:"moves,omitempty"`
 }
 
 // NodeStatus describes one node.
@@ -19,6 +21,8 @@ type NodeStatus struct {
 	Labels  map[string]string `json:"labels,omitempty"`
 	// Usage is nil for a node that has not answered.
 	*Usage
+	// Negotiation is nil for a node that has not answered, or does not negotiate.
+	Negotiation *Negotiation `json:"negotiation,omitempty"`
 }
 
 // ModelStatus describes one deployed model.

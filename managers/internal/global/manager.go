@@ -84,7 +84,7 @@ func (g *Manager) commit(ctx context.Context, plan func(*State) (*Command, error
 		if c == nil || c.empty() || err != nil {
 			return err
 		}
-		c.Base = s.Revision
+		c.Base, c.Moves = s.Revision, movesOf(s, c, g.Now())
 		if err := g.Consensus.Commit(ctx, c); !errors.Is(err, ErrStale) {
 			return err
 		}

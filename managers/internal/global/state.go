@@ -25,6 +25,8 @@ type State struct {
 	Requests []string
 	// Finished lists, by model, the nodes on which its run has ended well.
 	Finished map[string][]string
+	// Moves are the latest changes of node, oldest first.
+	Moves []contract.Moved
 }
 
 // Deployment returns the named model's deployment.
@@ -60,6 +62,8 @@ type Command struct {
 	Forget []string
 	// Finished adds a node to those on which a model has finished, by model.
 	Finished map[string]string
+	// Moves records the changes of node that Put makes.
+	Moves []contract.Moved
 }
 
 func (c *Command) empty() bool {
@@ -118,6 +122,7 @@ func (s *State) apply(c *Command) (*State, error) {
 		}
 		next.Finished[model] = append(slices.Clone(s.Finished[model]), node)
 	}
+	next.Moves = latest(slices.Concat(s.Moves, c.Moves))
 	if c.Request != "" {
 		next.Requests = append(slices.Clone(s.Requests[max(len(s.Requests)+1-maxRequests, 0):]), c.Request)
 	}
