@@ -112,6 +112,8 @@ type Request struct {
 	// Commands, Mail, Report and Save are dealt with at the next boundary between instants, which
 	// may be in a later exchange. The lane remembers them until then.
 	Report, Save bool
+	// Measure asks, in real time, for the costs since it was last set.
+	Measure bool
 }
 
 // A Response is what a lane has done at an exchange, and what it needs next.
@@ -146,6 +148,7 @@ type Response struct {
 	Snapshots [][]byte
 	// Replies holds one answer for each piece of mail that was dealt with.
 	Replies []Mail
+	Costs   []Cost
 }
 
 // The bounds on what a caller hands to one import before the lane has consumed it.

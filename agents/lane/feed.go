@@ -52,6 +52,14 @@ func (f *feed) earliest() Instant {
 	return f.mark
 }
 
+// waiting returns how many samples the feed holds for later instants.
+func (f *feed) waiting() int {
+	if len(f.chunks) == 0 {
+		return 0
+	}
+	return max(f.backlog-int(f.seq-f.chunks[0].Seq), 0)
+}
+
 func (l *Lane) receive(f *feed, flow *Flow) {
 	f.heard = f.heard || flow.Mark != Dawn || len(flow.Chunks) > 0
 	if f.mark = flow.Mark; flow.Lost != f.unreachable {

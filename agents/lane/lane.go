@@ -67,6 +67,9 @@ type Lane struct {
 	probed     int64
 	probesLeft int
 	slowStep   time.Duration
+	// meters is nil until the lane is first asked to measure, and turn is the member chosen last.
+	meters []meter
+	turn   int
 
 	// What the exchange under way has produced.
 	resp    *Response
@@ -110,6 +113,9 @@ func (l *Lane) Exchange(req *Request, resp *Response) error {
 	l.wakes.quiet.Store(false)
 	if l.takeWakes() {
 		resp.Due = 0
+	}
+	if req.Measure && !l.run.Virtual {
+		l.endRound()
 	}
 	l.respond()
 	return l.damage()

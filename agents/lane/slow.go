@@ -22,7 +22,7 @@ func (l *Lane) noteInstant(took time.Duration) {
 	l.probesLeft = max(l.probesLeft-1, 0)
 }
 
-func (l *Lane) noteCost(m *member, took time.Duration) {
+func (l *Lane) noteSpeed(m *member, took time.Duration) {
 	if took < l.slowStep {
 		m.slowSteps = 0
 	} else if m.slowSteps++; m.slowSteps == slowSteps || took > verySlowStep {

@@ -114,17 +114,14 @@ func (l *Lane) step(m *member) {
 	if n.steps == 0 {
 		tick.Dt = m.shape().Period
 	}
-	timed := !l.run.Virtual && (m.guarded || l.probing) && len(l.members) > 1
-	var began int64
-	if timed {
-		began = l.readClock()
+	if !l.run.Virtual && (m.guarded || l.probing || l.metered(m)) {
+		l.complete(m, now, tainted, l.stepTimed(m, tick))
+		l.classify(m)
+		return
 	}
 	l.enter(m)
 	err := n.agent.Step(tick)
 	l.leave(m)
-	if timed {
-		l.noteCost(m, time.Duration(l.readClock()-began))
-	}
 	l.complete(m, now, tainted, err)
 }
 

@@ -128,7 +128,7 @@ func (l *Lane) classify(m *member) {
 	n.agent = m.in.Agent
 	n.plain = n.steps > 0 && m.state == Running && !m.lost && !m.exported && !flushes &&
 		len(m.inputs) <= 1 && len(m.cells) == 1 && m.cells[0].Kind != cell.Floats &&
-		len(m.readers) <= 1 && m.shadows == nil && !m.guarded &&
+		len(m.readers) <= 1 && m.shadows == nil && !m.guarded && !l.metered(m) &&
 		!m.shape().Traits.Has(agents.Finite) && !m.savesItself &&
 		!slices.ContainsFunc(m.inputs, func(in input) bool { return in.view != nil || in.from.feed != nil && in.from.feed.wait > 0 })
 	if !n.plain {

@@ -61,6 +61,7 @@ func (a *app) node() *cobra.Command {
 	flags := command.Flags()
 	f.classFlags.register(flags)
 	f.keyFlag.register(flags)
+	registerCaps(flags, &f.cluster.Caps)
 	flags.StringVar(&f.name, "name", "", "the node's `NAME` (default: the one in its data folder, or the host's)")
 	flags.StringVar(&f.dataDir, "data-dir", "", "keep the node's identity, raft log and checkpoints in `DIR`")
 	flags.StringVar(&f.cluster.Bind, "bind", "127.0.0.1:7401", "talk to other nodes at `ADDR`, by TCP and UDP")

@@ -61,7 +61,8 @@ func printStatus(w io.Writer, status *managers.Status) error {
 	if len(status.Nodes) > 1 || len(status.Nodes) == 1 && status.Nodes[0].Address != "" {
 		printNodes(table, status)
 	}
-	fmt.Fprintln(table, "AGENT\tCLASS\tNODE\tSTATE\tSTEPS\tMISSED\tLATE\tDROPPED\tSKIPPED\tLATENESS P50/P99")
+	printUsage(table, status.Nodes)
+	fmt.Fprintln(table, "AGENT\tCLASS\tNODE\tSTATE\tSTEPS\tMISSED\tLATE\tDROPPED\tSKIPPED\tLATENESS P50/P99\tCPU\tMEMORY\tOUTPUT")
 	notes := slices.Clone(status.Warnings)
 	for _, m := range status.Models {
 		if m.Error != "" {
@@ -71,8 +72,11 @@ func printStatus(w io.Writer, status *managers.Status) error {
 		}
 		for _, a := range m.Agents {
 			name := m.Name + "/" + a.Name
-			fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%d\t%d\t%d\t%d\t%d\t%d/%d µs\n",
-				name, a.Class, a.Node, a.State, a.Steps, a.Missed, a.Late, a.Dropped, a.Skipped, a.Lateness.P50, a.Lateness.P99)
+			fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%d\t%d\t%d\t%d\t%d\t%d/%d µs\t%s\n",
+				name, a.Class, a.Node, a.State, a.Steps, a.Missed, a.Late, a.Dropped, a.Skipped, a.Lateness.P50, a.Lateness.P99, demandCells(a.Demand))
+			if a.Reason != "" {
+				notes = append(notes, name+": it is on node "+a.Node+" because "+a.Reason)
+			}
 			if a.Outage != "" {
 				notes = append(notes, name+": outage: "+a.Outage)
 			} else if a.Outages > 0 {
@@ -103,6 +107,33 @@ func printNodes(table io.Writer, status *managers.Status) {
 			labels = append(labels, name+"="+n.Labels[name])
 		}
 		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\n", n.Name, n.State, role, n.Address, strings.Join(labels, " "))
+	}
+	fmt.Fprintln(table)
+}
+
+func demandCells(d *managers.Demand) string {
+	if d == nil {
+		return "-\t-\t-"
+	}
+	return brief(d.Load(), "op/s") + "\t" + brief(d.Memory, "B") + "\t" + brief(d.Bytes*d.Rate, "B/s")
+}
+
+// printUsage shows, for each resource of each node, the agents' load and the capacity left to them.
+func printUsage(table io.Writer, nodes []managers.NodeStatus) {
+	if !slices.ContainsFunc(nodes, func(n managers.NodeStatus) bool { return n.Usage != nil }) {
+		return
+	}
+	fmt.Fprintln(table, "NODE\tCPU\tMEMORY\tNET IN\tNET OUT\tOTHER PROGRAMS")
+	for _, n := range nodes {
+		if u := n.Usage; u != nil {
+			of := func(load, capacity float64, unit string) string {
+				return brief(load, unit) + " of " + brief(capacity, unit)
+			}
+			fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s, %s\n", n.Name,
+				of(u.Load.CPU, u.Capacity.CPU, "op/s"), of(u.Load.Memory, u.Capacity.Memory, "B"),
+				of(u.Load.NetIn, u.Capacity.NetIn, "B/s"), of(u.Load.NetOut, u.Capacity.NetOut, "B/s"),
+				brief(u.Others.CPU, "op/s"), brief(u.Others.Memory, "B"))
+		}
 	}
 	fmt.Fprintln(table)
 }

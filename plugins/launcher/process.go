@@ -105,6 +105,9 @@ func (p *Process) connect(client *plugin.Client) error {
 	return nil
 }
 
+// Pid returns the id of the process.
+func (p *Process) Pid() int { return p.child.cmd.Process.Pid }
+
 // relayEvents passes on wakes for as long as the process lives, and then cleans up after it.
 func (p *Process) relayEvents() {
 	events, err := p.service.Events(context.Background(), new(pb.Empty))

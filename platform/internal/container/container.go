@@ -31,7 +31,7 @@ type Classes interface {
 // A Home is this process, or a plugin.
 type Home interface {
 	// Host returns the host that is alive now, starting one if need be. A host in another process
-	// also has a Kill method.
+	// also has the methods Kill and Pid.
 	Host(ctx context.Context) (lane.Host, error)
 }
 
@@ -71,6 +71,8 @@ type Container struct {
 	runs map[string]*run
 	// culprits holds, for each home, the agent for whose sake its process was last killed.
 	culprits map[Home]culprit
+	// speed is as last given to Measure.
+	speed float64
 }
 
 // New returns an empty container.

@@ -59,16 +59,16 @@ type driver struct {
 	passed  lane.Instant
 	// snapshots are the latest, which wait here for the next checkpoint.
 	snapshots [][]byte
-	// reported and saved are closed when the lane next answers such a request.
-	reported, saved chan struct{}
+	// reported, saved and metered are closed when the lane next answers such a request.
+	reported, saved, metered chan struct{}
 }
 
 // orders are what the lane is to be told at the next exchange.
 type orders struct {
-	commands           []lane.Command
-	mail               []lane.Mail
-	report, save, halt bool
-	rerouted           bool
+	commands                    []lane.Command
+	mail                        []lane.Mail
+	report, save, measure, halt bool
+	rerouted                    bool
 }
 
 func newDriver(l *layout, p part) *driver {

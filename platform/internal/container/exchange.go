@@ -63,7 +63,7 @@ func (x *exchange) prepare() (halt bool) {
 		full = full || req.End != lane.Dawn && stream.Full()
 	}
 	req.Throttle, req.Pause = full && !r.info.Virtual, full && r.info.Virtual && !x.closing || given.halt
-	req.Commands, req.Mail = given.commands, given.mail
+	req.Commands, req.Mail, req.Measure = given.commands, given.mail, given.measure
 	req.Report = given.report || given.halt || x.closing
 	req.Save = given.save || given.halt || x.closing && (r.info.Durable || req.End == lane.Dawn)
 	if req.Now = r.c.Clock.Now(); x.leased {
@@ -116,8 +116,14 @@ func (x *exchange) deliver() {
 	if resp.Reported {
 		r.scribe.receive(x.driver, resp.Reports)
 	}
+	if len(resp.Costs) > 0 {
+		r.measured(x.driver, resp.Costs)
+	}
 	x.mu.Lock()
 	defer x.mu.Unlock()
+	if x.req.Measure {
+		notify(&x.metered)
+	}
 	if x.passed = resp.Passed; resp.Saved {
 		x.snapshots = resp.Snapshots
 		notify(&x.saved)

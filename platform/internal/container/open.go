@@ -114,8 +114,8 @@ func await(ctx context.Context, h lane.Host, call func(context.Context) error) e
 		}
 	case <-ctx.Done():
 	}
-	if process, ok := h.(killer); ok {
-		process.Kill()
+	if plugin, ok := h.(process); ok {
+		plugin.Kill()
 	}
 	return context.Cause(ctx)
 }
@@ -183,6 +183,7 @@ func (d *driver) release() {
 	d.runner = nil
 	notify(&d.reported)
 	notify(&d.saved)
+	notify(&d.metered)
 	d.mu.Unlock()
 	if runner != nil {
 		runner.Close()

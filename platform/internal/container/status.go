@@ -21,6 +21,8 @@ type status struct {
 	State    lane.State
 	counters lane.Counters
 	p50, p99 time.Duration
+	// gauge is nil until the agent has been measured.
+	gauge *gauge
 	// rare is nil for an agent with nothing unusual to tell.
 	rare *rareStatus
 }
@@ -75,6 +77,9 @@ func (c *Container) Status(ctx context.Context, id string) managers.RunStatus {
 		s.Error = err.Error()
 	}
 	s.Elapsed = r.elapsed().Seconds()
+	c.mu.Lock()
+	speed := c.speed
+	c.mu.Unlock()
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	s.Agents = make([]managers.AgentStatus, 0, len(r.order))
@@ -84,6 +89,9 @@ func (c *Container) Status(ctx context.Context, id string) managers.RunStatus {
 			continue
 		}
 		described := a.describe(c.Node)
+		if demand, known := a.demand(speed); known {
+			described.Demand = &demand
+		}
 		if a.driver.leased && !s.Ended && r.leaseOf(a.spec.Name, a.slot.Epoch).left() == 0 {
 			described.Outage = "it is exclusive, and waits for a lease"
 		}

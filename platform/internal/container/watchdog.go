@@ -17,8 +17,11 @@ const (
 	lingerTime = time.Second
 )
 
-// A killer is a host in another process.
-type killer interface{ Kill() }
+// A process is a host other than this one.
+type process interface {
+	Kill()
+	Pid() int
+}
 
 // A culprit is an agent whose step outlasted its timeout.
 type culprit struct {
@@ -102,14 +105,14 @@ func (d *driver) inspect(ctx context.Context, last sighting, exchange uint64) si
 	}
 	c := culprit{agent: d.agents[call.Member], name: d.spec(call.Member).Name, host: h}
 	c.cause = fmt.Errorf("a step took longer than %v", timeout)
-	switch process, remote := h.(killer); {
+	switch plugin, remote := h.(process); {
 	case remote:
 		if call.Serial != 0 {
 			d.run.c.mu.Lock()
 			d.run.c.culprits[d.home] = c
 			d.run.c.mu.Unlock()
 		}
-		process.Kill()
+		plugin.Kill()
 	case runner.(*lane.Lane).Abandon(call):
 		d.exchanges.Add(1)
 		go d.carryOn(c)

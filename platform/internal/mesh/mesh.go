@@ -16,6 +16,7 @@ import (
 	"net"
 	"net/netip"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/hashicorp/serf/serf"
@@ -71,6 +72,8 @@ type Mesh struct {
 	stop  context.CancelFunc
 	fatal chan error
 	tasks sync.WaitGroup
+
+	sent, received atomic.Uint64
 
 	mu       sync.Mutex
 	handlers map[string]handler

@@ -53,7 +53,7 @@ func (m *Mesh) serve(_ any, s grpc.ServerStream) error {
 	}
 	caller, _ := peer.FromContext(s.Context())
 	from := caller.Addr.String()
-	if err := h(s.Context(), from, &stream{ctx: s.Context(), peer: from, frames: s}); err != nil {
+	if err := h(s.Context(), from, &stream{mesh: m, ctx: s.Context(), peer: from, frames: s}); err != nil {
 		text := err.Error()
 		return status.Error(codes.Unknown, text[:min(len(text), maxHeaders/4)]) // escaping can triple it
 	}
@@ -79,7 +79,7 @@ func (m *Mesh) Dial(ctx context.Context, node, service string) (Stream, error) {
 	if c.err != nil {
 		return nil, c.err
 	}
-	s := &stream{ctx: ctx, peer: node}
+	s := &stream{mesh: m, ctx: ctx, peer: node}
 	s.frames, err = c.grpc.NewStream(ctx, &grpc.StreamDesc{ClientStreams: true, ServerStreams: true}, methodPrefix+url.PathEscape(service))
 	if err != nil {
 		return nil, s.explain(err)

@@ -35,6 +35,7 @@ type Stream interface {
 type stream struct {
 	ctx    context.Context
 	peer   string
+	mesh   *Mesh
 	frames interface {
 		SendMsg(any) error
 		RecvMsg(any) error
@@ -49,6 +50,7 @@ func (s *stream) Send(message []byte) error {
 	}
 	s.sending.Lock()
 	defer s.sending.Unlock()
+	s.mesh.sent.Add(uint64(len(message)))
 	for {
 		n := min(len(message), maxPayload)
 		s.out = frame{payload: message[:n], more: n < len(message)}
@@ -73,10 +75,14 @@ func (s *stream) Recv() ([]byte, error) {
 			return nil, s.explain(err)
 		}
 		if !s.in.more {
+			s.mesh.received.Add(uint64(len(s.in.payload)))
 			return s.in.payload, nil
 		}
 	}
 }
+
+// Traffic returns the bytes of all the messages that streams have carried.
+func (m *Mesh) Traffic() (in, out uint64) { return m.received.Load(), m.sent.Load() }
 
 // explain takes gRPC's wording out of an error.
 func (s *stream) explain(err error) error {

@@ -3,18 +3,19 @@ package node
 import (
 	"context"
 	"errors"
+	"net"
 	"os"
 	"path"
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/tsdlplatform/tsdl-platform/agents"
 	"github.com/tsdlplatform/tsdl-platform/managers"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/container"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/key"
+	"github.com/tsdlplatform/tsdl-platform/platform/internal/machine"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/mesh"
 )
 
@@ -28,6 +29,7 @@ type Cluster struct {
 	Join            []string
 	Patience        time.Duration
 	Labels          map[string]string
+	Caps            machine.Caps
 	// Files is the folder that agents cannot leave. If it is empty, the node works for a user on
 	// this machine: it keeps a model's own paths, and ignores placements that it cannot honour.
 	Files string
@@ -39,9 +41,7 @@ type cluster struct {
 	Cluster
 	mesh *mesh.Mesh
 	// files is nil if agents are not confined.
-	files   *agents.Files
-	cancel  context.CancelFunc
-	running sync.WaitGroup
+	files *agents.Files
 }
 
 // Join starts a node of a cluster. It does not wait for other nodes.
@@ -87,9 +87,11 @@ func (n *Node) join() error {
 		Led: func() bool { return n.managers.Leader() != "" },
 	}
 	n.container = container.New(settings)
-	self := managers.Node{Name: config.Name, ID: id, Labels: c.Labels, Classes: config.Classes.Names(), Secrets: c.secrets()}
+	host, _, _ := net.SplitHostPort(c.mesh.Addr()) // the mesh has checked it
+	meter := machine.New(c.Caps, host)
+	self := managers.Node{Capacity: meter.Offer(), Name: config.Name, ID: id, Labels: c.Labels, Classes: config.Classes.Names(), Secrets: c.secrets()}
 	n.managers, err = managers.Open(
-		managers.Config{Self: self, Container: n.container, Now: n.clock.Now, Log: config.Log},
+		managers.Config{Self: self, Container: n.container, Now: n.clock.Now, Usage: n.usage.Load, Log: config.Log},
 		managers.Cluster{Network: network{c.mesh}, DataDir: config.DataDir, Bootstrap: c.Bootstrap, Patience: c.Patience, Align: n.align},
 	)
 	if err != nil {
@@ -99,11 +101,10 @@ func (n *Node) join() error {
 	n.serveClock()
 	n.serveClasses()
 	n.serveAgents()
-	ctx, cancel := context.WithCancel(context.Background())
-	c.cancel = cancel
 	c.mesh.Start()
 	n.managers.Start()
-	c.running.Go(func() { n.keepTime(ctx) })
+	n.running.Go(func() { n.keepTime(n.ctx) })
+	n.running.Go(func() { n.measure(n.ctx, meter) })
 	return nil
 }
 
@@ -118,12 +119,6 @@ func (c *cluster) checkIntent(dataDir string) error {
 		return managers.Wrong.Errorf("%s belongs to no cluster yet; give --bootstrap to found one, or --join ADDR", dataDir)
 	}
 	return nil
-}
-
-func (c *cluster) close() error {
-	c.cancel()
-	c.running.Wait()
-	return c.mesh.Close()
 }
 
 func (c *cluster) allows(variable string) bool {

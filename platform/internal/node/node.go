@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/tsdlplatform/tsdl-platform/managers"
@@ -41,6 +43,12 @@ type Node struct {
 	managers  *managers.Managers
 	// cluster is nil for a single machine.
 	cluster *cluster
+	usage   atomic.Pointer[managers.Usage]
+
+	// running counts the node's own goroutines, which end with ctx.
+	ctx     context.Context
+	cancel  context.CancelFunc
+	running sync.WaitGroup
 }
 
 // Open starts a node that is a cluster of one.
@@ -51,8 +59,11 @@ func Open(config Config) (*Node, error) {
 	}
 	n.container = container.New(n.containerConfig())
 	n.managers = managers.Solo(managers.Config{
-		Self: managers.Node{Name: config.Name}, Container: remembering{n.container, n}, Now: n.clock.Now, Log: config.Log,
+		Self: managers.Node{Name: config.Name}, Container: remembering{n.container, n}, Now: n.clock.Now, Usage: n.usage.Load, Log: config.Log,
 	})
+	if config.Observed {
+		n.running.Go(func() { n.measure(n.ctx, nil) })
+	}
 	return n, nil
 }
 
@@ -61,6 +72,7 @@ func newNode(config Config) (*Node, error) {
 		config.Date = time.Now()
 	}
 	n := &Node{config: config, clock: clock.New(config.Date)}
+	n.ctx, n.cancel = context.WithCancel(context.Background())
 	return n, n.openStore()
 }
 
@@ -111,8 +123,10 @@ func (n *Node) secret(name string) (string, error) {
 func (n *Node) Close() error {
 	err := n.managers.Close()
 	n.container.Close()
+	n.cancel()
+	n.running.Wait()
 	if n.cluster != nil {
-		err = errors.Join(err, n.cluster.close())
+		err = errors.Join(err, n.cluster.mesh.Close())
 	}
 	return errors.Join(err, n.closeStore())
 }

@@ -2475,6 +2475,7 @@ type Request struct {
 	Report        bool                   `protobuf:"varint,11,opt,name=report" json:"report,omitempty"`
 	Save          bool                   `protobuf:"varint,12,opt,name=save" json:"save,omitempty"`
 	Mail          []*Mail                `protobuf:"bytes,13,rep,name=mail" json:"mail,omitempty"`
+	Measure       bool                   `protobuf:"varint,14,opt,name=measure" json:"measure,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2600,6 +2601,13 @@ func (x *Request) GetMail() []*Mail {
 	return nil
 }
 
+func (x *Request) GetMeasure() bool {
+	if x != nil {
+		return x.Measure
+	}
+	return false
+}
+
 type Response struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Flows         *Flows                 `protobuf:"bytes,1,opt,name=flows" json:"flows,omitempty"`
@@ -2619,6 +2627,7 @@ type Response struct {
 	Snapshots     [][]byte               `protobuf:"bytes,15,rep,name=snapshots" json:"snapshots,omitempty"`
 	Slow          []int32                `protobuf:"varint,16,rep,packed,name=slow" json:"slow,omitempty"`
 	Replies       []*Mail                `protobuf:"bytes,17,rep,name=replies" json:"replies,omitempty"`
+	Costs         []*Cost                `protobuf:"bytes,18,rep,name=costs" json:"costs,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2772,6 +2781,89 @@ func (x *Response) GetReplies() []*Mail {
 	return nil
 }
 
+func (x *Response) GetCosts() []*Cost {
+	if x != nil {
+		return x.Costs
+	}
+	return nil
+}
+
+type Cost struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Member        int32                  `protobuf:"varint,1,opt,name=member" json:"member,omitempty"`
+	Asked         uint64                 `protobuf:"varint,2,opt,name=asked" json:"asked,omitempty"`
+	Steps         int32                  `protobuf:"varint,3,opt,name=steps" json:"steps,omitempty"`
+	Bytes         int32                  `protobuf:"varint,4,opt,name=bytes" json:"bytes,omitempty"`
+	Time          int64                  `protobuf:"varint,5,opt,name=time" json:"time,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Cost) Reset() {
+	*x = Cost{}
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[35]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Cost) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Cost) ProtoMessage() {}
+
+func (x *Cost) ProtoReflect() protoreflect.Message {
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[35]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Cost.ProtoReflect.Descriptor instead.
+func (*Cost) Descriptor() ([]byte, []int) {
+	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{35}
+}
+
+func (x *Cost) GetMember() int32 {
+	if x != nil {
+		return x.Member
+	}
+	return 0
+}
+
+func (x *Cost) GetAsked() uint64 {
+	if x != nil {
+		return x.Asked
+	}
+	return 0
+}
+
+func (x *Cost) GetSteps() int32 {
+	if x != nil {
+		return x.Steps
+	}
+	return 0
+}
+
+func (x *Cost) GetBytes() int32 {
+	if x != nil {
+		return x.Bytes
+	}
+	return 0
+}
+
+func (x *Cost) GetTime() int64 {
+	if x != nil {
+		return x.Time
+	}
+	return 0
+}
+
 type Report struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Member        int32                  `protobuf:"varint,1,opt,name=member" json:"member,omitempty"`
@@ -2788,7 +2880,7 @@ type Report struct {
 
 func (x *Report) Reset() {
 	*x = Report{}
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[35]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2800,7 +2892,7 @@ func (x *Report) String() string {
 func (*Report) ProtoMessage() {}
 
 func (x *Report) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[35]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2813,7 +2905,7 @@ func (x *Report) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Report.ProtoReflect.Descriptor instead.
 func (*Report) Descriptor() ([]byte, []int) {
-	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{35}
+	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *Report) GetMember() int32 {
@@ -2887,7 +2979,7 @@ type Counters struct {
 
 func (x *Counters) Reset() {
 	*x = Counters{}
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[36]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2899,7 +2991,7 @@ func (x *Counters) String() string {
 func (*Counters) ProtoMessage() {}
 
 func (x *Counters) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[36]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2912,7 +3004,7 @@ func (x *Counters) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Counters.ProtoReflect.Descriptor instead.
 func (*Counters) Descriptor() ([]byte, []int) {
-	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{36}
+	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *Counters) GetSteps() uint64 {
@@ -2973,7 +3065,7 @@ type BusyRequest struct {
 
 func (x *BusyRequest) Reset() {
 	*x = BusyRequest{}
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[37]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2985,7 +3077,7 @@ func (x *BusyRequest) String() string {
 func (*BusyRequest) ProtoMessage() {}
 
 func (x *BusyRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[37]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2998,7 +3090,7 @@ func (x *BusyRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BusyRequest.ProtoReflect.Descriptor instead.
 func (*BusyRequest) Descriptor() ([]byte, []int) {
-	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{37}
+	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *BusyRequest) GetLane() uint64 {
@@ -3018,7 +3110,7 @@ type Call struct {
 
 func (x *Call) Reset() {
 	*x = Call{}
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[38]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3030,7 +3122,7 @@ func (x *Call) String() string {
 func (*Call) ProtoMessage() {}
 
 func (x *Call) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[38]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3043,7 +3135,7 @@ func (x *Call) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Call.ProtoReflect.Descriptor instead.
 func (*Call) Descriptor() ([]byte, []int) {
-	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{38}
+	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{39}
 }
 
 func (x *Call) GetSerial() uint32 {
@@ -3070,7 +3162,7 @@ type Event struct {
 
 func (x *Event) Reset() {
 	*x = Event{}
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[39]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3082,7 +3174,7 @@ func (x *Event) String() string {
 func (*Event) ProtoMessage() {}
 
 func (x *Event) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[39]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3095,7 +3187,7 @@ func (x *Event) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Event.ProtoReflect.Descriptor instead.
 func (*Event) Descriptor() ([]byte, []int) {
-	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{39}
+	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{40}
 }
 
 func (x *Event) GetWoken() []uint64 {
@@ -3318,7 +3410,7 @@ const file_plugins_internal_pb_plugin_proto_rawDesc = "" +
 	"\vin_reply_to\x18\b \x01(\tR\tinReplyTo\x12,\n" +
 	"\breply_by\x18\t \x01(\v2\x11.tsdl.plugin.TimeR\areplyBy\x12\x18\n" +
 	"\acontent\x18\n" +
-	" \x01(\tR\acontent\"\x96\x03\n" +
+	" \x01(\tR\acontent\"\xb0\x03\n" +
 	"\aRequest\x12.\n" +
 	"\aopening\x18\x01 \x01(\v2\x14.tsdl.plugin.OpeningR\aopening\x12\x14\n" +
 	"\x05start\x18\x02 \x01(\x10R\x05start\x12\x10\n" +
@@ -3333,7 +3425,8 @@ const file_plugins_internal_pb_plugin_proto_rawDesc = "" +
 	" \x03(\v2\x14.tsdl.plugin.CommandR\bcommands\x12\x16\n" +
 	"\x06report\x18\v \x01(\bR\x06report\x12\x12\n" +
 	"\x04save\x18\f \x01(\bR\x04save\x12%\n" +
-	"\x04mail\x18\r \x03(\v2\x11.tsdl.plugin.MailR\x04mail\"\xb4\x04\n" +
+	"\x04mail\x18\r \x03(\v2\x11.tsdl.plugin.MailR\x04mail\x12\x18\n" +
+	"\ameasure\x18\x0e \x01(\bR\ameasure\"\xdd\x04\n" +
 	"\bResponse\x12(\n" +
 	"\x05flows\x18\x01 \x01(\v2\x12.tsdl.plugin.FlowsR\x05flows\x12\x16\n" +
 	"\x06hungry\x18\x02 \x03(\x05R\x06hungry\x12\x12\n" +
@@ -3352,7 +3445,14 @@ const file_plugins_internal_pb_plugin_proto_rawDesc = "" +
 	"\areports\x18\x0e \x03(\v2\x13.tsdl.plugin.ReportR\areports\x12\x1c\n" +
 	"\tsnapshots\x18\x0f \x03(\fR\tsnapshots\x12\x12\n" +
 	"\x04slow\x18\x10 \x03(\x05R\x04slow\x12+\n" +
-	"\areplies\x18\x11 \x03(\v2\x11.tsdl.plugin.MailR\areplies\"\xdb\x01\n" +
+	"\areplies\x18\x11 \x03(\v2\x11.tsdl.plugin.MailR\areplies\x12'\n" +
+	"\x05costs\x18\x12 \x03(\v2\x11.tsdl.plugin.CostR\x05costs\"t\n" +
+	"\x04Cost\x12\x16\n" +
+	"\x06member\x18\x01 \x01(\x05R\x06member\x12\x14\n" +
+	"\x05asked\x18\x02 \x01(\x04R\x05asked\x12\x14\n" +
+	"\x05steps\x18\x03 \x01(\x05R\x05steps\x12\x14\n" +
+	"\x05bytes\x18\x04 \x01(\x05R\x05bytes\x12\x12\n" +
+	"\x04time\x18\x05 \x01(\x03R\x04time\"\xdb\x01\n" +
 	"\x06Report\x12\x16\n" +
 	"\x06member\x18\x01 \x01(\x05R\x06member\x12\x14\n" +
 	"\x05state\x18\x02 \x01(\rR\x05state\x121\n" +
@@ -3401,7 +3501,7 @@ func file_plugins_internal_pb_plugin_proto_rawDescGZIP() []byte {
 	return file_plugins_internal_pb_plugin_proto_rawDescData
 }
 
-var file_plugins_internal_pb_plugin_proto_msgTypes = make([]protoimpl.MessageInfo, 40)
+var file_plugins_internal_pb_plugin_proto_msgTypes = make([]protoimpl.MessageInfo, 41)
 var file_plugins_internal_pb_plugin_proto_goTypes = []any{
 	(*Empty)(nil),         // 0: tsdl.plugin.Empty
 	(*ClassList)(nil),     // 1: tsdl.plugin.ClassList
@@ -3438,11 +3538,12 @@ var file_plugins_internal_pb_plugin_proto_goTypes = []any{
 	(*Message)(nil),       // 32: tsdl.plugin.Message
 	(*Request)(nil),       // 33: tsdl.plugin.Request
 	(*Response)(nil),      // 34: tsdl.plugin.Response
-	(*Report)(nil),        // 35: tsdl.plugin.Report
-	(*Counters)(nil),      // 36: tsdl.plugin.Counters
-	(*BusyRequest)(nil),   // 37: tsdl.plugin.BusyRequest
-	(*Call)(nil),          // 38: tsdl.plugin.Call
-	(*Event)(nil),         // 39: tsdl.plugin.Event
+	(*Cost)(nil),          // 35: tsdl.plugin.Cost
+	(*Report)(nil),        // 36: tsdl.plugin.Report
+	(*Counters)(nil),      // 37: tsdl.plugin.Counters
+	(*BusyRequest)(nil),   // 38: tsdl.plugin.BusyRequest
+	(*Call)(nil),          // 39: tsdl.plugin.Call
+	(*Event)(nil),         // 40: tsdl.plugin.Event
 }
 var file_plugins_internal_pb_plugin_proto_depIdxs = []int32{
 	2,  // 0: tsdl.plugin.ClassList.classes:type_name -> tsdl.plugin.Info
@@ -3484,30 +3585,31 @@ var file_plugins_internal_pb_plugin_proto_depIdxs = []int32{
 	28, // 36: tsdl.plugin.Response.passed:type_name -> tsdl.plugin.Instant
 	28, // 37: tsdl.plugin.Response.reach:type_name -> tsdl.plugin.Instant
 	17, // 38: tsdl.plugin.Response.failures:type_name -> tsdl.plugin.Failure
-	35, // 39: tsdl.plugin.Response.reports:type_name -> tsdl.plugin.Report
+	36, // 39: tsdl.plugin.Response.reports:type_name -> tsdl.plugin.Report
 	31, // 40: tsdl.plugin.Response.replies:type_name -> tsdl.plugin.Mail
-	36, // 41: tsdl.plugin.Report.counters:type_name -> tsdl.plugin.Counters
-	0,  // 42: tsdl.plugin.Plugin.Classes:input_type -> tsdl.plugin.Empty
-	5,  // 43: tsdl.plugin.Plugin.Declare:input_type -> tsdl.plugin.Question
-	5,  // 44: tsdl.plugin.Plugin.Bind:input_type -> tsdl.plugin.Question
-	13, // 45: tsdl.plugin.Plugin.Start:input_type -> tsdl.plugin.StartRequest
-	18, // 46: tsdl.plugin.Plugin.Stop:input_type -> tsdl.plugin.StopRequest
-	33, // 47: tsdl.plugin.Plugin.Lane:input_type -> tsdl.plugin.Request
-	37, // 48: tsdl.plugin.Plugin.Busy:input_type -> tsdl.plugin.BusyRequest
-	0,  // 49: tsdl.plugin.Plugin.Events:input_type -> tsdl.plugin.Empty
-	1,  // 50: tsdl.plugin.Plugin.Classes:output_type -> tsdl.plugin.ClassList
-	6,  // 51: tsdl.plugin.Plugin.Declare:output_type -> tsdl.plugin.Answer
-	6,  // 52: tsdl.plugin.Plugin.Bind:output_type -> tsdl.plugin.Answer
-	16, // 53: tsdl.plugin.Plugin.Start:output_type -> tsdl.plugin.StartResponse
-	19, // 54: tsdl.plugin.Plugin.Stop:output_type -> tsdl.plugin.StopResponse
-	34, // 55: tsdl.plugin.Plugin.Lane:output_type -> tsdl.plugin.Response
-	38, // 56: tsdl.plugin.Plugin.Busy:output_type -> tsdl.plugin.Call
-	39, // 57: tsdl.plugin.Plugin.Events:output_type -> tsdl.plugin.Event
-	50, // [50:58] is the sub-list for method output_type
-	42, // [42:50] is the sub-list for method input_type
-	42, // [42:42] is the sub-list for extension type_name
-	42, // [42:42] is the sub-list for extension extendee
-	0,  // [0:42] is the sub-list for field type_name
+	35, // 41: tsdl.plugin.Response.costs:type_name -> tsdl.plugin.Cost
+	37, // 42: tsdl.plugin.Report.counters:type_name -> tsdl.plugin.Counters
+	0,  // 43: tsdl.plugin.Plugin.Classes:input_type -> tsdl.plugin.Empty
+	5,  // 44: tsdl.plugin.Plugin.Declare:input_type -> tsdl.plugin.Question
+	5,  // 45: tsdl.plugin.Plugin.Bind:input_type -> tsdl.plugin.Question
+	13, // 46: tsdl.plugin.Plugin.Start:input_type -> tsdl.plugin.StartRequest
+	18, // 47: tsdl.plugin.Plugin.Stop:input_type -> tsdl.plugin.StopRequest
+	33, // 48: tsdl.plugin.Plugin.Lane:input_type -> tsdl.plugin.Request
+	38, // 49: tsdl.plugin.Plugin.Busy:input_type -> tsdl.plugin.BusyRequest
+	0,  // 50: tsdl.plugin.Plugin.Events:input_type -> tsdl.plugin.Empty
+	1,  // 51: tsdl.plugin.Plugin.Classes:output_type -> tsdl.plugin.ClassList
+	6,  // 52: tsdl.plugin.Plugin.Declare:output_type -> tsdl.plugin.Answer
+	6,  // 53: tsdl.plugin.Plugin.Bind:output_type -> tsdl.plugin.Answer
+	16, // 54: tsdl.plugin.Plugin.Start:output_type -> tsdl.plugin.StartResponse
+	19, // 55: tsdl.plugin.Plugin.Stop:output_type -> tsdl.plugin.StopResponse
+	34, // 56: tsdl.plugin.Plugin.Lane:output_type -> tsdl.plugin.Response
+	39, // 57: tsdl.plugin.Plugin.Busy:output_type -> tsdl.plugin.Call
+	40, // 58: tsdl.plugin.Plugin.Events:output_type -> tsdl.plugin.Event
+	51, // [51:59] is the sub-list for method output_type
+	43, // [43:51] is the sub-list for method input_type
+	43, // [43:43] is the sub-list for extension type_name
+	43, // [43:43] is the sub-list for extension extendee
+	0,  // [0:43] is the sub-list for field type_name
 }
 
 func init() { file_plugins_internal_pb_plugin_proto_init() }
@@ -3521,7 +3623,7 @@ func file_plugins_internal_pb_plugin_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_plugins_internal_pb_plugin_proto_rawDesc), len(file_plugins_internal_pb_plugin_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   40,
+			NumMessages:   41,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -13,7 +13,7 @@ func EncodeRequest(m *pb.Request, r *lane.Request) {
 	*m = pb.Request{
 		Start: r.Start, Now: r.Now, End: encodeInstant(m.End, r.End), Final: r.Final, Lease: r.Lease,
 		Throttle: r.Throttle, Pause: r.Pause, Flows: encodeFlows(m.Flows, r.Flows),
-		Commands: each(r.Commands, encodeCommand), Mail: each(r.Mail, encodeMail), Report: r.Report, Save: r.Save,
+		Commands: each(r.Commands, encodeCommand), Mail: each(r.Mail, encodeMail), Report: r.Report, Save: r.Save, Measure: r.Measure,
 	}
 }
 
@@ -23,7 +23,7 @@ func (d *Decoder) DecodeRequest(r *lane.Request, m *pb.Request) error {
 	*r = lane.Request{
 		Start: m.Start, Now: m.Now, End: decodeInstant(m.End), Final: m.Final, Lease: m.Lease,
 		Throttle: m.Throttle, Pause: m.Pause, Flows: flows,
-		Commands: each(m.Commands, decodeCommand), Mail: each(m.Mail, decodeMail), Report: m.Report, Save: m.Save,
+		Commands: each(m.Commands, decodeCommand), Mail: each(m.Mail, decodeMail), Report: m.Report, Save: m.Save, Measure: m.Measure,
 	}
 	return err
 }
@@ -35,7 +35,7 @@ func EncodeResponse(m *pb.Response, r *lane.Response) {
 		Awaits: encodeInstant(m.Awaits, r.Awaits), Passed: encodeInstant(m.Passed, r.Passed), Reach: encodeInstant(m.Reach, r.Reach),
 		Reading: r.Reading, Between: r.Between, Done: r.Done, Failures: EncodeFailures(r.Failures), Slow: each(r.Slow, encodeIndex),
 		Reported: r.Reported, Saved: r.Saved, Reports: each(r.Reports, encodeReport), Snapshots: r.Snapshots,
-		Replies: each(r.Replies, encodeMail),
+		Replies: each(r.Replies, encodeMail), Costs: each(r.Costs, encodeCost),
 	}
 }
 
@@ -47,7 +47,7 @@ func (d *Decoder) DecodeResponse(r *lane.Response, m *pb.Response) error {
 		Awaits: decodeInstant(m.Awaits), Passed: decodeInstant(m.Passed), Reach: decodeInstant(m.Reach),
 		Reading: m.Reading, Between: m.Between, Done: m.Done, Failures: DecodeFailures(m.Failures), Slow: each(m.Slow, decodeIndex),
 		Reported: m.Reported, Saved: m.Saved, Reports: each(m.Reports, decodeReport), Snapshots: m.Snapshots,
-		Replies: each(m.Replies, decodeMail),
+		Replies: each(m.Replies, decodeMail), Costs: each(m.Costs, decodeCost),
 	}
 	return err
 }
@@ -126,4 +126,12 @@ func decodeCounters(m *pb.Counters) lane.Counters {
 		Steps: m.GetSteps(), Missed: m.GetMissed(), Late: m.GetLate(), Dropped: m.GetDropped(),
 		Skipped: m.GetSkipped(), Failures: m.GetFailures(), Outages: m.GetOutages(),
 	}
+}
+
+func encodeCost(c lane.Cost) *pb.Cost {
+	return &pb.Cost{Member: int32(c.Member), Asked: c.Asked, Steps: int32(c.Steps), Bytes: int32(c.Bytes), Time: int64(c.Time)}
+}
+
+func decodeCost(m *pb.Cost) lane.Cost {
+	return lane.Cost{Member: int(m.Member), Asked: m.Asked, Steps: int(m.Steps), Bytes: int(m.Bytes), Time: time.Duration(m.Time)}
 }

@@ -1,0 +1,41 @@
+package node
+
+import (
+	"context"
+	"time"
+
+	"github.com/tsdlplatform/tsdl-platform/platform/internal/machine"
+)
+
+const measureInterval = time.Second
+
+// measure renews the node's usage until ctx ends. Without a meter it makes one when it first needs
+// it, so that a short run does not pay for the calibration.
+func (n *Node) measure(ctx context.Context, meter *machine.Meter) {
+	due := time.NewTicker(measureInterval)
+	defer due.Stop()
+	for ctx.Err() == nil {
+		if meter != nil {
+			n.takeReading(meter)
+		}
+		select {
+		case <-ctx.Done():
+		case <-due.C:
+			if meter == nil {
+				meter = machine.New(machine.Caps{}, "")
+			}
+		}
+	}
+}
+
+func (n *Node) takeReading(meter *machine.Meter) {
+	agents := n.container.Measure(meter.Speed, machine.Resident)
+	own := machine.Own{Plugins: agents.Plugins, Memory: agents.Memory}
+	if n.cluster != nil {
+		in, out := n.cluster.mesh.Traffic()
+		own.Traffic = machine.Traffic{In: float64(in), Out: float64(out)}
+	}
+	usage := meter.Read(own)
+	usage.Load.CPU, usage.Agents = agents.CPU, agents.Agents
+	n.usage.Store(&usage)
+}
