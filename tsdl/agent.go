@@ -109,6 +109,9 @@ func (p *parser) addAgent(e *xmlfile.Element, d draft, r *repetition) {
 		a.OnFailure = lane.Escalate
 	}
 	good := agentAttributes.read(p, e, &a)
+	_, hasCPU := e.Attr("cpu")
+	_, hasBytes := e.Attr("bytes")
+	a.ZeroCPU, a.ZeroBytes = hasCPU && a.CPU == 0, hasBytes && a.Bytes == 0
 	if a.Where != "" {
 		if _, pinned := e.Attr("container"); pinned && a.Container != "" {
 			p.errorf(e, "an agent takes container or where, not both")

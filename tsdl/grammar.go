@@ -32,6 +32,9 @@ var agentAttributes = table[agentElement]{
 	optional("on-failure", policy, func(a *agentElement) *lane.Policy { return &a.OnFailure }, "What follows a failure. The default is restart in real time, and escalate in virtual time."),
 	optional("timeout", someDuration, func(a *agentElement) *time.Duration { return &a.Timeout }, "A step that takes longer is a failure. The default is 10s."),
 	optional("max-lag", someDuration, func(a *agentElement) *time.Duration { return &a.MaxLag }, "Ticks overdue by more than this are skipped. The default is 100ms."),
+	optional("cpu", amount, func(a *agentElement) *float64 { return &a.CPU }, "An estimate of the operations that a step takes, for planning."),
+	optional("memory", amount, func(a *agentElement) *float64 { return &a.Memory }, "An estimate of the bytes that it holds, for planning."),
+	optional("bytes", amount, func(a *agentElement) *float64 { return &a.Bytes }, "An estimate of the bytes that it writes in a step, for planning."),
 }
 
 var repeatAttributes = table[repetition]{

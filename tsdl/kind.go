@@ -48,6 +48,7 @@ var (
 	words        = kind[[]string]{parse: func(text string) ([]string, error) { return strings.Fields(text), nil }}
 	integer      = kind[int64]{form{pattern: `[+\-]?[0-9]+`}, parseInteger}
 	natural      = kind[int64]{form{pattern: `\+?[0-9]+`}, parseNatural}
+	amount       = kind[float64]{form{pattern: `\+?[0-9.]+([eE][+\-]?[0-9]+)?`}, parseAmount}
 	anyDuration  = kind[time.Duration]{form{pattern: durationPattern}, agents.ParseDuration}
 	someDuration = kind[time.Duration]{form{pattern: durationPattern}, parsePositiveDuration}
 	period       = kind[time.Duration]{form{pattern: durationPattern, choices: []string{"event"}}, parsePeriod}
@@ -129,6 +130,14 @@ func parseNatural(text string) (int64, error) {
 		return 0, fmt.Errorf("%q is not a whole number of 0 or more", text)
 	}
 	return n, nil
+}
+
+func parseAmount(text string) (float64, error) {
+	v, err := strconv.ParseFloat(text, 64)
+	if err != nil || !(v >= 0 && v <= maxAmount) {
+		return 0, fmt.Errorf("%q is not a number from 0 to %g; write it without a unit, as 4000000 or 4e6", text, maxAmount)
+	}
+	return v, nil
 }
 
 func parsePositiveDuration(text string) (time.Duration, error) {

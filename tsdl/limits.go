@@ -6,7 +6,9 @@ const (
 	maxAgents       = 1_000_000
 	maxIncludeDepth = 32
 	maxNameLength   = 128
-	maxValue        = 1 << 20
+	// maxAmount bounds an estimate or a capacity, so that sums of their squares stay finite.
+	maxAmount = 1e30
+	maxValue  = 1 << 20
 	// maxExpanded bounds the size of all values and elements, once constants and copies are expanded.
 	maxExpanded   = 256 << 20
 	maxInputs     = 5_000_000

@@ -51,6 +51,11 @@ type Agent struct {
 	OnFailure lane.Policy
 	Timeout   time.Duration
 	MaxLag    time.Duration
+	// CPU, Memory and Bytes estimate its operations a step, the bytes that it holds, and its output
+	// a step. They are zero if the model gives none.
+	CPU, Memory, Bytes float64
+	// ZeroCPU and ZeroBytes tell an estimate of zero from none.
+	ZeroCPU, ZeroBytes bool
 	// Params are in document order. One with Env has no value.
 	Params []agents.Param
 	// Inputs has one element for each of Shape.Inputs, which holds its label, type and delay.

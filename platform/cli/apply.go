@@ -23,6 +23,7 @@ const maxModelFile = 64<<20 + 1
 func (a *app) apply() *cobra.Command {
 	var f clientFlags
 	var model modelFlags
+	var planning planFlags
 	var dryRun bool
 	command := f.client(&cobra.Command{
 		Use:   "apply MODEL",
@@ -30,6 +31,9 @@ func (a *app) apply() *cobra.Command {
 		Args:  cobra.ExactArgs(1),
 		RunE: a.action(func(ctx context.Context, args []string) error {
 			submission, err := model.submission(args[0])
+			if err == nil {
+				submission.PlanOptions, err = planning.given()
+			}
 			if err != nil {
 				return err
 			}
@@ -46,6 +50,7 @@ func (a *app) apply() *cobra.Command {
 		}),
 	})
 	model.register(command.Flags())
+	planning.register(command.Flags())
 	command.Flags().BoolVar(&dryRun, "dry-run", false, "show the change, and make none")
 	return command
 }

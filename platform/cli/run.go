@@ -23,6 +23,7 @@ type runFlags struct {
 	classFlags
 	modelFlags
 	keyFlag
+	planning                   planFlags
 	limit                      durationFlag
 	dataDir, stats, http, addr string
 	nodes                      int
@@ -40,11 +41,15 @@ func (a *app) run() *cobra.Command {
 		Args:    cobra.ExactArgs(1),
 	}
 	command.RunE = a.action(func(ctx context.Context, args []string) error {
-		switch {
+		switch options, err := f.planning.given(); {
+		case err != nil:
+			return err
 		case command.Flags().Changed("nodes"):
 			return a.runOnNodes(ctx, args[0], &f)
 		case f.addr != "":
 			return a.runOnCluster(ctx, args[0], &f)
+		case options != node.PlanOptions{}:
+			return managers.Wrong.Errorf("--solver, --seed and --traffic-weight choose among nodes, so they need --nodes or --addr")
 		}
 		return a.runHere(ctx, args[0], &f)
 	})
@@ -52,6 +57,7 @@ func (a *app) run() *cobra.Command {
 	f.classFlags.register(flags)
 	f.modelFlags.register(flags)
 	f.keyFlag.register(flags)
+	f.planning.register(flags)
 	flags.Var(&f.limit, "for", "end after this long on the model's clock")
 	flags.StringVar(&f.dataDir, "data-dir", "", "keep checkpoints in `DIR`, and resume from them")
 	flags.StringVar(&f.stats, "stats", "", "write the final status to `FILE` as JSON")

@@ -30,6 +30,9 @@ func (a *app) runOnCluster(ctx context.Context, path string, f *runFlags) error 
 func (a *app) runRemotely(ctx context.Context, path string, f *runFlags, run *remoteRun) error {
 	submission, err := f.submission(path)
 	if err == nil {
+		submission.PlanOptions, err = f.planning.given()
+	}
+	if err == nil {
 		err = f.checkWatch(f.virtual)
 	}
 	if err != nil {

@@ -25,6 +25,8 @@ type Deployment struct {
 	Limit time.Duration
 	// Files lists, for each file that an agent reads, the nodes that had it when it was deployed.
 	Files map[string][]string
+	// Planning is how its agents get their nodes, at failover too. Zero means the default.
+	Planning Planning
 	// Failure, unless empty, ends the run on every node.
 	Failure string
 }

@@ -18,7 +18,7 @@ var (
 	storedModels = map[string]*contract.Deployment{"m": {
 		ID: "run", Version: 7, Started: true, Start: 9007199254740993, Limit: time.Hour, Failure: "why",
 		Files: map[string][]string{"in.csv": {"a"}},
-		Slots: []contract.Slot{{Node: "a", Epoch: 6, Born: 2, Prior: 4, Reason: "moved", Held: true, Since: 5}},
+		Slots: []contract.Slot{{Node: "a", Epoch: 6, Born: 2, Prior: 4, Reason: "moved", Manual: true, Held: true, Since: 5}},
 		Model: &tsdl.Model{
 			Name: "m", Author: "Plant 2", Duration: time.Minute, Virtual: true, Seed: 3, Checkpoint: time.Second,
 			Origin: time.Unix(1e9, 0).UTC(), Order: []int{0},

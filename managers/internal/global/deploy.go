@@ -14,7 +14,7 @@ import (
 // It is nil if nothing would change. New agents have no node yet.
 func deploy(old *contract.Deployment, req *contract.Request, now int64) (*contract.Deployment, *contract.Change, error) {
 	m := req.Checked
-	d := &contract.Deployment{ID: req.ID, Model: m, Slots: make([]contract.Slot, len(m.Agents)), Limit: cmp.Or(req.Limit, m.Duration), Files: req.Files}
+	d := &contract.Deployment{ID: req.ID, Model: m, Slots: make([]contract.Slot, len(m.Agents)), Limit: cmp.Or(req.Limit, m.Duration), Files: req.Files, Planning: req.Planning}
 	change := &contract.Change{Model: m.Name}
 	switch {
 	case req.Version != 0 && (old == nil || old.Version != req.Version):
@@ -31,7 +31,7 @@ func deploy(old *contract.Deployment, req *contract.Request, now int64) (*contra
 	case req.Files == nil:
 		d.Files = old.Files
 	}
-	d.ID, d.Started, d.Start = old.ID, old.Started, old.Start
+	d.ID, d.Started, d.Start, d.Planning = old.ID, old.Started, old.Start, cmp.Or(d.Planning, old.Planning)
 	if req.Limit == 0 && m.Duration == old.Model.Duration {
 		d.Limit = old.Limit
 	}
@@ -40,7 +40,7 @@ func deploy(old *contract.Deployment, req *contract.Request, now int64) (*contra
 		return tsdl.Model{Author: m.Author, Duration: m.Duration, Virtual: m.Virtual, Seed: m.Seed, Checkpoint: m.Checkpoint}
 	}
 	switch touched := len(change.Added) + len(change.Changed) + len(change.Removed); {
-	case touched == 0 && d.Limit == old.Limit && reflect.DeepEqual(settings(m), settings(old.Model)):
+	case touched == 0 && d.Limit == old.Limit && d.Planning == old.Planning && reflect.DeepEqual(settings(m), settings(old.Model)):
 		return nil, change, nil
 	case old.Model.Virtual:
 		return nil, nil, errVirtual(old)

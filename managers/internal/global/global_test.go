@@ -138,6 +138,7 @@ func TestAnUpdateTouchesOnlyWhatDiffers(t *testing.T) {
 
 func TestAskingForWhatHoldsChangesNothing(t *testing.T) {
 	b := newBench(t, "a", "b").run(model("x"))
+	b.ask(contract.Request{Action: contract.Move, Model: "m", Agent: "x", Node: "a"})
 	before := b.State
 	b.ask(deployment(model("x")))
 	b.ask(contract.Request{Action: contract.Resume, Model: "m"})

@@ -117,7 +117,7 @@ func (p *placer) assign(placed []int, d *contract.Deployment, agent int, node, r
 	if slot.Born == 0 {
 		slot.Born, reason = p.epoch, ""
 	}
-	slot.Node, slot.Epoch, slot.Prior, slot.Reason = node, p.epoch, slot.Epoch, reason
+	slot.Node, slot.Epoch, slot.Prior, slot.Reason, slot.Manual = node, p.epoch, slot.Epoch, reason, false
 	return append(placed, agent)
 }
 
@@ -152,15 +152,16 @@ func (p *placer) obstacles(d *contract.Deployment, a *tsdl.Agent) string {
 	return strings.Join(all, "; ")
 }
 
-// move returns d with an agent on the given node, or nil if it is there.
+// move returns d with an agent on the node that an operator chose, or nil if that already holds.
 func (p *placer) move(d *contract.Deployment, agent, node string) (*contract.Deployment, error) {
 	i, err := find(d, agent)
 	if err != nil {
 		return nil, err
 	}
 	switch a, n := &d.Model.Agents[i], p.nodes[node]; {
-	case d.Slots[i].Node == node:
+	case d.Slots[i].Node == node && (d.Slots[i].Manual || d.Model.Virtual || a.Container != ""):
 		return nil, nil
+	case d.Slots[i].Node == node:
 	case d.Model.Virtual:
 		return nil, errVirtual(d)
 	case a.Container != "":
@@ -172,5 +173,6 @@ func (p *placer) move(d *contract.Deployment, agent, node string) (*contract.Dep
 	}
 	next := revise(d)
 	p.assign(nil, next, i, node, "an operator moved it")
+	next.Slots[i].Manual = true
 	return next, nil
 }

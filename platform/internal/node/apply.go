@@ -26,10 +26,15 @@ type Submission struct {
 	Name string `json:"name,omitempty"`
 	// Fresh refuses to update a model that is running.
 	Fresh bool `json:"fresh,omitempty"`
+	PlanOptions
 }
 
 // Apply checks a model, and deploys or updates it. A model that has ended starts afresh.
 func (n *Node) Apply(ctx context.Context, s *Submission) (*managers.Change, error) {
+	planning, err := s.Planning()
+	if err != nil {
+		return nil, err
+	}
 	m, err := n.check(ctx, s)
 	if err != nil {
 		return nil, err
@@ -52,7 +57,7 @@ func (n *Node) Apply(ctx context.Context, s *Submission) (*managers.Change, erro
 		}
 	}
 	change, err := n.Request(ctx, managers.Request{
-		Action: managers.Deploy, Model: m.Name, Checked: m, Limit: s.Limit, DryRun: s.DryRun, Files: n.findFiles(ctx, m),
+		Action: managers.Deploy, Model: m.Name, Checked: m, Limit: s.Limit, DryRun: s.DryRun, Files: n.findFiles(ctx, m), Planning: planning,
 	})
 	if change != nil {
 		change.Notes = append(notes, change.Notes...)
