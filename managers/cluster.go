@@ -17,6 +17,7 @@ import (
 	"github.com/tsdlplatform/tsdl-platform/managers/internal/contract"
 	"github.com/tsdlplatform/tsdl-platform/managers/internal/global"
 	"github.com/tsdlplatform/tsdl-platform/managers/internal/local"
+	"github.com/tsdlplatform/tsdl-platform/managers/internal/negotiator"
 )
 
 // The managers' files in a data folder.
@@ -52,6 +53,8 @@ type Cluster struct {
 	Patience time.Duration
 	// Align sets the node's clock by the leader's. It is called before any agent is run.
 	Align func(ctx context.Context, leader string)
+	// Rebalancing must have passed its Check, or be zero.
+	Rebalancing Rebalancing
 }
 
 type cluster struct {
@@ -62,11 +65,14 @@ type cluster struct {
 	began time.Time
 	// met holds the names of the nodes that have been seen alive.
 	met sync.Map
+	// negotiator and mover are nil if the node does not negotiate.
+	negotiator *negotiator.Negotiator
+	mover      *local.Mover
 }
 
 // Open prepares the managers of a cluster node, which [Managers.Start] sets going.
 func Open(config Config, settings Cluster) (*Managers, error) {
-	config.Self.Boot = rand.Text()
+	config.Self.Boot, config.Self.Negotiates = rand.Text(), settings.Rebalancing.on()
 	m := newManagers(config)
 	log, err := consensus.Open(consensus.Config{
 		Name: config.Self.Name, Dir: filepath.Join(settings.DataDir, raftDir), Bootstrap: settings.Bootstrap,
@@ -78,6 +84,9 @@ func Open(config Config, settings Cluster) (*Managers, error) {
 	}
 	m.cluster = &cluster{Cluster: settings, log: log, ready: make(chan struct{}), began: time.Now()}
 	m.global.Consensus, m.local.Ask, m.post.Dial = m.cluster, m.Request, settings.Network.Dial
+	if config.Self.Negotiates {
+		m.openNegotiation()
+	}
 	return m, nil
 }
 
@@ -85,6 +94,9 @@ func Open(config Config, settings Cluster) (*Managers, error) {
 func (m *Managers) Start() {
 	m.running.Go(m.campaign)
 	m.running.Go(m.join)
+	if m.config.Self.Negotiates {
+		m.running.Go(m.negotiate)
+	}
 }
 
 // Ready returns a channel that is closed once the node is part of its cluster.

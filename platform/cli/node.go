@@ -14,6 +14,7 @@ import (
 	"unicode"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/tsdlplatform/tsdl-platform/managers"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/api"
@@ -62,6 +63,7 @@ func (a *app) node() *cobra.Command {
 	f.classFlags.register(flags)
 	f.keyFlag.register(flags)
 	registerCaps(flags, &f.cluster.Caps)
+	registerRebalancing(flags, &f.cluster.Rebalancing)
 	flags.StringVar(&f.name, "name", "", "the node's `NAME` (default: the one in its data folder, or the host's)")
 	flags.StringVar(&f.dataDir, "data-dir", "", "keep the node's identity, raft log and checkpoints in `DIR`")
 	flags.StringVar(&f.cluster.Bind, "bind", "127.0.0.1:7401", "talk to other nodes at `ADDR`, by TCP and UDP")
@@ -79,6 +81,15 @@ func (a *app) node() *cobra.Command {
 	return command
 }
 
+func registerRebalancing(flags *pflag.FlagSet, r *managers.Rebalancing) {
+	*r = managers.DefaultRebalancing()
+	flags.StringVar(&r.Strategy, "strategy", r.Strategy, "under overload, find a taker for an agent by `NAME`: hybrid, aco, gossip, random or none")
+	flags.Var((*durationFlag)(&r.OverloadTime), "overload-time", "how long an overload must last before an agent is offered")
+	flags.Var((*durationFlag)(&r.CoolDown), "cool-down", "how long an agent that has moved here stays")
+	flags.Var((*durationFlag)(&r.Evaporate), "evaporate", "how often the pheromone on links falls by 30%")
+	flags.Var((*durationFlag)(&r.Renew), "renew-links", "how often the least useful link is replaced")
+}
+
 // complete fills in what follows from the flags.
 func (f *nodeFlags) complete() (err error) {
 	if f.name == "" {
@@ -91,6 +102,9 @@ func (f *nodeFlags) complete() (err error) {
 	}
 	if f.cluster.Patience, f.cluster.Files = time.Duration(f.patience), cmp.Or(f.cluster.Files, "."); f.child {
 		f.cluster.Files, f.cluster.Secrets = "", []string{"*"}
+	}
+	if err == nil {
+		err = f.cluster.Rebalancing.Check()
 	}
 	if err == nil {
 		f.cluster.Labels, err = pairs(f.labels)

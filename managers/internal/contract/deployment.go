@@ -52,6 +52,8 @@ type Node struct {
 	Classes, Secrets []string
 	// Capacity is what it offers while no other program runs on its machine.
 	Capacity Resources
+	// Negotiates says that it shares load with its peers.
+	Negotiates bool
 	// Solo marks a cluster of one, which takes every agent.
 	Solo bool
 	// Alive is the leader's verdict. A Draining node gives up the agents that can move.

@@ -39,6 +39,9 @@ type Negotiation struct {
 // A Link leads to a neighbour.
 type Link struct {
 	Node string `json:"node"`
-	// Pheromone is by class. It leaves out the classes that no ant has marked.
+	// Pheromone is that of each class that has found a taker this way, and Base that of all others.
 	Pheromone map[string]float64 `json:"pheromone,omitempty"`
+	Base      float64            `json:"base_pheromone"`
+	// Retiring marks a link that is about to be dropped.
+	Retiring bool `json:"retiring,omitempty"`
 }

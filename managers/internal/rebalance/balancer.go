@@ -27,7 +27,7 @@ type Agent struct {
 	Key
 	Model, Class, Where string
 	Epoch               uint64
-	// Movable says that it may move, and that another node could run it.
+	// Movable says that rebalancing may move it.
 	Movable bool
 	// Immigrant says that it came from another node.
 	Immigrant bool
@@ -79,6 +79,12 @@ func (b *Balancer) Own(now time.Time, agents []Agent) {
 	b.owned = owned
 }
 
+// Owns reports whether the node has an agent.
+func (b *Balancer) Owns(k Key) bool {
+	_, owns := b.owned[k]
+	return owns
+}
+
 // Observe gives the balancer the latest measurements, or nil. It expects them about once a second.
 func (b *Balancer) Observe(now time.Time, usage *contract.Usage) {
 	maps.DeleteFunc(b.reserved, func(_ Key, r reservation) bool { return now.After(r.until) })
@@ -90,7 +96,7 @@ func (b *Balancer) Observe(now time.Time, usage *contract.Usage) {
 	b.load = usage.Load
 	for run, demands := range usage.Agents {
 		for name, demand := range demands {
-			if _, stays := b.owned[Key{run, name}]; !stays {
+			if !b.Owns(Key{run, name}) {
 				b.load.CPU -= demand.Load()
 				b.load.Memory -= demand.Memory
 			}
@@ -103,7 +109,7 @@ func (b *Balancer) Observe(now time.Time, usage *contract.Usage) {
 // demand returns what an agent was last measured to need, or nothing.
 func (b *Balancer) demand(k Key) contract.Demand { return b.usage.Agents[k.Run][k.Name] }
 
-// A resource is one of the two whose overload moves agents.
+// A resource is one of which a taker must have enough.
 type resource struct {
 	name string
 	of   func(contract.Resources) float64
@@ -113,4 +119,8 @@ type resource struct {
 var resources = [...]resource{
 	{"cpu", func(r contract.Resources) float64 { return r.CPU }, contract.Demand.Load},
 	{"memory", func(r contract.Resources) float64 { return r.Memory }, func(d contract.Demand) float64 { return d.Memory }},
+	{"net-out", func(r contract.Resources) float64 { return r.NetOut }, func(d contract.Demand) float64 { return d.Bytes * d.Rate }},
 }
+
+// sheddable is how many of the resources, from the first, move agents when they are overloaded.
+const sheddable = 2

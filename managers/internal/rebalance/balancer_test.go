@@ -139,9 +139,10 @@ func TestAReservationCountsUntilItsAgentIsMeasured(t *testing.T) {
 	if n.pass(1); n.Fits(n.now, key("a"), need(1)) {
 		t.Error("it takes agents before it has measured its own")
 	}
-	if n.pass(5); !n.Reserve(n.now, key("a"), need(50)) {
+	if n.pass(5); !n.Fits(n.now, key("a"), need(50)) {
 		t.Fatal("it refused the first agent")
 	}
+	n.Reserve(n.now, key("a"), need(50))
 	for _, measured := range []float64{-1, -1, 0, 14, 24, 31, 37, 41, 45, 50, 50, 50, 50} {
 		if measured >= 0 {
 			n.loads["a"] = measured
@@ -158,7 +159,11 @@ func TestAReservationCountsUntilItsAgentIsMeasured(t *testing.T) {
 
 func TestALullInOtherProgramsIsNotRoom(t *testing.T) {
 	n := newNode(nil)
-	n.capacity = 10
+	n.capacity = 25
+	if n.pass(10); n.Fits(n.now, key("a"), need(5)) {
+		t.Error("it took an agent on a machine that other programs fill")
+	}
+	n.capacity = 40
 	n.pass(10)
 	n.capacity = 100
 	if n.pass(2); n.Fits(n.now, key("a"), need(50)) {
@@ -188,11 +193,12 @@ func TestRandomClustersSettleAndNoAgentMovesTwice(t *testing.T) {
 				if !found {
 					continue
 				}
-				taker := slices.IndexFunc(nodes, func(peer *node) bool { return peer != n && peer.Reserve(peer.now, offer.Key, offer.Demand) })
+				taker := slices.IndexFunc(nodes, func(peer *node) bool { return peer != n && peer.Fits(peer.now, offer.Key, offer.Demand) })
 				if taker < 0 {
 					n.Refused(n.now, offer)
 					continue
 				}
+				nodes[taker].Reserve(n.now, offer.Key, offer.Demand)
 				n.Taken(offer)
 				delete(n.loads, offer.Name)
 				nodes[taker].loads[offer.Name] = offer.Demand.Load()

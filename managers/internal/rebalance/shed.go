@@ -33,8 +33,8 @@ type Offer struct {
 
 type shedder struct {
 	// overloaded is since when each resource has been, or zero.
-	overloaded [len(resources)]time.Time
-	climbing   [len(resources)]bool
+	overloaded [sheddable]time.Time
+	climbing   [sheddable]bool
 	// shedding says that the last offer was taken, so that the node goes on down to the low share.
 	shedding bool
 	refusals []refusal
@@ -52,7 +52,7 @@ func (b *Balancer) watch(now time.Time, before contract.Resources) {
 	if b.shedding {
 		limit = low
 	}
-	for i, r := range resources {
+	for i, r := range resources[:sheddable] {
 		b.climbing[i] = r.of(b.load) > rising*r.of(before)
 		if r.of(b.settings.Nominal) == 0 || r.of(b.load) <= limit*r.of(b.usage.Capacity) {
 			b.overloaded[i] = time.Time{}
@@ -69,7 +69,7 @@ func (b *Balancer) watch(now time.Time, before contract.Resources) {
 // Offer returns the agent to find a taker for, if any. The caller reports the outcome with
 // [Balancer.Taken] or [Balancer.Refused] before it asks again.
 func (b *Balancer) Offer(now time.Time) (Offer, bool) {
-	for i, r := range resources {
+	for i, r := range resources[:sheddable] {
 		// A cost that is still climbing would be offered for less than it turns out to be.
 		wait := b.settings.Lasting
 		if b.climbing[i] {

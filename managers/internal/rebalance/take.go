@@ -14,6 +14,10 @@ const HoldTime = 10 * time.Second
 // measureTime is how long it keeps room for one that has come, but is never measured.
 const measureTime = time.Minute
 
+// crowded is the share of its CPU below which other programs leave a node no room at all: what it
+// still counts on, it would have to win from them.
+const crowded = 1.0 / 3
+
 type taker struct {
 	reserved map[Key]reservation
 	// spare holds the capacities of the last settleTime, so that a lull in other programs is not room.
@@ -48,8 +52,7 @@ func (b *Balancer) remember(now time.Time) {
 	b.spare = slices.DeleteFunc(b.spare, func(r reading) bool { return now.Sub(r.at) > settleTime })
 	b.spare = append(b.spare, reading{now, b.usage.Capacity})
 	for k, r := range b.reserved {
-		_, stays := b.owned[k]
-		if settled := now.Add(settleTime); r.arrived && (!stays || b.demand(k).Rate > 0) && settled.Before(r.until) {
+		if settled := now.Add(settleTime); r.arrived && (!b.Owns(k) || b.demand(k).Rate > 0) && settled.Before(r.until) {
 			r.until = settled
 			b.reserved[k] = r
 		}
@@ -86,16 +89,13 @@ func (b *Balancer) Use(k Key, demand contract.Demand) (use float64) {
 
 // Fits reports whether the node could take an agent, and keep its headroom.
 func (b *Balancer) Fits(now time.Time, k Key, demand contract.Demand) bool {
-	return !now.Before(b.unsure) && b.Use(k, demand) <= low
+	squeezed := slices.ContainsFunc(b.spare, func(r reading) bool { return r.capacity.CPU < crowded*b.settings.Nominal.CPU })
+	return !squeezed && !now.Before(b.unsure) && b.Use(k, demand) <= low
 }
 
-// Reserve keeps room for an agent if it fits, until the node's own measurements include it.
-func (b *Balancer) Reserve(now time.Time, k Key, demand contract.Demand) bool {
-	fits := b.Fits(now, k, demand)
-	if fits {
-		b.reserved[k] = reservation{demand: demand, until: now.Add(HoldTime)}
-	}
-	return fits
+// Reserve keeps room for an agent that fits, until the node's own measurements include it.
+func (b *Balancer) Reserve(now time.Time, k Key, demand contract.Demand) {
+	b.reserved[k] = reservation{demand: demand, until: now.Add(HoldTime)}
 }
 
 // Release gives up the room for an agent that will not come.

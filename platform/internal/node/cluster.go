@@ -30,6 +30,7 @@ type Cluster struct {
 	Patience        time.Duration
 	Labels          map[string]string
 	Caps            machine.Caps
+	Rebalancing     managers.Rebalancing
 	// Files is the folder that agents cannot leave. If it is empty, the node works for a user on
 	// this machine: it keeps a model's own paths, and ignores placements that it cannot honour.
 	Files string
@@ -92,7 +93,10 @@ func (n *Node) join() error {
 	self := managers.Node{Capacity: meter.Offer(), Name: config.Name, ID: id, Labels: c.Labels, Classes: config.Classes.Names(), Secrets: c.secrets()}
 	n.managers, err = managers.Open(
 		managers.Config{Self: self, Container: n.container, Now: n.clock.Now, Usage: n.usage.Load, Log: config.Log},
-		managers.Cluster{Network: network{c.mesh}, DataDir: config.DataDir, Bootstrap: c.Bootstrap, Patience: c.Patience, Align: n.align},
+		managers.Cluster{
+			Network: network{c.mesh}, DataDir: config.DataDir, Bootstrap: c.Bootstrap, Patience: c.Patience, Align: n.align,
+			Rebalancing: c.Rebalancing,
+		},
 	)
 	if err != nil {
 		return errors.Join(err, c.mesh.Close())

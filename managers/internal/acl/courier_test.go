@@ -1,0 +1,86 @@
+package acl
+
+import (
+	"context"
+	"errors"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+
+	"github.com/tsdlplatform/tsdl-platform/agents"
+)
+
+// A pipe is one end of a connection that lasts as long as its context.
+type pipe struct {
+	ctx     context.Context
+	in, out chan []byte
+}
+
+func (p pipe) Send(data []byte) error {
+	select {
+	case p.out <- data:
+		return nil
+	case <-p.ctx.Done():
+		return p.ctx.Err()
+	}
+}
+
+func (p pipe) Recv() ([]byte, error) {
+	select {
+	case data := <-p.in:
+		return data, nil
+	case <-p.ctx.Done():
+		return nil, p.ctx.Err()
+	}
+}
+
+func TestACourierKeepsOneStreamAndCountsWhatItLoses(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var dials atomic.Int32
+		var unreachable atomic.Bool
+		cuts, got, to := make(chan context.CancelFunc, 2), make(chan Note[int]), &Post{Node: "b"}
+		NewCourier(to, Allocation, func(note Note[int]) { got <- note })
+		from := &Post{Node: "a", Dial: func(ctx context.Context, _ string) (Conn, error) {
+			if dials.Add(1); unreachable.Load() {
+				return nil, errors.New("unreachable")
+			}
+			ctx, cut := context.WithCancel(ctx)
+			cuts <- cut
+			there, back := make(chan []byte), make(chan []byte)
+			go func() { _ = to.Serve(ctx, pipe{ctx, there, back}) }()
+			return pipe{ctx, back, there}, nil
+		}}
+		courier := NewCourier(from, Allocation, func(Note[int]) {})
+		post := func(i int) {
+			courier.Send(t.Context(), "b", Note[int]{Message: agents.Message{Performative: agents.CFP}, Body: i, Routine: i > 0})
+		}
+
+		const flood = 4 * lineQueue
+		for i := range flood { // nobody reads yet
+			post(i)
+		}
+		synctest.Wait()
+		lost, last := courier.Dropped(), -1
+		for range flood - lost {
+			note := <-got
+			if note.Body <= last || note.Sender != "a" || note.Ontology != Allocation {
+				t.Fatalf("after note %d came %+v", last, note)
+			}
+			last = note.Body
+		}
+		if traced := kept(t, &from.Trace); lost == 0 || dials.Load() != 1 || len(traced) != 1 {
+			t.Errorf("%d notes were lost, on %d streams, and %d traced", lost, dials.Load(), len(traced))
+		}
+
+		(<-cuts)()
+		unreachable.Store(true)
+		synctest.Wait()
+		post(1)
+		synctest.Wait()
+		unreachable.Store(false)
+		post(2)
+		if note := <-got; note.Body != 2 || courier.Dropped() != lost+1 {
+			t.Errorf("after an outage came note %d, with %d lost", note.Body, courier.Dropped()-lost)
+		}
+	})
+}
