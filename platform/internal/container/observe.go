@@ -149,7 +149,9 @@ func (r *run) relay(cursors []cursor, send func([]Update) error) (more bool, err
 		if more = more || len(records) > 0; len(records) == 0 && !here {
 			gone = ErrNotHere
 		}
-		if len(records) > 0 && binary.LittleEndian.Uint32(records[0]) == lane.Layout(attributes) {
+		if len(records) > 0 && len(records[0]) == len(gapRecord) {
+			c.gap = true
+		} else if len(records) > 0 && binary.LittleEndian.Uint32(records[0]) == lane.Layout(attributes) {
 			all, err := lane.DecodeSamples(records[0][4:], attributes)
 			if err != nil {
 				return false, err

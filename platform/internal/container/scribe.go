@@ -18,6 +18,9 @@ const (
 	reportTime = 200 * time.Millisecond
 )
 
+// gapRecord stands in the history for samples that came too fast to be recorded.
+var gapRecord = make([]byte, 4)
+
 // A scribe writes a run's attributes behind it to the store: whenever someone reads them, and
 // otherwise at every checkpoint interval. It also records the history of watched agents.
 type scribe struct {
@@ -120,6 +123,9 @@ func (s *scribe) record() bool {
 	var flow lane.Flow
 	for i, reader := range readers {
 		name := names[i]
+		if reader.Overrun() > 0 {
+			entries = append(entries, storage.Entry{Name: name, Data: gapRecord})
+		}
 		var data []byte
 		for backlog := reader.Unread(); backlog > 0; backlog -= lane.Appetite {
 			reader.Take(&flow)
