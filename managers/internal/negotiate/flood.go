@@ -1,6 +1,7 @@
 package negotiate
 
 import (
+	"cmp"
 	"slices"
 	"time"
 )
@@ -18,12 +19,18 @@ type quote struct {
 // floods remembers the floods that have passed, in two generations.
 type floods struct {
 	young, old map[ID]struct{}
+	// last saves most look-ups, since the copies of a flood come close together.
+	last ID
 	// until is when the last of the old generation has run out, and youngUntil the same for the young.
 	until, youngUntil time.Time
 }
 
 // first tells whether a flood is new, and remembers it for its time to live.
 func (f *floods) first(now time.Time, id ID, left time.Duration) bool {
+	if id == f.last {
+		return false
+	}
+	f.last = id
 	if _, seen := f.young[id]; seen {
 		return false
 	}
@@ -79,18 +86,19 @@ func (n *Node) spread(m *Message) bool {
 		slices.SortStableFunc(targets, func(a, b *link) int { return b.count(m.Job.Class) - a.count(m.Job.Class) })
 		targets = targets[:m.Budget]
 	}
+	if len(targets) == 0 {
+		return false
+	}
+	if m.Budget > 0 {
+		call.Budget = cmp.Or(m.Budget/len(targets)-1, spent)
+	}
 	for _, l := range targets {
 		if m.Hops == 0 {
 			call.Via = l.Name
 		}
-		if m.Budget > 0 {
-			if call.Budget = m.Budget/len(targets) - 1; call.Budget == 0 {
-				call.Budget = spent
-			}
-		}
-		n.send(Discover, l.Name, call)
+		n.post(Discover, l.Name, &call)
 	}
-	return len(targets) > 0
+	return true
 }
 
 // spent is the budget of a bounded flood that goes no further.
@@ -101,7 +109,7 @@ func (n *Node) onDiscover(m *Message) {
 		return
 	}
 	if bid, ok := n.bid(m); ok {
-		n.send(Quote, m.ID.Origin, bid)
+		n.post(Quote, m.ID.Origin, &bid)
 	}
 	if m.Budget >= 0 {
 		n.spread(m)

@@ -2,6 +2,7 @@ package negotiate
 
 import (
 	"math"
+	"slices"
 	"time"
 )
 
@@ -18,10 +19,14 @@ const (
 	usualQueue = 2
 	// fullShare is the expected load from which a neighbour is not worth asking.
 	fullShare = 0.85
-	// A node passes a job on if a neighbour should finish it in passFactor of the time, and the ant
-	// has made no more than passHops.
-	passFactor = 0.4
-	passHops   = 2
+	// For its first passHops, an ant passes over a node if a neighbour should finish in passFactor
+	// of the time, or if the node is deep and loaded to deepShare.
+	passHops   = 4
+	passFactor = 0.6
+	deepShare  = 0.15
+	// A node is deep if its depth is at least nearDeepest of the greatest around, and aboveMean of the mean.
+	nearDeepest = 0.85
+	aboveMean   = 1.2
 	// curiosity is the pheromone that every link counts as having, so that untried ones are tried.
 	curiosity = 5
 )
@@ -29,7 +34,7 @@ const (
 // overhear notes the load that a message tells of.
 func (n *Node) overhear(m *Message) {
 	if l := n.link(m.From); l != nil {
-		l.load, l.heard = m.Load, n.now
+		l.load, l.Depth, l.heard = m.Load, m.Load.Depth, n.now
 	}
 }
 
@@ -45,10 +50,22 @@ func (n *Node) expect(l *link, job *Job) (share, cost float64) {
 	return share, trust*l.load.Wait.Seconds() + (1-trust)*usualQueue*service + service
 }
 
+// deep returns the depth from which a node counts as deep. The slowest results come from the queues
+// of such nodes, and a guest there delays all the jobs behind it.
+func (n *Node) deep() time.Duration {
+	deepest := n.load().Depth
+	sum := deepest
+	for _, l := range n.links {
+		deepest, sum = max(deepest, l.Depth), sum+l.Depth
+	}
+	return 1 + time.Duration(max(nearDeepest*float64(deepest), aboveMean*float64(sum)/float64(len(n.links)+1)))
+}
+
 // soonest returns the neighbour with the class and, by all accounts, room that should finish first.
 func (n *Node) soonest(m *Message) (best *link, least float64) {
+	deep := n.deep()
 	for _, l := range n.links {
-		if l.has(m.Job.Class) && l.openTo(m) {
+		if l.has(m.Job.Class) && l.openTo(m) && (l.Depth < deep || m.Hops >= passHops) {
 			if share, cost := n.expect(l, &m.Job); share < fullShare && (best == nil || cost < least) {
 				best, least = l, cost
 			}
@@ -71,20 +88,23 @@ func (n *Node) chooseHybrid(m *Message) *link {
 	return l
 }
 
-// passesOn tells whether a job that would fit here is much better off one hop further. If the ant
+// passesOn tells whether a job that would fit here is better off further on. If the ant
 // backs out again, it is taken here after all.
 func (n *Node) passesOn(m *Message, bid Message) bool {
 	if n.settings.Strategy != Hybrid || m.Kind != Ant || m.Hops > passHops || m.Job.Work <= 0 || m.Left <= 4*n.settings.Hop {
 		return false
+	}
+	if load := n.load(); load.Share >= deepShare && load.Depth >= n.deep() {
+		return slices.ContainsFunc(n.links, func(l *link) bool { return l.openTo(m) })
 	}
 	l, cost := n.soonest(m)
 	return l != nil && cost < passFactor*bid.Finish.Seconds()
 }
 
 // worth rates a peer as a neighbour: by how fast it is at the classes of this node, which are the
-// ones that this node may have to offer.
+// ones that this node may have to offer. A deep one is worth nothing.
 func (n *Node) worth(peer Profile) float64 {
-	if n.settings.Strategy != Hybrid {
+	if n.settings.Strategy != Hybrid || peer.Depth >= n.deep() {
 		return 0
 	}
 	l := link{Profile: peer}

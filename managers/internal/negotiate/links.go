@@ -212,6 +212,7 @@ func (n *Node) onConnect(m *Message) {
 		n.links = append(n.links, l)
 	}
 	l.Profile = m.Profiles[0]
+	l.Depth = m.Load.Depth
 	switch {
 	case m.Kind == Connect:
 		if n.renewal.old == m.From {

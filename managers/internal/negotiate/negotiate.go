@@ -49,6 +49,8 @@ type Load struct {
 	Share float64
 	// Wait is how long a new job would wait for its turn, or 0 where jobs do not queue.
 	Wait time.Duration
+	// Depth is how long a full queue of the node's usual jobs takes, or 0 if that is unknown.
+	Depth time.Duration
 }
 
 // A Host owns the room that a node has. Its methods are called from within the node's own, so they
@@ -82,6 +84,8 @@ type Profile struct {
 	Name    string
 	Classes []string
 	Grades  Grades
+	// Depth is the last [Load.Depth] that was heard of. The node fills it in.
+	Depth time.Duration
 }
 
 // An Event is a turn in a request's life.

@@ -146,12 +146,15 @@ func (n *Node) begin(now time.Time) {
 	n.out.Messages, n.out.Outcomes = n.out.Messages[:0], n.out.Outcomes[:0]
 }
 
-func (n *Node) send(kind Kind, to string, m Message) {
+func (n *Node) send(kind Kind, to string, m Message) { n.post(kind, to, &m) }
+
+// post addresses a message, and adds a copy to the output.
+func (n *Node) post(kind Kind, to string, m *Message) {
 	m.Kind, m.From, m.To, m.Load = kind, n.self.Name, to, Load{}
 	if n.settings.Strategy == Hybrid {
 		m.Load = n.load()
 	}
-	n.out.Messages = append(n.out.Messages, m)
+	n.out.Messages = append(n.out.Messages, *m)
 }
 
 // load returns the host's load, with a share that is a number from 0 to 1.

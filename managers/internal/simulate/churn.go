@@ -74,7 +74,7 @@ func (m *machine) crash() {
 
 func (m *machine) linked() (neighbours []*machine) {
 	for _, link := range m.node.Links() {
-		neighbours = append(neighbours, m.world.named[link.Name])
+		neighbours = append(neighbours, m.world.named(link.Name))
 	}
 	return neighbours
 }

@@ -40,15 +40,11 @@ type machine struct {
 	searching int
 }
 
-func (m *machine) service(work time.Duration) time.Duration {
-	return time.Duration(float64(work) * m.grades.Mean())
-}
-
 func (m *machine) full() bool { return len(m.queue)+len(m.reserved) >= m.limit }
 
 // Load implements [negotiate.Host].
 func (m *machine) Load() negotiate.Load {
-	load := negotiate.Load{Share: float64(len(m.queue)+len(m.reserved)) / float64(m.limit)}
+	load := negotiate.Load{Share: float64(len(m.queue)+len(m.reserved)) / float64(m.limit), Depth: m.depth()}
 	if len(m.queue) > 0 {
 		load.Wait = m.doneAt - m.world.now
 		for _, t := range m.queue[1:] {
@@ -157,7 +153,7 @@ func (m *machine) note(o *negotiate.Outcome) {
 		w.tally.accepted++
 		w.tally.hops += o.Hops
 		if i >= 0 {
-			m.queue[i].taker = w.named[o.Peer]
+			m.queue[i].taker = w.named(o.Peer)
 		}
 	case negotiate.Done:
 		if i < 0 {

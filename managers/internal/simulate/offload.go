@@ -42,7 +42,7 @@ type Offload struct {
 func (o Offload) Check() error {
 	switch _, err := negotiate.ParseStrategy(string(o.Strategy)); {
 	case err != nil:
-		return contract.Wrong.Errorf("%s", err.Error())
+		return contract.Wrong.Errorf("%v", err)
 	case o.Nodes < 2 || o.Nodes > MaxNodes:
 		return contract.Wrong.Errorf("cannot simulate %d nodes: choose 2 to %d", o.Nodes, MaxNodes)
 	case o.Strategy == negotiate.Gossip && o.Nodes > MaxGossipNodes:
@@ -83,7 +83,6 @@ type world struct {
 	Offload
 	queue[negotiate.Message, timer]
 	machines    []*machine
-	named       map[string]*machine
 	fate, seeds *rand.Rand
 	tally       tally
 	// waiting counts the tasks in all queues, and searching the requests that are undecided.
@@ -91,17 +90,17 @@ type world struct {
 }
 
 func newWorld(o Offload, seed uint64) *world {
-	w := &world{Offload: o, named: map[string]*machine{}, fate: dice(seed, forChurn, 0), seeds: dice(seed, forStrategy, 0)}
+	w := &world{Offload: o, fate: dice(seed, forChurn, 0), seeds: dice(seed, forStrategy, 0)}
 	w.hop = negotiate.Benchmark(o.Strategy).Hop
 	for i := range o.Nodes {
-		m := &machine{kind: kindOf(i), world: w, profile: negotiate.Profile{Name: "n" + strconv.Itoa(i), Grades: kindOf(i).grades}}
+		m := &machine{kind: kindOf(i), world: w, profile: negotiate.Profile{Name: strconv.Itoa(i), Grades: kindOf(i).grades}}
 		for _, number := range m.types {
 			random := dice(seed, forArrivals, i*len(taskTypes)+number)
 			s := &stream{taskTypes[number], 2 * math.Pi * random.Float64(), random}
 			m.profile.Classes = append(m.profile.Classes, s.class)
 			w.expect(m, s)
 		}
-		w.machines, w.named[m.profile.Name] = append(w.machines, m), m
+		w.machines = append(w.machines, m)
 	}
 	for i, neighbours := range graph(o.Nodes, dice(seed, forGraph, 0)) {
 		m := w.machines[i]
@@ -135,8 +134,14 @@ func (w *world) run(ctx context.Context) error {
 
 func (w *world) clock() time.Time { return epoch.Add(w.now) }
 
+// named returns a machine by its name, which is its number.
+func (w *world) named(name string) *machine {
+	i, _ := strconv.Atoi(name)
+	return w.machines[i]
+}
+
 func (w *world) deliver(message *negotiate.Message) {
-	if m := w.named[message.To]; m.node != nil {
+	if m := w.named(message.To); m.node != nil {
 		m.act(m.node.Handle(w.clock(), *message))
 	}
 }

@@ -71,6 +71,20 @@ var kinds = [...]kind{
 
 func kindOf(node int) *kind { return &kinds[node%len(kinds)] }
 
+func (k *kind) service(work time.Duration) time.Duration {
+	return time.Duration(float64(work) * k.grades.Mean())
+}
+
+// depth returns how long a full queue of its own tasks takes on average.
+func (k *kind) depth() time.Duration {
+	var rate, work float64
+	for _, number := range k.types {
+		of := taskTypes[number]
+		rate, work = rate+1/of.gap.Seconds(), work+float64(of.work)/of.gap.Seconds()
+	}
+	return time.Duration(k.limit) * k.service(time.Duration(work/rate))
+}
+
 // links returns the least number of neighbours in a cluster of the given size.
 func (k *kind) links(nodes int) int {
 	links := 4

@@ -1,0 +1,18 @@
+package cli
+
+import (
+	"errors"
+
+	"github.com/spf13/cobra"
+)
+
+func (a *app) simulate() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "simulate",
+		Short: "Try the managers' methods on a simulated cluster",
+		Args:  cobra.NoArgs,
+		RunE:  func(*cobra.Command, []string) error { return errors.New("name a simulation: offload") },
+	}
+	command.AddCommand(a.simulateOffload())
+	return command
+}
