@@ -39,6 +39,6 @@ func (a *app) trace() *cobra.Command {
 		}),
 	})
 	command.Flags().BoolVarP(&follow, "follow", "f", false, "go on printing messages as they are sent")
-	command.Flags().BoolVar(&all, "all", false, "with --follow, also print status queries and lease renewals")
+	command.Flags().BoolVar(&all, "all", false, "with --follow, also print monitoring, lease renewals and the upkeep of links")
 	return command
 }

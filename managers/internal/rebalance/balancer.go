@@ -92,7 +92,6 @@ func (b *Balancer) Observe(now time.Time, usage *contract.Usage) {
 		b.shedder, b.spare = shedder{}, nil
 		return
 	}
-	before := b.load
 	b.load = usage.Load
 	for run, demands := range usage.Agents {
 		for name, demand := range demands {
@@ -102,7 +101,7 @@ func (b *Balancer) Observe(now time.Time, usage *contract.Usage) {
 			}
 		}
 	}
-	b.watch(now, before)
+	b.watch(now)
 	b.remember(now)
 }
 

@@ -112,10 +112,21 @@ func TestABurstMovesNothing(t *testing.T) {
 	}
 }
 
+func TestNoiseDoesNotHideAnOverload(t *testing.T) {
+	n := newNode(map[string]float64{})
+	for _, load := range []float64{130, 85, 130, 120} {
+		n.loads["a"] = load
+		n.pass(1)
+	}
+	if _, found := n.Offer(n.now); !found {
+		t.Error("it offers nothing")
+	}
+}
+
 func TestACostIsOfferedOnceItHasFoundItsLevel(t *testing.T) {
 	n := newNode(map[string]float64{"pin": 85, "a": 0})
 	for found := false; !found; _, found = n.Offer(n.now) {
-		n.loads["a"] += (200 - n.loads["a"]) * 0.28
+		n.loads["a"] += (200 - n.loads["a"]) * 0.4
 		n.pass(1)
 	}
 	if n.loads["a"] < 200*low/high {

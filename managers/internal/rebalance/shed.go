@@ -14,8 +14,9 @@ const (
 	// the large share moves only if shedding can end the overload.
 	tiny  = 0.01
 	large = 0.05
-	// rising is the growth between two measurements at which a load has not found its level yet.
-	rising = 1.03
+	// A load that exceeds its peak by the ratio rising has not found its level, and gets climbTime more.
+	rising    = 1.05
+	climbTime = 3 * time.Second
 	// alike is the ratio within which two needs count as the same.
 	alike = 1.25
 	// After a refusal, such an agent is not offered for a pause that doubles between these bounds.
@@ -32,13 +33,20 @@ type Offer struct {
 }
 
 type shedder struct {
-	// overloaded is since when each resource has been, or zero.
-	overloaded [sheddable]time.Time
-	climbing   [sheddable]bool
+	overloads [sheddable]overload
 	// shedding says that the last offer was taken, so that the node goes on down to the low share.
 	shedding bool
 	refusals []refusal
 	pause    time.Duration
+}
+
+// An overload is zero while there is none.
+type overload struct {
+	since time.Time
+	peak  float64
+	// climbing says that the last measurement was a new peak, and dipped that it fell just short of an
+	// overload, which once is put down to noise.
+	climbing, dipped bool
 }
 
 type refusal struct {
@@ -47,18 +55,25 @@ type refusal struct {
 }
 
 // watch follows each resource's overload.
-func (b *Balancer) watch(now time.Time, before contract.Resources) {
+func (b *Balancer) watch(now time.Time) {
 	limit, calm := high, true
 	if b.shedding {
 		limit = low
 	}
 	for i, r := range resources[:sheddable] {
-		b.climbing[i] = r.of(b.load) > rising*r.of(before)
-		if r.of(b.settings.Nominal) == 0 || r.of(b.load) <= limit*r.of(b.usage.Capacity) {
-			b.overloaded[i] = time.Time{}
-		} else if calm = false; b.overloaded[i].IsZero() {
-			b.overloaded[i] = now
+		o, load, capacity := &b.overloads[i], r.of(b.load), r.of(b.usage.Capacity)
+		switch {
+		case r.of(b.settings.Nominal) > 0 && load > limit*capacity:
+			if o.since.IsZero() {
+				o.since = now
+			}
+			o.climbing, o.dipped, o.peak = load > rising*o.peak, false, max(o.peak, load)
+		case !o.since.IsZero() && !o.dipped && load > low*capacity:
+			o.dipped = true
+		default:
+			*o = overload{}
 		}
+		calm = calm && o.since.IsZero()
 	}
 	if calm {
 		b.shedder = shedder{}
@@ -71,11 +86,11 @@ func (b *Balancer) watch(now time.Time, before contract.Resources) {
 func (b *Balancer) Offer(now time.Time) (Offer, bool) {
 	for i, r := range resources[:sheddable] {
 		// A cost that is still climbing would be offered for less than it turns out to be.
-		wait := b.settings.Lasting
-		if b.climbing[i] {
-			wait += settleTime
+		o, wait := b.overloads[i], b.settings.Lasting
+		if o.climbing {
+			wait += climbTime
 		}
-		if since := b.overloaded[i]; !since.IsZero() && now.Sub(since) >= wait {
+		if !o.since.IsZero() && !o.dipped && now.Sub(o.since) >= wait {
 			if offer, found := b.choose(now, r); found {
 				return offer, true
 			}
