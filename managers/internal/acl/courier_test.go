@@ -8,31 +8,8 @@ import (
 	"testing/synctest"
 
 	"github.com/tsdlplatform/tsdl-platform/agents"
+	"github.com/tsdlplatform/tsdl-platform/managers/internal/acl/acltest"
 )
-
-// A pipe is one end of a connection that lasts as long as its context.
-type pipe struct {
-	ctx     context.Context
-	in, out chan []byte
-}
-
-func (p pipe) Send(data []byte) error {
-	select {
-	case p.out <- data:
-		return nil
-	case <-p.ctx.Done():
-		return p.ctx.Err()
-	}
-}
-
-func (p pipe) Recv() ([]byte, error) {
-	select {
-	case data := <-p.in:
-		return data, nil
-	case <-p.ctx.Done():
-		return nil, p.ctx.Err()
-	}
-}
 
 func TestACourierKeepsOneStreamAndCountsWhatItLoses(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
@@ -46,9 +23,9 @@ func TestACourierKeepsOneStreamAndCountsWhatItLoses(t *testing.T) {
 			}
 			ctx, cut := context.WithCancel(ctx)
 			cuts <- cut
-			there, back := make(chan []byte), make(chan []byte)
-			go func() { _ = to.Serve(ctx, pipe{ctx, there, back}) }()
-			return pipe{ctx, back, there}, nil
+			near, far := acltest.Pipe(ctx)
+			go func() { _ = to.Serve(ctx, far) }()
+			return near, nil
 		}}
 		courier := NewCourier(from, Allocation, func(Note[int]) {})
 		post := func(i int) {

@@ -7,32 +7,10 @@ import (
 	"time"
 
 	"github.com/tsdlplatform/tsdl-platform/managers/internal/acl"
+	"github.com/tsdlplatform/tsdl-platform/managers/internal/acl/acltest"
 	"github.com/tsdlplatform/tsdl-platform/managers/internal/contract"
 	"github.com/tsdlplatform/tsdl-platform/managers/internal/negotiate"
 )
-
-// A wire carries messages one way until its context ends.
-type wire struct {
-	ctx     context.Context
-	in, out chan []byte
-}
-
-func (w wire) Send(data []byte) error {
-	select {
-	case w.out <- data:
-	case <-w.ctx.Done():
-	}
-	return w.ctx.Err()
-}
-
-func (w wire) Recv() ([]byte, error) {
-	select {
-	case data := <-w.in:
-		return data, nil
-	case <-w.ctx.Done():
-		return nil, w.ctx.Err()
-	}
-}
 
 // A shop is a trade that finishes each job as soon as it gets it.
 type shop struct {
@@ -57,9 +35,9 @@ func TestTwoTradesShareANegotiator(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		ctx, posts, all, shops := t.Context(), map[string]*acl.Post{}, map[string]*Negotiator{}, map[string]*shop{}
 		dial := func(ctx context.Context, node string) (acl.Conn, error) {
-			data := make(chan []byte)
-			go func() { _ = posts[node].Serve(ctx, wire{ctx: ctx, in: data}) }()
-			return wire{ctx: ctx, out: data}, nil
+			near, far := acltest.Pipe(ctx)
+			go func() { _ = posts[node].Serve(ctx, far) }()
+			return near, nil
 		}
 		var nodes []*contract.Node
 		for _, name := range []string{"a", "b", "c"} {
