@@ -49,6 +49,7 @@ var (
 	integer      = kind[int64]{form{pattern: `[+\-]?[0-9]+`}, parseInteger}
 	natural      = kind[int64]{form{pattern: `\+?[0-9]+`}, parseNatural}
 	amount       = kind[float64]{form{pattern: `\+?[0-9.]+([eE][+\-]?[0-9]+)?`}, parseAmount}
+	someAmount   = kind[float64]{amount.form, parsePositiveAmount}
 	anyDuration  = kind[time.Duration]{form{pattern: durationPattern}, agents.ParseDuration}
 	someDuration = kind[time.Duration]{form{pattern: durationPattern}, parsePositiveDuration}
 	period       = kind[time.Duration]{form{pattern: durationPattern, choices: []string{"event"}}, parsePeriod}
@@ -138,6 +139,14 @@ func parseAmount(text string) (float64, error) {
 		return 0, fmt.Errorf("%q is not a number from 0 to %g; write it without a unit, as 4000000 or 4e6", text, maxAmount)
 	}
 	return v, nil
+}
+
+func parsePositiveAmount(text string) (float64, error) {
+	v, err := parseAmount(text)
+	if err == nil && v < 1/maxAmount {
+		err = errors.New("it must be above zero")
+	}
+	return v, err
 }
 
 func parsePositiveDuration(text string) (time.Duration, error) {

@@ -3,6 +3,7 @@ package contract
 import (
 	"math"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -35,4 +36,32 @@ func (p Planning) Check() error {
 		return Wrong.Errorf("the traffic weight must be from 0 to 1e6, not %v", w)
 	}
 	return nil
+}
+
+// A Plan is a placement that has been worked out, but not carried out.
+type Plan struct {
+	Cost float64 `json:"cost"`
+	// Placement gives each agent's node, and Reasons what keeps it there.
+	Placement map[string]string `json:"placement"`
+	Reasons   map[string]string `json:"reasons"`
+	// Solver is the one that found it, and never auto.
+	Solver string        `json:"solver"`
+	Nodes  []PlannedNode `json:"nodes"`
+	Notes  []string      `json:"notes,omitempty"`
+}
+
+// A PlannedNode is one node under a plan.
+type PlannedNode struct {
+	Name string `json:"name"`
+	// Agents names those of the planned model, in document order.
+	Agents []string `json:"agents,omitempty"`
+	// Use and Capacity are by the names cpu, memory, net-in and net-out. Use includes other
+	// models, and Capacity leaves out what is unlimited.
+	Use      map[string]float64 `json:"use"`
+	Capacity map[string]float64 `json:"capacity"`
+}
+
+// Amount writes an amount of a resource as a model would, to four digits.
+func Amount(v float64) string {
+	return strings.NewReplacer("e+0", "e", "e+", "e").Replace(strconv.FormatFloat(v, 'g', 4, 64))
 }

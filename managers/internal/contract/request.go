@@ -19,6 +19,8 @@ const (
 	Move    Action = "move"
 	Drain   Action = "drain"
 	Undrain Action = "undrain"
+	// Foresee asks where a model would go if it were deployed afresh, and changes nothing.
+	Foresee Action = "plan"
 	// Remove takes a dead node out of the cluster.
 	Remove Action = "remove"
 	// Migrate commits a move that two local managers have agreed on.
@@ -104,4 +106,6 @@ type Change struct {
 	Placed map[string]string `json:"placed,omitempty"`
 	// Notes tell what the requester may not expect.
 	Notes []string `json:"notes,omitempty"`
+	// Plan answers [Foresee].
+	Plan *Plan `json:"-"`
 }

@@ -39,10 +39,11 @@ func decideDeploy(s *State, c *Command, req *contract.Request, now int64) (*cont
 	if d == nil || err != nil {
 		return change, err
 	}
-	p := newPlacer(s, s.Nodes)
-	p.place(d, d.Model)
 	c.put(req.Model, d)
-	return change, p.admit(d, change)
+	if old := s.Models[req.Model]; old != nil && old.Planning != d.Planning {
+		change.Notes = append(change.Notes, "running agents keep their nodes; stop the model first to plan them all afresh")
+	}
+	return change, newPlacer(s, s.Nodes).begin(d, d.Model).deploy(change)
 }
 
 func decideModel(s *State, c *Command, req *contract.Request) error {
@@ -110,7 +111,7 @@ func noteStayers(s *State, c *Command, node string, change *contract.Change) {
 			slots = next.Slots
 		}
 		for i, slot := range slots {
-			why := "no other node can run it"
+			why := "no other node can run it and has room for it"
 			if d.Model.Agents[i].Container != "" {
 				why = "it is pinned"
 			} else if d.Model.Virtual {

@@ -44,6 +44,11 @@ func (g *Manager) Handle(ctx context.Context, l *acl.Letter, agree func()) (acl.
 		return acl.Letter{}, err
 	}
 	req := l.Request
+	if req.Action == contract.Foresee {
+		s, _ := g.Replica.State()
+		plan, err := foresee(newPlacer(s.informed(g.Usage), s.Nodes), req)
+		return acl.Letter{Change: &contract.Change{Model: req.Model, Plan: plan}}, err
+	}
 	change, models := &contract.Change{Model: req.Model}, []string{req.Model}
 	err := g.commit(ctx, func(s *State) (c *Command, err error) {
 		if req.Model == "" {
@@ -80,7 +85,7 @@ func (g *Manager) commit(ctx context.Context, plan func(*State) (*Command, error
 	defer g.planning.Unlock()
 	for {
 		s, _ := g.Replica.State()
-		c, err := plan(s)
+		c, err := plan(s.informed(g.Usage))
 		if c == nil || c.empty() || err != nil {
 			return err
 		}

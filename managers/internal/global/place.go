@@ -1,33 +1,38 @@
 package global
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/tsdlplatform/tsdl-platform/managers/internal/contract"
+	"github.com/tsdlplatform/tsdl-platform/managers/internal/plan"
 	"github.com/tsdlplatform/tsdl-platform/tsdl"
 )
 
 // A placer gives nodes to the agents that need one, and leaves all others where they are.
 type placer struct {
+	state *State
 	nodes map[string]*contract.Node
 	names []string
 	// epoch is that of the placements: the revision that will commit them.
 	epoch uint64
-	// load counts the agents on each node.
-	load map[string]int
+	// slots holds, by model, those that it has changed.
+	slots map[string][]contract.Slot
+	usage func() map[string]*contract.Usage
+	// described says that the nodes are those of a file, and not a cluster's.
+	described bool
+	effort    plan.Effort
 }
 
 func newPlacer(s *State, nodes map[string]*contract.Node) *placer {
-	p := &placer{nodes: nodes, names: slices.Sorted(maps.Keys(nodes)), epoch: s.Revision + 1, load: map[string]int{}}
-	for _, d := range s.Models {
-		for _, slot := range d.Slots {
-			p.load[slot.Node]++
-		}
+	return &placer{
+		state: s, nodes: nodes, names: slices.Sorted(maps.Keys(nodes)), epoch: s.Revision + 1,
+		slots: map[string][]contract.Slot{}, usage: sync.OnceValue(s.reports), effort: plan.Brisk,
 	}
-	return p
 }
 
 // obstacle says why a node cannot run an agent, or nothing if it can.
@@ -56,85 +61,159 @@ func obstacle(n *contract.Node, d *contract.Deployment, a *tsdl.Agent) string {
 	return ""
 }
 
-// place changes the slots of d, whose model is m, and returns the agents whose slots it changed.
-// Neighbours in the model's order stay together, in shares that even out the nodes' loads.
-func (p *placer) place(d *contract.Deployment, m *tsdl.Model) (placed []int) {
-	var homeless []int
-	reasons := map[int]string{}
-	for _, i := range m.Order {
+// A placing is the work of a placer on one deployment.
+type placing struct {
+	*placer
+	// d has its model, and slots that may be changed.
+	d *contract.Deployment
+	// homeless lists the agents that must get a node, and leaving those that should get another.
+	homeless, leaving []int
+	reasons           map[int]string
+	// choices remembers the candidates of agents that are alike.
+	choices map[wishes][]string
+}
+
+// wishes are all that an obstacle depends on in an agent.
+type wishes struct{ class, reads, where, secrets string }
+
+// begin puts the agents that have no choice in their slots, and lists those that need the planner.
+func (p *placer) begin(slots *contract.Deployment, m *tsdl.Model) *placing {
+	d := *slots
+	d.Model, p.slots[m.Name] = m, d.Slots
+	w := &placing{placer: p, d: &d, reasons: map[int]string{}, choices: map[wishes][]string{}}
+	for i := range m.Agents {
 		a, slot := &m.Agents[i], &d.Slots[i]
 		switch n := p.nodes[slot.Node]; {
 		case a.Foreign:
-		case len(p.names) == 1 && p.nodes[p.names[0]].Solo:
-			placed = p.assign(placed, d, i, p.names[0], "")
+		case p.solo():
+			p.assign(slot, p.names[0], "")
 		case a.Container != "":
-			placed = p.assign(placed, d, i, a.Container, "it is pinned")
+			p.assign(slot, a.Container, "it is pinned")
 		case slot.Node == "":
-			homeless, reasons[i] = append(homeless, i), slot.Reason
-		case obstacle(n, d, a) != "":
-			homeless, reasons[i] = append(homeless, i), "node "+slot.Node+" "+obstacle(n, d, a)
-		case n.Draining && len(p.candidates(d, a)) > 0:
-			homeless, reasons[i] = append(homeless, i), "node "+slot.Node+" is draining"
+			w.evict(i, slot.Reason)
+		case obstacle(n, &d, a) != "":
+			w.evict(i, "node "+slot.Node+" "+obstacle(n, &d, a))
+		case n.Draining && len(w.candidates(i)) > 0:
+			w.leaving, w.reasons[i] = append(w.leaving, i), "node "+slot.Node+" is draining"
 		}
 	}
-	node := ""
-	for left, i := range homeless {
-		candidates := p.candidates(d, &m.Agents[i])
-		if !slices.Contains(candidates, node) || p.load[node] >= p.share(candidates, len(homeless)-left) {
-			if node = ""; len(candidates) > 0 {
-				node = slices.MinFunc(candidates, func(a, b string) int { return p.load[a] - p.load[b] })
-			}
-		}
-		placed = p.assign(placed, d, i, node, reasons[i])
-	}
-	return placed
+	return w
 }
 
-func (p *placer) candidates(d *contract.Deployment, a *tsdl.Agent) (names []string) {
-	for _, name := range p.names {
-		if n := p.nodes[name]; !n.Draining && obstacle(n, d, a) == "" {
-			names = append(names, name)
+func (p *placer) solo() bool { return len(p.names) == 1 && p.nodes[p.names[0]].Solo }
+
+func (w *placing) evict(agent int, reason string) {
+	if len(w.candidates(agent)) == 0 {
+		w.assign(&w.d.Slots[agent], "", reason)
+	} else {
+		w.homeless, w.reasons[agent] = append(w.homeless, agent), reason
+	}
+}
+
+// candidates returns the nodes that could take an agent that is not pinned.
+func (w *placing) candidates(agent int) []string {
+	a := &w.d.Model.Agents[agent]
+	key := wishes{class: a.Class, reads: a.Shape.Reads, where: a.Where}
+	for _, param := range a.Params {
+		if param.Env != "" {
+			key.secrets += param.Env + "="
 		}
+	}
+	names, known := w.choices[key]
+	if !known {
+		names = slices.DeleteFunc(slices.Clone(w.names), func(name string) bool {
+			return w.nodes[name].Draining || obstacle(w.nodes[name], w.d, a) != ""
+		})
+		w.choices[key] = names
 	}
 	return names
 }
 
-// share is the load that each of the nodes would have if they took some more agents evenly.
-func (p *placer) share(nodes []string, more int) int {
-	for _, name := range nodes {
-		more += p.load[name]
+// deploy places the new agents of a deployment, and refuses it if they or its new estimates do not fit.
+func (w *placing) deploy(change *contract.Change) error {
+	if err := w.admit(change); err != nil || w.solo() {
+		return err
 	}
-	return max(more/len(nodes), 1)
+	revised := w.revised()
+	if len(w.homeless) == 0 && len(revised) == 0 && !slices.ContainsFunc(w.d.Slots, w.placed) {
+		return nil
+	}
+	q := w.pose(w.homeless, revised)
+	s, err := q.solve(w.planning())
+	switch {
+	case err != nil:
+		return err
+	case s.Misfit != nil && s.Solver != contract.RoundRobin:
+		return q.refusal(w.planning(), s)
+	case s.Misfit != nil:
+		change.Notes = append(change.Notes, q.refusal(w.planning(), s).Error())
+	}
+	w.carryOut(q, s.Nodes, nil)
+	return nil
 }
 
-func (p *placer) assign(placed []int, d *contract.Deployment, agent int, node, reason string) []int {
-	slot := &d.Slots[agent]
-	if slot.Node == node {
-		return placed
+// relocate finds nodes for the agents that have lost theirs, even at the price of an overload, and
+// for those on draining nodes that fit elsewhere. Unless the nodes have just changed, those have
+// been searched for in vain before, so it only looks whether room has come free.
+func (w *placing) relocate(nodesChanged bool) {
+	if len(w.homeless) > 0 {
+		q := w.pose(w.homeless, nil)
+		s := q.insist(w.planning())
+		w.carryOut(q, s.Nodes, s.Short)
 	}
-	p.load[slot.Node]--
-	p.load[node]++
+	if len(w.leaving) > 0 {
+		q := w.pose(w.leaving, nil)
+		if nodesChanged {
+			if s := q.insist(w.planning()); s.Misfit == nil {
+				w.carryOut(q, s.Nodes, nil)
+				return
+			}
+		}
+		w.carryOut(q, plan.Evacuate(&q.Problem, w.planning().TrafficWeight, q.present), nil)
+	}
+}
+
+// carryOut gives agents their planned nodes. Short, unless nil, lists what each node lacks.
+func (w *placing) carryOut(q *question, nodes []int, short [][]plan.Resource) {
+	for k, i := range q.agents {
+		node, reason := q.Nodes[nodes[k]].Name, w.reasons[i]
+		if short != nil && len(short[nodes[k]]) > 0 {
+			reason += fmt.Sprintf("; no node had room, so %s is short of %v", node, short[nodes[k]][0])
+		}
+		w.assign(&w.d.Slots[i], node, strings.TrimPrefix(reason, "; "))
+	}
+}
+
+func (w *placing) planning() contract.Planning { return cmp.Or(w.d.Planning, contract.DefaultPlanning) }
+
+// placed reports whether the placer has changed a slot's node.
+func (p *placer) placed(slot contract.Slot) bool { return slot.Epoch == p.epoch }
+
+func (p *placer) assign(slot *contract.Slot, node, reason string) {
+	if slot.Node == node {
+		return
+	}
 	if slot.Born == 0 {
 		slot.Born, reason = p.epoch, ""
 	}
 	slot.Node, slot.Epoch, slot.Prior, slot.Reason, slot.Manual = node, p.epoch, slot.Epoch, reason, false
-	return append(placed, agent)
 }
 
 // admit refuses a deployment with an agent that no node can run. A pinned agent may wait for its
 // node in real time, with a note.
-func (p *placer) admit(d *contract.Deployment, change *contract.Change) error {
+func (w *placing) admit(change *contract.Change) error {
+	d := w.d
 	for i := range d.Model.Agents {
 		a, node := &d.Model.Agents[i], d.Slots[i].Node
-		n := p.nodes[node]
-		switch {
-		case a.Foreign, node != "" && obstacle(n, d, a) == "":
+		n := w.nodes[node]
+		switch _, planned := w.reasons[i]; {
+		case a.Foreign, planned, node != "" && obstacle(n, d, a) == "":
 		case node != "" && !n.Ready() && !d.Model.Virtual:
 			change.Notes = append(change.Notes, fmt.Sprintf("agent %q waits for node %s, which %s", a.Name, node, obstacle(n, d, a)))
 		case node != "":
 			return contract.Wrong.Errorf("%s: agent %q is pinned to node %s, which %s", a.Place, a.Name, node, obstacle(n, d, a))
-		case d.Slots[i].Born == 0 || d.Slots[i].Epoch == p.epoch:
-			return contract.Wrong.Errorf("%s: no node can run agent %q: %s", a.Place, a.Name, p.obstacles(d, a))
+		case d.Slots[i].Born == 0 || w.placed(d.Slots[i]):
+			return contract.Wrong.Errorf("%s: no node can run agent %q: %s", a.Place, a.Name, w.obstacles(d, a))
 		}
 	}
 	return nil
@@ -172,7 +251,7 @@ func (p *placer) move(d *contract.Deployment, agent, node string) (*contract.Dep
 		return nil, contract.Wrong.Errorf("agent %q cannot move to node %s, which is draining", agent, node)
 	}
 	next := revise(d)
-	p.assign(nil, next, i, node, "an operator moved it")
+	p.assign(&next.Slots[i], node, "an operator moved it")
 	next.Slots[i].Manual = true
 	return next, nil
 }

@@ -63,7 +63,7 @@ func relocate(s *State, c *Command) {
 		switch next := revise(d); {
 		case d.Failure != "", s.Ended(d):
 		case !d.Model.Virtual:
-			if len(p.place(next, d.Model)) > 0 {
+			if p.begin(next, d.Model).relocate(len(c.Nodes) > 0); slices.ContainsFunc(next.Slots, p.placed) {
 				c.put(name, next)
 			}
 		default:

@@ -27,6 +27,9 @@ type State struct {
 	Finished map[string][]string
 	// Moves are the latest changes of node, oldest first.
 	Moves []contract.Moved
+
+	// usage is set only in the copy that the leader decides from. It is no part of what is agreed.
+	usage func() map[string]*contract.Usage
 }
 
 // Deployment returns the named model's deployment.

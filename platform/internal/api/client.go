@@ -99,6 +99,11 @@ func (c *Client) Apply(ctx context.Context, s *node.Submission) (managers.Change
 	return call[managers.Change](ctx, c, http.MethodPost, "/v1/models", s)
 }
 
+// Plan tells where a model would go if it were deployed afresh.
+func (c *Client) Plan(ctx context.Context, s *node.Submission) (*managers.Plan, error) {
+	return call[*managers.Plan](ctx, c, http.MethodPost, "/v1/plans", s)
+}
+
 // Stop removes a model.
 func (c *Client) Stop(ctx context.Context, model string) (managers.Change, error) {
 	return call[managers.Change](ctx, c, http.MethodDelete, Target{Model: model}.path(), nil)

@@ -25,6 +25,7 @@ func routes(n *node.Node) http.Handler {
 	mux.Handle("GET /v1/models/{model}/agents/{agent}", answer(h.get))
 	mux.Handle("PATCH /v1/models/{model}/agents/{agent}/parameters", answer(h.set))
 	mux.Handle("POST /v1/models", answer(h.apply))
+	mux.Handle("POST /v1/plans", answer(h.plan))
 	mux.Handle("DELETE /v1/models/{model}", answer(h.request(managers.Stop)))
 	mux.Handle("PUT /v1/models/{model}/agents/{agent}/node/{node}", answer(h.request(managers.Move)))
 	mux.Handle("POST /v1/models/{model}/agents/{agent}/messages", answer(h.send))
@@ -96,6 +97,14 @@ func (h handlers) apply(r *http.Request) (*managers.Change, error) {
 		return nil, err
 	}
 	return h.n.Apply(r.Context(), &submission)
+}
+
+func (h handlers) plan(r *http.Request) (*managers.Plan, error) {
+	submission, err := readBody[node.Submission](r, maxSubmission)
+	if err != nil {
+		return nil, err
+	}
+	return h.n.Plan(r.Context(), &submission)
 }
 
 func (h handlers) send(r *http.Request) (agents.Message, error) {

@@ -42,6 +42,7 @@ var workloads = []workload{
 	{name: "move", about: "the pause of a 1 kHz agent that is moved", run: move},
 	{name: "link", about: "the rate and the latency of one link between two nodes, against bare TCP", run: oneLink},
 	{name: "apply", about: "deploying 1,000 agents on 3 nodes", run: apply},
+	{name: "plan", about: "planning 1,000 agents on 50 nodes and 10,000 on 100, against both baselines", run: plan},
 	{name: "nodes", about: "25 nodes run a model, and then idle", run: manyNodes},
 }
 

@@ -2,6 +2,7 @@ package node
 
 import (
 	"cmp"
+	"context"
 
 	"github.com/tsdlplatform/tsdl-platform/managers"
 )
@@ -21,4 +22,23 @@ func (o PlanOptions) Planning() (managers.Planning, error) {
 	p := managers.DefaultPlanning()
 	p.Solver, p.Seed, p.TrafficWeight = cmp.Or(o.Solver, p.Solver), *cmp.Or(o.Seed, &p.Seed), *cmp.Or(o.TrafficWeight, &p.TrafficWeight)
 	return p, p.Check()
+}
+
+// Plan checks a model, and tells where it would go if it were deployed afresh.
+func (n *Node) Plan(ctx context.Context, s *Submission) (*managers.Plan, error) {
+	planning, err := s.Planning()
+	if err != nil {
+		return nil, err
+	}
+	m, err := n.check(ctx, s)
+	if err != nil {
+		return nil, err
+	}
+	notes := n.loosen(m)
+	change, err := n.Request(ctx, managers.Request{Action: managers.Foresee, Model: m.Name, Checked: m, Files: n.findFiles(ctx, m), Planning: planning})
+	if err != nil {
+		return nil, err
+	}
+	change.Plan.Notes = append(notes, change.Plan.Notes...)
+	return change.Plan, nil
 }

@@ -1,0 +1,71 @@
+package plan
+
+import (
+	"github.com/tsdlplatform/tsdl-platform/managers/internal/contract"
+	"github.com/tsdlplatform/tsdl-platform/tsdl"
+)
+
+// These guesses stand in for what is neither estimated nor measured. They count in the cost only.
+const (
+	guessedCPU   = 1000
+	guessedBytes = 8
+	guessedRate  = 1
+	// NominalLoad is that of every agent in a model of whose cpu nothing is known.
+	NominalLoad = 1e7
+)
+
+// Demands returns an agent for each of a model's, as yet without allowed nodes. A measurement
+// replaces an agent's estimates. Blind says that no agent's cpu is known, so that all count the same.
+func Demands(m *tsdl.Model, measured func(agent int) (contract.Demand, bool)) (all []Agent, blind bool) {
+	all, blind = make([]Agent, len(m.Agents)), true
+	rates, anyBytes := make([]rate, len(m.Agents)), false
+	for _, i := range m.Order {
+		a := &m.Agents[i]
+		d, known := measured(i)
+		if rates[i] = rateOf(a, rates); !known {
+			d = contract.Demand{CPU: a.CPU, Memory: a.Memory, Bytes: a.Bytes}
+		} else if a.Shape.Period == 0 {
+			rates[i] = rate{d.Rate, d.Rate}
+		}
+		r := rates[i]
+		all[i] = Agent{
+			Name: a.Name, Load: guessedCPU * r.likely, Flow: guessedBytes * r.likely,
+			CPU: d.CPU * r.known, Output: d.Bytes * r.known, Memory: d.Memory, Inputs: make([]int, len(a.Inputs)),
+		}
+		if known || a.CPU > 0 || a.ZeroCPU {
+			all[i].Load, blind = d.CPU*r.likely, false
+		}
+		if known || a.Bytes > 0 || a.ZeroBytes {
+			all[i].Flow, anyBytes = d.Bytes*r.likely, true
+		}
+		for k, in := range a.Inputs {
+			all[i].Inputs[k] = in.Agent
+		}
+	}
+	for i := 0; blind && i < len(all); i++ {
+		if all[i].Load = NominalLoad; !anyBytes {
+			all[i].Flow = guessedBytes
+		}
+	}
+	return all, blind
+}
+
+// A rate is in steps a second. The known one leaves out guesses.
+type rate struct{ likely, known float64 }
+
+// rateOf gives a triggered agent the rate of the fastest input that triggers it.
+func rateOf(a *tsdl.Agent, rates []rate) (r rate) {
+	if period := a.Shape.Period; period > 0 {
+		return rate{1 / period.Seconds(), 1 / period.Seconds()}
+	}
+	triggered := false
+	for k, in := range a.Inputs {
+		if from := rates[in.Agent]; !a.Shape.Inputs[k].Delayed {
+			r, triggered = rate{max(r.likely, from.likely), max(r.known, from.known)}, true
+		}
+	}
+	if !triggered {
+		r.likely = guessedRate
+	}
+	return r
+}
