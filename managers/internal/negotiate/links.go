@@ -15,12 +15,13 @@ type link struct {
 	base, use float64
 	trail     map[string]float64
 	// load is what the neighbour said when it was last heard.
-	load  Load
-	heard time.Time
-	// If the neighbour is retiring the link, it is asked about it at askAt.
+	load     Load
+	heard    time.Time
 	retiring bool
-	askAt    time.Time
-	asks     int
+	// If the neighbour is retiring the link, in the given renewal, it is asked about it at askAt.
+	renewal ID
+	askAt   time.Time
+	asks    int
 }
 
 func (l *link) has(class string) bool { return slices.Contains(l.Classes, class) }
@@ -85,7 +86,7 @@ func (n *Node) Connect(now time.Time, names ...string) Output {
 	n.begin(now)
 	for _, name := range names {
 		if n.free(name) {
-			n.dial(name)
+			n.dial(name, Message{})
 		}
 	}
 	return n.out
@@ -114,7 +115,7 @@ func (n *Node) Describe(now time.Time, classes []string, grades Grades) Output {
 	if grades != n.self.Grades || !slices.Equal(classes, n.self.Classes) {
 		n.self.Classes, n.self.Grades = slices.Clone(classes), grades
 		for _, l := range n.links {
-			n.introduce(Connect, l.Name)
+			n.introduce(Connect, l.Name, Message{})
 		}
 	}
 	return n.out
@@ -165,17 +166,18 @@ func (n *Node) free(name string) bool {
 	return (f.name == "" || f.lost != nil) && !slices.ContainsFunc(n.dialled, func(d dial) bool { return d.name == name })
 }
 
-func (n *Node) dial(name string) {
+func (n *Node) dial(name string, m Message) {
 	n.dialled = append(n.dialled, dial{name, n.after(n.settings.Patience)})
-	n.introduce(Connect, name)
+	n.introduce(Connect, name, m)
 }
 
 func (n *Node) hangUp(name string) {
 	n.dialled = slices.DeleteFunc(n.dialled, func(d dial) bool { return d.name == name })
 }
 
-func (n *Node) introduce(kind Kind, to string) {
-	n.send(kind, to, Message{Profiles: []Profile{n.self}})
+func (n *Node) introduce(kind Kind, to string, m Message) {
+	m.Profiles = []Profile{n.self}
+	n.send(kind, to, m)
 }
 
 // topUp asks random members for the links that the node lacks.
@@ -186,7 +188,7 @@ func (n *Node) topUp() {
 	}
 	for _, i := range n.random.Perm(len(n.members)) {
 		if name := n.members[i]; lacking > 0 && n.free(name) {
-			n.dial(name)
+			n.dial(name, Message{})
 			lacking--
 		}
 	}
@@ -213,14 +215,10 @@ func (n *Node) onConnect(m *Message) {
 	}
 	l.Profile = m.Profiles[0]
 	l.Depth = m.Load.Depth
-	switch {
-	case m.Kind == Connect:
-		if n.renewal.old == m.From {
-			n.renewal, l.retiring = renewal{}, false
-		}
-		n.introduce(Connected, m.From)
-	case n.renewal.old != m.From:
-		l.retiring = false
+	if m.Kind == Connect {
+		n.introduce(Connected, m.From, Message{ID: n.vouch(l, m)})
+	} else {
+		n.onVouched(l, m.ID)
 	}
 }
 
@@ -250,7 +248,7 @@ func (n *Node) tendLinks() {
 		}
 		l.asks++
 		l.askAt = n.after(n.settings.Patience)
-		n.introduce(Connect, l.Name)
+		n.introduce(Connect, l.Name, Message{ID: l.renewal})
 		return l.asks > maxAsks
 	})
 	n.topUp()

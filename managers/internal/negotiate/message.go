@@ -62,6 +62,7 @@ type Message struct {
 	// Load is the sender's. Only hybrid tells it.
 	Load Load
 
+	// ID names the request, or for upkeep the renewal.
 	ID  ID
 	Job Job
 	// Hops is how far the request has travelled, and Left what remains of its time to live.
@@ -69,7 +70,8 @@ type Message struct {
 	Left time.Duration
 	// Path is the way back, with the origin first. Visited holds all nodes that a hybrid ant has tried.
 	Path, Visited []string
-	// Via is the first hop of a flood. Budget is how many more messages a bounded one may cause.
+	// Via is the first hop of a flood, or the neighbour that has named the receiver as an heir.
+	// Budget is how many more messages a bounded flood may cause.
 	Via    string
 	Budget int
 

@@ -32,6 +32,8 @@ type Node struct {
 	dialled []dial
 	former  []former
 	renewal renewal
+	// spared is the neighbour that could not be replaced last time.
+	spared string
 
 	evaporateAt, renewAt time.Time
 }
@@ -86,6 +88,10 @@ func (n *Node) Tick(now time.Time) Output {
 func (n *Node) Handle(now time.Time, m Message) Output {
 	n.begin(now)
 	if n.settings.Strategy == None {
+		// Without a refusal, the peer would soon ask again.
+		if m.Kind == Connect {
+			n.send(Disconnect, m.From, Message{})
+		}
 		return n.out
 	}
 	if !n.sensible(&m) {
@@ -165,6 +171,11 @@ func (n *Node) load() Load {
 	}
 	load.Share = max(load.Share, 0)
 	return load
+}
+
+func (n *Node) newID() ID {
+	n.serial++
+	return ID{n.self.Name, n.serial}
 }
 
 func (n *Node) report(o Outcome) { n.out.Outcomes = append(n.out.Outcomes, o) }

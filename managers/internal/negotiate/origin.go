@@ -30,8 +30,7 @@ func (n *Node) Offer(now time.Time, job Job) (ID, Output) {
 	if job.TTL <= 0 {
 		job.TTL = n.settings.TTL
 	}
-	n.serial++
-	r := &request{id: ID{n.self.Name, n.serial}, job: job, expires: now.Add(job.TTL)}
+	r := &request{id: n.newID(), job: job, expires: now.Add(job.TTL)}
 	switch {
 	case n.settings.Strategy == None:
 		n.end(r, GivenUp)
