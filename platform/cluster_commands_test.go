@@ -19,6 +19,7 @@ func TestClusterCommands(t *testing.T) {
 	}{
 		{"apply", applyChangesWhatDiffers},
 		{"wrong model", wrongModelChangesNothing},
+		{"plan", planChangesNothing},
 		{"placement", agentsGoWhereTheyCan},
 		{"from any node", anyNodeAnswers},
 		{"move", watchFollowsMove},

@@ -34,7 +34,7 @@ func readOutline(text []byte) (*outline, *Error) {
 		return nil, err
 	}
 	if root == len(text) {
-		return nil, errorAt(text, 0, "the file is empty; it needs a <model> element")
+		return nil, errorAt(text, 0, "the file is empty; it needs a root element")
 	}
 	o := new(outline)
 	end, err := o.scan(text, root)
