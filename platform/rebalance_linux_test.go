@@ -147,10 +147,10 @@ func testRelief(t *testing.T, strategy string) {
 		b := s.Node("b")
 		return len(s.Moves) > 0 && b.Usage != nil && b.Load.CPU < b.Capacity.CPU
 	})
-	if took := time.Since(raised); took > 15*time.Second {
-		t.Errorf("relief took %v", took)
-	} else {
-		t.Logf("relief took %v: %s", took, s.Agent(costly).Reason)
+	// On a busy machine, status alone can take seconds, so it is the move's own time that counts.
+	took := s.Moves[0].Time.Sub(raised)
+	if t.Logf("the move came after %v, and status showed the relief after %v", took, time.Since(raised)); took > 15*time.Second {
+		t.Error("that is too late")
 	}
 	wantMatch(t, s.Agent(costly).Reason, `^node b needed \d+% of its cpu, and `+strategy+` found node c in \d hops?$`)
 	for _, act := range []string{"cfp", "propose"} {

@@ -16,7 +16,7 @@ const (
 	large = 0.05
 	// A load that exceeds its peak by the ratio rising has not found its level, and gets climbTime more.
 	rising    = 1.05
-	climbTime = 3 * time.Second
+	climbTime = 2 * time.Second
 	// alike is the ratio within which two needs count as the same.
 	alike = 1.25
 	// After a refusal, such an agent is not offered for a pause that doubles between these bounds.

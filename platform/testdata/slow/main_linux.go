@@ -20,10 +20,25 @@ func main() {
 	cli.Main(append(classes.All, agents.Define[Burn]("burn", "Works at each step, and checks that its input counts up by one."))...)
 }
 
-// core is the machine's only one.
-var core sync.Mutex
+// core is the slow machine's only one. It keeps a schedule of its own, so that the delays of a busy
+// real machine do not add up.
+var core struct {
+	sync.Mutex
+	free time.Time
+}
 
-// Burn spends CPU time, and then keeps the core for as long as the slow machine would have needed.
+// book returns when the core finishes some work that is due at a time.
+func book(due time.Time, work time.Duration) time.Time {
+	core.Lock()
+	defer core.Unlock()
+	if due.After(core.free) {
+		core.free = due
+	}
+	core.free = core.free.Add(work)
+	return core.free
+}
+
+// Burn spends CPU time, and then waits until the slow machine would have finished.
 type Burn struct {
 	Work time.Duration `param:"work" doc:"The CPU time of a step."`
 
@@ -45,10 +60,8 @@ func (b *Burn) Start(agents.Env) (err error) {
 	return err
 }
 
-func (b *Burn) Step(agents.Tick) error {
-	core.Lock()
-	defer core.Unlock()
-	done := time.Now().Add(time.Duration(float64(b.Work) / b.share))
+func (b *Burn) Step(tick agents.Tick) error {
+	done := book(tick.Time(), time.Duration(float64(b.Work)/b.share))
 	runtime.LockOSThread()
 	for began, spent := threadTime(), time.Duration(0); spent < b.Work; {
 		spent = threadTime() - began
