@@ -133,7 +133,15 @@ func solved(t testing.TB, p *Problem, how contract.Planning, solver string, effo
 	return s
 }
 
+// slow leaves a test out of short runs. The race detector has nothing to find in this package.
+func slow(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it only calculates")
+	}
+}
+
 func TestExactEqualsBruteForce(t *testing.T) {
+	slow(t)
 	t.Parallel()
 	var binds, lacks [resources]int
 	for seed := range *cases {
@@ -164,10 +172,8 @@ func TestExactEqualsBruteForce(t *testing.T) {
 }
 
 func TestBatComesWithinTwoPercentOfExact(t *testing.T) {
+	slow(t)
 	n, fitted := *cases/6, 0
-	if testing.Short() {
-		n = 3
-	}
 	for seed := range n {
 		p, how := smallProblem(seed, 11+seed%4, 5)
 		l := newLayout(p, how.TrafficWeight)
@@ -189,6 +195,7 @@ func largeProblem(agents, nodes int) *Problem {
 }
 
 func TestBatBeatsTheBaselinesAndRepeatsItself(t *testing.T) {
+	slow(t)
 	p, how := largeProblem(1000, 50), contract.DefaultPlanning
 	s := solved(t, p, how, contract.Auto, Brisk)
 	if again := solved(t, p, how, contract.Bat, Brisk); s.Misfit != nil || !slices.Equal(s.Nodes, again.Nodes) {
