@@ -8,7 +8,7 @@ import (
 )
 
 const (
-	trials     = 16
+	trials     = 64
 	trialSteps = 100_000
 	// stepOperations is the work in one step of a trial: three shifts, and three exclusive ors.
 	stepOperations = 6

@@ -67,7 +67,7 @@ type Own struct {
 	Traffic Traffic
 }
 
-// New calibrates the machine, which takes a few milliseconds. The node talks to others at host.
+// New calibrates the machine, which takes some 20 ms. The node talks to others at host.
 func New(caps Caps, host string) *Meter {
 	m := &Meter{Speed: calibrate(), caps: caps, group: findGroup("/"), link: findLink(host), spent: map[int]float64{}}
 	m.cores = m.group.cores(float64(runtime.NumCPU()))
