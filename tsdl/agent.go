@@ -23,6 +23,7 @@ const (
 // An agentElement is what the XML attributes of an agent say.
 type agentElement struct {
 	Agent
+	spread
 	period time.Duration
 }
 
@@ -121,7 +122,10 @@ func (p *parser) addAgent(e *xmlfile.Element, d draft, r *repetition) {
 	a.Class, a.Container = p.intern(a.Class), p.intern(a.Container)
 	p.claimName(e, a.Name)
 
-	d.copy, d.declaration = r.index, declaration{class: a.Class, files: p.file.files, period: a.period}
+	if d.spread = p.readSpread(e, &a); a.shards > 0 {
+		p.inputCount += a.shards * (len(e.Children) + 1) // which also bounds the shards of all agents
+	}
+	d.copy, d.declaration = r.index, declaration{key: a.key, class: a.Class, files: p.file.files, period: a.period}
 	if p.opts.Files != nil {
 		d.node = a.Container
 	}

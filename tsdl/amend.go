@@ -1,6 +1,7 @@
 package tsdl
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -29,25 +30,42 @@ func Amend(m *Model, agent string, params []agents.Param, classes Catalogue) (*M
 	if !found {
 		return nil, fmt.Errorf("model %s has no agent %q%v", m.Name, agent, hint{word: agent, valid: agentNames(ownAgents(m.Agents))})
 	}
-	a := m.Agents[i]
-	info := classes.Class(a.Class)
+	agent = cmp.Or(m.Agents[i].Of, agent)
+	info := classes.Class(m.Agents[i].Class)
 	if info == nil {
-		return nil, fmt.Errorf("agent %q: unknown class %q", agent, a.Class)
-	}
-	var err error
-	if a.Params, err = mergeParams(info, a.Params, params); err == nil {
-		a.Shape, err = reshape(classes, info, a.Params, a.Shape)
-	}
-	if err == nil {
-		err = m.checkUnwritten(a.Shape)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("agent %q: %w", agent, err)
+		return nil, fmt.Errorf("agent %q: unknown class %q", agent, m.Agents[i].Class)
 	}
 	amended := *m
 	amended.Agents = slices.Clone(m.Agents)
-	amended.Agents[i] = a
+	for j := range amended.Agents {
+		if a := &amended.Agents[j]; (a.Name == agent || a.Of == agent) && a.Role != host.Packer {
+			if err := m.amend(a, info, params, classes); err != nil {
+				return nil, fmt.Errorf("agent %q: %w", agent, err)
+			}
+		}
+	}
 	return &amended, nil
+}
+
+func (m *Model) amend(a *Agent, info *host.Info, params []agents.Param, classes Catalogue) (err error) {
+	shape := &a.Shape // the one that its class sees
+	switch {
+	case a.Keyed != nil:
+		a.Keyed = new(*a.Keyed)
+		shape = &a.Keyed.Shape
+	case a.Tasks != nil:
+		a.Tasks = new(*a.Tasks)
+		shape = &a.Tasks.Shape
+	case a.Role == host.Merger:
+		shape = nil
+	}
+	if a.Params, err = mergeParams(info, a.Params, params); err != nil || shape == nil {
+		return err
+	}
+	if *shape, err = reshape(classes, info, a.Params, *shape); err != nil {
+		return err
+	}
+	return m.checkUnwritten(*shape)
 }
 
 func mergeParams(info *host.Info, old, changes []agents.Param) ([]agents.Param, error) {

@@ -164,12 +164,13 @@ func (c *checker) typeOf(in Input) agents.Type {
 	return c.agents[in.Agent].Shape.Attributes[in.Attribute].Type
 }
 
-// typeWires passes the producers' types to a class that takes any inputs. It reports whether all
+// typeWires passes the producers' types to a key, and to a class that takes any inputs. It reports whether all
 // the agent's inputs have a type.
 func (b binder) typeWires(i int) bool {
 	d, known := &b.drafts[i], true
-	if takesAny(d.declared.info.Inputs) {
-		for j, in := range b.agents[i].Inputs {
+	all := takesAny(d.declared.info.Inputs)
+	for j, in := range b.agents[i].Inputs {
+		if all || d.key != "" && !d.faulty && j == len(d.wires)-1 {
 			d.wires[j].Type = b.typeOf(in)
 			known = known && d.wires[j].Type != agents.Unknown
 		}
@@ -196,9 +197,16 @@ func (b binder) ask(i int, loop bool) bound {
 		for _, w := range d.wires {
 			shape.Inputs = append(shape.Inputs, w.Binding)
 		}
-		answer.shape = &shape
+		if answer.shape = &shape; d.key != "" {
+			answer.shape = withoutKey(&shape)
+		}
 		if d.declared.info.Binds {
-			answer = bindShape(b.classes, d.class, d.params.params, &shape)
+			answer = bindShape(b.classes, d.class, d.params.params, answer.shape)
+		}
+		if own := answer.shape; d.key != "" {
+			key := shape.Inputs[len(shape.Inputs)-1]
+			own.Inputs = append(slices.Clip(own.Inputs), key)
+			own.Attributes = append(slices.Clip(own.Attributes), agents.Attribute{Name: d.key, Type: key.Type})
 		}
 		b.answers[question] = answer
 	}

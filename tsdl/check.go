@@ -19,18 +19,19 @@ func Check(src *Source, classes Catalogue) (*Model, error) {
 		Source: src, classes: classes, agents: src.model.Agents,
 		matches: map[string]*match{}, values: map[typedText]*agents.Value{},
 	}
-	for _, phase := range []func(){c.declare, c.addStandIns, c.countInputs, c.connect, c.typeStandIns, c.openLoops, c.bind, c.checkFiles} {
+	for _, phase := range []func(){c.declare, c.addStandIns, c.countInputs, c.connect, c.typeStandIns, c.openLoops, c.bind, c.checkFiles, c.checkSpreads} {
 		if !c.refused {
 			phase()
 		}
 	}
 	model := src.model
-	src.model, src.drafts, src.names = Model{}, nil, nil
+	defer func() { src.model, src.drafts, src.names = Model{}, nil, nil }()
 	if err := src.report.err(src.files); err != nil {
 		return nil, err
 	}
 	model.markRead()
 	model.Origin = model.earliestRow()
+	c.split(&model)
 	return &model, nil
 }
 

@@ -19,7 +19,7 @@ type wire struct {
 	from *inputDraft
 }
 
-// connect turns every agent's input elements into Inputs and wires.
+// connect turns every agent's input elements into Inputs and wires. A key comes last.
 func (c *checker) connect() {
 	for i := range c.drafts {
 		d := &c.drafts[i]
@@ -36,10 +36,19 @@ func (c *checker) connect() {
 				}
 			}
 		}
+		var key Input
+		var keyWire wire
+		keyed := d.key != "" && d.declared != nil
+		if keyed {
+			key, keyWire, keyed = c.takeKey(i, all)
+		}
 		if all {
 			c.checkLabels(i)
-		} else {
+		} else if keyed || d.key == "" {
 			c.assignPorts(i, d.declared.info.Inputs)
+		}
+		if keyed {
+			c.agents[i].Inputs, d.wires = append(c.agents[i].Inputs, key), append(d.wires, keyWire)
 		}
 	}
 }

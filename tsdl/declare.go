@@ -91,6 +91,9 @@ func (c *checker) ask(q declaration) *declared {
 	if d.shape.Traits.Has(agents.SelfTimed) && !q.ownPeriod {
 		d.shape.Period = 0
 	}
+	if q.key != "" {
+		d.declareKey(q.key)
+	}
 	return d
 }
 

@@ -35,6 +35,14 @@ var agentAttributes = table[agentElement]{
 	optional("cpu", amount, func(a *agentElement) *float64 { return &a.CPU }, "An estimate of the operations that a step takes, for planning."),
 	optional("memory", amount, func(a *agentElement) *float64 { return &a.Memory }, "An estimate of the bytes that it holds, for planning."),
 	optional("bytes", amount, func(a *agentElement) *float64 { return &a.Bytes }, "An estimate of the bytes that it writes in a step, for planning."),
+	optional("key", someText, func(a *agentElement) *string { return &a.key }, "The label of the input that is a key. The agent has one instance for each of its values."),
+	optional("keys", words, func(a *agentElement) *[]string { return &a.keys }, "Keys that have an instance from the start, and are never evicted."),
+	optional("max-keys", between(1, maxKeys), func(a *agentElement) *int { return &a.maxKeys }, "Beyond this many keys, the least recently used is evicted. The default is 100000."),
+	optional("idle", someDuration, func(a *agentElement) *time.Duration { return &a.idle }, "A key that has had no sample for this long is evicted."),
+	optional("shards", between(1, maxShards), func(a *agentElement) *int { return &a.shards }, "Splits the keys into parts that are placed separately."),
+	optional("mode", modeKind, func(a *agentElement) *bool { return &a.task }, `With "task", each step may run on any core or node.`),
+	optional("queue", between(0, maxQueue), func(a *agentElement) *int { return &a.queue }, "Beyond this many waiting tasks, they are offered to other nodes. The default is 10."),
+	optional("ttl", someDuration, func(a *agentElement) *time.Duration { return &a.ttl }, "How long the search for another node may take. The default is 5s."),
 }
 
 var repeatAttributes = table[repetition]{

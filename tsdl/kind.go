@@ -55,6 +55,7 @@ var (
 	period       = kind[time.Duration]{form{pattern: durationPattern, choices: []string{"event"}}, parsePeriod}
 	boolean      = oneOf([]string{"true", "false"}, true, false)
 	clockKind    = oneOf([]string{"real", "virtual"}, false, true)
+	modeKind     = oneOf([]string{"step", "task"}, false, true)
 	policy       = oneOf([]string{"restart", "resume", "stop", "escalate"}, lane.Restart, lane.Resume, lane.Stop, lane.Escalate)
 )
 
@@ -64,6 +65,16 @@ func oneOf[V any](choices []string, values ...V) kind[V] {
 			return values[i], nil
 		}
 		return value, fmt.Errorf("unknown value %q%v", text, hint{text, slices.Values(choices), "the choices are"})
+	}}
+}
+
+func between(least, most int) kind[int] {
+	return kind[int]{natural.form, func(text string) (int, error) {
+		n, err := strconv.Atoi(text)
+		if err != nil || n < least || n > most {
+			return 0, fmt.Errorf("%q is not a whole number from %d to %d", text, least, most)
+		}
+		return n, nil
 	}}
 }
 

@@ -2,6 +2,9 @@ package tsdl
 
 // Limits on a model. Those after maxValue stop a small file from asking for endless work.
 const (
+	maxKeys         = 10_000_000
+	maxShards       = 1024
+	maxQueue        = 10_000
 	maxText         = 64 << 20
 	maxAgents       = 1_000_000
 	maxIncludeDepth = 32

@@ -62,6 +62,23 @@ type Agent struct {
 	Inputs []Input
 	// Shape holds the period, traits and attributes. Agents that are alike may share one.
 	Shape *agents.Shape
+
+	// An agent with shards or tasks runs as parts that come just before it: its shards AGENT#0 and
+	// so on, or its packer AGENT#in. Of names that agent, which itself has the role of their merger.
+	Of   string
+	Role host.Role
+	// Keyed is nil unless it holds an instance for each key.
+	Keyed *host.Keyed
+	// Tasks is nil unless it is the merger of tasks. Its one input brings them, and it needs their results.
+	Tasks *Tasks
+}
+
+// Tasks describes the tasks of an agent, which have its class and parameters.
+type Tasks struct {
+	Shape *agents.Shape
+	// Beyond Queue waiting tasks, they are offered to other nodes for TTL.
+	Queue int
+	TTL   time.Duration
 }
 
 // An Input connects one attribute to an agent.
@@ -70,6 +87,8 @@ type Input struct {
 	Agent, Attribute int
 	// Opened says that the input is delayed because a loop was opened there.
 	Opened bool
+	// Silent says that it triggers nothing, because it is the key to other inputs.
+	Silent bool
 	// Initial and Fallback are nil, or of the input's type.
 	Initial, Fallback *agents.Value
 	// MaxAge is zero if the value never grows stale by age.

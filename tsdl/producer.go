@@ -108,7 +108,13 @@ func (c *checker) reportUnknownAgent(at site, name string) {
 func (c *checker) attributes(reader int, in *inputDraft, producer int, all bool) (from, to int) {
 	name, shape, at := c.agents[producer].Name, c.agents[producer].Shape, c.site(reader, in.at)
 	certain, wanted := c.drafts[producer].declared.certain(), in.attribute
+	if wanted == "" && in.as != "" && in.as == c.drafts[reader].key && findAttribute(shape, in.as) >= 0 {
+		wanted = in.as
+	}
 	if n := len(shape.Attributes); wanted == "" {
+		if c.drafts[producer].key != "" && !all && n == 2 { // the other one is its key
+			n = 1
+		}
 		if certain && n > 0 && (all || n == 1) && !c.drafts[producer].declared.inferred {
 			return 0, n
 		}

@@ -81,6 +81,8 @@ func (s *Source) refuse(at site, format string, args ...any) {
 type draft struct {
 	declaration
 	copy int
+	// spread is nil for an agent without a key or tasks.
+	spread *spread
 	// paramAt has the position of each parameter.
 	paramAt []xmlfile.Position
 	inputs  []inputDraft
@@ -97,7 +99,7 @@ type draft struct {
 // A declaration is all that Declare depends on. Agents with equal ones share the answer.
 type declaration struct {
 	class     string
-	node      string
+	node, key string
 	params    *paramList
 	files     *agents.Files
 	period    time.Duration

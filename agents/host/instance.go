@@ -26,6 +26,8 @@ type Run struct {
 	Durable bool
 	// Checkpoint is the interval between checkpoints.
 	Checkpoint time.Duration
+	// Rounds says that the run is in virtual time and has keyed agents.
+	Rounds bool
 }
 
 // A Spec says how to make one agent.
@@ -38,6 +40,11 @@ type Spec struct {
 	State []byte
 	// Replay is the answer to [agents.Env.Replays].
 	Replay bool
+	Role   Role
+	// Keyed is nil for an agent without a key. Keys holds the changes of its instances that go
+	// with State, oldest first.
+	Keyed *Keyed
+	Keys  [][]byte
 }
 
 // An Instance is one agent with the cells of its attributes. One goroutine uses it at a time.
@@ -54,6 +61,8 @@ type Instance struct {
 	run     *Run
 	log     *slog.Logger
 	started bool
+	// warned says that the log has been told of state that did not fit.
+	warned bool
 	signals
 }
 
@@ -71,6 +80,18 @@ var unconnected = func() (cells [agents.Floats + 1]cell.Cell) {
 // Start makes an agent, restores its state and starts it. If it returns an instance together with
 // an error, [Instance.Restart] can try again.
 func (c *Catalogue) Start(run *Run, spec Spec, log *slog.Logger) (*Instance, error) {
+	in, err := c.Mould(run, spec, log)
+	if err != nil {
+		return nil, err
+	}
+	if err = in.start(); in.Agent == nil {
+		return nil, err
+	}
+	return in, err
+}
+
+// Mould returns an instance without an agent, for [Instance.Cast].
+func (c *Catalogue) Mould(run *Run, spec Spec, log *slog.Logger) (*Instance, error) {
 	class := c.classes[spec.Class]
 	if class == nil {
 		return nil, fmt.Errorf("unknown class %q", spec.Class)
@@ -80,11 +101,7 @@ func (c *Catalogue) Start(run *Run, spec Spec, log *slog.Logger) (*Instance, err
 	for i, a := range spec.Shape.Attributes {
 		in.Cells[i] = cell.Cell{Kind: uint8(a.Type), Flags: cell.Missing}
 	}
-	err := in.start()
-	if in.Agent == nil {
-		return nil, err
-	}
-	return in, err
+	return in, nil
 }
 
 // Running reports whether the agent has started, and has not been closed since.
@@ -99,33 +116,43 @@ func (in *Instance) Restart(saved []byte) error {
 }
 
 func (in *Instance) start() error {
+	agent, err := in.Cast(in.Spec.State)
+	if agent != nil {
+		in.Agent = agent
+	}
+	if starter, ok := agent.(agents.Starter); ok && err == nil {
+		if err = Guard(func() error { return starter.Start(env{in}) }); err != nil {
+			err = in.Conceal(err)
+		}
+	}
+	in.started = err == nil
+	return err
+}
+
+// Cast makes an agent in the given state, and does not start it. It writes the instance's cells, and
+// reads what Inputs were connected to. The agent is nil if the class does not fit the shape.
+func (in *Instance) Cast(saved []byte) (agents.Agent, error) {
 	agent := in.class.new()
 	root := reflect.ValueOf(agent).Elem()
 	if err := in.connect(root); err != nil {
-		return err
+		return nil, err
 	}
-	in.Agent = agent
 	if problems := in.class.setParams(agent, in.Spec.Params, true); len(problems) > 0 {
-		return in.Conceal(problems[0])
+		return agent, in.Conceal(problems[0])
 	}
 	var reset []string
 	err := Guard(func() (err error) {
-		reset, err = state.Restore(root, in.class.state, in.Spec.State)
+		reset, err = state.Restore(root, in.class.state, saved)
 		return err
 	})
 	if err != nil {
-		return fmt.Errorf("restore state: %w", err)
+		return agent, fmt.Errorf("restore state: %w", err)
 	}
-	if len(reset) > 0 {
+	if len(reset) > 0 && !in.warned {
+		in.warned = true
 		env{in}.Log().Warn("state fields start afresh, because their types have changed", "fields", reset)
 	}
-	if starter, ok := agent.(agents.Starter); ok {
-		if err := Guard(func() error { return starter.Start(env{in}) }); err != nil {
-			return in.Conceal(err)
-		}
-	}
-	in.started = true
-	return nil
+	return agent, nil
 }
 
 // connect points the struct's attributes at the cells, and its inputs at what they read before.
@@ -190,13 +217,16 @@ func makeSlice(field reflect.Value, n int) reflect.Value {
 }
 
 // Save encodes the agent's state fields.
-func (in *Instance) Save() ([]byte, error) {
-	if saver, ok := in.Agent.(agents.Saver); ok {
+func (in *Instance) Save() ([]byte, error) { return in.AppendState(nil, in.Agent) }
+
+// AppendState adds the state fields of an agent of the instance's class to b, unless it has none.
+func (in *Instance) AppendState(b []byte, agent agents.Agent) ([]byte, error) {
+	if saver, ok := agent.(agents.Saver); ok {
 		if err := Guard(saver.Save); err != nil {
 			return nil, err
 		}
 	}
-	return state.Save(reflect.ValueOf(in.Agent).Elem(), in.class.state)
+	return state.Append(b, reflect.ValueOf(agent).Elem(), in.class.state)
 }
 
 // Close ends the agent, if it is running. The argument is the answer to [agents.Env.Continues].
@@ -206,11 +236,16 @@ func (in *Instance) Close(continues bool) error {
 	}
 	in.started = false
 	in.continues.Store(continues)
+	return in.Dismiss(in.Agent)
+}
+
+// Dismiss flushes and closes an agent of the instance's class.
+func (in *Instance) Dismiss(agent agents.Agent) error {
 	var errs []error
-	if flusher, ok := in.Agent.(agents.Flusher); ok {
+	if flusher, ok := agent.(agents.Flusher); ok {
 		errs = append(errs, Guard(flusher.Flush))
 	}
-	if closer, ok := in.Agent.(agents.Closer); ok {
+	if closer, ok := agent.(agents.Closer); ok {
 		errs = append(errs, Guard(closer.Close))
 	}
 	for _, err := range errs {

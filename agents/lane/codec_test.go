@@ -26,9 +26,9 @@ var (
 		{Attribute: "none", Lost: true},
 	}
 	someSnapshot = &Snapshot{
-		Class: "pid", State: []byte{1, 2}, Attributes: someReadings, Position: Position{Instant{5, 1}, math.MaxUint64},
+		Class: "pid", State: []byte{1, 2}, Attributes: someReadings, Position: Position{Instant{Time: 5, Index: 1}, math.MaxUint64},
 		Inputs: []Seen{{"sensor", Position{At: Dawn}, someReadings[1]}}, Last: -3,
-		Tick: Instant{Time: 6}, Timer: Never, Wake: Instant{5, 2}, Period: time.Second, Stopped: true, Counters: Counters{1, 2, 3, 4, 5, 6, 7},
+		Tick: Instant{Time: 6}, Timer: Never, Wake: Instant{Time: 5, Index: 2}, Period: time.Second, Stopped: true, Counters: Counters{1, 2, 3, 4, 5, 6, 7},
 	}
 	someAttributes = []agents.Attribute{
 		{Name: "x", Type: agents.Float}, {Name: "n", Type: agents.Int}, {Name: "on", Type: agents.Bool},
@@ -38,7 +38,7 @@ var (
 
 // someChunk holds a quiet sample of all attributes, one of n, and a lost one of note.
 func someChunk() Chunk {
-	c := Chunk{First: Instant{60, 0}, Last: Instant{70, 1}, Seq: 9, Count: 3, Layout: Layout(someAttributes)}
+	c := Chunk{First: Instant{Time: 60, Index: 0}, Last: Instant{Time: 70, Index: 1}, Seq: 9, Count: 3, Layout: Layout(someAttributes)}
 	cells := emptyCells(someAttributes)
 	for i := range cells {
 		someReadings[i].restore(&cells[i])

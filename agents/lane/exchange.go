@@ -1,45 +1,27 @@
 package lane
 
 import (
-	"math"
 	"time"
 
 	"github.com/tsdlplatform/tsdl-platform/agents/host"
+	"github.com/tsdlplatform/tsdl-platform/agents/internal/instant"
 )
 
 // An Instant is a time, in Unix nanoseconds, and an index within that time.
-type Instant struct{ Time, Index int64 }
+type Instant = instant.Instant
 
 var (
 	// Dawn is before every instant of a run.
-	Dawn = Instant{Time: math.MinInt64}
+	Dawn = instant.Dawn
 	// Never is after every instant of a run.
-	Never = Instant{Time: math.MaxInt64}
+	Never = instant.Never
 )
 
-// Before reports whether a is earlier than b.
-func (a Instant) Before(b Instant) bool {
-	return a.Time < b.Time || a.Time == b.Time && a.Index < b.Index
-}
-
-// Next returns the instant that directly follows a.
-func (a Instant) Next() Instant { return Instant{a.Time, a.Index + 1} }
-
 // Min returns the earlier of two instants.
-func Min(a, b Instant) Instant {
-	if b.Before(a) {
-		return b
-	}
-	return a
-}
+func Min(a, b Instant) Instant { return instant.Min(a, b) }
 
 // Max returns the later of two instants.
-func Max(a, b Instant) Instant {
-	if a.Before(b) {
-		return b
-	}
-	return a
-}
+func Max(a, b Instant) Instant { return instant.Max(a, b) }
 
 // A Position is a place in one agent's samples. Instants find repeats, and numbers count gaps.
 type Position struct {
@@ -146,6 +128,8 @@ type Response struct {
 	Reports         []Report
 	// Snapshots holds one encoded [Snapshot] for each member.
 	Snapshots [][]byte
+	// Changes go with the snapshots, and come only once.
+	Changes []Changes
 	// Replies holds one answer for each piece of mail that was dealt with.
 	Replies []Mail
 	Costs   []Cost
@@ -198,4 +182,6 @@ type Report struct {
 	Files  []string
 	// Attributes is decoded by [DecodeReadings].
 	Attributes []byte
+	// Keys counts a keyed member's instances, and Evicted those that it has given up.
+	Keys, Evicted uint64
 }

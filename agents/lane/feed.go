@@ -6,16 +6,17 @@ import (
 	"time"
 
 	"github.com/tsdlplatform/tsdl-platform/agents/internal/cell"
+	"github.com/tsdlplatform/tsdl-platform/agents/internal/instant"
 	"github.com/tsdlplatform/tsdl-platform/agents/internal/wire"
 )
 
 // A feed mirrors an imported agent: its cells follow the samples as the lane reaches them.
 type feed struct {
 	source
-	layout  uint32
-	since   int64
-	wait    time.Duration
-	canWait bool
+	layout          uint32
+	since           int64
+	wait            time.Duration
+	canWait, strict bool
 	// node is negative if all readers are delayed.
 	node int
 
@@ -39,14 +40,14 @@ type feed struct {
 }
 
 func newFeed(plan *Import) *feed {
-	f := &feed{layout: Layout(plan.Attributes), since: plan.Since, wait: plan.Wait, canWait: plan.CanWait, node: -1, head: Never}
+	f := &feed{layout: Layout(plan.Attributes), since: plan.Since, wait: plan.Wait, canWait: plan.CanWait, strict: plan.Strict, node: -1, head: Never}
 	f.source = source{name: plan.Agent, attributes: plan.Attributes, cells: emptyCells(plan.Attributes), position: plan.After, mark: Dawn, feed: f}
 	return f
 }
 
 // earliest returns the earliest instant that the feed can still bring.
 func (f *feed) earliest() Instant {
-	if f.head != Never || f.unreachable {
+	if f.head != Never || f.unreachable && !f.strict {
 		return f.head
 	}
 	return f.mark
@@ -120,7 +121,7 @@ func (f *feed) readHead() bool {
 	if d := f.data.Data; len(d) > 10 && d[8] == 0 { // the first instant of its time
 		f.head, f.flags, f.data.Data = Instant{Time: int64(binary.LittleEndian.Uint64(d))}, d[9], d[10:]
 	} else {
-		f.head, f.flags = readInstant(&f.data), f.data.Byte()
+		f.head, f.flags = instant.Read(&f.data), f.data.Byte()
 	}
 	return true
 }

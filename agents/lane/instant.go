@@ -139,7 +139,7 @@ func (l *Lane) conclude(floor Instant) {
 		for _, f := range l.feeds {
 			switch until := later(l.end.Time, failoverWait); {
 			case len(f.readers) == 0:
-			case f.earliest().Before(l.end):
+			case f.earliest().Before(l.end) && (f.head != Never || !f.unreachable):
 				l.resp.Done = false
 			case f.unreachable && f.heard && f.mark.Before(l.end) && l.now < until:
 				l.resp.Done, l.resp.Due = false, until
@@ -224,7 +224,7 @@ func (l *Lane) announce(m *member) {
 	if n := &l.nodes[m.node]; !l.run.Virtual && m.over() && n.steps > 0 && l.reach.Time < n.last {
 		l.reach = Instant{Time: n.last + 1}
 	} else if next := m.nextEvent(); l.run.Virtual && next != Never && !m.over() {
-		l.reach = Max(l.reach, next)
+		l.reach = Max(l.reach, l.endOf(next))
 	}
 }
 

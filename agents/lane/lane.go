@@ -221,7 +221,7 @@ func (l *Lane) serve() {
 	l.deliver()
 	if l.save {
 		l.takeWakes()
-		l.save, l.resp.Saved, l.resp.Snapshots = false, true, l.snapshots()
+		l.save, l.resp.Saved, l.resp.Snapshots, l.resp.Changes = false, true, l.snapshots(), l.changes()
 	}
 	if l.report {
 		l.report, l.resp.Reported, l.resp.Reports = false, true, l.reports()

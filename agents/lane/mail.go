@@ -38,7 +38,7 @@ func (l *Lane) deliver() {
 	for _, letter := range l.mail {
 		m := &l.members[letter.Member]
 		l.enter(m)
-		letter.Message = m.in.Receive(letter.Message)
+		letter.Message = m.receive(letter.Message)
 		l.leave(m)
 		m.unflushed, l.resp.Due, l.resp.Replies = true, 0, append(l.resp.Replies, letter)
 	}

@@ -56,12 +56,14 @@ type member struct {
 	// guarded says that it has a timeout, and savesItself that it takes checkpoints for its own
 	// restarts. In virtual time those fall on a grid, so that results do not depend on speed.
 	guarded, savesItself bool
-	state                State
-	exported             bool
-	stopped              bool // failed for good
-	lost                 bool
-	unflushed            bool
-	slowSteps            uint8
+	// paced says that its agent is a pacer.
+	paced     bool
+	state     State
+	exported  bool
+	stopped   bool // failed for good
+	lost      bool
+	unflushed bool
+	slowSteps uint8
 	// reported is a digest of the last report.
 	reported uint64
 }
@@ -107,47 +109,12 @@ type input struct {
 	from *source
 	// cell is what the agent reads: the source's own cell, or that of the view.
 	cell      *cell.Cell
-	view      *view
+	view      *cell.View
 	attribute int32
 	// needs is Missing if the member cannot step without a value, and taints the flags that make
 	// its results stale.
 	needs, taints cell.Flags
 	delayed       bool
-}
-
-// A view is an input's own cell, for one that is delayed, converted or has options.
-type view struct {
-	cell              cell.Cell
-	of                *cell.Cell
-	initial, fallback *cell.Cell
-	maxAge            int64
-}
-
-// refresh brings the view up to date for a step at the given time.
-func (v *view) refresh(start, now int64) {
-	c, value := &v.cell, v.of
-	flags, time := value.Flags&(cell.Missing|cell.Stale|cell.Lost), value.Time
-	if flags&cell.Missing != 0 {
-		time = start
-		switch {
-		case v.initial != nil:
-			value, flags = v.initial, flags&^cell.Missing
-		case v.fallback != nil:
-			value, flags = v.fallback, flags&^cell.Missing|cell.Fallback
-		}
-	}
-	if v.maxAge > 0 && now-time > v.maxAge {
-		flags |= cell.Stale
-	}
-	if v.fallback != nil && flags&(cell.Stale|cell.Lost) != 0 {
-		value, flags = v.fallback, flags|cell.Fallback
-	}
-	c.Stamp, c.Time, c.Flags = v.of.Stamp, time, flags
-	if c.Kind == cell.Float {
-		c.Float = value.Number()
-		return
-	}
-	c.Int, c.Bool, c.Text, c.Floats = value.Int, value.Bool, value.Text, value.Floats
 }
 
 // setLost flags all of the source's values as lost, or as no longer so.

@@ -31,6 +31,13 @@ type Host interface {
 	Open(ctx context.Context, plan *Plan, wake func()) (Runner, error)
 }
 
+// A Worker is a [Host] that also runs tasks.
+type Worker interface {
+	// Work makes an agent, steps it once for each task that a packer wrote, and returns a result for
+	// each, which may be a failure. An error says that the worker is lost, or that ctx has ended.
+	Work(ctx context.Context, run host.Run, spec host.Spec, tasks [][]byte) (results [][]byte, err error)
+}
+
 // A Runner is an open lane.
 type Runner interface {
 	// Exchange takes in the request, steps as far as it may within a few milliseconds, and
@@ -117,6 +124,8 @@ type Input struct {
 	// Initial and Fallback are nil, or of the input's type.
 	Initial, Fallback *agents.Value
 	MaxAge            time.Duration
+	// Silent says that it triggers nothing, though it is not delayed.
+	Silent bool
 }
 
 // An Import is an agent whose samples reach the lane through a link.
@@ -130,4 +139,6 @@ type Import struct {
 	// Wait bounds, in real time, the wait for what the agent has for an instant.
 	Wait    time.Duration
 	CanWait bool
+	// Strict says that the wait goes on while the agent cannot be reached.
+	Strict bool
 }

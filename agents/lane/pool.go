@@ -9,6 +9,8 @@ import (
 
 	"github.com/tsdlplatform/tsdl-platform/agents"
 	"github.com/tsdlplatform/tsdl-platform/agents/host"
+	"github.com/tsdlplatform/tsdl-platform/agents/internal/batch"
+	"github.com/tsdlplatform/tsdl-platform/agents/internal/keyed"
 )
 
 // A Pool is the [Host] of the agents in this process.
@@ -39,7 +41,7 @@ func (p *Pool) Start(ctx context.Context, run host.Run, specs []host.Spec) ([]Fa
 		if err := ctx.Err(); err != nil {
 			return failures, err
 		}
-		in, err := p.classes.Start(&r.run, spec, r.log)
+		in, err := p.start(r, spec)
 		if err != nil {
 			_, fatal := errors.AsType[agents.FatalError](err)
 			failures = append(failures, Failure{Agent: spec.Name, Message: err.Error(), Fatal: fatal})
@@ -49,6 +51,30 @@ func (p *Pool) Start(ctx context.Context, run host.Run, specs []host.Spec) ([]Fa
 		}
 	}
 	return failures, nil
+}
+
+// start makes an agent of its class, or the stand-in that its role and its key call for.
+func (p *Pool) start(r *pooledRun, spec host.Spec) (in *host.Instance, err error) {
+	classes := p.classes
+	switch spec.Role {
+	case host.Merger:
+		classes, err = host.NewCatalogue(batch.Merger(spec.Class))
+	case host.Packer:
+		classes, err = host.NewCatalogue(batch.Packer(spec.Class))
+	}
+	if err == nil && spec.Keyed != nil {
+		classes, err = keyed.Wrap(classes, &r.run, spec, r.log)
+	}
+	if err != nil {
+		return nil, err
+	}
+	spec.Keys = nil
+	return classes.Start(&r.run, spec, r.log)
+}
+
+// Work implements [Worker].
+func (p *Pool) Work(ctx context.Context, run host.Run, spec host.Spec, tasks [][]byte) ([][]byte, error) {
+	return batch.Work(ctx, p.classes, &run, spec, p.log.With("model", run.Model), tasks)
 }
 
 func (p *Pool) run(run host.Run) *pooledRun {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/tsdlplatform/tsdl-platform/agents"
 	"github.com/tsdlplatform/tsdl-platform/agents/internal/cell"
+	"github.com/tsdlplatform/tsdl-platform/agents/internal/port"
 	"github.com/tsdlplatform/tsdl-platform/agents/internal/wire"
 )
 
@@ -45,15 +46,15 @@ func readReadings(r *wire.Reader) []Reading {
 func appendReading(b []byte, reading *Reading) []byte {
 	b = binary.AppendVarint(wire.AppendBytes(b, reading.Attribute), reading.Time)
 	b = wire.AppendBool(wire.AppendBool(b, reading.Stale), reading.Lost)
-	c := cellOf(&reading.Value)
-	return appendValue(append(b, c.Kind), &c)
+	c := port.CellOf(&reading.Value)
+	return cell.AppendValue(append(b, c.Kind), &c)
 }
 
 func readReading(r *wire.Reader) Reading {
 	reading := Reading{Attribute: r.Text(), Time: r.Int(), Stale: r.Bool(), Lost: r.Bool()}
 	c := cell.Cell{Kind: r.Byte()}
-	readValue(r, &c)
-	reading.Value = valueOf(&c)
+	cell.ReadValue(r, &c)
+	reading.Value = port.ValueOf(&c)
 	return reading
 }
 
@@ -61,14 +62,14 @@ func readReading(r *wire.Reader) Reading {
 func readingOf(attribute string, c *cell.Cell) Reading {
 	reading := Reading{Attribute: attribute, Time: c.Time, Stale: c.Flags&cell.Stale != 0, Lost: c.Flags&cell.Lost != 0}
 	if c.Flags&cell.Missing == 0 {
-		reading.Value = valueOf(c)
+		reading.Value = port.ValueOf(c)
 	}
 	return reading
 }
 
 // restore puts a reading back in a cell, unless the attribute has changed its type.
 func (reading *Reading) restore(c *cell.Cell) {
-	if saved := cellOf(&reading.Value); saved.Kind == c.Kind {
+	if saved := port.CellOf(&reading.Value); saved.Kind == c.Kind {
 		saved.Time = reading.Time
 		if reading.Stale {
 			saved.Flags = cell.Stale
@@ -77,56 +78,5 @@ func (reading *Reading) restore(c *cell.Cell) {
 	}
 	if reading.Lost {
 		c.Flags |= cell.Lost
-	}
-}
-
-func valueOf(c *cell.Cell) agents.Value {
-	return agents.Value{Type: agents.Type(c.Kind), Float: c.Float, Int: c.Int, Bool: c.Bool, Text: c.Text, Floats: c.Floats}
-}
-
-func cellOf(v *agents.Value) cell.Cell {
-	return cell.Cell{Kind: uint8(v.Type), Float: v.Float, Int: v.Int, Bool: v.Bool, Text: v.Text, Floats: v.Floats}
-}
-
-func appendValue(b []byte, c *cell.Cell) []byte {
-	switch c.Kind {
-	case cell.Float:
-		b = wire.AppendFloat(b, c.Float)
-	case cell.Int:
-		b = binary.AppendVarint(b, c.Int)
-	case cell.Bool:
-		b = wire.AppendBool(b, c.Bool)
-	case cell.String:
-		b = wire.AppendBytes(b, c.Text)
-	case cell.Floats:
-		b = binary.AppendUvarint(b, uint64(len(c.Floats)))
-		for _, f := range c.Floats {
-			b = wire.AppendFloat(b, f)
-		}
-	}
-	return b
-}
-
-// readValue reads a value of the cell's kind into it.
-func readValue(r *wire.Reader, c *cell.Cell) {
-	switch c.Kind {
-	case 0:
-	case cell.Float:
-		c.Float = r.Float()
-	case cell.Int:
-		c.Int = r.Int()
-	case cell.Bool:
-		c.Bool = r.Bool()
-	case cell.String:
-		if text := r.Bytes(); string(text) != c.Text {
-			c.Text = string(text)
-		}
-	case cell.Floats:
-		c.Floats = c.Floats[:0]
-		for n := r.Count(); n > 0 && r.Err == nil; n-- {
-			c.Floats = append(c.Floats, r.Float())
-		}
-	default:
-		r.Fail()
 	}
 }

@@ -3,6 +3,8 @@ package lane
 import (
 	"math/bits"
 	"time"
+
+	"github.com/tsdlplatform/tsdl-platform/agents/internal/keyed"
 )
 
 // reports describes the members that have changed since they were last reported.
@@ -28,6 +30,9 @@ func (l *Lane) reports() []Report {
 			continue
 		}
 		m.reported = digest
+		if group, ok := m.in.Agent.(keyed.Group); ok {
+			r.Counters.Steps, r.Keys, r.Evicted = group.Count()
+		}
 		h := l.lateness
 		if m.clock != nil {
 			h = m.clock.lateness

@@ -3,12 +3,13 @@ package lane
 import (
 	"encoding/binary"
 	"fmt"
-	"hash/crc32"
 	"math"
 	"slices"
 
 	"github.com/tsdlplatform/tsdl-platform/agents"
 	"github.com/tsdlplatform/tsdl-platform/agents/internal/cell"
+	"github.com/tsdlplatform/tsdl-platform/agents/internal/instant"
+	"github.com/tsdlplatform/tsdl-platform/agents/internal/port"
 	"github.com/tsdlplatform/tsdl-platform/agents/internal/wire"
 )
 
@@ -22,17 +23,11 @@ const (
 )
 
 // Layout returns the hash by which a reader knows that a chunk has the attributes it expects.
-func Layout(attributes []agents.Attribute) uint32 {
-	var b []byte
-	for _, a := range attributes {
-		b = append(wire.AppendBytes(b, a.Name), byte(a.Type))
-	}
-	return crc32.ChecksumIEEE(b)
-}
+func Layout(attributes []agents.Attribute) uint32 { return port.Layout(attributes) }
 
 // appendSample encodes the cells written with the given stamp or, if quiet, all that have a value.
 func appendSample(b []byte, at Instant, flags byte, cells []cell.Cell, stamp uint64) []byte {
-	b = append(appendInstant(b, at), flags)
+	b = append(instant.Append(b, at), flags)
 	quiet := flags&sampleQuiet != 0
 	for i := range cells {
 		c := &cells[i]
@@ -46,7 +41,7 @@ func appendSample(b []byte, at Instant, flags byte, cells []cell.Cell, stamp uin
 		if b = binary.AppendUvarint(b, tag); c.Kind == cell.Float {
 			b = wire.AppendFloat(b, c.Float)
 		} else {
-			b = appendValue(b, c)
+			b = cell.AppendValue(b, c)
 		}
 		if quiet {
 			b = binary.AppendVarint(b, c.Time)
@@ -82,7 +77,7 @@ func readValues(r *wire.Reader, at Instant, flags byte, cells []cell.Cell, stamp
 			return
 		}
 		c := &cells[tag>>1-1]
-		readValue(r, c)
+		cell.ReadValue(r, c)
 		if c.Flags &= cell.Lost; tag&1 != 0 {
 			c.Flags |= cell.Stale
 		}
@@ -116,7 +111,7 @@ func DecodeSamples(data []byte, attributes []agents.Attribute) ([]Sample, error)
 	samples, readings := make([]Sample, 0, len(data)/16/max(len(attributes), 1)+1), make([]Reading, 0, min(len(data)/16, 64))
 	cells := emptyCells(attributes)
 	for r := (&wire.Reader{Data: data}); len(r.Data) > 0; {
-		at, flags := readInstant(r), r.Byte()
+		at, flags := instant.Read(r), r.Byte()
 		if readValues(r, at, flags, cells, 0); r.Err != nil {
 			return samples, fmt.Errorf("read a sample: %w", r.Err)
 		}
@@ -139,7 +134,7 @@ func DecodeSamples(data []byte, attributes []agents.Attribute) ([]Sample, error)
 
 // Append adds the chunk's binary form to b.
 func (c *Chunk) Append(b []byte) []byte {
-	b = binary.AppendUvarint(appendInstant(appendInstant(b, c.First), c.Last), c.Seq)
+	b = binary.AppendUvarint(instant.Append(instant.Append(b, c.First), c.Last), c.Seq)
 	b = binary.AppendUvarint(binary.AppendUvarint(b, uint64(c.Count)), uint64(c.Layout))
 	return wire.AppendBytes(b, c.Data)
 }
@@ -150,7 +145,7 @@ func DecodeChunks(data []byte) ([]Chunk, error) {
 	r := &wire.Reader{Data: data}
 	for len(r.Data) > 0 {
 		chunks = append(chunks, Chunk{
-			First: readInstant(r), Last: readInstant(r), Seq: r.Uint(),
+			First: instant.Read(r), Last: instant.Read(r), Seq: r.Uint(),
 			Count: r.Count(), Layout: uint32(r.Uint()), Data: r.Bytes(),
 		})
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/tsdlplatform/tsdl-platform/agents/internal/instant"
 	"github.com/tsdlplatform/tsdl-platform/agents/internal/wire"
 )
 
@@ -49,7 +50,7 @@ func (s *Snapshot) Append(b []byte) []byte {
 		b = appendReading(appendPosition(wire.AppendBytes(b, seen.Agent), seen.Position), &seen.Reading)
 	}
 	b = binary.AppendVarint(binary.AppendVarint(b, s.Last), int64(s.Period))
-	b = appendInstant(appendInstant(appendInstant(b, s.Tick), s.Timer), s.Wake)
+	b = instant.Append(instant.Append(instant.Append(b, s.Tick), s.Timer), s.Wake)
 	b = wire.AppendBool(wire.AppendBool(b, s.Finished), s.Stopped)
 	for _, counter := range s.Counters.all() {
 		b = binary.AppendUvarint(b, *counter)
@@ -68,7 +69,7 @@ func DecodeSnapshot(data []byte) (*Snapshot, error) {
 		s.Inputs = append(s.Inputs, Seen{Agent: r.Text(), Position: readPosition(r), Reading: readReading(r)})
 	}
 	s.Last, s.Period = r.Int(), time.Duration(r.Int())
-	s.Tick, s.Timer, s.Wake = readInstant(r), readInstant(r), readInstant(r)
+	s.Tick, s.Timer, s.Wake = instant.Read(r), instant.Read(r), instant.Read(r)
 	s.Finished, s.Stopped = r.Bool(), r.Bool()
 	for _, counter := range s.Counters.all() {
 		*counter = r.Uint()
@@ -84,13 +85,7 @@ func (c *Counters) all() [7]*uint64 {
 }
 
 func appendPosition(b []byte, p Position) []byte {
-	return binary.AppendUvarint(appendInstant(b, p.At), p.Seq)
+	return binary.AppendUvarint(instant.Append(b, p.At), p.Seq)
 }
 
-func readPosition(r *wire.Reader) Position { return Position{At: readInstant(r), Seq: r.Uint()} }
-
-func appendInstant(b []byte, at Instant) []byte {
-	return binary.AppendVarint(binary.LittleEndian.AppendUint64(b, uint64(at.Time)), at.Index)
-}
-
-func readInstant(r *wire.Reader) Instant { return Instant{Time: int64(r.Fixed()), Index: r.Int()} }
+func readPosition(r *wire.Reader) Position { return Position{At: instant.Read(r), Seq: r.Uint()} }

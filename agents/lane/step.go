@@ -95,7 +95,7 @@ func (l *Lane) step(m *member) {
 	for i := range m.inputs {
 		in := &m.inputs[i]
 		if in.view != nil {
-			in.view.refresh(l.start, now)
+			in.view.Refresh(l.start, now)
 		}
 		missing |= in.cell.Flags & in.needs
 		tainted |= in.cell.Flags & in.taints
@@ -113,6 +113,9 @@ func (l *Lane) step(m *member) {
 	tick := agents.Tick{UnixNano: now, Elapsed: time.Duration(now - l.start), Dt: time.Duration(now - n.last)}
 	if n.steps == 0 {
 		tick.Dt = m.shape().Period
+	}
+	if m.paced {
+		n.agent.(pacer).Begin(Instant{Time: l.at.Time - l.start, Index: l.at.Index})
 	}
 	if !l.run.Virtual && (m.guarded || l.probing || l.metered(m)) {
 		l.complete(m, now, tainted, l.stepTimed(m, tick))
@@ -176,6 +179,10 @@ func (l *Lane) complete(m *member, now int64, quality cell.Flags, err error) {
 		if m.exported {
 			l.emit(m, now, last)
 		}
+	}
+	if m.paced && m.state == Running {
+		m.more().parkedTimer = Never
+		l.agenda.move(&m.extra.timer, Max(l.nextOf(m), l.at.Next()))
 	}
 	if n.steps == 1 || wasLost {
 		l.classify(m)

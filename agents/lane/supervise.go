@@ -7,6 +7,7 @@ import (
 	"github.com/tsdlplatform/tsdl-platform/agents"
 	"github.com/tsdlplatform/tsdl-platform/agents/host"
 	"github.com/tsdlplatform/tsdl-platform/agents/internal/cell"
+	"github.com/tsdlplatform/tsdl-platform/agents/internal/keyed"
 )
 
 const (
@@ -54,11 +55,12 @@ func (l *Lane) settle(m *member) {
 func (l *Lane) fail(m *member, err error) {
 	_, fatal := errors.AsType[agents.FatalError](err)
 	fatal = fatal || m.plan.Policy == Escalate
-	m.more().counters.Failures++
+	keys, _ := errors.AsType[keyed.Failures](err)
+	m.more().counters.Failures += max(keys.Count, 1)
 	if fatal || len(l.resp.Failures) < maxFailures {
 		l.resp.Failures = append(l.resp.Failures, Failure{Agent: m.name, Message: m.in.Conceal(err).Error(), Fatal: fatal})
 	}
-	if m.plan.Policy == Resume && !fatal && m.in.Running() {
+	if (m.plan.Policy == Resume || keys.Count > 0) && !fatal && m.in.Running() {
 		return
 	}
 	l.shutDown(m)
@@ -105,7 +107,7 @@ func (l *Lane) restart(m *member) {
 		l.fail(m, err)
 	} else if !m.in.Finished {
 		m.state = Running
-		l.unpark(m, l.at.Next())
+		l.unpark(m, l.endOf(l.at).Next())
 		l.hold(m, m.plan.Held)
 	}
 }

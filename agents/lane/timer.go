@@ -27,7 +27,7 @@ func (m *member) Asked() {
 	}
 	at := Never
 	if timer.Set {
-		at = Max(Instant{Time: later(l.start, timer.Elapsed)}, l.at.Next())
+		at = Max(Instant{Time: later(l.start, timer.Elapsed)}, l.endOf(l.at).Next())
 	}
 	m.more().parkedTimer = Never
 	l.agenda.move(&m.extra.timer, at)
@@ -37,7 +37,7 @@ func (m *member) Asked() {
 func (l *Lane) finish(m *member) {
 	m.state, l.nodes[m.node].plain = Completion, false
 	l.cancelEvents(m)
-	l.reach, l.yield = Max(l.reach, l.at), true
+	l.reach, l.yield = Max(l.reach, l.endOf(l.at)), true
 }
 
 func (l *Lane) cancelEvents(m *member) {
@@ -70,7 +70,7 @@ func (l *Lane) takeWakes() bool {
 
 // soonest returns the instant for a step that is wanted at once. In real time each gets its own.
 func (l *Lane) soonest() Instant {
-	at := Max(l.passed.Next(), Instant{Time: l.start})
+	at := Max(l.endOf(l.passed).Next(), Instant{Time: l.start})
 	if !l.run.Virtual {
 		at = Max(at, Max(Instant{Time: l.now}, l.lastWake.Next()))
 		l.lastWake = at
@@ -125,7 +125,7 @@ func (l *Lane) resumeTimers(m *member) {
 	timer, wake, from := Never, Never, Instant{Time: l.start}
 	s := m.plan.Snapshot
 	if s != nil {
-		timer, wake, from = s.Timer, s.Wake, Max(from, s.Position.At.Next())
+		timer, wake, from = s.Timer, s.Wake, Max(from, l.endOf(s.Position.At).Next())
 	}
 	if m.plan.Since != 0 {
 		from = Max(from, Instant{Time: m.plan.Since})
@@ -136,6 +136,9 @@ func (l *Lane) resumeTimers(m *member) {
 		timer = Never
 	case at.Time != timer.Time: // at the same time, only the snapshot knows the index
 		timer = at
+	}
+	if m.paced {
+		timer = l.nextOf(m)
 	}
 	if woken && wake == Never {
 		if wake = from; !l.run.Virtual && (s != nil || m.plan.Since != 0) {

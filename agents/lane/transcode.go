@@ -6,6 +6,7 @@ import (
 
 	"github.com/tsdlplatform/tsdl-platform/agents"
 	"github.com/tsdlplatform/tsdl-platform/agents/internal/cell"
+	"github.com/tsdlplatform/tsdl-platform/agents/internal/instant"
 	"github.com/tsdlplatform/tsdl-platform/agents/internal/wire"
 )
 
@@ -28,7 +29,7 @@ func Transcode(c Chunk, from, to []agents.Attribute) (Chunk, error) {
 		for i := range in {
 			in[i].Flags = cell.Missing
 		}
-		at, flags := readInstant(r), r.Byte()
+		at, flags := instant.Read(r), r.Byte()
 		if readValues(r, at, flags, in, stamp); r.Err != nil {
 			return Chunk{}, fmt.Errorf("read a sample: %w", r.Err)
 		}

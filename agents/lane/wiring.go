@@ -8,6 +8,8 @@ import (
 	"github.com/tsdlplatform/tsdl-platform/agents"
 	"github.com/tsdlplatform/tsdl-platform/agents/host"
 	"github.com/tsdlplatform/tsdl-platform/agents/internal/cell"
+	"github.com/tsdlplatform/tsdl-platform/agents/internal/keyed"
+	"github.com/tsdlplatform/tsdl-platform/agents/internal/port"
 )
 
 // newLane resolves every input to a cell. The lane keeps the plan's members.
@@ -26,6 +28,7 @@ func newLane(run host.Run, plan *Plan, instances []*host.Instance, wake func()) 
 			l.flushers = append(l.flushers, m)
 		}
 		m.guarded, m.savesItself = m.plan.Timeout > 0, run.Virtual && m.plan.Policy == Restart
+		_, m.paced = in.Agent.(pacer)
 		l.guarded = l.guarded || m.guarded
 	}
 	for i := range plan.Imports {
@@ -61,8 +64,8 @@ func (l *Lane) connect(m *member) error {
 	}
 	m.node = int32(len(l.nodes))
 	l.nodes = append(l.nodes, node{agent: m.in.Agent, index: m.index})
-	for _, in := range m.inputs {
-		if m.shape().Period == 0 && !in.delayed {
+	for i, in := range m.inputs {
+		if m.shape().Period == 0 && !in.delayed && !m.plan.Inputs[i].Silent {
 			in.from.readers = append(in.from.readers, reader{attribute: in.attribute, node: m.node})
 		}
 	}
@@ -82,29 +85,16 @@ func (l *Lane) sourceOf(in Input) *source {
 
 func newInput(from *source, planned *Input, b *agents.Binding, traits agents.Traits) input {
 	in := input{from: from, cell: &from.cells[planned.Attribute], attribute: int32(planned.Attribute), delayed: b.Delayed}
-	if !b.Optional && !traits.Has(agents.Sink) {
-		in.needs = cell.Missing
-	}
-	if !b.Tolerant && !b.Delayed && planned.Fallback == nil {
-		in.taints = cell.Stale | cell.Lost
-	}
+	in.needs, in.taints = port.Rules(b, traits, planned.Fallback != nil)
 	converts := in.cell.Kind != uint8(b.Type)
 	if !b.Delayed && !converts && planned.Initial == nil && planned.Fallback == nil && planned.MaxAge == 0 {
 		return in
 	}
-	v := &view{cell: cell.Cell{Kind: uint8(b.Type), Flags: cell.Missing}, of: in.cell, maxAge: int64(planned.MaxAge)}
-	if planned.Initial != nil {
-		v.initial = new(cellOf(planned.Initial))
-	}
-	if planned.Fallback != nil {
-		v.fallback = new(cellOf(planned.Fallback))
-	}
 	if b.Delayed {
-		if v.of = from.shadow(planned.Attribute); v.initial == nil {
-			v.initial = &cell.Cell{Kind: v.cell.Kind}
-		}
+		in.cell = from.shadow(planned.Attribute)
 	}
-	in.cell, in.view = &v.cell, v
+	in.view = port.NewView(in.cell, b, planned.Initial, planned.Fallback, planned.MaxAge)
+	in.cell = &in.view.Cell
 	return in
 }
 
@@ -128,7 +118,7 @@ func (l *Lane) classify(m *member) {
 	n.agent = m.in.Agent
 	n.plain = n.steps > 0 && m.state == Running && !m.lost && !m.exported && !flushes &&
 		len(m.inputs) <= 1 && len(m.cells) == 1 && m.cells[0].Kind != cell.Floats &&
-		len(m.readers) <= 1 && m.shadows == nil && !m.guarded && !l.metered(m) &&
+		len(m.readers) <= 1 && m.shadows == nil && !m.guarded && !m.paced && !l.metered(m) &&
 		!m.shape().Traits.Has(agents.Finite) && !m.savesItself &&
 		!slices.ContainsFunc(m.inputs, func(in input) bool { return in.view != nil || in.from.feed != nil && in.from.feed.wait > 0 })
 	if !n.plain {
@@ -164,6 +154,9 @@ func (l *Lane) begin() {
 		}
 		m.in.Attach(m)
 		l.resumeTimers(m)
+		if group, ok := m.in.Agent.(keyed.Group); ok {
+			group.OnFailure(m.plan.Policy == Restart, m.plan.Policy == Stop)
+		}
 		l.settle(m)
 		m.plan.Snapshot = nil
 	}

@@ -13,7 +13,8 @@ import (
 
 func (a *app) get() *cobra.Command {
 	var f clientFlags
-	return f.client(&cobra.Command{
+	var key []string
+	command := f.client(&cobra.Command{
 		Use:   "get MODEL/AGENT",
 		Short: "Print an agent's attributes",
 		Args:  cobra.ExactArgs(1),
@@ -24,7 +25,7 @@ func (a *app) get() *cobra.Command {
 			}
 			ctx, cancel := reading(ctx)
 			defer cancel()
-			attributes, err := client.Get(ctx, target)
+			attributes, err := client.Get(ctx, target, key...)
 			if err != nil {
 				return err
 			}
@@ -40,4 +41,9 @@ func (a *app) get() *cobra.Command {
 			return table.Flush()
 		}),
 	})
+	command.Flags().Func("key", "print those of the instance with this `KEY`", func(text string) error {
+		key = []string{text}
+		return nil
+	})
+	return command
 }

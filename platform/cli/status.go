@@ -77,6 +77,9 @@ func printStatus(w io.Writer, status *managers.Status) error {
 			if a.Reason != "" {
 				notes = append(notes, name+": it is on node "+a.Node+" because "+a.Reason)
 			}
+			if a.Keys+a.Evicted > 0 {
+				notes = append(notes, fmt.Sprintf("%s: %s, %d evicted", name, count(a.Keys, "key"), a.Evicted))
+			}
 			if a.Outage != "" {
 				notes = append(notes, name+": outage: "+a.Outage)
 			} else if a.Outages > 0 {

@@ -3,7 +3,9 @@ package launcher
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
+	"slices"
 	"time"
 
 	"github.com/tsdlplatform/tsdl-platform/agents/host"
@@ -16,11 +18,18 @@ var _ lane.Host = (*Process)(nil)
 
 // Start implements [lane.Host].
 func (p *Process) Start(ctx context.Context, run host.Run, specs []host.Spec) ([]lane.Failure, error) {
+	if p.revision < protocol.KeysRevision && slices.ContainsFunc(specs, func(s host.Spec) bool { return s.Keyed != nil }) {
+		return nil, p.outdated()
+	}
 	m, err := p.service.Start(ctx, protocol.EncodeStart(run, specs))
 	if err != nil {
 		return nil, p.explain(ctx, err)
 	}
 	return protocol.DecodeFailures(m.Failures), nil
+}
+
+func (p *Process) outdated() error {
+	return fmt.Errorf("plugin %s was built before keys and tasks existed; build it again with this release's SDK", p.name)
 }
 
 // Stop implements [lane.Host].

@@ -37,6 +37,8 @@ type Process struct {
 	child   *child
 	service pb.PluginClient
 	classes []*host.Info
+	// revision is that of the protocol, in the SDK that the plugin was built with.
+	revision uint32
 	// disconnect fails all calls, in flight or to come.
 	disconnect func()
 	// release asks the process to end, and waits for that and for go-plugin's goroutines.
@@ -101,7 +103,7 @@ func (p *Process) connect(client *plugin.Client) error {
 	if err != nil {
 		return err
 	}
-	p.classes = protocol.DecodeClasses(classes)
+	p.classes, p.revision = protocol.DecodeClasses(classes), classes.Revision
 	return nil
 }
 

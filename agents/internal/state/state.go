@@ -43,12 +43,12 @@ type Field struct {
 	Index []int
 }
 
-// Save encodes the fields of root, which must be addressable. Without fields it returns nil.
-func Save(root reflect.Value, fields []Field) ([]byte, error) {
+// Append adds the fields of root, which must be addressable, to b. Without fields it adds nothing.
+func Append(b []byte, root reflect.Value, fields []Field) ([]byte, error) {
 	if len(fields) == 0 {
-		return nil, nil
+		return b, nil
 	}
-	e := encoder{out: append(make([]byte, 0, 64), version)}
+	e := encoder{out: append(slices.Grow(b, 48), version)}
 	for _, f := range fields {
 		e.field(f.Name, root.FieldByIndex(f.Index), 0)
 		if e.err != nil {
@@ -58,7 +58,7 @@ func Save(root reflect.Value, fields []Field) ([]byte, error) {
 	return e.out, nil
 }
 
-// Restore sets the fields of root from what Save returned. A field whose saved value no longer
+// Restore sets the fields of root from what Append added. A field whose saved value no longer
 // fits its type is zeroed, and listed in reset.
 func Restore(root reflect.Value, fields []Field, data []byte) (reset []string, err error) {
 	if len(data) == 0 {

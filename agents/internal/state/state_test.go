@@ -54,7 +54,7 @@ var sample = everything{
 var only = []Field{{Name: "x", Index: []int{0}}}
 
 func save[T any](value T) ([]byte, error) {
-	return Save(reflect.ValueOf(&struct{ x T }{value}).Elem(), only)
+	return Append(nil, reflect.ValueOf(&struct{ x T }{value}).Elem(), only)
 }
 
 func restore[T any](data []byte) (value T, reset []string, err error) {
@@ -130,7 +130,7 @@ func TestChangedTypes(t *testing.T) {
 
 func TestFieldsAreMatchedByName(t *testing.T) {
 	before, after := struct{ a, b int }{1, 2}, struct{ a, b int }{}
-	data, _ := Save(reflect.ValueOf(&before).Elem(), []Field{{"gone", []int{0}}, {"kept", []int{1}}})
+	data, _ := Append(nil, reflect.ValueOf(&before).Elem(), []Field{{"gone", []int{0}}, {"kept", []int{1}}})
 	_, err := Restore(reflect.ValueOf(&after).Elem(), []Field{{"kept", []int{0}}, {"added", []int{1}}}, data)
 	if err != nil || after.a != 2 || after.b != 0 {
 		t.Errorf("got %v, %v", after, err)

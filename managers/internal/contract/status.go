@@ -61,6 +61,9 @@ type AgentStatus struct {
 	Failures uint64   `json:"failures"`
 	Outages  uint64   `json:"outages"`
 	Lateness Lateness `json:"lateness_us"`
+	// Keys counts the instances of a keyed agent or shard, and Evicted those that it has given up.
+	Keys    uint64 `json:"keys,omitempty"`
+	Evicted uint64 `json:"evicted,omitempty"`
 	// Demand is nil until the agent has been measured.
 	Demand *Demand `json:"demand,omitempty"`
 	// Error is the latest failure, and Outage says why a peer is out of reach now.

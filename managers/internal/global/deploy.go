@@ -2,6 +2,7 @@ package global
 
 import (
 	"cmp"
+	"fmt"
 	"reflect"
 	"slices"
 	"time"
@@ -75,8 +76,10 @@ func update(d, old *contract.Deployment, change *contract.Change, now int64) {
 		if d.Slots[i] = old.Slots[j]; !sameAgent(d.Model, i, old.Model, j) {
 			d.Slots[i].Since, change.Changed = now, append(change.Changed, a.Name)
 		}
-		if a.Class != old.Model.Agents[j].Class {
+		if was := &old.Model.Agents[j]; a.Class != was.Class || a.Role != was.Role || (a.Keyed == nil) != (was.Keyed == nil) {
 			change.Reset = append(change.Reset, a.Name)
+		} else if a.Keyed != nil && a.Keyed.Shard == 0 && a.Keyed.Shards != was.Keyed.Shards {
+			change.Notes = append(change.Notes, fmt.Sprintf("the keys of agent %q that change shard start afresh", a.Of))
 		}
 	}
 	for i := range old.Model.Agents {
@@ -143,7 +146,7 @@ func hold(d *contract.Deployment, agent string, held bool) (*contract.Deployment
 	}
 	next := revise(d)
 	for i := range next.Slots {
-		if agent == "" || d.Model.Agents[i].Name == agent {
+		if agent == "" || d.Model.Agents[i].Name == agent || d.Model.Agents[i].Of == agent {
 			next.Slots[i].Held = held
 		}
 	}

@@ -75,9 +75,9 @@ func (c *Client) Status(ctx context.Context) (managers.Status, error) {
 	return call[managers.Status](ctx, c, http.MethodGet, "/v1/status", nil)
 }
 
-// Get returns an agent's attributes.
-func (c *Client) Get(ctx context.Context, t Target) (Attributes, error) {
-	return call[Attributes](ctx, c, http.MethodGet, t.path(), nil)
+// Get returns an agent's attributes or, given one key, those of its instance.
+func (c *Client) Get(ctx context.Context, t Target, key ...string) (Attributes, error) {
+	return call[Attributes](ctx, c, http.MethodGet, t.path()+"?"+url.Values{"key": key}.Encode(), nil)
 }
 
 // Hold holds or resumes a model or an agent.

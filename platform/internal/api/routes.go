@@ -67,7 +67,7 @@ func (h handlers) status(r *http.Request) (managers.Status, error) {
 }
 
 func (h handlers) get(r *http.Request) (Attributes, error) {
-	readings, err := h.n.Get(r.Context(), r.PathValue("model"), r.PathValue("agent"))
+	readings, err := h.n.Get(r.Context(), r.PathValue("model"), r.PathValue("agent"), r.URL.Query()["key"]...)
 	return attributesOf(readings), err
 }
 

@@ -24,6 +24,7 @@ import (
 type Catalogue struct {
 	log     *slog.Logger
 	builtin map[string]bool
+	own     compiled
 
 	mu      sync.Mutex
 	sources map[string]source // by class
@@ -68,8 +69,12 @@ func New(log *slog.Logger, extra ...agents.Class) (*Catalogue, error) {
 	if err != nil {
 		return nil, err
 	}
-	return c, c.add(compiled{classes, lane.NewPool(classes, log)})
+	c.own = compiled{classes, lane.NewPool(classes, log)}
+	return c, c.add(c.own)
 }
+
+// Own implements [container.Classes].
+func (c *Catalogue) Own() container.Home { return c.own }
 
 func (c *Catalogue) add(s source) error {
 	for _, class := range s.Names() {

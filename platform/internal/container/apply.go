@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/tsdlplatform/tsdl-platform/agents"
+	"github.com/tsdlplatform/tsdl-platform/agents/host"
 	"github.com/tsdlplatform/tsdl-platform/agents/lane"
 	"github.com/tsdlplatform/tsdl-platform/managers"
 )
@@ -164,8 +165,8 @@ func (r *run) layOut(d *managers.Deployment) (*layout, error) {
 	m := d.Model
 	l := &layout{run: r, deployment: d, flows: flowsOf(m), homes: make([]Home, len(m.Agents)), began: r.c.Clock.Now()}
 	type place struct {
-		home  Home
-		apart int
+		home         Home
+		apart, shard int
 	}
 	numbers, homes := map[place]int{}, make([]int, len(m.Agents))
 	r.mu.Lock()
@@ -176,7 +177,9 @@ func (r *run) layOut(d *managers.Deployment) (*layout, error) {
 			homes[i] = elsewhere
 			continue
 		}
-		if l.homes[i] = r.c.Classes.Home(a.Class); l.homes[i] == nil {
+		if a.Role != host.Whole {
+			l.homes[i] = r.c.Classes.Own()
+		} else if l.homes[i] = r.c.Classes.Home(a.Class); l.homes[i] == nil {
 			l.homes[i] = missingClass(a.Class)
 		}
 		_, unusable := r.params(a)
@@ -184,10 +187,12 @@ func (r *run) layOut(d *managers.Deployment) (*layout, error) {
 			return nil, unusable
 		}
 		p := place{home: l.homes[i]}
-		if known := r.agents[a.Name]; a.Shape.Traits.Has(agents.Blocking) || known != nil && known.slow || l.leased(i) || unusable != nil {
+		if known := r.agents[a.Name]; a.Shape.Traits.Has(agents.Blocking) || known != nil && known.slow || l.leased(i) || unusable != nil || a.Tasks != nil {
 			p.apart = i + 1
 		} else if r.c.Isolate != nil {
 			p.apart = -r.c.Isolate(a.Name)
+		} else if a.Keyed != nil && a.Keyed.Shards > 1 { // shards share out the cores
+			p.shard = 1 + a.Keyed.Shard%r.c.Cores
 		}
 		if _, known := numbers[p]; !known {
 			numbers[p] = len(numbers)

@@ -24,6 +24,8 @@ var ErrNotHere = errors.New("it is not running on this node")
 type Classes interface {
 	// Home returns nil for a class that this node does not have.
 	Home(class string) Home
+	// Own returns the home that is this process.
+	Own() Home
 	// Builtin reports whether a class is one of the platform's own, which need no timeout.
 	Builtin(class string) bool
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/tsdlplatform/tsdl-platform/agents"
+	"github.com/tsdlplatform/tsdl-platform/agents/host"
 	"github.com/tsdlplatform/tsdl-platform/agents/lane"
 	"github.com/tsdlplatform/tsdl-platform/managers"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/link"
@@ -83,7 +84,8 @@ func (l *layout) sameLane(p part, d *driver) bool {
 
 // sameInstance reports whether an agent that was started as a can go on as b.
 func sameInstance(a, b *tsdl.Agent) bool {
-	return a == b || a.Class == b.Class && slices.Equal(a.Params, b.Params) && reflect.DeepEqual(a.Shape, b.Shape)
+	return a == b || a.Class == b.Class && slices.Equal(a.Params, b.Params) && reflect.DeepEqual(a.Shape, b.Shape) &&
+		a.Role == b.Role && reflect.DeepEqual(a.Keyed, b.Keyed) && reflect.DeepEqual(a.Tasks, b.Tasks)
 }
 
 // connect plans the fresh lanes from their agents' checkpoints, and attaches them to their links.
@@ -181,7 +183,7 @@ func (d *driver) wire(records []*record) {
 		seen := records[member].positions()
 		for j, in := range spec.Inputs {
 			from, producer := l.agents[in.Agent], &m.Agents[in.Agent]
-			inputs[j] = lane.Input{From: from.member, Attribute: in.Attribute, Initial: in.Initial, Fallback: in.Fallback, MaxAge: in.MaxAge}
+			inputs[j] = lane.Input{From: from.member, Attribute: in.Attribute, Initial: in.Initial, Fallback: in.Fallback, MaxAge: in.MaxAge, Silent: in.Silent}
 			key := importKey{agent: in.Agent, after: lane.Position{At: lane.Dawn}, since: slot.Since}
 			if producer.Foreign { // it was running before
 				key.since = l.began
@@ -198,7 +200,7 @@ func (d *driver) wire(records []*record) {
 				n, imports[key] = len(d.imports), len(d.imports)
 				d.plan.Imports = append(d.plan.Imports, lane.Import{
 					Agent: producer.Name, Attributes: producer.Shape.Attributes,
-					After: key.after, Since: key.since, CanWait: l.flows[in.Agent].canWait,
+					After: key.after, Since: key.since, CanWait: l.flows[in.Agent].canWait, Strict: spec.Role == host.Merger && !follows(spec),
 				})
 				d.imports = append(d.imports, &inlet{from: from, live: l.flows[in.Agent].live, witness: member, input: j})
 			}
@@ -224,6 +226,8 @@ func (d *driver) wire(records []*record) {
 // long as its other end likes, unless the model sets a timeout of its own.
 func (r *run) timeout(a *tsdl.Agent) time.Duration {
 	switch {
+	case a.Role != host.Whole:
+		return 0
 	case a.Timeout != tsdl.DefaultTimeout || !r.c.Classes.Builtin(a.Class):
 		return a.Timeout
 	case a.Shape.Traits.Has(agents.Blocking):

@@ -20,6 +20,10 @@ func (c *Container) Send(ctx context.Context, id, name string, m agents.Message)
 	if r.info.Virtual {
 		return agents.Message{}, managers.Wrong.Errorf("a run in virtual time takes no messages, because its results depend on the model alone")
 	}
+	return r.send(ctx, name, m)
+}
+
+func (r *run) send(ctx context.Context, name string, m agents.Message) (agents.Message, error) {
 	d, member := r.laneOf(name)
 	if d == nil {
 		return agents.Message{}, ErrNotHere

@@ -10,6 +10,7 @@ import (
 
 	"github.com/tsdlplatform/tsdl-platform/agents"
 	"github.com/tsdlplatform/tsdl-platform/agents/lane"
+	"github.com/tsdlplatform/tsdl-platform/managers"
 	"github.com/tsdlplatform/tsdl-platform/storage"
 )
 
@@ -39,7 +40,28 @@ func (c *Container) Get(ctx context.Context, id, name string) ([]lane.Reading, e
 	for i := range readings {
 		readings[i].Lost = readings[i].Lost || d.agents[member].status.State == lane.Failed
 	}
-	return slices.DeleteFunc(readings, func(r lane.Reading) bool { return r.Value.Type == agents.Unknown }), err
+	return withValues(readings), err
+}
+
+// GetKey returns the attributes of one key's instance, from the keyed agent or shard itself. An
+// error of the fault Unknown says that it has no such key.
+func (c *Container) GetKey(ctx context.Context, id, name, key string) ([]lane.Reading, error) {
+	r := c.run(id)
+	if r == nil {
+		return nil, ErrNotHere
+	}
+	reply, err := r.send(ctx, name, agents.Message{Performative: agents.QueryRef, Receivers: []string{name}, Ontology: lane.KeyOntology, Content: key})
+	if err != nil {
+		return nil, err
+	} else if reply.Performative != agents.Inform {
+		return nil, managers.Unknown.Errorf("agent %q: %s", name, reply.Content)
+	}
+	readings, err := lane.DecodeReadings([]byte(reply.Content))
+	return withValues(readings), err
+}
+
+func withValues(readings []lane.Reading) []lane.Reading {
+	return slices.DeleteFunc(readings, func(r lane.Reading) bool { return r.Value.Type == agents.Unknown })
 }
 
 // watchBatch is about how many samples a watcher is sent at a time.

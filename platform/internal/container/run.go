@@ -121,6 +121,7 @@ func newRun(c *Container, d *managers.Deployment) *run {
 	}
 	r.replays = !m.Virtual || r.info.Durable
 	for i := range m.Agents {
+		r.info.Rounds = r.info.Rounds || m.Virtual && m.Agents[i].Keyed != nil
 		r.replays = r.replays || m.Agents[i].OnFailure != lane.Escalate && !c.Classes.Builtin(m.Agents[i].Class)
 	}
 	r.ending.init(r)

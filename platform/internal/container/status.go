@@ -29,10 +29,11 @@ type status struct {
 
 type rareStatus struct {
 	// outside counts what happened while the agent was in no lane.
-	outside     lane.Counters
-	err, outage string
-	logged      time.Time
-	files       []string
+	outside       lane.Counters
+	keys, evicted uint64
+	err, outage   string
+	logged        time.Time
+	files         []string
 	// leastDropped includes drops that a stalled lane has yet to find out about.
 	leastDropped uint64
 }
@@ -48,6 +49,9 @@ func (s *status) update(report *lane.Report) {
 	s.State, s.counters, s.p50, s.p99 = report.State, report.Counters, report.P50, report.P99
 	if s.rare != nil || report.Outage != "" {
 		s.more().outage = report.Outage
+	}
+	if report.Keys+report.Evicted > 0 {
+		s.more().keys, s.rare.evicted = report.Keys, report.Evicted
 	}
 	s.wrote(report.Files)
 }
@@ -139,6 +143,7 @@ func (a *agent) describe(node string) managers.AgentStatus {
 	s.Lateness.P50, s.Lateness.P99 = a.status.p50.Microseconds(), a.status.p99.Microseconds()
 	if rare := a.status.rare; rare != nil {
 		s.Dropped = max(s.Dropped+rare.outside.Dropped, rare.leastDropped)
+		s.Keys, s.Evicted = rare.keys, rare.evicted
 		s.Skipped += rare.outside.Skipped
 		s.Failures += rare.outside.Failures
 		s.Error, s.Outage, s.Files = rare.err, rare.outage, slices.Clone(rare.files)

@@ -23,21 +23,24 @@ const (
 type selection struct {
 	Run    string
 	Agents []string
+	// Keys is empty, or names one instance of the one agent.
+	Keys []string
+}
+
+// An answer to a selection says in Unknown why there is no such key.
+type answer struct {
+	Readings []lane.Reading
+	Unknown  string
 }
 
 var (
-	getService   = mesh.Service[selection, []lane.Reading]("agent.get")
+	getService   = mesh.Service[selection, answer]("agent.get")
 	watchService = mesh.Service[selection, []container.Update]("agent.watch")
 	traceService = mesh.Service[bool, []managers.Traced]("trace")
 )
 
 func (n *Node) serveAgents() {
-	getService.Handle(n.cluster.mesh, func(ctx context.Context, s selection) ([]lane.Reading, error) {
-		if len(s.Agents) != 1 {
-			return nil, container.ErrNotHere
-		}
-		return n.container.Get(ctx, s.Run, s.Agents[0])
-	})
+	getService.Handle(n.cluster.mesh, n.getHere)
 	watchService.HandleStream(n.cluster.mesh, func(ctx context.Context, s selection, send func([]container.Update) error) error {
 		return n.container.Watch(ctx, s.Run, s.Agents, send)
 	})
@@ -79,8 +82,8 @@ func pause(ctx context.Context, d time.Duration) {
 	}
 }
 
-// Get returns an agent's attributes, from whichever node runs it.
-func (n *Node) Get(ctx context.Context, model, agent string) ([]lane.Reading, error) {
+// Get returns an agent's attributes or, given one key, those of its instance, from whichever node runs it.
+func (n *Node) Get(ctx context.Context, model, agent string, key ...string) ([]lane.Reading, error) {
 	ctx, cancel := context.WithTimeout(ctx, searchTime)
 	defer cancel()
 	for {
@@ -88,22 +91,43 @@ func (n *Node) Get(ctx context.Context, model, agent string) ([]lane.Reading, er
 		if err != nil {
 			return nil, err
 		}
-		var readings []lane.Reading
-		switch node := d.Slots[i].Node; node {
+		if keyed := false; len(key) > 0 {
+			if i, keyed = d.Model.FindKey(i, key[0]); !keyed {
+				return nil, managers.Wrong.Errorf("agent %q keeps nothing for each key", agent)
+			}
+		}
+		var got answer
+		switch node, s := d.Slots[i].Node, (selection{d.ID, []string{d.Model.Agents[i].Name}, key}); node {
 		case n.config.Name:
-			readings, err = n.container.Get(ctx, d.ID, agent)
+			got, err = n.getHere(ctx, s)
 		case "":
 			err = errors.New("no node can run it")
 		default:
-			readings, err = getService.Call(ctx, n.cluster.mesh, node, selection{d.ID, []string{agent}})
+			got, err = getService.Call(ctx, n.cluster.mesh, node, s)
 		}
-		if err == nil {
-			return readings, nil
+		if got.Unknown != "" {
+			return nil, managers.Unknown.Errorf("%s", got.Unknown)
+		} else if err == nil {
+			return got.Readings, nil
 		}
 		if pause(ctx, searchPause); ctx.Err() != nil {
 			return nil, managers.Unavailable.Errorf("agent %q cannot be reached on node %q: %v", agent, d.Slots[i].Node, err)
 		}
 	}
+}
+
+func (n *Node) getHere(ctx context.Context, s selection) (got answer, err error) {
+	switch {
+	case len(s.Agents) != 1:
+		err = container.ErrNotHere
+	case len(s.Keys) == 0:
+		got.Readings, err = n.container.Get(ctx, s.Run, s.Agents[0])
+	default:
+		if got.Readings, err = n.container.GetKey(ctx, s.Run, s.Agents[0], s.Keys[0]); managers.FaultOf(err) == managers.Unknown {
+			return answer{Unknown: err.Error()}, nil
+		}
+	}
+	return got, err
 }
 
 // Send gives a message to an agent, and returns its reply.

@@ -74,7 +74,7 @@ func (w *watcher) follow(ctx context.Context, d *managers.Deployment) (ended boo
 	done := make(chan struct{}, len(selections))
 	for node, names := range selections {
 		following.Go(func() {
-			for ctx.Err() == nil && w.from(ctx, node, selection{d.ID, names}, cancel) != nil {
+			for ctx.Err() == nil && w.from(ctx, node, selection{Run: d.ID, Agents: names}, cancel) != nil {
 				pause(ctx, searchPause)
 			}
 			done <- struct{}{}

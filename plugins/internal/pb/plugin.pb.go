@@ -62,8 +62,10 @@ func (*Empty) Descriptor() ([]byte, []int) {
 }
 
 type ClassList struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Classes       []*Info                `protobuf:"bytes,1,rep,name=classes" json:"classes,omitempty"`
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Classes []*Info                `protobuf:"bytes,1,rep,name=classes" json:"classes,omitempty"`
+	// What the plugin knows beyond the first release of this version: 1 adds keys and tasks.
+	Revision      uint32 `protobuf:"varint,2,opt,name=revision" json:"revision,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -103,6 +105,13 @@ func (x *ClassList) GetClasses() []*Info {
 		return x.Classes
 	}
 	return nil
+}
+
+func (x *ClassList) GetRevision() uint32 {
+	if x != nil {
+		return x.Revision
+	}
+	return 0
 }
 
 type Info struct {
@@ -1036,6 +1045,7 @@ type Run struct {
 	Virtual       bool                   `protobuf:"varint,5,opt,name=virtual" json:"virtual,omitempty"`
 	Durable       bool                   `protobuf:"varint,6,opt,name=durable" json:"durable,omitempty"`
 	Checkpoint    int64                  `protobuf:"varint,7,opt,name=checkpoint" json:"checkpoint,omitempty"`
+	Rounds        bool                   `protobuf:"varint,8,opt,name=rounds" json:"rounds,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1119,15 +1129,25 @@ func (x *Run) GetCheckpoint() int64 {
 	return 0
 }
 
+func (x *Run) GetRounds() bool {
+	if x != nil {
+		return x.Rounds
+	}
+	return false
+}
+
 type Spec struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
 	Name   string                 `protobuf:"bytes,1,opt,name=name" json:"name,omitempty"`
 	Class  string                 `protobuf:"bytes,2,opt,name=class" json:"class,omitempty"`
 	Params []*Param               `protobuf:"bytes,3,rep,name=params" json:"params,omitempty"`
 	// An index into the request's shapes.
-	Shape         uint32 `protobuf:"varint,4,opt,name=shape" json:"shape,omitempty"`
-	State         []byte `protobuf:"bytes,5,opt,name=state" json:"state,omitempty"`
-	Replay        bool   `protobuf:"varint,6,opt,name=replay" json:"replay,omitempty"`
+	Shape         uint32   `protobuf:"varint,4,opt,name=shape" json:"shape,omitempty"`
+	State         []byte   `protobuf:"bytes,5,opt,name=state" json:"state,omitempty"`
+	Replay        bool     `protobuf:"varint,6,opt,name=replay" json:"replay,omitempty"`
+	Role          uint32   `protobuf:"varint,7,opt,name=role" json:"role,omitempty"`
+	Keyed         *Keyed   `protobuf:"bytes,8,opt,name=keyed" json:"keyed,omitempty"`
+	Keys          [][]byte `protobuf:"bytes,9,rep,name=keys" json:"keys,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1204,6 +1224,227 @@ func (x *Spec) GetReplay() bool {
 	return false
 }
 
+func (x *Spec) GetRole() uint32 {
+	if x != nil {
+		return x.Role
+	}
+	return 0
+}
+
+func (x *Spec) GetKeyed() *Keyed {
+	if x != nil {
+		return x.Keyed
+	}
+	return nil
+}
+
+func (x *Spec) GetKeys() [][]byte {
+	if x != nil {
+		return x.Keys
+	}
+	return nil
+}
+
+type Keyed struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Name          string                 `protobuf:"bytes,1,opt,name=name" json:"name,omitempty"`
+	Label         string                 `protobuf:"bytes,2,opt,name=label" json:"label,omitempty"`
+	Shape         *Shape                 `protobuf:"bytes,3,opt,name=shape" json:"shape,omitempty"`
+	Keys          []int32                `protobuf:"varint,4,rep,packed,name=keys" json:"keys,omitempty"`
+	Inputs        []*KeyedInput          `protobuf:"bytes,5,rep,name=inputs" json:"inputs,omitempty"`
+	Listed        []*Value               `protobuf:"bytes,6,rep,name=listed" json:"listed,omitempty"`
+	Max           int32                  `protobuf:"varint,7,opt,name=max" json:"max,omitempty"`
+	Idle          int64                  `protobuf:"varint,8,opt,name=idle" json:"idle,omitempty"`
+	Shard         int32                  `protobuf:"varint,9,opt,name=shard" json:"shard,omitempty"`
+	Shards        int32                  `protobuf:"varint,10,opt,name=shards" json:"shards,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Keyed) Reset() {
+	*x = Keyed{}
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[16]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Keyed) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Keyed) ProtoMessage() {}
+
+func (x *Keyed) ProtoReflect() protoreflect.Message {
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[16]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Keyed.ProtoReflect.Descriptor instead.
+func (*Keyed) Descriptor() ([]byte, []int) {
+	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{16}
+}
+
+func (x *Keyed) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Keyed) GetLabel() string {
+	if x != nil {
+		return x.Label
+	}
+	return ""
+}
+
+func (x *Keyed) GetShape() *Shape {
+	if x != nil {
+		return x.Shape
+	}
+	return nil
+}
+
+func (x *Keyed) GetKeys() []int32 {
+	if x != nil {
+		return x.Keys
+	}
+	return nil
+}
+
+func (x *Keyed) GetInputs() []*KeyedInput {
+	if x != nil {
+		return x.Inputs
+	}
+	return nil
+}
+
+func (x *Keyed) GetListed() []*Value {
+	if x != nil {
+		return x.Listed
+	}
+	return nil
+}
+
+func (x *Keyed) GetMax() int32 {
+	if x != nil {
+		return x.Max
+	}
+	return 0
+}
+
+func (x *Keyed) GetIdle() int64 {
+	if x != nil {
+		return x.Idle
+	}
+	return 0
+}
+
+func (x *Keyed) GetShard() int32 {
+	if x != nil {
+		return x.Shard
+	}
+	return 0
+}
+
+func (x *Keyed) GetShards() int32 {
+	if x != nil {
+		return x.Shards
+	}
+	return 0
+}
+
+type KeyedInput struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Source        uint32                 `protobuf:"varint,1,opt,name=source" json:"source,omitempty"`
+	Index         int32                  `protobuf:"varint,2,opt,name=index" json:"index,omitempty"`
+	Key           int32                  `protobuf:"varint,3,opt,name=key" json:"key,omitempty"`
+	Initial       *Value                 `protobuf:"bytes,4,opt,name=initial" json:"initial,omitempty"`
+	Fallback      *Value                 `protobuf:"bytes,5,opt,name=fallback" json:"fallback,omitempty"`
+	MaxAge        int64                  `protobuf:"varint,6,opt,name=max_age,json=maxAge" json:"max_age,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *KeyedInput) Reset() {
+	*x = KeyedInput{}
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[17]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *KeyedInput) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*KeyedInput) ProtoMessage() {}
+
+func (x *KeyedInput) ProtoReflect() protoreflect.Message {
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[17]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use KeyedInput.ProtoReflect.Descriptor instead.
+func (*KeyedInput) Descriptor() ([]byte, []int) {
+	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{17}
+}
+
+func (x *KeyedInput) GetSource() uint32 {
+	if x != nil {
+		return x.Source
+	}
+	return 0
+}
+
+func (x *KeyedInput) GetIndex() int32 {
+	if x != nil {
+		return x.Index
+	}
+	return 0
+}
+
+func (x *KeyedInput) GetKey() int32 {
+	if x != nil {
+		return x.Key
+	}
+	return 0
+}
+
+func (x *KeyedInput) GetInitial() *Value {
+	if x != nil {
+		return x.Initial
+	}
+	return nil
+}
+
+func (x *KeyedInput) GetFallback() *Value {
+	if x != nil {
+		return x.Fallback
+	}
+	return nil
+}
+
+func (x *KeyedInput) GetMaxAge() int64 {
+	if x != nil {
+		return x.MaxAge
+	}
+	return 0
+}
+
 type StartResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Failures      []*Failure             `protobuf:"bytes,1,rep,name=failures" json:"failures,omitempty"`
@@ -1213,7 +1454,7 @@ type StartResponse struct {
 
 func (x *StartResponse) Reset() {
 	*x = StartResponse{}
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[16]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1225,7 +1466,7 @@ func (x *StartResponse) String() string {
 func (*StartResponse) ProtoMessage() {}
 
 func (x *StartResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[16]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1238,7 +1479,7 @@ func (x *StartResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StartResponse.ProtoReflect.Descriptor instead.
 func (*StartResponse) Descriptor() ([]byte, []int) {
-	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{16}
+	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *StartResponse) GetFailures() []*Failure {
@@ -1259,7 +1500,7 @@ type Failure struct {
 
 func (x *Failure) Reset() {
 	*x = Failure{}
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[17]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1271,7 +1512,7 @@ func (x *Failure) String() string {
 func (*Failure) ProtoMessage() {}
 
 func (x *Failure) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[17]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1284,7 +1525,7 @@ func (x *Failure) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Failure.ProtoReflect.Descriptor instead.
 func (*Failure) Descriptor() ([]byte, []int) {
-	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{17}
+	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *Failure) GetAgent() string {
@@ -1319,7 +1560,7 @@ type StopRequest struct {
 
 func (x *StopRequest) Reset() {
 	*x = StopRequest{}
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[18]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1331,7 +1572,7 @@ func (x *StopRequest) String() string {
 func (*StopRequest) ProtoMessage() {}
 
 func (x *StopRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[18]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1344,7 +1585,7 @@ func (x *StopRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StopRequest.ProtoReflect.Descriptor instead.
 func (*StopRequest) Descriptor() ([]byte, []int) {
-	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{18}
+	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *StopRequest) GetRun() string {
@@ -1377,7 +1618,7 @@ type StopResponse struct {
 
 func (x *StopResponse) Reset() {
 	*x = StopResponse{}
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[19]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1389,7 +1630,7 @@ func (x *StopResponse) String() string {
 func (*StopResponse) ProtoMessage() {}
 
 func (x *StopResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[19]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1402,7 +1643,7 @@ func (x *StopResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StopResponse.ProtoReflect.Descriptor instead.
 func (*StopResponse) Descriptor() ([]byte, []int) {
-	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{19}
+	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *StopResponse) GetFarewells() []*Farewell {
@@ -1423,7 +1664,7 @@ type Farewell struct {
 
 func (x *Farewell) Reset() {
 	*x = Farewell{}
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[20]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1435,7 +1676,7 @@ func (x *Farewell) String() string {
 func (*Farewell) ProtoMessage() {}
 
 func (x *Farewell) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[20]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1448,7 +1689,7 @@ func (x *Farewell) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Farewell.ProtoReflect.Descriptor instead.
 func (*Farewell) Descriptor() ([]byte, []int) {
-	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{20}
+	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *Farewell) GetAgent() string {
@@ -1485,7 +1726,7 @@ type Notes struct {
 
 func (x *Notes) Reset() {
 	*x = Notes{}
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[21]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1497,7 +1738,7 @@ func (x *Notes) String() string {
 func (*Notes) ProtoMessage() {}
 
 func (x *Notes) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[21]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1510,7 +1751,7 @@ func (x *Notes) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Notes.ProtoReflect.Descriptor instead.
 func (*Notes) Descriptor() ([]byte, []int) {
-	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{21}
+	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *Notes) GetDropped() uint64 {
@@ -1559,7 +1800,7 @@ type Opening struct {
 
 func (x *Opening) Reset() {
 	*x = Opening{}
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[22]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1571,7 +1812,7 @@ func (x *Opening) String() string {
 func (*Opening) ProtoMessage() {}
 
 func (x *Opening) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[22]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1584,7 +1825,7 @@ func (x *Opening) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Opening.ProtoReflect.Descriptor instead.
 func (*Opening) Descriptor() ([]byte, []int) {
-	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{22}
+	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *Opening) GetLane() uint64 {
@@ -1612,7 +1853,7 @@ type Plan struct {
 
 func (x *Plan) Reset() {
 	*x = Plan{}
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[23]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1624,7 +1865,7 @@ func (x *Plan) String() string {
 func (*Plan) ProtoMessage() {}
 
 func (x *Plan) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[23]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1637,7 +1878,7 @@ func (x *Plan) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Plan.ProtoReflect.Descriptor instead.
 func (*Plan) Descriptor() ([]byte, []int) {
-	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{23}
+	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *Plan) GetRun() string {
@@ -1679,7 +1920,7 @@ type Member struct {
 
 func (x *Member) Reset() {
 	*x = Member{}
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[24]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1691,7 +1932,7 @@ func (x *Member) String() string {
 func (*Member) ProtoMessage() {}
 
 func (x *Member) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[24]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1704,7 +1945,7 @@ func (x *Member) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Member.ProtoReflect.Descriptor instead.
 func (*Member) Descriptor() ([]byte, []int) {
-	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{24}
+	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *Member) GetName() string {
@@ -1785,13 +2026,14 @@ type Input struct {
 	Initial       *Value                 `protobuf:"bytes,4,opt,name=initial" json:"initial,omitempty"`
 	Fallback      *Value                 `protobuf:"bytes,5,opt,name=fallback" json:"fallback,omitempty"`
 	MaxAge        int64                  `protobuf:"varint,6,opt,name=max_age,json=maxAge" json:"max_age,omitempty"`
+	Silent        bool                   `protobuf:"varint,7,opt,name=silent" json:"silent,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Input) Reset() {
 	*x = Input{}
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[25]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1803,7 +2045,7 @@ func (x *Input) String() string {
 func (*Input) ProtoMessage() {}
 
 func (x *Input) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[25]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1816,7 +2058,7 @@ func (x *Input) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Input.ProtoReflect.Descriptor instead.
 func (*Input) Descriptor() ([]byte, []int) {
-	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{25}
+	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *Input) GetFrom() int32 {
@@ -1861,6 +2103,13 @@ func (x *Input) GetMaxAge() int64 {
 	return 0
 }
 
+func (x *Input) GetSilent() bool {
+	if x != nil {
+		return x.Silent
+	}
+	return false
+}
+
 type Value struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Type          uint32                 `protobuf:"varint,1,opt,name=type" json:"type,omitempty"`
@@ -1875,7 +2124,7 @@ type Value struct {
 
 func (x *Value) Reset() {
 	*x = Value{}
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[26]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1887,7 +2136,7 @@ func (x *Value) String() string {
 func (*Value) ProtoMessage() {}
 
 func (x *Value) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[26]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1900,7 +2149,7 @@ func (x *Value) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Value.ProtoReflect.Descriptor instead.
 func (*Value) Descriptor() ([]byte, []int) {
-	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{26}
+	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *Value) GetType() uint32 {
@@ -1954,13 +2203,14 @@ type Import struct {
 	Since         int64                  `protobuf:"fixed64,5,opt,name=since" json:"since,omitempty"`
 	Wait          int64                  `protobuf:"varint,6,opt,name=wait" json:"wait,omitempty"`
 	CanWait       bool                   `protobuf:"varint,7,opt,name=can_wait,json=canWait" json:"can_wait,omitempty"`
+	Strict        bool                   `protobuf:"varint,8,opt,name=strict" json:"strict,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Import) Reset() {
 	*x = Import{}
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[27]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1972,7 +2222,7 @@ func (x *Import) String() string {
 func (*Import) ProtoMessage() {}
 
 func (x *Import) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[27]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1985,7 +2235,7 @@ func (x *Import) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Import.ProtoReflect.Descriptor instead.
 func (*Import) Descriptor() ([]byte, []int) {
-	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{27}
+	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *Import) GetAgent() string {
@@ -2037,6 +2287,13 @@ func (x *Import) GetCanWait() bool {
 	return false
 }
 
+func (x *Import) GetStrict() bool {
+	if x != nil {
+		return x.Strict
+	}
+	return false
+}
+
 type Instant struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Time          int64                  `protobuf:"fixed64,1,opt,name=time" json:"time,omitempty"`
@@ -2047,7 +2304,7 @@ type Instant struct {
 
 func (x *Instant) Reset() {
 	*x = Instant{}
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[28]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2059,7 +2316,7 @@ func (x *Instant) String() string {
 func (*Instant) ProtoMessage() {}
 
 func (x *Instant) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[28]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2072,7 +2329,7 @@ func (x *Instant) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Instant.ProtoReflect.Descriptor instead.
 func (*Instant) Descriptor() ([]byte, []int) {
-	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{28}
+	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *Instant) GetTime() int64 {
@@ -2113,7 +2370,7 @@ type Flows struct {
 
 func (x *Flows) Reset() {
 	*x = Flows{}
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[29]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2125,7 +2382,7 @@ func (x *Flows) String() string {
 func (*Flows) ProtoMessage() {}
 
 func (x *Flows) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[29]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2138,7 +2395,7 @@ func (x *Flows) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Flows.ProtoReflect.Descriptor instead.
 func (*Flows) Descriptor() ([]byte, []int) {
-	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{29}
+	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *Flows) GetIndex() []int32 {
@@ -2242,7 +2499,7 @@ type Command struct {
 
 func (x *Command) Reset() {
 	*x = Command{}
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[30]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2254,7 +2511,7 @@ func (x *Command) String() string {
 func (*Command) ProtoMessage() {}
 
 func (x *Command) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[30]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2267,7 +2524,7 @@ func (x *Command) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Command.ProtoReflect.Descriptor instead.
 func (*Command) Descriptor() ([]byte, []int) {
-	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{30}
+	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *Command) GetVerb() uint32 {
@@ -2295,7 +2552,7 @@ type Mail struct {
 
 func (x *Mail) Reset() {
 	*x = Mail{}
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[31]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2307,7 +2564,7 @@ func (x *Mail) String() string {
 func (*Mail) ProtoMessage() {}
 
 func (x *Mail) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[31]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2320,7 +2577,7 @@ func (x *Mail) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Mail.ProtoReflect.Descriptor instead.
 func (*Mail) Descriptor() ([]byte, []int) {
-	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{31}
+	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *Mail) GetId() uint64 {
@@ -2362,7 +2619,7 @@ type Message struct {
 
 func (x *Message) Reset() {
 	*x = Message{}
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[32]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2374,7 +2631,7 @@ func (x *Message) String() string {
 func (*Message) ProtoMessage() {}
 
 func (x *Message) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[32]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2387,7 +2644,7 @@ func (x *Message) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Message.ProtoReflect.Descriptor instead.
 func (*Message) Descriptor() ([]byte, []int) {
-	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{32}
+	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *Message) GetPerformative() string {
@@ -2482,7 +2739,7 @@ type Request struct {
 
 func (x *Request) Reset() {
 	*x = Request{}
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[33]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2494,7 +2751,7 @@ func (x *Request) String() string {
 func (*Request) ProtoMessage() {}
 
 func (x *Request) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[33]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2507,7 +2764,7 @@ func (x *Request) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Request.ProtoReflect.Descriptor instead.
 func (*Request) Descriptor() ([]byte, []int) {
-	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{33}
+	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *Request) GetOpening() *Opening {
@@ -2628,13 +2885,14 @@ type Response struct {
 	Slow          []int32                `protobuf:"varint,16,rep,packed,name=slow" json:"slow,omitempty"`
 	Replies       []*Mail                `protobuf:"bytes,17,rep,name=replies" json:"replies,omitempty"`
 	Costs         []*Cost                `protobuf:"bytes,18,rep,name=costs" json:"costs,omitempty"`
+	Changes       []*Changes             `protobuf:"bytes,19,rep,name=changes" json:"changes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Response) Reset() {
 	*x = Response{}
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[34]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2646,7 +2904,7 @@ func (x *Response) String() string {
 func (*Response) ProtoMessage() {}
 
 func (x *Response) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[34]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2659,7 +2917,7 @@ func (x *Response) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Response.ProtoReflect.Descriptor instead.
 func (*Response) Descriptor() ([]byte, []int) {
-	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{34}
+	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *Response) GetFlows() *Flows {
@@ -2788,6 +3046,65 @@ func (x *Response) GetCosts() []*Cost {
 	return nil
 }
 
+func (x *Response) GetChanges() []*Changes {
+	if x != nil {
+		return x.Changes
+	}
+	return nil
+}
+
+type Changes struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Member        int32                  `protobuf:"varint,1,opt,name=member" json:"member,omitempty"`
+	Data          []byte                 `protobuf:"bytes,2,opt,name=data" json:"data,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Changes) Reset() {
+	*x = Changes{}
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[37]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Changes) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Changes) ProtoMessage() {}
+
+func (x *Changes) ProtoReflect() protoreflect.Message {
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[37]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Changes.ProtoReflect.Descriptor instead.
+func (*Changes) Descriptor() ([]byte, []int) {
+	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{37}
+}
+
+func (x *Changes) GetMember() int32 {
+	if x != nil {
+		return x.Member
+	}
+	return 0
+}
+
+func (x *Changes) GetData() []byte {
+	if x != nil {
+		return x.Data
+	}
+	return nil
+}
+
 type Cost struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Member        int32                  `protobuf:"varint,1,opt,name=member" json:"member,omitempty"`
@@ -2801,7 +3118,7 @@ type Cost struct {
 
 func (x *Cost) Reset() {
 	*x = Cost{}
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[35]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2813,7 +3130,7 @@ func (x *Cost) String() string {
 func (*Cost) ProtoMessage() {}
 
 func (x *Cost) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[35]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2826,7 +3143,7 @@ func (x *Cost) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Cost.ProtoReflect.Descriptor instead.
 func (*Cost) Descriptor() ([]byte, []int) {
-	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{35}
+	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *Cost) GetMember() int32 {
@@ -2874,13 +3191,15 @@ type Report struct {
 	Outage        string                 `protobuf:"bytes,6,opt,name=outage" json:"outage,omitempty"`
 	Files         []string               `protobuf:"bytes,7,rep,name=files" json:"files,omitempty"`
 	Attributes    []byte                 `protobuf:"bytes,8,opt,name=attributes" json:"attributes,omitempty"`
+	Keys          uint64                 `protobuf:"varint,9,opt,name=keys" json:"keys,omitempty"`
+	Evicted       uint64                 `protobuf:"varint,10,opt,name=evicted" json:"evicted,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Report) Reset() {
 	*x = Report{}
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[36]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2892,7 +3211,7 @@ func (x *Report) String() string {
 func (*Report) ProtoMessage() {}
 
 func (x *Report) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[36]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2905,7 +3224,7 @@ func (x *Report) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Report.ProtoReflect.Descriptor instead.
 func (*Report) Descriptor() ([]byte, []int) {
-	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{36}
+	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{39}
 }
 
 func (x *Report) GetMember() int32 {
@@ -2964,6 +3283,20 @@ func (x *Report) GetAttributes() []byte {
 	return nil
 }
 
+func (x *Report) GetKeys() uint64 {
+	if x != nil {
+		return x.Keys
+	}
+	return 0
+}
+
+func (x *Report) GetEvicted() uint64 {
+	if x != nil {
+		return x.Evicted
+	}
+	return 0
+}
+
 type Counters struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Steps         uint64                 `protobuf:"varint,1,opt,name=steps" json:"steps,omitempty"`
@@ -2979,7 +3312,7 @@ type Counters struct {
 
 func (x *Counters) Reset() {
 	*x = Counters{}
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[37]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2991,7 +3324,7 @@ func (x *Counters) String() string {
 func (*Counters) ProtoMessage() {}
 
 func (x *Counters) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[37]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3004,7 +3337,7 @@ func (x *Counters) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Counters.ProtoReflect.Descriptor instead.
 func (*Counters) Descriptor() ([]byte, []int) {
-	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{37}
+	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{40}
 }
 
 func (x *Counters) GetSteps() uint64 {
@@ -3065,7 +3398,7 @@ type BusyRequest struct {
 
 func (x *BusyRequest) Reset() {
 	*x = BusyRequest{}
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[38]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3077,7 +3410,7 @@ func (x *BusyRequest) String() string {
 func (*BusyRequest) ProtoMessage() {}
 
 func (x *BusyRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[38]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3090,7 +3423,7 @@ func (x *BusyRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BusyRequest.ProtoReflect.Descriptor instead.
 func (*BusyRequest) Descriptor() ([]byte, []int) {
-	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{38}
+	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{41}
 }
 
 func (x *BusyRequest) GetLane() uint64 {
@@ -3110,7 +3443,7 @@ type Call struct {
 
 func (x *Call) Reset() {
 	*x = Call{}
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[39]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[42]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3122,7 +3455,7 @@ func (x *Call) String() string {
 func (*Call) ProtoMessage() {}
 
 func (x *Call) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[39]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[42]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3135,7 +3468,7 @@ func (x *Call) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Call.ProtoReflect.Descriptor instead.
 func (*Call) Descriptor() ([]byte, []int) {
-	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{39}
+	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{42}
 }
 
 func (x *Call) GetSerial() uint32 {
@@ -3162,7 +3495,7 @@ type Event struct {
 
 func (x *Event) Reset() {
 	*x = Event{}
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[40]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[43]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3174,7 +3507,7 @@ func (x *Event) String() string {
 func (*Event) ProtoMessage() {}
 
 func (x *Event) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[40]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[43]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3187,7 +3520,7 @@ func (x *Event) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Event.ProtoReflect.Descriptor instead.
 func (*Event) Descriptor() ([]byte, []int) {
-	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{40}
+	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{43}
 }
 
 func (x *Event) GetWoken() []uint64 {
@@ -3202,9 +3535,10 @@ var File_plugins_internal_pb_plugin_proto protoreflect.FileDescriptor
 const file_plugins_internal_pb_plugin_proto_rawDesc = "" +
 	"\n" +
 	" plugins/internal/pb/plugin.proto\x12\vtsdl.plugin\"\a\n" +
-	"\x05Empty\"8\n" +
+	"\x05Empty\"T\n" +
 	"\tClassList\x12+\n" +
-	"\aclasses\x18\x01 \x03(\v2\x11.tsdl.plugin.InfoR\aclasses\"\xa6\x02\n" +
+	"\aclasses\x18\x01 \x03(\v2\x11.tsdl.plugin.InfoR\aclasses\x12\x1a\n" +
+	"\brevision\x18\x02 \x01(\rR\brevision\"\xa6\x02\n" +
 	"\x04Info\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x10\n" +
 	"\x03doc\x18\x02 \x01(\tR\x03doc\x12\x16\n" +
@@ -3286,7 +3620,7 @@ const file_plugins_internal_pb_plugin_proto_rawDesc = "" +
 	"\fStartRequest\x12\"\n" +
 	"\x03run\x18\x01 \x01(\v2\x10.tsdl.plugin.RunR\x03run\x12*\n" +
 	"\x06shapes\x18\x02 \x03(\v2\x12.tsdl.plugin.ShapeR\x06shapes\x12'\n" +
-	"\x05specs\x18\x03 \x03(\v2\x11.tsdl.plugin.SpecR\x05specs\"\xbe\x01\n" +
+	"\x05specs\x18\x03 \x03(\v2\x11.tsdl.plugin.SpecR\x05specs\"\xd6\x01\n" +
 	"\x03Run\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x14\n" +
 	"\x05model\x18\x02 \x01(\tR\x05model\x12\x12\n" +
@@ -3296,14 +3630,38 @@ const file_plugins_internal_pb_plugin_proto_rawDesc = "" +
 	"\adurable\x18\x06 \x01(\bR\adurable\x12\x1e\n" +
 	"\n" +
 	"checkpoint\x18\a \x01(\x03R\n" +
-	"checkpoint\"\xa0\x01\n" +
+	"checkpoint\x12\x16\n" +
+	"\x06rounds\x18\b \x01(\bR\x06rounds\"\xf2\x01\n" +
 	"\x04Spec\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
 	"\x05class\x18\x02 \x01(\tR\x05class\x12*\n" +
 	"\x06params\x18\x03 \x03(\v2\x12.tsdl.plugin.ParamR\x06params\x12\x14\n" +
 	"\x05shape\x18\x04 \x01(\rR\x05shape\x12\x14\n" +
 	"\x05state\x18\x05 \x01(\fR\x05state\x12\x16\n" +
-	"\x06replay\x18\x06 \x01(\bR\x06replay\"A\n" +
+	"\x06replay\x18\x06 \x01(\bR\x06replay\x12\x12\n" +
+	"\x04role\x18\a \x01(\rR\x04role\x12(\n" +
+	"\x05keyed\x18\b \x01(\v2\x12.tsdl.plugin.KeyedR\x05keyed\x12\x12\n" +
+	"\x04keys\x18\t \x03(\fR\x04keys\"\xa0\x02\n" +
+	"\x05Keyed\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
+	"\x05label\x18\x02 \x01(\tR\x05label\x12(\n" +
+	"\x05shape\x18\x03 \x01(\v2\x12.tsdl.plugin.ShapeR\x05shape\x12\x12\n" +
+	"\x04keys\x18\x04 \x03(\x05R\x04keys\x12/\n" +
+	"\x06inputs\x18\x05 \x03(\v2\x17.tsdl.plugin.KeyedInputR\x06inputs\x12*\n" +
+	"\x06listed\x18\x06 \x03(\v2\x12.tsdl.plugin.ValueR\x06listed\x12\x10\n" +
+	"\x03max\x18\a \x01(\x05R\x03max\x12\x12\n" +
+	"\x04idle\x18\b \x01(\x03R\x04idle\x12\x14\n" +
+	"\x05shard\x18\t \x01(\x05R\x05shard\x12\x16\n" +
+	"\x06shards\x18\n" +
+	" \x01(\x05R\x06shards\"\xc3\x01\n" +
+	"\n" +
+	"KeyedInput\x12\x16\n" +
+	"\x06source\x18\x01 \x01(\rR\x06source\x12\x14\n" +
+	"\x05index\x18\x02 \x01(\x05R\x05index\x12\x10\n" +
+	"\x03key\x18\x03 \x01(\x05R\x03key\x12,\n" +
+	"\ainitial\x18\x04 \x01(\v2\x12.tsdl.plugin.ValueR\ainitial\x12.\n" +
+	"\bfallback\x18\x05 \x01(\v2\x12.tsdl.plugin.ValueR\bfallback\x12\x17\n" +
+	"\amax_age\x18\x06 \x01(\x03R\x06maxAge\"A\n" +
 	"\rStartResponse\x120\n" +
 	"\bfailures\x18\x01 \x03(\v2\x14.tsdl.plugin.FailureR\bfailures\"O\n" +
 	"\aFailure\x12\x14\n" +
@@ -3344,21 +3702,22 @@ const file_plugins_internal_pb_plugin_proto_rawDesc = "" +
 	"\x04held\x18\b \x01(\bR\x04held\x12\x1a\n" +
 	"\bsnapshot\x18\t \x01(\fR\bsnapshot\x12\x14\n" +
 	"\x05since\x18\n" +
-	" \x01(\x10R\x05since\"\xcc\x01\n" +
+	" \x01(\x10R\x05since\"\xe4\x01\n" +
 	"\x05Input\x12\x12\n" +
 	"\x04from\x18\x01 \x01(\x05R\x04from\x12\x1a\n" +
 	"\bimported\x18\x02 \x01(\bR\bimported\x12\x1c\n" +
 	"\tattribute\x18\x03 \x01(\x05R\tattribute\x12,\n" +
 	"\ainitial\x18\x04 \x01(\v2\x12.tsdl.plugin.ValueR\ainitial\x12.\n" +
 	"\bfallback\x18\x05 \x01(\v2\x12.tsdl.plugin.ValueR\bfallback\x12\x17\n" +
-	"\amax_age\x18\x06 \x01(\x03R\x06maxAge\"\x83\x01\n" +
+	"\amax_age\x18\x06 \x01(\x03R\x06maxAge\x12\x16\n" +
+	"\x06silent\x18\a \x01(\bR\x06silent\"\x83\x01\n" +
 	"\x05Value\x12\x12\n" +
 	"\x04type\x18\x01 \x01(\rR\x04type\x12\x12\n" +
 	"\x04bool\x18\x02 \x01(\bR\x04bool\x12\x14\n" +
 	"\x05float\x18\x03 \x01(\x01R\x05float\x12\x10\n" +
 	"\x03int\x18\x04 \x01(\x12R\x03int\x12\x12\n" +
 	"\x04text\x18\x05 \x01(\tR\x04text\x12\x16\n" +
-	"\x06floats\x18\x06 \x03(\x01R\x06floats\"\xe4\x01\n" +
+	"\x06floats\x18\x06 \x03(\x01R\x06floats\"\xfc\x01\n" +
 	"\x06Import\x12\x14\n" +
 	"\x05agent\x18\x01 \x01(\tR\x05agent\x126\n" +
 	"\n" +
@@ -3368,7 +3727,8 @@ const file_plugins_internal_pb_plugin_proto_rawDesc = "" +
 	"\tafter_seq\x18\x04 \x01(\x04R\bafterSeq\x12\x14\n" +
 	"\x05since\x18\x05 \x01(\x10R\x05since\x12\x12\n" +
 	"\x04wait\x18\x06 \x01(\x03R\x04wait\x12\x19\n" +
-	"\bcan_wait\x18\a \x01(\bR\acanWait\"3\n" +
+	"\bcan_wait\x18\a \x01(\bR\acanWait\x12\x16\n" +
+	"\x06strict\x18\b \x01(\bR\x06strict\"3\n" +
 	"\aInstant\x12\x12\n" +
 	"\x04time\x18\x01 \x01(\x10R\x04time\x12\x14\n" +
 	"\x05index\x18\x02 \x01(\x03R\x05index\"\xd5\x02\n" +
@@ -3426,7 +3786,7 @@ const file_plugins_internal_pb_plugin_proto_rawDesc = "" +
 	"\x06report\x18\v \x01(\bR\x06report\x12\x12\n" +
 	"\x04save\x18\f \x01(\bR\x04save\x12%\n" +
 	"\x04mail\x18\r \x03(\v2\x11.tsdl.plugin.MailR\x04mail\x12\x18\n" +
-	"\ameasure\x18\x0e \x01(\bR\ameasure\"\xdd\x04\n" +
+	"\ameasure\x18\x0e \x01(\bR\ameasure\"\x8d\x05\n" +
 	"\bResponse\x12(\n" +
 	"\x05flows\x18\x01 \x01(\v2\x12.tsdl.plugin.FlowsR\x05flows\x12\x16\n" +
 	"\x06hungry\x18\x02 \x03(\x05R\x06hungry\x12\x12\n" +
@@ -3446,13 +3806,17 @@ const file_plugins_internal_pb_plugin_proto_rawDesc = "" +
 	"\tsnapshots\x18\x0f \x03(\fR\tsnapshots\x12\x12\n" +
 	"\x04slow\x18\x10 \x03(\x05R\x04slow\x12+\n" +
 	"\areplies\x18\x11 \x03(\v2\x11.tsdl.plugin.MailR\areplies\x12'\n" +
-	"\x05costs\x18\x12 \x03(\v2\x11.tsdl.plugin.CostR\x05costs\"t\n" +
+	"\x05costs\x18\x12 \x03(\v2\x11.tsdl.plugin.CostR\x05costs\x12.\n" +
+	"\achanges\x18\x13 \x03(\v2\x14.tsdl.plugin.ChangesR\achanges\"5\n" +
+	"\aChanges\x12\x16\n" +
+	"\x06member\x18\x01 \x01(\x05R\x06member\x12\x12\n" +
+	"\x04data\x18\x02 \x01(\fR\x04data\"t\n" +
 	"\x04Cost\x12\x16\n" +
 	"\x06member\x18\x01 \x01(\x05R\x06member\x12\x14\n" +
 	"\x05asked\x18\x02 \x01(\x04R\x05asked\x12\x14\n" +
 	"\x05steps\x18\x03 \x01(\x05R\x05steps\x12\x14\n" +
 	"\x05bytes\x18\x04 \x01(\x05R\x05bytes\x12\x12\n" +
-	"\x04time\x18\x05 \x01(\x03R\x04time\"\xdb\x01\n" +
+	"\x04time\x18\x05 \x01(\x03R\x04time\"\x89\x02\n" +
 	"\x06Report\x12\x16\n" +
 	"\x06member\x18\x01 \x01(\x05R\x06member\x12\x14\n" +
 	"\x05state\x18\x02 \x01(\rR\x05state\x121\n" +
@@ -3463,7 +3827,10 @@ const file_plugins_internal_pb_plugin_proto_rawDesc = "" +
 	"\x05files\x18\a \x03(\tR\x05files\x12\x1e\n" +
 	"\n" +
 	"attributes\x18\b \x01(\fR\n" +
-	"attributes\"\xb6\x01\n" +
+	"attributes\x12\x12\n" +
+	"\x04keys\x18\t \x01(\x04R\x04keys\x12\x18\n" +
+	"\aevicted\x18\n" +
+	" \x01(\x04R\aevicted\"\xb6\x01\n" +
 	"\bCounters\x12\x14\n" +
 	"\x05steps\x18\x01 \x01(\x04R\x05steps\x12\x16\n" +
 	"\x06missed\x18\x02 \x01(\x04R\x06missed\x12\x12\n" +
@@ -3501,7 +3868,7 @@ func file_plugins_internal_pb_plugin_proto_rawDescGZIP() []byte {
 	return file_plugins_internal_pb_plugin_proto_rawDescData
 }
 
-var file_plugins_internal_pb_plugin_proto_msgTypes = make([]protoimpl.MessageInfo, 41)
+var file_plugins_internal_pb_plugin_proto_msgTypes = make([]protoimpl.MessageInfo, 44)
 var file_plugins_internal_pb_plugin_proto_goTypes = []any{
 	(*Empty)(nil),         // 0: tsdl.plugin.Empty
 	(*ClassList)(nil),     // 1: tsdl.plugin.ClassList
@@ -3519,31 +3886,34 @@ var file_plugins_internal_pb_plugin_proto_goTypes = []any{
 	(*StartRequest)(nil),  // 13: tsdl.plugin.StartRequest
 	(*Run)(nil),           // 14: tsdl.plugin.Run
 	(*Spec)(nil),          // 15: tsdl.plugin.Spec
-	(*StartResponse)(nil), // 16: tsdl.plugin.StartResponse
-	(*Failure)(nil),       // 17: tsdl.plugin.Failure
-	(*StopRequest)(nil),   // 18: tsdl.plugin.StopRequest
-	(*StopResponse)(nil),  // 19: tsdl.plugin.StopResponse
-	(*Farewell)(nil),      // 20: tsdl.plugin.Farewell
-	(*Notes)(nil),         // 21: tsdl.plugin.Notes
-	(*Opening)(nil),       // 22: tsdl.plugin.Opening
-	(*Plan)(nil),          // 23: tsdl.plugin.Plan
-	(*Member)(nil),        // 24: tsdl.plugin.Member
-	(*Input)(nil),         // 25: tsdl.plugin.Input
-	(*Value)(nil),         // 26: tsdl.plugin.Value
-	(*Import)(nil),        // 27: tsdl.plugin.Import
-	(*Instant)(nil),       // 28: tsdl.plugin.Instant
-	(*Flows)(nil),         // 29: tsdl.plugin.Flows
-	(*Command)(nil),       // 30: tsdl.plugin.Command
-	(*Mail)(nil),          // 31: tsdl.plugin.Mail
-	(*Message)(nil),       // 32: tsdl.plugin.Message
-	(*Request)(nil),       // 33: tsdl.plugin.Request
-	(*Response)(nil),      // 34: tsdl.plugin.Response
-	(*Cost)(nil),          // 35: tsdl.plugin.Cost
-	(*Report)(nil),        // 36: tsdl.plugin.Report
-	(*Counters)(nil),      // 37: tsdl.plugin.Counters
-	(*BusyRequest)(nil),   // 38: tsdl.plugin.BusyRequest
-	(*Call)(nil),          // 39: tsdl.plugin.Call
-	(*Event)(nil),         // 40: tsdl.plugin.Event
+	(*Keyed)(nil),         // 16: tsdl.plugin.Keyed
+	(*KeyedInput)(nil),    // 17: tsdl.plugin.KeyedInput
+	(*StartResponse)(nil), // 18: tsdl.plugin.StartResponse
+	(*Failure)(nil),       // 19: tsdl.plugin.Failure
+	(*StopRequest)(nil),   // 20: tsdl.plugin.StopRequest
+	(*StopResponse)(nil),  // 21: tsdl.plugin.StopResponse
+	(*Farewell)(nil),      // 22: tsdl.plugin.Farewell
+	(*Notes)(nil),         // 23: tsdl.plugin.Notes
+	(*Opening)(nil),       // 24: tsdl.plugin.Opening
+	(*Plan)(nil),          // 25: tsdl.plugin.Plan
+	(*Member)(nil),        // 26: tsdl.plugin.Member
+	(*Input)(nil),         // 27: tsdl.plugin.Input
+	(*Value)(nil),         // 28: tsdl.plugin.Value
+	(*Import)(nil),        // 29: tsdl.plugin.Import
+	(*Instant)(nil),       // 30: tsdl.plugin.Instant
+	(*Flows)(nil),         // 31: tsdl.plugin.Flows
+	(*Command)(nil),       // 32: tsdl.plugin.Command
+	(*Mail)(nil),          // 33: tsdl.plugin.Mail
+	(*Message)(nil),       // 34: tsdl.plugin.Message
+	(*Request)(nil),       // 35: tsdl.plugin.Request
+	(*Response)(nil),      // 36: tsdl.plugin.Response
+	(*Changes)(nil),       // 37: tsdl.plugin.Changes
+	(*Cost)(nil),          // 38: tsdl.plugin.Cost
+	(*Report)(nil),        // 39: tsdl.plugin.Report
+	(*Counters)(nil),      // 40: tsdl.plugin.Counters
+	(*BusyRequest)(nil),   // 41: tsdl.plugin.BusyRequest
+	(*Call)(nil),          // 42: tsdl.plugin.Call
+	(*Event)(nil),         // 43: tsdl.plugin.Event
 }
 var file_plugins_internal_pb_plugin_proto_depIdxs = []int32{
 	2,  // 0: tsdl.plugin.ClassList.classes:type_name -> tsdl.plugin.Info
@@ -3562,54 +3932,61 @@ var file_plugins_internal_pb_plugin_proto_depIdxs = []int32{
 	15, // 13: tsdl.plugin.StartRequest.specs:type_name -> tsdl.plugin.Spec
 	12, // 14: tsdl.plugin.Run.origin:type_name -> tsdl.plugin.Time
 	7,  // 15: tsdl.plugin.Spec.params:type_name -> tsdl.plugin.Param
-	17, // 16: tsdl.plugin.StartResponse.failures:type_name -> tsdl.plugin.Failure
-	20, // 17: tsdl.plugin.StopResponse.farewells:type_name -> tsdl.plugin.Farewell
-	21, // 18: tsdl.plugin.Farewell.notes:type_name -> tsdl.plugin.Notes
-	23, // 19: tsdl.plugin.Opening.plan:type_name -> tsdl.plugin.Plan
-	24, // 20: tsdl.plugin.Plan.members:type_name -> tsdl.plugin.Member
-	27, // 21: tsdl.plugin.Plan.imports:type_name -> tsdl.plugin.Import
-	25, // 22: tsdl.plugin.Member.inputs:type_name -> tsdl.plugin.Input
-	26, // 23: tsdl.plugin.Input.initial:type_name -> tsdl.plugin.Value
-	26, // 24: tsdl.plugin.Input.fallback:type_name -> tsdl.plugin.Value
-	11, // 25: tsdl.plugin.Import.attributes:type_name -> tsdl.plugin.Attribute
-	28, // 26: tsdl.plugin.Import.after:type_name -> tsdl.plugin.Instant
-	32, // 27: tsdl.plugin.Mail.message:type_name -> tsdl.plugin.Message
-	12, // 28: tsdl.plugin.Message.reply_by:type_name -> tsdl.plugin.Time
-	22, // 29: tsdl.plugin.Request.opening:type_name -> tsdl.plugin.Opening
-	28, // 30: tsdl.plugin.Request.end:type_name -> tsdl.plugin.Instant
-	29, // 31: tsdl.plugin.Request.flows:type_name -> tsdl.plugin.Flows
-	30, // 32: tsdl.plugin.Request.commands:type_name -> tsdl.plugin.Command
-	31, // 33: tsdl.plugin.Request.mail:type_name -> tsdl.plugin.Mail
-	29, // 34: tsdl.plugin.Response.flows:type_name -> tsdl.plugin.Flows
-	28, // 35: tsdl.plugin.Response.awaits:type_name -> tsdl.plugin.Instant
-	28, // 36: tsdl.plugin.Response.passed:type_name -> tsdl.plugin.Instant
-	28, // 37: tsdl.plugin.Response.reach:type_name -> tsdl.plugin.Instant
-	17, // 38: tsdl.plugin.Response.failures:type_name -> tsdl.plugin.Failure
-	36, // 39: tsdl.plugin.Response.reports:type_name -> tsdl.plugin.Report
-	31, // 40: tsdl.plugin.Response.replies:type_name -> tsdl.plugin.Mail
-	35, // 41: tsdl.plugin.Response.costs:type_name -> tsdl.plugin.Cost
-	37, // 42: tsdl.plugin.Report.counters:type_name -> tsdl.plugin.Counters
-	0,  // 43: tsdl.plugin.Plugin.Classes:input_type -> tsdl.plugin.Empty
-	5,  // 44: tsdl.plugin.Plugin.Declare:input_type -> tsdl.plugin.Question
-	5,  // 45: tsdl.plugin.Plugin.Bind:input_type -> tsdl.plugin.Question
-	13, // 46: tsdl.plugin.Plugin.Start:input_type -> tsdl.plugin.StartRequest
-	18, // 47: tsdl.plugin.Plugin.Stop:input_type -> tsdl.plugin.StopRequest
-	33, // 48: tsdl.plugin.Plugin.Lane:input_type -> tsdl.plugin.Request
-	38, // 49: tsdl.plugin.Plugin.Busy:input_type -> tsdl.plugin.BusyRequest
-	0,  // 50: tsdl.plugin.Plugin.Events:input_type -> tsdl.plugin.Empty
-	1,  // 51: tsdl.plugin.Plugin.Classes:output_type -> tsdl.plugin.ClassList
-	6,  // 52: tsdl.plugin.Plugin.Declare:output_type -> tsdl.plugin.Answer
-	6,  // 53: tsdl.plugin.Plugin.Bind:output_type -> tsdl.plugin.Answer
-	16, // 54: tsdl.plugin.Plugin.Start:output_type -> tsdl.plugin.StartResponse
-	19, // 55: tsdl.plugin.Plugin.Stop:output_type -> tsdl.plugin.StopResponse
-	34, // 56: tsdl.plugin.Plugin.Lane:output_type -> tsdl.plugin.Response
-	39, // 57: tsdl.plugin.Plugin.Busy:output_type -> tsdl.plugin.Call
-	40, // 58: tsdl.plugin.Plugin.Events:output_type -> tsdl.plugin.Event
-	51, // [51:59] is the sub-list for method output_type
-	43, // [43:51] is the sub-list for method input_type
-	43, // [43:43] is the sub-list for extension type_name
-	43, // [43:43] is the sub-list for extension extendee
-	0,  // [0:43] is the sub-list for field type_name
+	16, // 16: tsdl.plugin.Spec.keyed:type_name -> tsdl.plugin.Keyed
+	9,  // 17: tsdl.plugin.Keyed.shape:type_name -> tsdl.plugin.Shape
+	17, // 18: tsdl.plugin.Keyed.inputs:type_name -> tsdl.plugin.KeyedInput
+	28, // 19: tsdl.plugin.Keyed.listed:type_name -> tsdl.plugin.Value
+	28, // 20: tsdl.plugin.KeyedInput.initial:type_name -> tsdl.plugin.Value
+	28, // 21: tsdl.plugin.KeyedInput.fallback:type_name -> tsdl.plugin.Value
+	19, // 22: tsdl.plugin.StartResponse.failures:type_name -> tsdl.plugin.Failure
+	22, // 23: tsdl.plugin.StopResponse.farewells:type_name -> tsdl.plugin.Farewell
+	23, // 24: tsdl.plugin.Farewell.notes:type_name -> tsdl.plugin.Notes
+	25, // 25: tsdl.plugin.Opening.plan:type_name -> tsdl.plugin.Plan
+	26, // 26: tsdl.plugin.Plan.members:type_name -> tsdl.plugin.Member
+	29, // 27: tsdl.plugin.Plan.imports:type_name -> tsdl.plugin.Import
+	27, // 28: tsdl.plugin.Member.inputs:type_name -> tsdl.plugin.Input
+	28, // 29: tsdl.plugin.Input.initial:type_name -> tsdl.plugin.Value
+	28, // 30: tsdl.plugin.Input.fallback:type_name -> tsdl.plugin.Value
+	11, // 31: tsdl.plugin.Import.attributes:type_name -> tsdl.plugin.Attribute
+	30, // 32: tsdl.plugin.Import.after:type_name -> tsdl.plugin.Instant
+	34, // 33: tsdl.plugin.Mail.message:type_name -> tsdl.plugin.Message
+	12, // 34: tsdl.plugin.Message.reply_by:type_name -> tsdl.plugin.Time
+	24, // 35: tsdl.plugin.Request.opening:type_name -> tsdl.plugin.Opening
+	30, // 36: tsdl.plugin.Request.end:type_name -> tsdl.plugin.Instant
+	31, // 37: tsdl.plugin.Request.flows:type_name -> tsdl.plugin.Flows
+	32, // 38: tsdl.plugin.Request.commands:type_name -> tsdl.plugin.Command
+	33, // 39: tsdl.plugin.Request.mail:type_name -> tsdl.plugin.Mail
+	31, // 40: tsdl.plugin.Response.flows:type_name -> tsdl.plugin.Flows
+	30, // 41: tsdl.plugin.Response.awaits:type_name -> tsdl.plugin.Instant
+	30, // 42: tsdl.plugin.Response.passed:type_name -> tsdl.plugin.Instant
+	30, // 43: tsdl.plugin.Response.reach:type_name -> tsdl.plugin.Instant
+	19, // 44: tsdl.plugin.Response.failures:type_name -> tsdl.plugin.Failure
+	39, // 45: tsdl.plugin.Response.reports:type_name -> tsdl.plugin.Report
+	33, // 46: tsdl.plugin.Response.replies:type_name -> tsdl.plugin.Mail
+	38, // 47: tsdl.plugin.Response.costs:type_name -> tsdl.plugin.Cost
+	37, // 48: tsdl.plugin.Response.changes:type_name -> tsdl.plugin.Changes
+	40, // 49: tsdl.plugin.Report.counters:type_name -> tsdl.plugin.Counters
+	0,  // 50: tsdl.plugin.Plugin.Classes:input_type -> tsdl.plugin.Empty
+	5,  // 51: tsdl.plugin.Plugin.Declare:input_type -> tsdl.plugin.Question
+	5,  // 52: tsdl.plugin.Plugin.Bind:input_type -> tsdl.plugin.Question
+	13, // 53: tsdl.plugin.Plugin.Start:input_type -> tsdl.plugin.StartRequest
+	20, // 54: tsdl.plugin.Plugin.Stop:input_type -> tsdl.plugin.StopRequest
+	35, // 55: tsdl.plugin.Plugin.Lane:input_type -> tsdl.plugin.Request
+	41, // 56: tsdl.plugin.Plugin.Busy:input_type -> tsdl.plugin.BusyRequest
+	0,  // 57: tsdl.plugin.Plugin.Events:input_type -> tsdl.plugin.Empty
+	1,  // 58: tsdl.plugin.Plugin.Classes:output_type -> tsdl.plugin.ClassList
+	6,  // 59: tsdl.plugin.Plugin.Declare:output_type -> tsdl.plugin.Answer
+	6,  // 60: tsdl.plugin.Plugin.Bind:output_type -> tsdl.plugin.Answer
+	18, // 61: tsdl.plugin.Plugin.Start:output_type -> tsdl.plugin.StartResponse
+	21, // 62: tsdl.plugin.Plugin.Stop:output_type -> tsdl.plugin.StopResponse
+	36, // 63: tsdl.plugin.Plugin.Lane:output_type -> tsdl.plugin.Response
+	42, // 64: tsdl.plugin.Plugin.Busy:output_type -> tsdl.plugin.Call
+	43, // 65: tsdl.plugin.Plugin.Events:output_type -> tsdl.plugin.Event
+	58, // [58:66] is the sub-list for method output_type
+	50, // [50:58] is the sub-list for method input_type
+	50, // [50:50] is the sub-list for extension type_name
+	50, // [50:50] is the sub-list for extension extendee
+	0,  // [0:50] is the sub-list for field type_name
 }
 
 func init() { file_plugins_internal_pb_plugin_proto_init() }
@@ -3623,7 +4000,7 @@ func file_plugins_internal_pb_plugin_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_plugins_internal_pb_plugin_proto_rawDesc), len(file_plugins_internal_pb_plugin_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   41,
+			NumMessages:   44,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -14,7 +14,7 @@ import (
 func EncodeStart(run host.Run, specs []host.Spec) *pb.StartRequest {
 	m := &pb.StartRequest{Run: &pb.Run{
 		Id: run.ID, Model: run.Model, Seed: run.Seed, Origin: encodeTime(run.Origin),
-		Virtual: run.Virtual, Durable: run.Durable, Checkpoint: int64(run.Checkpoint),
+		Virtual: run.Virtual, Durable: run.Durable, Checkpoint: int64(run.Checkpoint), Rounds: run.Rounds,
 	}}
 	shapes := map[*agents.Shape]uint32{}
 	m.Specs = each(specs, func(s host.Spec) *pb.Spec {
@@ -25,6 +25,7 @@ func EncodeStart(run host.Run, specs []host.Spec) *pb.StartRequest {
 		}
 		return &pb.Spec{
 			Name: s.Name, Class: s.Class, Params: each(s.Params, encodeParam), Shape: shape, State: s.State, Replay: s.Replay,
+			Role: uint32(s.Role), Keyed: encodeKeyed(s.Keyed), Keys: s.Keys,
 		}
 	})
 	return m
@@ -35,7 +36,7 @@ func DecodeStart(m *pb.StartRequest) (host.Run, []host.Spec, error) {
 	r := m.Run
 	run := host.Run{
 		ID: r.GetId(), Model: r.GetModel(), Seed: r.GetSeed(), Origin: decodeTime(r.GetOrigin()),
-		Virtual: r.GetVirtual(), Durable: r.GetDurable(), Checkpoint: time.Duration(r.GetCheckpoint()),
+		Virtual: r.GetVirtual(), Durable: r.GetDurable(), Checkpoint: time.Duration(r.GetCheckpoint()), Rounds: r.GetRounds(),
 	}
 	shapes := each(m.Shapes, decodeShape)
 	for _, s := range m.Specs {
@@ -46,6 +47,7 @@ func DecodeStart(m *pb.StartRequest) (host.Run, []host.Spec, error) {
 	return run, each(m.Specs, func(s *pb.Spec) host.Spec {
 		return host.Spec{
 			Name: s.Name, Class: s.Class, Params: each(s.Params, decodeParam), Shape: shapes[s.Shape], State: s.State, Replay: s.Replay,
+			Role: host.Role(s.Role), Keyed: decodeKeyed(s.Keyed), Keys: s.Keys,
 		}
 	}), nil
 }

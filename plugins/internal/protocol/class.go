@@ -10,7 +10,7 @@ import (
 
 // EncodeClasses is undone by [DecodeClasses].
 func EncodeClasses(classes []*host.Info) *pb.ClassList {
-	return &pb.ClassList{Classes: each(classes, encodeInfo)}
+	return &pb.ClassList{Classes: each(classes, encodeInfo), Revision: KeysRevision}
 }
 
 // DecodeClasses returns a plugin's classes.

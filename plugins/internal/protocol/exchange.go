@@ -35,7 +35,7 @@ func EncodeResponse(m *pb.Response, r *lane.Response) {
 		Awaits: encodeInstant(m.Awaits, r.Awaits), Passed: encodeInstant(m.Passed, r.Passed), Reach: encodeInstant(m.Reach, r.Reach),
 		Reading: r.Reading, Between: r.Between, Done: r.Done, Failures: EncodeFailures(r.Failures), Slow: each(r.Slow, encodeIndex),
 		Reported: r.Reported, Saved: r.Saved, Reports: each(r.Reports, encodeReport), Snapshots: r.Snapshots,
-		Replies: each(r.Replies, encodeMail), Costs: each(r.Costs, encodeCost),
+		Replies: each(r.Replies, encodeMail), Costs: each(r.Costs, encodeCost), Changes: each(r.Changes, encodeChanges),
 	}
 }
 
@@ -47,7 +47,7 @@ func (d *Decoder) DecodeResponse(r *lane.Response, m *pb.Response) error {
 		Awaits: decodeInstant(m.Awaits), Passed: decodeInstant(m.Passed), Reach: decodeInstant(m.Reach),
 		Reading: m.Reading, Between: m.Between, Done: m.Done, Failures: DecodeFailures(m.Failures), Slow: each(m.Slow, decodeIndex),
 		Reported: m.Reported, Saved: m.Saved, Reports: each(m.Reports, decodeReport), Snapshots: m.Snapshots,
-		Replies: each(m.Replies, decodeMail), Costs: each(m.Costs, decodeCost),
+		Replies: each(m.Replies, decodeMail), Costs: each(m.Costs, decodeCost), Changes: each(m.Changes, decodeChanges),
 	}
 	return err
 }
@@ -104,6 +104,7 @@ func encodeReport(r lane.Report) *pb.Report {
 	return &pb.Report{
 		Member: int32(r.Member), State: uint32(r.State), Counters: encodeCounters(r.Counters),
 		P50: int64(r.P50), P99: int64(r.P99), Outage: r.Outage, Files: r.Files, Attributes: r.Attributes,
+		Keys: r.Keys, Evicted: r.Evicted,
 	}
 }
 
@@ -111,6 +112,7 @@ func decodeReport(m *pb.Report) lane.Report {
 	return lane.Report{
 		Member: int(m.Member), State: lane.State(m.State), Counters: decodeCounters(m.Counters),
 		P50: time.Duration(m.P50), P99: time.Duration(m.P99), Outage: m.Outage, Files: m.Files, Attributes: m.Attributes,
+		Keys: m.Keys, Evicted: m.Evicted,
 	}
 }
 

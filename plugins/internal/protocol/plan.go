@@ -50,14 +50,14 @@ func decodeMember(m *pb.Member) lane.Member {
 func encodeInput(in lane.Input) *pb.Input {
 	return &pb.Input{
 		From: int32(in.From), Imported: in.Imported, Attribute: int32(in.Attribute),
-		Initial: encodeValue(in.Initial), Fallback: encodeValue(in.Fallback), MaxAge: int64(in.MaxAge),
+		Initial: encodeValue(in.Initial), Fallback: encodeValue(in.Fallback), MaxAge: int64(in.MaxAge), Silent: in.Silent,
 	}
 }
 
 func decodeInput(m *pb.Input) lane.Input {
 	return lane.Input{
 		From: int(m.From), Imported: m.Imported, Attribute: int(m.Attribute),
-		Initial: decodeValue(m.Initial), Fallback: decodeValue(m.Fallback), MaxAge: time.Duration(m.MaxAge),
+		Initial: decodeValue(m.Initial), Fallback: decodeValue(m.Fallback), MaxAge: time.Duration(m.MaxAge), Silent: m.Silent,
 	}
 }
 
@@ -79,7 +79,7 @@ func encodeImport(v lane.Import) *pb.Import {
 	return &pb.Import{
 		Agent: v.Agent, Attributes: each(v.Attributes, encodeAttribute),
 		After: encodeInstant(nil, v.After.At), AfterSeq: v.After.Seq,
-		Since: v.Since, Wait: int64(v.Wait), CanWait: v.CanWait,
+		Since: v.Since, Wait: int64(v.Wait), CanWait: v.CanWait, Strict: v.Strict,
 	}
 }
 
@@ -87,6 +87,6 @@ func decodeImport(m *pb.Import) lane.Import {
 	return lane.Import{
 		Agent: m.Agent, Attributes: each(m.Attributes, decodeAttribute),
 		After: lane.Position{At: decodeInstant(m.After), Seq: m.AfterSeq},
-		Since: m.Since, Wait: time.Duration(m.Wait), CanWait: m.CanWait,
+		Since: m.Since, Wait: time.Duration(m.Wait), CanWait: m.CanWait, Strict: m.Strict,
 	}
 }

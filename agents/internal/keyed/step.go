@@ -1,0 +1,284 @@
+package keyed
+
+import (
+	"math"
+	"slices"
+
+	"github.com/tsdlplatform/tsdl-platform/agents"
+	"github.com/tsdlplatform/tsdl-platform/agents/host"
+	"github.com/tsdlplatform/tsdl-platform/agents/internal/batch"
+	"github.com/tsdlplatform/tsdl-platform/agents/internal/cell"
+	"github.com/tsdlplatform/tsdl-platform/agents/internal/instant"
+	"github.com/tsdlplatform/tsdl-platform/agents/internal/port"
+	"github.com/tsdlplatform/tsdl-platform/agents/internal/wire"
+)
+
+// maxKeyBytes bounds a key that is text. A longer one is skipped, like NaN.
+const maxKeyBytes = 1024
+
+func (g *group) Begin(at instant.Instant) { g.Head.Queue.At = at }
+
+func (g *group) Next() instant.Instant {
+	next := instant.Min(g.Head.Queue.Next(), g.timers.first())
+	if e := g.table.oldest; g.Idle > 0 && e != nil && e.seen < math.MaxInt64-g.Idle {
+		next = instant.Min(next, instant.Instant{Time: int64(e.seen + g.Idle)})
+	}
+	return next
+}
+
+// Step steps the instances that have a sample or a timer, in key order. The first that writes does
+// so in this instant, unless others are still waiting, and the rest in its later rounds.
+func (g *group) Step(t agents.Tick) (err error) {
+	g.tick = t
+	for k := range g.keys {
+		g.receive(&g.keys[k])
+	}
+	g.takeTimers()
+	if len(g.due) > 1 {
+		slices.SortFunc(g.due, g.table.compare)
+	}
+	if g.written, err = g.Head.Queue.Pop(g.out); err != nil {
+		return err
+	}
+	for i, e := range g.due {
+		g.step(e)
+		g.due[i] = nil
+	}
+	if g.due = g.due[:0]; len(g.batch) > 0 {
+		g.Outputs[0].SetText(string(g.batch))
+		g.batch = g.batch[:0]
+	}
+	for k := range g.keys {
+		if key := &g.keys[k]; key.instance != nil {
+			g.hold(key.instance, key.delayed, 0)
+		}
+	}
+	for e := g.table.oldest; g.Idle > 0 && e != nil && t.Elapsed-e.seen >= g.Idle; e = g.table.oldest {
+		g.evict(e)
+	}
+	return g.takeFailures()
+}
+
+// receive gives what has come with a key to that key's instance.
+func (g *group) receive(key *keyInput) {
+	key.instance = nil
+	arrived := len(key.prompt) == 0 && key.port.Fresh()
+	for _, in := range key.prompt {
+		arrived = arrived || g.Ports[in.Index].Fresh()
+	}
+	if !arrived || !key.port.Has() {
+		return
+	}
+	e := g.instanceFor(port.Of(key.port).Cell)
+	if e == nil {
+		return
+	}
+	g.Head.Uses++
+	if e.used, e.seen = g.Head.Uses, g.tick.Elapsed; e.flags&listed == 0 {
+		g.table.use(e)
+	}
+	switch g.changed(e); {
+	case e.flags&ghost != 0:
+	case e.flags&stopped != 0:
+		g.env.Drop(1)
+	default:
+		key.instance = e
+		g.hold(e, key.prompt, cell.Written)
+		g.makeDue(e)
+	}
+}
+
+// instanceFor returns nil for a key that cannot have one. Only the first shard counts that.
+func (g *group) instanceFor(key *cell.Cell) *instance {
+	if e := g.table.find(key); e != nil {
+		return e
+	}
+	if len(key.Text) > maxKeyBytes || math.IsNaN(key.Float) {
+		g.env.Skip(1 - min(g.Shard, 1))
+		return nil
+	}
+	for g.table.len() >= g.Max {
+		if g.table.oldest == nil { // all are listed
+			g.env.Drop(1 - min(g.Shard, 1))
+			return nil
+		}
+		g.evict(g.table.oldest)
+	}
+	return g.add(key)
+}
+
+func (g *group) evict(e *instance) {
+	g.dismiss(e)
+	g.timers.set(e, instant.Never)
+	g.table.remove(e)
+	if e.flags&ghost == 0 {
+		g.Head.Evicted++
+	}
+	g.changed(e)
+	e.flags |= evicted | stopped
+}
+
+// hold stores the inputs that are fresh in an instance's slots.
+func (g *group) hold(e *instance, inputs []*input, fresh cell.Flags) {
+	for _, in := range inputs {
+		if from := &g.Ports[in.Index]; from.Fresh() {
+			s := &e.slots[in.slot]
+			s.store(port.Of(from).Cell)
+			s.flags |= fresh
+		}
+	}
+}
+
+func (g *group) makeDue(e *instance) {
+	if e.flags&due == 0 {
+		e.flags |= due
+		g.due = append(g.due, e)
+	}
+}
+
+// takeTimers makes the instances due that have asked for this instant.
+func (g *group) takeTimers() {
+	at := g.Head.Queue.At
+	for len(g.timers) > 0 && !at.Before(g.timers[0].timer) {
+		e := g.timers[0]
+		g.timers.set(e, instant.Never)
+		g.makeDue(e)
+	}
+	if isRound := g.run.Rounds && at.Index%instant.Rounds != 0; isRound || !g.wakes.any.Load() {
+		return
+	}
+	g.wakes.Lock()
+	woken := g.wakes.list
+	g.wakes.list = nil
+	g.wakes.any.Store(false)
+	g.wakes.Unlock()
+	for _, e := range woken {
+		if e.woken.Load() && e.agent != nil {
+			g.makeDue(e)
+		}
+	}
+}
+
+// load puts an instance's values in the cells, and returns what its inputs mean for a step.
+func (g *group) load(e *instance) (missing, quality cell.Flags) {
+	g.frame.Stamp++
+	for i := range g.mould.Cells {
+		e.slots[g.firstAttribute+i].load(&g.mould.Cells[i])
+	}
+	for i := range g.inputs {
+		in, fresh := &g.inputs[i], false
+		c := in.source
+		switch in.Source {
+		case host.Held:
+			s := &e.slots[in.slot]
+			s.load(c)
+			fresh, s.flags = s.flags&cell.Written != 0, s.flags&^cell.Written
+			c.Flags |= port.Of(&g.Ports[in.Index]).Cell.Flags & cell.Lost
+		case host.Shared:
+			*c, fresh = *port.Of(&g.Ports[in.Index]).Cell, g.Ports[in.Index].Fresh()
+		case host.OwnKey:
+			*c, fresh = g.table.key(e), !in.delayed
+			c.Time = g.tick.UnixNano
+		}
+		if c.Stamp = 0; fresh {
+			c.Stamp = g.frame.Stamp
+		}
+		if in.view != nil {
+			in.view.Refresh(g.tick.UnixNano-int64(g.tick.Elapsed), g.tick.UnixNano)
+			c = &in.view.Cell
+		}
+		if missing |= c.Flags & in.needs; c.Flags&in.taints != 0 {
+			quality = cell.Stale
+		}
+	}
+	return missing, quality
+}
+
+func (g *group) step(e *instance) {
+	if e.flags &^= due; e.agent == nil {
+		g.start(e)
+	}
+	if e.agent == nil || e.flags&stopped != 0 {
+		return
+	}
+	g.changed(e)
+	if e.woken.Load() {
+		e.woken.Store(false)
+	}
+	missing, quality := g.load(e)
+	if missing != 0 || g.restart && g.stateful && !g.renewRestore(e) {
+		return
+	}
+	tick := g.tick
+	if tick.Dt = tick.Elapsed - e.last; e.flags&stepped == 0 {
+		tick.Dt = 0
+	}
+	e.last, e.flags = tick.Elapsed, e.flags|stepped
+	g.Head.Steps++
+	err := guardedStep(e.agent, tick)
+	wrote := false
+	for i := range g.mould.Cells {
+		if c := &g.mould.Cells[i]; c.Flags&cell.Written != 0 {
+			c.Commit(g.frame.Stamp, tick.UnixNano, quality)
+			s := &e.slots[g.firstAttribute+i]
+			if s.store(c); c.Kind == cell.Floats {
+				c.Floats = s.bulk.floats
+			}
+			wrote = true
+		}
+	}
+	if wrote {
+		g.emit(e)
+	}
+	if g.flushes && e.flags&unflushed == 0 {
+		e.flags, g.unflushed = e.flags|unflushed, append(g.unflushed, e)
+	}
+	if err != nil {
+		g.fail(e, err)
+	}
+}
+
+func guardedStep(agent agents.Agent, tick agents.Tick) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = host.Panicked(cause)
+		}
+	}()
+	return agent.Step(tick)
+}
+
+// renewRestore saves an instance's state before its first step in each checkpoint interval, and
+// reports whether it is still well.
+func (g *group) renewRestore(e *instance) bool {
+	if interval := max(g.run.Checkpoint, 1); e.flags&stepped == 0 || g.tick.Elapsed/interval == e.last/interval {
+		return true
+	}
+	state, err := g.mould.AppendState(g.item[:0], e.agent)
+	if err != nil {
+		g.fail(e, err)
+		return false
+	}
+	g.item, e.restore = state, append(e.restore[:0], state...)
+	return true
+}
+
+// emit passes on what an instance has just written.
+func (g *group) emit(e *instance) {
+	key, cells := g.table.key(e), g.mould.Cells
+	switch {
+	case g.Shards > 0:
+		g.item = batch.AppendItem(g.item[:0], &key, cells, g.frame.Stamp)
+		g.batch = wire.AppendBytes(g.batch, g.item)
+	case g.written:
+		g.item = batch.AppendItem(g.item[:0], &key, cells, g.frame.Stamp)
+		g.Head.Queue.Push(g.item)
+	default:
+		for i := range cells {
+			if cells[i].Stamp == g.frame.Stamp {
+				batch.Set(g.out[i], &cells[i])
+			}
+		}
+		batch.Set(g.out[len(cells)], &key)
+		g.written = true
+	}
+}
