@@ -8,6 +8,7 @@ import (
 	"cmp"
 	"fmt"
 	"log/slog"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -92,6 +93,8 @@ type group struct {
 	frame  cell.Frame
 	inputs []input
 	keys   []keyInput
+	// keyTriggers says that nothing but a key can trigger an instance.
+	keyTriggers bool
 	// slots describes an instance's: its held inputs, and from firstAttribute on its attributes.
 	slots          []slotType
 	firstAttribute int
@@ -202,6 +205,7 @@ func (g *group) connect() {
 		}
 		*g.mould.Inputs[i] = cell.NewPort(seen, &g.frame)
 	}
+	g.keyTriggers = !slices.ContainsFunc(g.keys, func(key keyInput) bool { return len(key.prompt) > 0 })
 	g.firstAttribute = len(g.slots)
 	for _, a := range shape.Attributes {
 		g.slots = append(g.slots, slotType{Name: a.Name, Kind: uint8(a.Type)})

@@ -62,11 +62,8 @@ func (g *group) Step(t agents.Tick) (err error) {
 // receive gives what has come with a key to that key's instance.
 func (g *group) receive(key *keyInput) {
 	key.instance = nil
-	arrived := len(key.prompt) == 0 && key.port.Fresh()
-	for _, in := range key.prompt {
-		arrived = arrived || g.Ports[in.Index].Fresh()
-	}
-	if !arrived || !key.port.Has() {
+	triggered := g.anyFresh(key.prompt) || g.keyTriggers && key.port.Fresh()
+	if !triggered && !g.anyFresh(key.delayed) || !key.port.Has() {
 		return
 	}
 	e := g.instanceFor(port.Of(key.port).Cell)
@@ -82,10 +79,20 @@ func (g *group) receive(key *keyInput) {
 	case e.flags&stopped != 0:
 		g.env.Drop(1)
 	default:
-		key.instance = e
-		g.hold(e, key.prompt, cell.Written)
-		g.makeDue(e)
+		if key.instance = e; triggered {
+			g.hold(e, key.prompt, cell.Written)
+			g.makeDue(e)
+		}
 	}
+}
+
+func (g *group) anyFresh(inputs []*input) bool {
+	for _, in := range inputs {
+		if g.Ports[in.Index].Fresh() {
+			return true
+		}
+	}
+	return false
 }
 
 // instanceFor returns nil for a key that cannot have one. Only the first shard counts that.

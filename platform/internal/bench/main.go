@@ -34,6 +34,7 @@ var workloads = []workload{
 	{name: "plugin-ticks", about: "1,000 plugin agents at 10 ms", run: pluginTicks},
 	{name: "plugin-loop", about: "a 1 ms feedback loop through a plugin", run: pluginLoop},
 	{name: "csv", about: "CSV through a window to CSV", run: csvWindow},
+	{name: "keyed", about: "a keyed ewma with 100,000 keys in virtual time", run: keyed},
 	{name: "small", about: "the start and the memory of a small model", run: small},
 	{name: "mqtt", about: "JSON over Mosquitto, scaled and filtered, against Node-RED", run: mqtt},
 	{name: "watched", about: "memory while 1,000 agents are watched (only when named, or with -all)", run: watched, long: true},

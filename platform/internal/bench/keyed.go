@@ -1,0 +1,56 @@
+package main
+
+import (
+	"fmt"
+	"strconv"
+	"time"
+)
+
+// keyed runs a keyed ewma in virtual time, with keys in a scattered order. One run with a single
+// key gives the memory that is not the keys'.
+func keyed(b *bench) error {
+	keys, samples := sized(b, 100_000, 2_000), sized(b, 10_000_000, 20_000)
+	var rates, peaks []float64
+	for range sized(b, 3, 1) {
+		c, err := runKeyed(b, keys, samples)
+		if err != nil {
+			return err
+		}
+		rates, peaks = append(rates, float64(samples)/c.wall.Seconds()), append(peaks, c.peak)
+	}
+	one, err := runKeyed(b, 1, samples)
+	if err != nil {
+		return err
+	}
+	rate, size := median(rates), (median(peaks)-one.peak)/float64(keys)
+	b.report(
+		row{
+			measure: grouped(keys) + " keys: samples a second", figure: grouped(rate),
+			peer: "one key " + grouped(float64(samples)/one.wall.Seconds()), target: "≥ 2,000,000", met: met(rate >= 2e6),
+		},
+		row{measure: "memory a key", figure: fmt.Sprintf("%.0f bytes", size), target: "≤ 500 bytes", met: met(size <= 500)},
+	)
+	return nil
+}
+
+// runKeyed gives each key its own number as every sample, which the average must then equal.
+func runKeyed(b *bench, keys, samples int) (cost, error) {
+	const stride = 7919 // a prime, so that every key gets its turn
+	id := fmt.Sprintf("int(t * 1000 + 0.5) * %d %% %d", stride, keys)
+	err := b.write("keyed.xml", model("keyed",
+		agent("fleet", "expr", time.Millisecond, parameter("id", id)),
+		`<agent name="smooth" class="ewma" key="id" max-keys="`+strconv.Itoa(keys)+`">`+input("fleet", "id", "id")+input("fleet", "id", "x")+`</agent>`,
+		agent("check", "assert", 0, input("smooth", "id", "id"), input("smooth", "value", "x"), parameter("that", "x == id"))))
+	if err != nil {
+		return cost{}, err
+	}
+	c, err := b.simulate("keyed.xml", "--for", strconv.Itoa(samples), "--stats", statsFile)
+	if err != nil {
+		return c, err
+	}
+	agents, err := b.stats()
+	if smooth := agents.agent("smooth"); err == nil && (smooth.Keys != uint64(keys) || agents.agent("check").Steps != uint64(samples)) {
+		err = fmt.Errorf("%d keys took %d steps, want %d and %d", smooth.Keys, smooth.Steps, keys, samples)
+	}
+	return c, err
+}
