@@ -19,6 +19,7 @@ const (
 	latestFile   = "checkpoint"
 	previousFile = "checkpoint.previous"
 	draftFile    = "checkpoint.new"
+	piecesFolder = "pieces"
 )
 
 // A Dir is a data folder, which only one process at a time may have open.
@@ -29,6 +30,8 @@ type Dir struct {
 	lock *flock.Flock
 	// vetted says that the latest file, if there is one, is fit to become the previous one.
 	vetted bool
+	// pieces are those of the newest sound checkpoint on disk.
+	pieces map[PieceID]bool
 }
 
 // OpenDir creates a data folder if need be, and locks it until Close or the end of the process.
@@ -54,7 +57,7 @@ func (d *Dir) Close() error {
 }
 
 // Save writes the checkpoints of all runs to disk, and keeps the copy that it replaces. If it
-// fails, what was saved before can still be loaded.
+// fails, what was saved before can still be loaded. It writes each piece only once.
 func (d *Dir) Save(s *Store) error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
@@ -73,22 +76,40 @@ func (d *Dir) save(s *Store) error {
 			return err
 		}
 	}
-	runs, err := s.checkpoints([]byte{byte(checkpointKind)})
+	im, err := s.checkpoints([]byte{byte(checkpointKind)})
 	if err != nil {
 		return err
 	}
+	im.saved = time.Now()
+	pieces, previous := im.pieceSet(), d.pieces
+	added, err := d.writePieces(pieces)
+	if err == nil {
+		err = d.replaceLatest(im)
+	}
+	if err != nil {
+		for _, path := range added {
+			_ = os.Remove(path)
+		}
+		return err
+	}
+	d.notePieces(pieces)
+	if err := syncFolder(d.path); err != nil {
+		return err
+	}
+	d.sweepPieces(d.pieces, previous)
+	return nil
+}
+
+func (d *Dir) replaceLatest(im image) error {
 	draft, latest := d.file(draftFile), d.file(latestFile)
 	defer os.Remove(draft)
-	if err := writeImage(draft, image{time.Now(), runs}); err != nil {
+	if err := writeImage(draft, im); err != nil {
 		return err
 	}
 	if err := os.Rename(latest, d.file(previousFile)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	if err := os.Rename(draft, latest); err != nil {
-		return err
-	}
-	return syncFolder(d.path)
+	return os.Rename(draft, latest)
 }
 
 // Load puts the newest sound checkpoint into the store, and sets damaged files aside. A file that
@@ -101,7 +122,7 @@ func (d *Dir) Load(s *Store) (Recovery, error) {
 	}
 	im, recovery, err := d.newest()
 	for run, entries := range im.runs {
-		err = errors.Join(err, s.PutCheckpoint(run, entries))
+		err = errors.Join(err, s.putCheckpoint(run, entries, func(i int) []Piece { return im.pieces[entryID{run, entries[i].Name}] }))
 	}
 	if err != nil {
 		return recovery, fmt.Errorf("load the checkpoint: %w", err)
@@ -118,19 +139,26 @@ func (d *Dir) newest() (im image, recovery Recovery, err error) {
 		} else if err != nil {
 			return im, recovery, err
 		}
-		if im, err = decode(data); err == nil {
-			recovery.Saved = im.saved
-			break
-		} else if errors.As(err, new(newerFormat)) {
-			return im, recovery, fmt.Errorf("%s: %w", path, err)
+		found, flaw := decode(data)
+		if errors.As(flaw, new(newerFormat)) {
+			return im, recovery, fmt.Errorf("%s: %w", path, flaw)
+		} else if flaw == nil {
+			if flaw, err = d.readPieces(found); err != nil {
+				return im, recovery, err
+			}
 		}
-		damage := Damage{File: path, Cause: err.Error()}
+		if flaw == nil {
+			im, recovery.Saved = found, found.saved
+			break
+		}
+		damage := Damage{File: path, Cause: flaw.Error()}
 		if damage.KeptAs, err = setAside(path); err != nil {
 			return im, recovery, fmt.Errorf("%s is damaged (%s), and cannot be set aside: %w", path, damage.Cause, err)
 		}
 		recovery.Damaged = append(recovery.Damaged, damage)
 	}
 	d.vetted = true
+	d.notePieces(im.pieceSet())
 	return im, recovery, nil
 }
 

@@ -111,7 +111,7 @@ func TestANewerFormatIsLeftAlone(t *testing.T) {
 	defer d.Close()
 	_, loadErr := d.Load(open(t))
 	for _, err := range []error{loadErr, d.Save(open(t))} {
-		if err == nil || !strings.Contains(err.Error(), "format 2, but this release reads only format 1") {
+		if err == nil || !strings.Contains(err.Error(), "format 3, but this release reads only formats up to 2") {
 			t.Errorf("got %v", err)
 		}
 	}
@@ -152,7 +152,7 @@ func TestFormat1(t *testing.T) {
 	want := image{time.Unix(1_700_000_000, 5), map[string][]Entry{
 		"boiler": {{"empty", []byte{}}, {"pid", []byte{0, 1, 0xff}}},
 		"pump":   {{"", []byte("run")}},
-	}}
+	}, map[entryID][]Piece{}}
 	if got, err := decode(sample); err != nil || !reflect.DeepEqual(got, want) {
 		t.Errorf("decoded %v, %v", got, err)
 	}
@@ -173,9 +173,9 @@ func TestFormat1(t *testing.T) {
 
 func FuzzDecodeBody(f *testing.F) {
 	sample := read(f, "testdata/format1.checkpoint")
-	f.Add(sample[headerSize : len(sample)-4])
-	f.Fuzz(func(t *testing.T, body []byte) {
-		im, err := decodeBody(body)
+	f.Add(sample[headerSize:len(sample)-4], uint32(0))
+	f.Fuzz(func(t *testing.T, body []byte, version uint32) {
+		im, err := decodeBody(body, 1+version%format)
 		if err != nil {
 			return
 		}

@@ -19,9 +19,11 @@ import (
 // A run is a name and a list of entries, and an entry is a name and data. Lists, names and data
 // start with their length. Those numbers and the time are uvarints; the others have four bytes,
 // little-endian. Checksums are CRC-32C.
+//
+// In format 2 each entry ends with the list of its pieces' IDs. A file without pieces is in format 1.
 const (
 	magic      = "TSDLCKPT"
-	format     = 1
+	format     = 2
 	headerSize = len(magic) + 4 + crc32.Size
 )
 
@@ -31,13 +33,15 @@ var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 type image struct {
 	saved time.Time
 	runs  map[string][]Entry
+	// pieces lack their data when the file has just been decoded.
+	pieces map[entryID][]Piece
 }
 
 // A newerFormat is the number of a format that only a later release reads.
 type newerFormat uint32
 
 func (f newerFormat) Error() string {
-	return fmt.Sprintf("it is in format %d, but this release reads only format %d; use a newer release or another data folder", uint32(f), format)
+	return fmt.Sprintf("it is in format %d, but this release reads only formats up to %d; use a newer release or another data folder", uint32(f), format)
 }
 
 func header(format uint32) []byte {
@@ -46,7 +50,11 @@ func header(format uint32) []byte {
 }
 
 func (im image) encode(file io.Writer) error {
-	if _, err := file.Write(header(format)); err != nil {
+	version := uint32(format)
+	if len(im.pieces) == 0 {
+		version = 1
+	}
+	if _, err := file.Write(header(version)); err != nil {
 		return err
 	}
 	sum := crc32.New(castagnoli)
@@ -61,7 +69,14 @@ func (im image) encode(file io.Writer) error {
 		number(uint64(len(im.runs[run])))
 		for _, e := range im.runs[run] {
 			field([]byte(e.Name))
-			field(e.Data)
+			if field(e.Data); version == 1 {
+				continue
+			}
+			pieces := im.pieces[entryID{run, e.Name}]
+			number(uint64(len(pieces)))
+			for _, p := range pieces {
+				_, _ = w.Write(p.ID[:])
+			}
 		}
 	}
 	if err := w.Flush(); err != nil {
@@ -90,16 +105,22 @@ func decode(file []byte) (image, error) {
 	case crc32.Checksum(body, castagnoli) != binary.LittleEndian.Uint32(sum):
 		return image{}, errors.New("it is cut short or corrupt, as its checksum does not match")
 	}
-	return decodeBody(body)
+	return decodeBody(body, version)
 }
 
-func decodeBody(body []byte) (image, error) {
+func decodeBody(body []byte, version uint32) (image, error) {
 	r := reader{rest: body}
-	im := image{saved: time.Unix(0, int64(r.number())), runs: map[string][]Entry{}}
+	im := image{saved: time.Unix(0, int64(r.number())), runs: map[string][]Entry{}, pieces: map[entryID][]Piece{}}
 	for runs := r.number(); runs > 0 && !r.failed; runs-- {
 		run := string(r.field())
 		for entries := r.number(); entries > 0 && !r.failed; entries-- {
-			im.runs[run] = append(im.runs[run], Entry{Name: string(r.field()), Data: r.field()})
+			e := Entry{Name: string(r.field()), Data: r.field()}
+			if im.runs[run] = append(im.runs[run], e); version == 1 {
+				continue
+			}
+			if pieces := r.pieces(); pieces != nil {
+				im.pieces[entryID{run, e.Name}] = pieces
+			}
 		}
 	}
 	if r.failed || len(r.rest) > 0 {
@@ -119,8 +140,18 @@ func (r *reader) number() uint64 {
 	return number
 }
 
-func (r *reader) field() []byte {
-	size := r.number()
+func (r *reader) pieces() (pieces []Piece) {
+	for n := r.number(); n > 0 && !r.failed; n-- {
+		var p Piece
+		copy(p.ID[:], r.take(uint64(len(p.ID))))
+		pieces = append(pieces, p)
+	}
+	return pieces
+}
+
+func (r *reader) field() []byte { return r.take(r.number()) }
+
+func (r *reader) take(size uint64) []byte {
 	if size > uint64(len(r.rest)) {
 		r.failed = true
 		return nil

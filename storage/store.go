@@ -2,12 +2,14 @@
 // and saves the checkpoints to a data folder.
 //
 // Values are opaque bytes of any size. The store keeps none of the slices that it is given, and
-// those that it returns are the caller's. All methods may be called concurrently.
+// those that it returns are the caller's, but for the data of a [Piece]. All methods may be called
+// concurrently.
 package storage
 
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"sync"
 )
 
@@ -30,6 +32,7 @@ type Store struct {
 	mu      sync.RWMutex
 	db      *database // nil once closed
 	history history
+	pieces  map[entryID][]Piece
 	changed chan struct{}
 }
 
@@ -39,7 +42,7 @@ func Open() (*Store, error) {
 	if err != nil {
 		return nil, fmt.Errorf("open the attribute store: %w", err)
 	}
-	return &Store{db: db, history: newHistory(), changed: make(chan struct{})}, nil
+	return &Store{db: db, history: newHistory(), pieces: map[entryID][]Piece{}, changed: make(chan struct{})}, nil
 }
 
 // Close discards the store's contents. Closing it again does nothing.
@@ -50,7 +53,7 @@ func (s *Store) Close() error {
 		return nil
 	}
 	err := errors.Join(s.db.close(), s.history.ring.close())
-	s.db, s.history = nil, history{}
+	s.db, s.history, s.pieces = nil, history{}, nil
 	s.announce()
 	return err
 }
@@ -89,6 +92,7 @@ func (s *Store) Forget(run string) error {
 				t.delete(k)
 			}
 		}
+		maps.DeleteFunc(s.pieces, func(id entryID, _ []Piece) bool { return id.run == run })
 		t.err = errors.Join(t.err, s.history.forget(run))
 	})
 }

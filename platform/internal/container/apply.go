@@ -286,7 +286,7 @@ func (r *run) dismiss(leavers []*agent) {
 	r.stop(moved, true)
 	r.mu.Lock()
 	for _, a := range moved {
-		a.leaving, a.status = false, status{}
+		a.leaving, a.status, a.keys = false, status{}, nil
 	}
 	close(r.changed)
 	r.changed = make(chan struct{})

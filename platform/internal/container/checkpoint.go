@@ -79,7 +79,9 @@ func (r *run) saves() bool {
 
 // A draft is a checkpoint that is in the store, and nowhere else yet.
 type draft struct {
-	records []storage.Entry
+	records []storage.Bundle
+	// fresh are the pieces that no earlier checkpoint had.
+	fresh pieceSet
 	// covered is how far its snapshots have read each link.
 	covered map[*link.Reader]lane.Instant
 	err     error
@@ -95,7 +97,7 @@ func (r *run) secure(c *draft) {
 		var saving sync.WaitGroup
 		saving.Go(func() { onDisk = r.c.Persist() })
 		if r.c.Cluster != nil {
-			copied = r.copyOut(c.records)
+			copied = r.copyOut(c)
 		}
 		saving.Wait()
 	}
@@ -146,6 +148,9 @@ type take struct {
 	driver    *driver
 	snapshots [][]byte
 	outlets   map[int]*link.Stream
+	// marks go with the snapshots of keyed members, and give their pieces.
+	marks  map[int]keyMark
+	pieces map[int][]storage.Piece
 }
 
 // save puts the lanes' latest snapshots in the store. It returns nil if there is nothing to secure.
@@ -154,10 +159,10 @@ func (r *run) save() *draft {
 		return nil
 	}
 	var takes []take
-	c := &draft{covered: map[*link.Reader]lane.Instant{}}
+	c := &draft{fresh: pieceSet{}, covered: map[*link.Reader]lane.Instant{}}
 	for _, d := range r.lanes() {
 		if t := d.take(); t.snapshots != nil {
-			if takes, c.err = append(takes, t), t.cover(c.covered); c.err != nil {
+			if takes, c.err = append(takes, t), errors.Join(t.cover(c.covered), t.seal(c.fresh)); c.err != nil {
 				return c
 			}
 		}
@@ -186,17 +191,18 @@ func (r *run) save() *draft {
 	return c
 }
 
-func (r *run) store(records []storage.Entry, p progress) error {
+func (r *run) store(records []storage.Bundle, p progress) error {
 	meta, err := json.Marshal(p)
 	if err != nil {
 		return err
 	}
 	r.stored.Store(true)
-	last := storage.Entry{Name: progressName, Data: meta}
+	last := storage.Bundle{Entry: storage.Entry{Name: progressName, Data: meta}}
 	if r.c.Cluster == nil {
-		return r.c.Store.PutCheckpoint(r.info.ID, append(records, last))
+		return r.c.Store.PutBundles(r.info.ID, append(records, last))
 	}
-	return errors.Join(r.c.keepNewest(r.info.ID, records), r.c.Store.PutCheckpoint(r.info.ID, []storage.Entry{last}))
+	_, err = r.c.keepNewest(r.info.ID, records)
+	return errors.Join(err, r.c.Store.PutBundles(r.info.ID, []storage.Bundle{last}))
 }
 
 func (d *driver) take() take {
@@ -206,7 +212,25 @@ func (d *driver) take() take {
 	for member, stream := range d.outlets {
 		t.outlets[member] = stream
 	}
+	t.marks, t.pieces = map[int]keyMark{}, map[int][]storage.Piece{}
+	for member, log := range d.keys {
+		t.marks[member] = log.mark()
+	}
 	return t
+}
+
+// seal turns the changes of the keyed members into pieces, and notes the new ones.
+func (t take) seal(fresh pieceSet) error {
+	for member, mark := range t.marks {
+		pieces, grown, err := mark.seal()
+		if err != nil {
+			return fmt.Errorf("merge the keys of agent %q: %w", t.driver.spec(member).Name, err)
+		}
+		if t.pieces[member] = pieces; grown {
+			fresh[pieces[len(pieces)-1].ID] = true
+		}
+	}
+	return nil
 }
 
 // cover notes how far the snapshots have read each of the lane's links.
@@ -226,7 +250,7 @@ func (t take) cover(covered map[*link.Reader]lane.Instant) error {
 }
 
 // records encodes the lane's agents. Whole is false if a link has dropped what a reader needs.
-func (t take) records(serial uint64, covered map[*link.Reader]lane.Instant, room *int) (entries []storage.Entry, whole bool, err error) {
+func (t take) records(serial uint64, covered map[*link.Reader]lane.Instant, room *int) (entries []storage.Bundle, whole bool, err error) {
 	d := t.driver
 	entries, whole = slices.Grow(entries, len(t.snapshots)), true
 	for member, snapshot := range t.snapshots {
@@ -242,7 +266,8 @@ func (t take) records(serial uint64, covered map[*link.Reader]lane.Instant, room
 			rec.chunks, complete = stream.Unacknowledged(s.Position.At, covered)
 			whole, rec.chunks = whole && complete, newest(rec.chunks, room)
 		}
-		entries = append(entries, storage.Entry{Name: agentPrefix + d.spec(member).Name, Data: encodeRecord(&rec, snapshot)})
+		entry := storage.Entry{Name: agentPrefix + d.spec(member).Name, Data: encodeRecord(&rec, snapshot)}
+		entries = append(entries, storage.Bundle{Entry: entry, Pieces: t.pieces[member]})
 	}
 	return entries, whole, nil
 }

@@ -36,10 +36,10 @@ func (c *claims) note(req fetchRequest) {
 }
 
 // deposed reports whether any of the records is from before a claim.
-func (c *claims) deposed(run string, records []storage.Entry) bool {
+func (c *claims) deposed(run string, records []storage.Bundle) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return slices.ContainsFunc(records, func(e storage.Entry) bool {
+	return slices.ContainsFunc(records, func(e storage.Bundle) bool {
 		return len(e.Data) >= recordHeader && field(e.Data, 0) < c.epochs[claim{run, e.Name}]
 	})
 }

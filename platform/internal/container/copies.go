@@ -38,13 +38,16 @@ var (
 )
 
 type checkpointCopy struct {
-	Run     string
-	Records []storage.Entry
+	Run string
+	// Records have no data in the pieces that the node should have.
+	Records []storage.Bundle
 }
 
 type copyAnswer struct {
 	// Deposed is as in [errDeposed].
 	Deposed bool
+	// Lacks lists the pieces for want of which the node has taken none of the records.
+	Lacks pieceSet
 }
 
 type fetchRequest struct {
@@ -54,7 +57,7 @@ type fetchRequest struct {
 }
 
 type fetchAnswer struct {
-	Records []storage.Entry
+	Records []storage.Bundle
 	// Released holds the leased agents that the node has run and stopped.
 	Released map[string]release
 }
@@ -66,26 +69,34 @@ type release struct {
 }
 
 func (c *Container) serveCluster() {
-	copyService.Handle(c.Cluster.Mesh, func(_ context.Context, copied checkpointCopy) (copyAnswer, error) {
-		if err := c.keepNewest(copied.Run, copied.Records); err != nil {
-			return copyAnswer{}, err
-		}
-		_ = c.Persist() // a copy in memory serves for failover, and this node reports its own disk
-		return copyAnswer{Deposed: c.claims.deposed(copied.Run, copied.Records)}, nil
-	})
+	copyService.Handle(c.Cluster.Mesh, c.serveCopy)
 	fetchService.Handle(c.Cluster.Mesh, c.serveFetch)
 	c.Cluster.Mesh.Handle(linkService, c.serveLink)
 }
 
-// keepNewest stores the records that are newer than those in the store.
-func (c *Container) keepNewest(run string, records []storage.Entry) error {
+func (c *Container) serveCopy(_ context.Context, copied checkpointCopy) (copyAnswer, error) {
+	if lacks, err := c.keepNewest(copied.Run, copied.Records); err != nil || len(lacks) > 0 {
+		return copyAnswer{Lacks: lacks}, err
+	}
+	_ = c.Persist() // a copy in memory serves for failover, and this node reports its own disk
+	return copyAnswer{Deposed: c.claims.deposed(copied.Run, copied.Records)}, nil
+}
+
+// keepNewest stores the records that are newer than those in the store, unless it lacks pieces of any.
+func (c *Container) keepNewest(run string, records []storage.Bundle) (lacks pieceSet, err error) {
 	c.keeping.Lock()
 	defer c.keeping.Unlock()
-	newer := slices.DeleteFunc(slices.Clone(records), func(e storage.Entry) bool {
-		held, err := c.Store.Checkpoint(run, e.Name)
-		return err == nil && !supersedes(e.Data, held)
-	})
-	return c.Store.PutCheckpoint(run, newer)
+	newer, lacks := make([]storage.Bundle, 0, len(records)), pieceSet{}
+	for _, rec := range records {
+		if held, err := c.Store.Bundle(run, rec.Name); err != nil || supersedes(rec.Data, held.Data) {
+			complete(rec.Pieces, held.Pieces, lacks)
+			newer = append(newer, rec)
+		}
+	}
+	if len(lacks) > 0 {
+		return lacks, nil
+	}
+	return nil, c.Store.PutBundles(run, newer)
 }
 
 // Retain implements [managers.Container].
@@ -108,19 +119,20 @@ func copiesAmong(others int) int {
 	return min(others, 1)
 }
 
-// copyOut sends records to the next nodes by name.
-func (r *run) copyOut(records []storage.Entry) error {
+// copyOut sends a checkpoint to the next nodes by name.
+func (r *run) copyOut(c *draft) error {
 	alive, all := r.c.Cluster.Peers()
 	wanted := copiesAmong(all)
 	next, _ := slices.BinarySearch(alive, r.c.Node)
-	ctx, cancel := context.WithTimeout(context.Background(), copyTime)
-	defer cancel()
 	errs := make([]error, min(wanted, len(alive)))
 	var copying sync.WaitGroup
 	for i := range errs {
 		copying.Go(func() {
 			node := alive[(next+i)%len(alive)]
-			if answer, err := copyService.Call(ctx, r.c.Cluster.Mesh, node, checkpointCopy{r.info.ID, records}); err != nil {
+			call := copier(func(ctx context.Context, copied checkpointCopy) (copyAnswer, error) {
+				return copyService.Call(ctx, r.c.Cluster.Mesh, node, copied)
+			})
+			if answer, err := call.send(r.info.ID, c); err != nil {
 				errs[i] = fmt.Errorf("copy it to node %s: %w", node, err)
 			} else if answer.Deposed {
 				errs[i] = errDeposed
@@ -155,7 +167,7 @@ func (r *run) fetch(ctx context.Context, d *managers.Deployment, arriving []int)
 	}
 	r.stored.Store(true)
 	for _, answer := range answers {
-		if err := r.c.keepNewest(d.ID, answer.Records); err != nil {
+		if _, err := r.c.keepNewest(d.ID, answer.Records); err != nil {
 			return err
 		}
 	}
@@ -208,9 +220,9 @@ func (c *Container) serveFetch(ctx context.Context, req fetchRequest) (fetchAnsw
 		}
 	}
 	for name := range req.Epochs {
-		data, err := c.Store.Checkpoint(req.Run, agentPrefix+name)
+		rec, err := c.Store.Bundle(req.Run, agentPrefix+name)
 		if err == nil {
-			answer.Records = append(answer.Records, storage.Entry{Name: agentPrefix + name, Data: data})
+			answer.Records = append(answer.Records, rec)
 		} else if !errors.Is(err, storage.ErrNotFound) {
 			return answer, err
 		}

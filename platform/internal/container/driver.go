@@ -59,6 +59,8 @@ type driver struct {
 	passed  lane.Instant
 	// snapshots are the latest, which wait here for the next checkpoint.
 	snapshots [][]byte
+	// keys holds the logs of the keyed members.
+	keys map[int]*keyLog
 	// reported, saved and metered are closed when the lane next answers such a request.
 	reported, saved, metered chan struct{}
 }

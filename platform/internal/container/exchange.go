@@ -125,7 +125,7 @@ func (x *exchange) deliver() {
 		notify(&x.metered)
 	}
 	if x.passed = resp.Passed; resp.Saved {
-		x.snapshots = resp.Snapshots
+		x.keep(resp.Snapshots, resp.Changes)
 		notify(&x.saved)
 	}
 	if resp.Reported {

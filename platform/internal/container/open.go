@@ -155,7 +155,16 @@ func (d *driver) describe(h lane.Host) ([]host.Spec, *lane.Plan, error) {
 		if m.Snapshot != nil {
 			s.State, s.Replay = m.Snapshot.State, a.host == nil && !d.losses.skipped
 		}
+		if a.keys = nil; spec.Keyed != nil {
+			a.keys, s.Keys = newKeyLog(d.records[member])
+		}
 		specs = append(specs, s)
+	}
+	d.keys = map[int]*keyLog{}
+	for member, a := range d.agents {
+		if a.keys != nil {
+			d.keys[member] = a.keys
+		}
 	}
 	d.mu.Unlock()
 	for i := range specs {

@@ -27,7 +27,9 @@ type record struct {
 	since    int64
 	snapshot *lane.Snapshot
 	chunks   []lane.Chunk
-	seen     map[string]lane.Position
+	// pieces hold the changes of a keyed agent's instances. The store keeps them beside the record.
+	pieces []storage.Piece
+	seen   map[string]lane.Position
 }
 
 func encodeRecord(rec *record, snapshot []byte) []byte {
@@ -80,13 +82,13 @@ func (d *driver) load() ([]*record, error) {
 	}
 	for member := range records {
 		spec := d.spec(member)
-		data, err := d.run.c.Store.Checkpoint(d.run.info.ID, agentPrefix+spec.Name)
+		stored, err := d.run.c.Store.Bundle(d.run.info.ID, agentPrefix+spec.Name)
 		if errors.Is(err, storage.ErrNotFound) {
 			continue
 		}
 		var rec *record
 		if err == nil {
-			rec, err = decodeRecord(data)
+			rec, err = decodeRecord(stored.Data)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("restore agent %q: %w", spec.Name, err)
@@ -94,7 +96,7 @@ func (d *driver) load() ([]*record, error) {
 		// On a cluster, a copy may be left of an earlier agent of that name.
 		outdated := d.run.c.Cluster != nil && rec.epoch < d.layout.deployment.Slots[d.part.agents[member]].Born
 		if d.run.raiseSerial(rec.serial); rec.snapshot.Class == spec.Class && !outdated {
-			records[member] = rec
+			records[member], rec.pieces = rec, stored.Pieces
 		}
 	}
 	return records, nil

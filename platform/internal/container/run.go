@@ -70,6 +70,8 @@ type agent struct {
 	// host is where the agent is alive, as started describes it.
 	host    lane.Host
 	started *tsdl.Agent
+	// keys is nil unless it was started with a key.
+	keys *keyLog
 	// stream is nil unless another lane or a watcher reads the agent.
 	stream *link.Stream
 	// linked says that a lane reads the stream, and exported that the agent's lane feeds it.

@@ -1,0 +1,105 @@
+package storage
+
+import (
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+// A piece's file holds just its data. Its name is its ID, which is also its checksum.
+func (d *Dir) pieceFile(id PieceID) string { return filepath.Join(d.path, piecesFolder, id.String()) }
+
+// A pieceSet holds the data of pieces by their IDs.
+type pieceSet map[PieceID][]byte
+
+func (im image) pieceSet() pieceSet {
+	set := pieceSet{}
+	for _, pieces := range im.pieces {
+		for _, p := range pieces {
+			set[p.ID] = p.Data
+		}
+	}
+	return set
+}
+
+// notePieces remembers the pieces of the newest checkpoint on disk, without holding on to their data.
+func (d *Dir) notePieces(set pieceSet) {
+	d.pieces = make(map[PieceID]bool, len(set))
+	for id := range set {
+		d.pieces[id] = true
+	}
+}
+
+// writePieces makes those pieces durable that the newest checkpoint lacks. Even if it fails, it
+// returns the files that it has added.
+func (d *Dir) writePieces(set pieceSet) (added []string, err error) {
+	wrote := false
+	for id, data := range set {
+		if d.pieces[id] {
+			continue
+		}
+		if !wrote {
+			if err := d.makePiecesFolder(); err != nil {
+				return nil, err
+			}
+		}
+		path := d.pieceFile(id)
+		if _, err := os.Lstat(path); err != nil {
+			added = append(added, path, path+draftSuffix)
+		}
+		if wrote, err = true, replaceFile(path, data); err != nil {
+			return added, err
+		}
+	}
+	if !wrote {
+		return nil, nil
+	}
+	return added, syncFolder(d.file(piecesFolder))
+}
+
+func (d *Dir) makePiecesFolder() error {
+	err := os.Mkdir(d.file(piecesFolder), 0o700)
+	if errors.Is(err, fs.ErrExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	return syncFolder(d.path)
+}
+
+// sweepPieces deletes the files of all other pieces. What it cannot delete, the next save tries again.
+func (d *Dir) sweepPieces(latest, previous map[PieceID]bool) {
+	files, _ := os.ReadDir(d.file(piecesFolder))
+	for _, f := range files {
+		name, draft := strings.CutSuffix(f.Name(), draftSuffix)
+		id, err := hex.DecodeString(name)
+		if err != nil || len(id) != len(PieceID{}) {
+			continue
+		}
+		if draft || !latest[PieceID(id)] && !previous[PieceID(id)] {
+			_ = os.Remove(filepath.Join(d.file(piecesFolder), f.Name()))
+		}
+	}
+}
+
+// readPieces fills in the data of an image's pieces, or says how one of them is damaged.
+func (d *Dir) readPieces(im image) (damage, err error) {
+	for _, pieces := range im.pieces {
+		for i, p := range pieces {
+			data, err := os.ReadFile(d.pieceFile(p.ID))
+			if errors.Is(err, fs.ErrNotExist) {
+				return fmt.Errorf("its piece %s is missing", d.pieceFile(p.ID)), nil
+			} else if err != nil {
+				return nil, err
+			}
+			if pieces[i] = NewPiece(data); pieces[i].ID != p.ID {
+				return fmt.Errorf("its piece %s is cut short or corrupt", d.pieceFile(p.ID)), nil
+			}
+		}
+	}
+	return nil, nil
+}
