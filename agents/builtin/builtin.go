@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/tsdlplatform/tsdl-platform/agents"
+	"github.com/tsdlplatform/tsdl-platform/agents/builtin/internal/arima"
 	"github.com/tsdlplatform/tsdl-platform/agents/builtin/internal/control"
 	"github.com/tsdlplatform/tsdl-platform/agents/builtin/internal/event"
 	"github.com/tsdlplatform/tsdl-platform/agents/builtin/internal/file"
@@ -18,6 +19,7 @@ import (
 // Classes returns the built-in classes.
 func Classes() []agents.Class {
 	return slices.Concat(
+		arima.Classes(),
 		control.Classes(),
 		event.Classes(),
 		file.Classes(),
