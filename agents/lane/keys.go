@@ -16,8 +16,28 @@ type pacer interface {
 	Next() Instant
 }
 
-func (l *Lane) nextOf(m *member) Instant {
-	at := m.in.Agent.(pacer).Next()
+// findPacer is called whenever a member has a new agent.
+func (m *member) findPacer() {
+	var p pacer
+	if p, m.paced = m.in.Agent.(pacer); m.paced {
+		m.more().pacer = p
+	}
+	if group, ok := p.(keyed.Group); ok {
+		group.OnFailure(m.plan.Policy == Restart, m.plan.Policy == Stop)
+	}
+}
+
+// pace schedules the step that a pacer wants after the one that it has taken.
+func (l *Lane) pace(m *member) {
+	x := m.extra
+	if at := x.pacer.Next(); at.Time != Never.Time || x.timer.at.Time != Never.Time {
+		l.agenda.move(&x.timer, Max(l.dated(at), l.at.Next()))
+	}
+	x.parkedTimer = Never
+}
+
+// dated turns a pacer's instant into the lane's.
+func (l *Lane) dated(at Instant) Instant {
 	if at.Time >= math.MaxInt64-max(l.start, 0) {
 		return Never
 	}

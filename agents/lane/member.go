@@ -56,7 +56,7 @@ type member struct {
 	// guarded says that it has a timeout, and savesItself that it takes checkpoints for its own
 	// restarts. In virtual time those fall on a grid, so that results do not depend on speed.
 	guarded, savesItself bool
-	// paced says that its agent is a pacer.
+	// paced says that extra has its agent as a pacer.
 	paced     bool
 	state     State
 	exported  bool
@@ -76,6 +76,7 @@ type extra struct {
 	parkedTimer, parkedWake Instant
 	outbox                  outbox
 	vectors                 [][]float64
+	pacer                   pacer
 
 	// restore is the state that a restart begins from, and saveAt when virtual time renews it.
 	restore   []byte

@@ -115,7 +115,7 @@ func (l *Lane) step(m *member) {
 		tick.Dt = m.shape().Period
 	}
 	if m.paced {
-		n.agent.(pacer).Begin(Instant{Time: l.at.Time - l.start, Index: l.at.Index})
+		m.extra.pacer.Begin(Instant{Time: l.at.Time - l.start, Index: l.at.Index})
 	}
 	if !l.run.Virtual && (m.guarded || l.probing || l.metered(m)) {
 		l.complete(m, now, tainted, l.stepTimed(m, tick))
@@ -181,8 +181,7 @@ func (l *Lane) complete(m *member, now int64, quality cell.Flags, err error) {
 		}
 	}
 	if m.paced && m.state == Running {
-		m.more().parkedTimer = Never
-		l.agenda.move(&m.extra.timer, Max(l.nextOf(m), l.at.Next()))
+		l.pace(m)
 	}
 	if n.steps == 1 || wasLost {
 		l.classify(m)

@@ -103,11 +103,14 @@ func (l *Lane) restart(m *member) {
 	err := m.in.Restart(m.extra.restore)
 	l.leave(m)
 	copy(m.cells, known)
+	m.findPacer()
 	if l.nodes[m.node].agent = m.in.Agent; err != nil {
 		l.fail(m, err)
 	} else if !m.in.Finished {
 		m.state = Running
-		l.unpark(m, l.endOf(l.at).Next())
+		if l.unpark(m, l.endOf(l.at).Next()); m.paced {
+			l.pace(m)
+		}
 		l.hold(m, m.plan.Held)
 	}
 }

@@ -138,7 +138,7 @@ func (l *Lane) resumeTimers(m *member) {
 		timer = at
 	}
 	if m.paced {
-		timer = l.nextOf(m)
+		timer = l.dated(m.extra.pacer.Next())
 	}
 	if woken && wake == Never {
 		if wake = from; !l.run.Virtual && (s != nil || m.plan.Since != 0) {

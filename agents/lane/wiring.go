@@ -8,7 +8,6 @@ import (
 	"github.com/tsdlplatform/tsdl-platform/agents"
 	"github.com/tsdlplatform/tsdl-platform/agents/host"
 	"github.com/tsdlplatform/tsdl-platform/agents/internal/cell"
-	"github.com/tsdlplatform/tsdl-platform/agents/internal/keyed"
 	"github.com/tsdlplatform/tsdl-platform/agents/internal/port"
 )
 
@@ -28,7 +27,7 @@ func newLane(run host.Run, plan *Plan, instances []*host.Instance, wake func()) 
 			l.flushers = append(l.flushers, m)
 		}
 		m.guarded, m.savesItself = m.plan.Timeout > 0, run.Virtual && m.plan.Policy == Restart
-		_, m.paced = in.Agent.(pacer)
+		m.findPacer()
 		l.guarded = l.guarded || m.guarded
 	}
 	for i := range plan.Imports {
@@ -154,9 +153,6 @@ func (l *Lane) begin() {
 		}
 		m.in.Attach(m)
 		l.resumeTimers(m)
-		if group, ok := m.in.Agent.(keyed.Group); ok {
-			group.OnFailure(m.plan.Policy == Restart, m.plan.Policy == Stop)
-		}
 		l.settle(m)
 		m.plan.Snapshot = nil
 	}

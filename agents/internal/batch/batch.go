@@ -63,7 +63,9 @@ func Compare(a, b *cell.Cell) int {
 
 // Set writes a value to an attribute, with that value's quality.
 func Set(attribute, value *cell.Cell) {
-	attribute.Float, attribute.Int, attribute.Bool, attribute.Text, attribute.Floats = value.Float, value.Int, value.Bool, value.Text, value.Floats
+	if attribute.Float = value.Float; value.Kind != cell.Float {
+		attribute.Int, attribute.Bool, attribute.Text, attribute.Floats = value.Int, value.Bool, value.Text, value.Floats
+	}
 	attribute.Flags = cell.Written | cell.Rated | value.Flags&cell.Stale
 }
 

@@ -56,6 +56,5 @@ func (m *merger) Step(agents.Tick) error {
 	for i := range m.items {
 		m.Queue.Push(m.items[i].data)
 	}
-	_, err := m.Queue.Pop(m.attributes)
-	return err
+	return m.Queue.Pop(m.attributes)
 }

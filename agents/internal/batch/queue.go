@@ -29,10 +29,10 @@ func (q *Queue) Fit(layout uint32) (dropped int) {
 // Push adds an item.
 func (q *Queue) Push(item []byte) { q.Waiting = wire.AppendBytes(q.Waiting, item) }
 
-// Pop writes the first item to the attributes, and reports whether there was one.
-func (q *Queue) Pop(attributes []*cell.Cell) (bool, error) {
+// Pop writes the first item, if any, to the attributes.
+func (q *Queue) Pop(attributes []*cell.Cell) error {
 	if len(q.Waiting) == 0 {
-		return false, nil
+		return nil
 	}
 	r := wire.Reader{Data: q.Waiting}
 	item := r.Bytes()
@@ -40,7 +40,7 @@ func (q *Queue) Pop(attributes []*cell.Cell) (bool, error) {
 		r.Data = q.Waiting[:0]
 	}
 	q.Waiting = r.Data
-	return true, write(item, attributes)
+	return write(item, attributes)
 }
 
 // Next returns the round that the first item waits for, or Never.

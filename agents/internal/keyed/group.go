@@ -131,6 +131,8 @@ type head struct {
 // An input is one of those that all instances have.
 type input struct {
 	host.KeyedInput
+	// port is the group's own input, for one that is held or shared.
+	port *agents.Input
 	// source is what an instance's value is loaded into, and view, unless nil, what it sees of that.
 	source *cell.Cell
 	view   *cell.View
@@ -197,6 +199,9 @@ func (g *group) connect() {
 		}
 		if in.Source == host.Held {
 			in.slot, g.slots = len(g.slots), append(g.slots, slotType{Name: b.Label, Kind: uint8(b.Type), Input: true})
+		}
+		if in.Source == host.Held || in.Source == host.Shared {
+			in.port = &g.Ports[in.Index]
 		}
 		seen := in.source
 		if plain := in.Source == host.Held && !b.Delayed && in.Initial == nil && in.Fallback == nil && in.MaxAge == 0; !plain && in.Source != host.Shared {

@@ -28,17 +28,21 @@ func (g *group) Next() instant.Instant {
 
 // Step steps the instances that have a sample or a timer, in key order. The first that writes does
 // so in this instant, unless others are still waiting, and the rest in its later rounds.
-func (g *group) Step(t agents.Tick) (err error) {
+func (g *group) Step(t agents.Tick) error {
 	g.tick = t
 	for k := range g.keys {
 		g.receive(&g.keys[k])
 	}
-	g.takeTimers()
+	if len(g.timers) > 0 || g.wakes.any.Load() {
+		g.takeTimers()
+	}
 	if len(g.due) > 1 {
 		slices.SortFunc(g.due, g.table.compare)
 	}
-	if g.written, err = g.Head.Queue.Pop(g.out); err != nil {
-		return err
+	if g.written = len(g.Head.Queue.Waiting) > 0; g.written {
+		if err := g.Head.Queue.Pop(g.out); err != nil {
+			return err
+		}
 	}
 	for i, e := range g.due {
 		g.step(e)
@@ -49,7 +53,7 @@ func (g *group) Step(t agents.Tick) (err error) {
 		g.batch = g.batch[:0]
 	}
 	for k := range g.keys {
-		if key := &g.keys[k]; key.instance != nil {
+		if key := &g.keys[k]; len(key.delayed) > 0 && key.instance != nil {
 			g.hold(key.instance, key.delayed, 0)
 		}
 	}
@@ -88,7 +92,7 @@ func (g *group) receive(key *keyInput) {
 
 func (g *group) anyFresh(inputs []*input) bool {
 	for _, in := range inputs {
-		if g.Ports[in.Index].Fresh() {
+		if in.port.Fresh() {
 			return true
 		}
 	}
@@ -104,7 +108,7 @@ func (g *group) instanceFor(key *cell.Cell) *instance {
 		g.env.Skip(1 - min(g.Shard, 1))
 		return nil
 	}
-	for g.table.len() >= g.Max {
+	for g.table.size >= g.Max {
 		if g.table.oldest == nil { // all are listed
 			g.env.Drop(1 - min(g.Shard, 1))
 			return nil
@@ -128,9 +132,9 @@ func (g *group) evict(e *instance) {
 // hold stores the inputs that are fresh in an instance's slots.
 func (g *group) hold(e *instance, inputs []*input, fresh cell.Flags) {
 	for _, in := range inputs {
-		if from := &g.Ports[in.Index]; from.Fresh() {
+		if in.port.Fresh() {
 			s := &e.slots[in.slot]
-			s.store(port.Of(from).Cell)
+			s.store(port.Of(in.port).Cell)
 			s.flags |= fresh
 		}
 	}
@@ -180,9 +184,9 @@ func (g *group) load(e *instance) (missing, quality cell.Flags) {
 			s := &e.slots[in.slot]
 			s.load(c)
 			fresh, s.flags = s.flags&cell.Written != 0, s.flags&^cell.Written
-			c.Flags |= port.Of(&g.Ports[in.Index]).Cell.Flags & cell.Lost
+			c.Flags |= port.Of(in.port).Cell.Flags & cell.Lost
 		case host.Shared:
-			*c, fresh = *port.Of(&g.Ports[in.Index]).Cell, g.Ports[in.Index].Fresh()
+			*c, fresh = *port.Of(in.port).Cell, in.port.Fresh()
 		case host.OwnKey:
 			*c, fresh = g.table.key(e), !in.delayed
 			c.Time = g.tick.UnixNano
@@ -245,13 +249,17 @@ func (g *group) step(e *instance) {
 	}
 }
 
+// guardedStep is [host.Guard] for the hot path, where even asking for a panic counts.
 func guardedStep(agent agents.Agent, tick agents.Tick) (err error) {
+	returned := false
 	defer func() {
-		if cause := recover(); cause != nil {
-			err = host.Panicked(cause)
+		if !returned {
+			err = host.Panicked(recover())
 		}
 	}()
-	return agent.Step(tick)
+	err = agent.Step(tick)
+	returned = true
+	return err
 }
 
 // renewRestore saves an instance's state before its first step in each checkpoint interval, and
@@ -271,21 +279,23 @@ func (g *group) renewRestore(e *instance) bool {
 
 // emit passes on what an instance has just written.
 func (g *group) emit(e *instance) {
-	key, cells := g.table.key(e), g.mould.Cells
-	switch {
-	case g.Shards > 0:
-		g.item = batch.AppendItem(g.item[:0], &key, cells, g.frame.Stamp)
-		g.batch = wire.AppendBytes(g.batch, g.item)
-	case g.written:
-		g.item = batch.AppendItem(g.item[:0], &key, cells, g.frame.Stamp)
-		g.Head.Queue.Push(g.item)
-	default:
-		for i := range cells {
-			if cells[i].Stamp == g.frame.Stamp {
-				batch.Set(g.out[i], &cells[i])
-			}
+	cells := g.mould.Cells
+	if g.Shards > 0 || g.written {
+		if g.item = batch.AppendItem(g.item[:0], new(g.table.key(e)), cells, g.frame.Stamp); g.Shards > 0 {
+			g.batch = wire.AppendBytes(g.batch, g.item)
+		} else {
+			g.Head.Queue.Push(g.item)
 		}
-		batch.Set(g.out[len(cells)], &key)
-		g.written = true
+		return
 	}
+	for i := range cells {
+		if cells[i].Stamp == g.frame.Stamp {
+			batch.Set(g.out[i], &cells[i])
+		}
+	}
+	key := g.out[len(cells)]
+	if setBits(key, e.bits); key.Kind == cell.String {
+		key.Text = e.text
+	}
+	key.Flags, g.written = cell.Written|cell.Rated, true
 }

@@ -1,45 +1,61 @@
 package keyed
 
 import (
-	"container/heap"
+	"hash/maphash"
 	"iter"
-	"maps"
 	"slices"
 	"strings"
 
 	"github.com/tsdlplatform/tsdl-platform/agents/internal/batch"
 	"github.com/tsdlplatform/tsdl-platform/agents/internal/cell"
-	"github.com/tsdlplatform/tsdl-platform/agents/internal/instant"
 )
 
 // A table finds instances by their key, and lists those that may be evicted by their last use.
+// It probes one flat array, because a look-up in a large Go map misses the cache three times, and
+// that was most of a sample's cost.
 type table struct {
-	kind           uint8
-	byText         map[string]*instance
-	byBits         map[uint64]*instance
+	kind    uint8
+	seed    maphash.Seed
+	buckets []bucket
+	// size counts the instances, and own those that are not ghosts.
+	size, own      int
 	oldest, newest *instance
-	// own counts the instances that are not ghosts.
-	own int
+}
+
+type bucket struct {
+	hash     uint64
+	instance *instance
 }
 
 func (t *table) init(kind uint8) {
-	*t = table{kind: kind, byText: map[string]*instance{}, byBits: map[uint64]*instance{}}
+	*t = table{kind: kind, seed: maphash.MakeSeed(), buckets: make([]bucket, 8)}
 }
 
-func (t *table) len() int { return len(t.byText) + len(t.byBits) }
-
-func keyBits(key *cell.Cell) uint64 {
-	if key.Kind == cell.Float && key.Float == 0 {
-		return 0 // for -0 too
+// identify returns a key as an instance holds it, and its hash.
+func (t *table) identify(key *cell.Cell) (bits, hash uint64) {
+	if t.kind == cell.String {
+		return 0, maphash.String(t.seed, key.Text)
 	}
-	return bitsOf(key)
+	if bits = bitsOf(key); t.kind == cell.Float && key.Float == 0 {
+		bits = 0 // for -0 too
+	}
+	return bits, maphash.Comparable(t.seed, bits)
+}
+
+// locate returns the index of a key's bucket, or of the empty one that it would take.
+func (t *table) locate(key *cell.Cell) (index int, hash uint64) {
+	bits, hash := t.identify(key)
+	for mask, i := len(t.buckets)-1, int(hash); ; i++ {
+		b := &t.buckets[i&mask]
+		if e := b.instance; e == nil || b.hash == hash && e.bits == bits && (t.kind != cell.String || e.text == key.Text) {
+			return i & mask, hash
+		}
+	}
 }
 
 func (t *table) find(key *cell.Cell) *instance {
-	if t.kind == cell.String {
-		return t.byText[key.Text]
-	}
-	return t.byBits[keyBits(key)]
+	i, _ := t.locate(key)
+	return t.buckets[i].instance
 }
 
 func (t *table) key(e *instance) cell.Cell {
@@ -48,26 +64,43 @@ func (t *table) key(e *instance) cell.Cell {
 	return key
 }
 
+// add takes a key that the table does not have.
 func (t *table) add(key *cell.Cell, e *instance) {
-	if t.kind == cell.String {
-		e.text = strings.Clone(key.Text) // it may be part of a long message
-		t.byText[e.text] = e
-	} else {
-		e.bits = keyBits(key)
-		t.byBits[e.bits] = e
+	if t.size++; t.size > len(t.buckets)/4*3 {
+		t.grow()
 	}
+	i, hash := t.locate(key)
+	e.bits, _ = t.identify(key)
+	e.text, t.buckets[i] = strings.Clone(key.Text), bucket{hash, e} // the text may be part of a long message
 	if e.flags&ghost == 0 {
 		t.own++
 	}
 }
 
-func (t *table) remove(e *instance) {
-	if t.unlink(e); t.kind == cell.String {
-		delete(t.byText, e.text)
-	} else {
-		delete(t.byBits, e.bits)
+func (t *table) grow() {
+	old := t.buckets
+	t.buckets = make([]bucket, 2*len(old))
+	for _, b := range old {
+		for mask, i := len(t.buckets)-1, int(b.hash); b.instance != nil; i++ {
+			if free := &t.buckets[i&mask]; free.instance == nil {
+				*free, b = b, bucket{}
+			}
+		}
 	}
-	if e.flags&ghost == 0 {
+}
+
+// remove closes the gap that it leaves with the buckets that had to pass over it.
+func (t *table) remove(e *instance) {
+	t.unlink(e)
+	gap, _ := t.locate(new(t.key(e)))
+	mask := len(t.buckets) - 1
+	for i := (gap + 1) & mask; t.buckets[i].instance != nil; i = (i + 1) & mask {
+		if (i-int(t.buckets[i].hash))&mask >= (i-gap)&mask {
+			t.buckets[gap], gap = t.buckets[i], i
+		}
+	}
+	t.buckets[gap] = bucket{}
+	if t.size--; e.flags&ghost == 0 {
 		t.own--
 	}
 }
@@ -101,10 +134,13 @@ func (t *table) unlink(e *instance) {
 }
 
 func (t *table) all() iter.Seq[*instance] {
-	if t.kind == cell.String {
-		return maps.Values(t.byText)
+	return func(yield func(*instance) bool) {
+		for _, b := range t.buckets {
+			if b.instance != nil && !yield(b.instance) {
+				return
+			}
+		}
 	}
-	return maps.Values(t.byBits)
 }
 
 func (t *table) sorted() []*instance { return slices.SortedFunc(t.all(), t.compare) }
@@ -112,47 +148,4 @@ func (t *table) sorted() []*instance { return slices.SortedFunc(t.all(), t.compa
 func (t *table) compare(a, b *instance) int {
 	x, y := t.key(a), t.key(b)
 	return batch.Compare(&x, &y)
-}
-
-// timers is a heap of the instances that have asked for a step at a time.
-type timers []*instance
-
-func (t timers) first() instant.Instant {
-	if len(t) == 0 {
-		return instant.Never
-	}
-	return t[0].timer
-}
-
-// set gives an instance a timer, moves it or, for Never, takes it away.
-func (t *timers) set(e *instance, at instant.Instant) {
-	switch e.timer = at; {
-	case e.place == 0 && at != instant.Never:
-		heap.Push(t, e)
-	case e.place == 0:
-	case at == instant.Never:
-		heap.Remove(t, int(e.place)-1)
-	default:
-		heap.Fix(t, int(e.place)-1)
-	}
-}
-
-func (t timers) Len() int           { return len(t) }
-func (t timers) Less(i, j int) bool { return t[i].timer.Before(t[j].timer) }
-
-func (t timers) Swap(i, j int) {
-	t[i], t[j] = t[j], t[i]
-	t[i].place, t[j].place = int32(i+1), int32(j+1)
-}
-
-func (t *timers) Push(x any) {
-	*t = append(*t, x.(*instance))
-	x.(*instance).place = int32(len(*t))
-}
-
-func (t *timers) Pop() any {
-	last := len(*t) - 1
-	e := (*t)[last]
-	(*t)[last], *t, e.place = nil, (*t)[:last], 0
-	return e
 }

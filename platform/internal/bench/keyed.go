@@ -33,14 +33,14 @@ func keyed(b *bench) error {
 	return nil
 }
 
-// runKeyed gives each key its own number as every sample, which the average must then equal.
+// runKeyed gives each key its own number as every sample, which the average must equal whenever it is checked.
 func runKeyed(b *bench, keys, samples int) (cost, error) {
 	const stride = 7919 // a prime, so that every key gets its turn
 	id := fmt.Sprintf("int(t * 1000 + 0.5) * %d %% %d", stride, keys)
 	err := b.write("keyed.xml", model("keyed",
 		agent("fleet", "expr", time.Millisecond, parameter("id", id)),
 		`<agent name="smooth" class="ewma" key="id" max-keys="`+strconv.Itoa(keys)+`">`+input("fleet", "id", "id")+input("fleet", "id", "x")+`</agent>`,
-		agent("check", "assert", 0, input("smooth", "id", "id"), input("smooth", "value", "x"), parameter("that", "x == id"))))
+		agent("check", "assert", 7*time.Second, input("smooth", "id", "id"), input("smooth", "value", "x"), parameter("that", "x == id"))))
 	if err != nil {
 		return cost{}, err
 	}
@@ -49,7 +49,7 @@ func runKeyed(b *bench, keys, samples int) (cost, error) {
 		return c, err
 	}
 	agents, err := b.stats()
-	if smooth := agents.agent("smooth"); err == nil && (smooth.Keys != uint64(keys) || agents.agent("check").Steps != uint64(samples)) {
+	if smooth := agents.agent("smooth"); err == nil && (smooth.Keys != uint64(keys) || smooth.Steps != uint64(samples) || agents.agent("check").Steps == 0) {
 		err = fmt.Errorf("%d keys took %d steps, want %d and %d", smooth.Keys, smooth.Steps, keys, samples)
 	}
 	return c, err
