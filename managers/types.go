@@ -26,6 +26,14 @@ type (
 	RunStatus = contract.RunStatus
 	// AgentStatus describes one agent.
 	AgentStatus = contract.AgentStatus
+	// TaskStatus describes the tasks of one agent.
+	TaskStatus = contract.TaskStatus
+	// A TaskLoad says how busy a node's queue of tasks is.
+	TaskLoad = contract.TaskLoad
+	// A TaskOffer asks for a node to run some of an agent's tasks.
+	TaskOffer = contract.TaskOffer
+	// A Taker is a node that keeps room for some tasks.
+	Taker = contract.Taker
 	// A Request asks the global manager for a change.
 	Request = contract.Request
 	// An Action is what a request asks for.

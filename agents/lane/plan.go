@@ -34,7 +34,8 @@ type Host interface {
 // A Worker is a [Host] that also runs tasks.
 type Worker interface {
 	// Work makes an agent, steps it once for each task that a packer wrote, and returns a result for
-	// each, which may be a failure. An error says that the worker is lost, or that ctx has ended.
+	// each, which may be a failure. After [WorkTime] it leaves the remaining tasks out. An error says
+	// that the worker is lost, or that ctx has ended.
 	Work(ctx context.Context, run host.Run, spec host.Spec, tasks [][]byte) (results [][]byte, err error)
 }
 

@@ -74,6 +74,7 @@ func (p *Pool) start(r *pooledRun, spec host.Spec) (in *host.Instance, err error
 
 // Work implements [Worker].
 func (p *Pool) Work(ctx context.Context, run host.Run, spec host.Spec, tasks [][]byte) ([][]byte, error) {
+	spareThread()
 	return batch.Work(ctx, p.classes, &run, spec, p.log.With("model", run.Model), tasks)
 }
 

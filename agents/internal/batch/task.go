@@ -54,19 +54,27 @@ type worker struct {
 	key    cell.Cell
 }
 
-// Work runs tasks one after another, and returns a batch for each. It fails only when ctx ends.
+// WorkTime is how long Work goes on to further tasks, so that costly ones do not queue behind each other.
+const WorkTime = 5 * time.Millisecond
+
+// Work runs the first task and those that follow within WorkTime, and returns a batch for each of
+// them. It fails only when ctx ends.
 func Work(ctx context.Context, classes *host.Catalogue, run *host.Run, spec host.Spec, log *slog.Logger, tasks [][]byte) ([][]byte, error) {
 	w := worker{inputs: make([]cell.Cell, len(spec.Shape.Inputs))}
 	results := make([][]byte, len(tasks))
 	var err error
-	for i := 0; i < len(tasks) && ctx.Err() == nil; i++ {
+	began := time.Now()
+	for i := 0; i < len(results) && ctx.Err() == nil; i++ {
 		if err = nil; w.in == nil {
 			err = w.start(classes, run, spec, log)
 		}
 		if err == nil {
 			results[i], err = w.run(tasks[i])
 		}
-		if last := i == len(tasks)-1; w.in != nil && (err != nil || last) {
+		if time.Since(began) > WorkTime {
+			results = results[:i+1]
+		}
+		if last := i == len(results)-1; w.in != nil && (err != nil || last) {
 			err = w.dismiss(err)
 		}
 		if err != nil {

@@ -19,6 +19,8 @@ type NodeStatus struct {
 	Address string            `json:"address,omitempty"`
 	Voter   bool              `json:"voter"`
 	Labels  map[string]string `json:"labels,omitempty"`
+	// Queue counts the tasks that wait for one of its cores.
+	Queue int `json:"queue"`
 	// Usage is nil for a node that has not answered.
 	*Usage
 	// Negotiation is nil for a node that has not answered, or does not negotiate.
@@ -64,6 +66,8 @@ type AgentStatus struct {
 	// Keys counts the instances of a keyed agent or shard, and Evicted those that it has given up.
 	Keys    uint64 `json:"keys,omitempty"`
 	Evicted uint64 `json:"evicted,omitempty"`
+	// Tasks is nil unless the agent's steps are tasks.
+	Tasks *TaskStatus `json:"tasks,omitempty"`
 	// Demand is nil until the agent has been measured.
 	Demand *Demand `json:"demand,omitempty"`
 	// Error is the latest failure, and Outage says why a peer is out of reach now.

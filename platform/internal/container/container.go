@@ -7,13 +7,14 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"runtime"
 	"sync"
 
 	"github.com/tsdlplatform/tsdl-platform/agents"
 	"github.com/tsdlplatform/tsdl-platform/agents/lane"
 	"github.com/tsdlplatform/tsdl-platform/managers"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/clock"
+	"github.com/tsdlplatform/tsdl-platform/platform/internal/outboxes"
+	"github.com/tsdlplatform/tsdl-platform/platform/internal/task"
 	"github.com/tsdlplatform/tsdl-platform/storage"
 )
 
@@ -45,6 +46,8 @@ type Config struct {
 	Store   *storage.Store
 	// Persist, unless nil, saves the store's checkpoints to disk.
 	Persist func() error
+	// DataDir, unless empty, is the folder for outboxes.
+	DataDir string
 	// Secret returns the value of an environment variable that a model names.
 	Secret func(name string) (string, error)
 	Clock  *clock.Clock
@@ -65,9 +68,14 @@ type Config struct {
 // A Container implements [managers.Container]. All methods are safe for concurrent use.
 type Container struct {
 	Config
+	// outboxes is nil without a data folder.
+	outboxes *outboxes.Store
 	// keeping makes comparing records and storing them one step.
 	keeping sync.Mutex
 	claims  claims
+	tasks   *task.Queue
+	// companies holds a [worker]'s company for each home.
+	companies sync.Map
 
 	mu   sync.Mutex
 	runs map[string]*run
@@ -80,12 +88,15 @@ type Container struct {
 // New returns an empty container.
 func New(config Config) *Container {
 	if config.Cores == 0 {
-		config.Cores = runtime.GOMAXPROCS(0)
+		config.Cores = lane.Cores()
 	}
 	c := &Container{Config: config, runs: map[string]*run{}, culprits: map[Home]culprit{}}
+	c.tasks = task.NewQueue(c.Node, c.Cores)
 	if c.Cluster != nil {
 		c.serveCluster()
+		taskService.Handle(c.Cluster.Mesh, c.host)
 	}
+	c.openOutboxes()
 	return c
 }
 
@@ -157,6 +168,7 @@ func (c *Container) Remove(ctx context.Context, id string) error {
 			return ctx.Err()
 		}
 		r.partWithReaders(ctx)
+		r.discardOutboxes(func(outboxes.Key) bool { return true })
 		r.hangUp()
 		c.mu.Lock()
 		delete(c.runs, id)
@@ -165,7 +177,7 @@ func (c *Container) Remove(ctx context.Context, id string) error {
 	if err := c.Store.Forget(id); err != nil || c.Persist == nil {
 		return err
 	}
-	return errors.Join(c.Persist(), c.rest())
+	return errors.Join(c.Persist(), c.forgetOutboxes(id), c.rest())
 }
 
 func (c *Container) rest() error {
@@ -188,6 +200,9 @@ func (c *Container) Close() {
 	for _, r := range runs {
 		<-r.ended
 		r.hangUp()
+	}
+	if c.outboxes != nil {
+		c.outboxes.Close()
 	}
 }
 

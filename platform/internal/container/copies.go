@@ -28,6 +28,8 @@ type Cluster struct {
 	Peers func() (alive []string, all int)
 	// Led tells whether this node knows of a leader.
 	Led func() bool
+	// Offer, unless nil, searches for a peer that will run some tasks.
+	Offer func(context.Context, managers.TaskOffer) (managers.Taker, bool)
 	// Locate finds an agent of another model: its run, and its node.
 	Locate func(model, agent string) (run, node string, ok bool)
 }
@@ -108,7 +110,7 @@ func (c *Container) Retain(ids []string) error {
 			err = errors.Join(err, c.Store.Forget(id))
 		}
 	}
-	return errors.Join(err, c.rest())
+	return errors.Join(err, c.retainOutboxes(ids), c.rest())
 }
 
 // copiesAmong returns how many of some other nodes get a copy: as many as the cluster can lose.

@@ -61,6 +61,8 @@ type driver struct {
 	snapshots [][]byte
 	// keys holds the logs of the keyed members.
 	keys map[int]*keyLog
+	// outboxes go with the snapshots.
+	outboxes []outboxMark
 	// reported, saved and metered are closed when the lane next answers such a request.
 	reported, saved, metered chan struct{}
 }
@@ -253,7 +255,14 @@ func (d *driver) drive(runner lane.Runner) error {
 	r := d.run
 	alarm := clock.NewAlarm(d.Wake)
 	defer alarm.Close()
-	x := exchange{driver: d, req: lane.Request{Start: d.start}, asked: lane.Dawn}
+	stage, err := d.openStage()
+	if err != nil {
+		return err
+	}
+	if stage != nil {
+		defer stage.Close()
+	}
+	x := exchange{driver: d, stage: stage, req: lane.Request{Start: d.start}, asked: lane.Dawn}
 	for {
 		halt := x.prepare()
 		d.exchanges.Add(1)

@@ -5,6 +5,7 @@ import (
 
 	"github.com/tsdlplatform/tsdl-platform/agents/lane"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/link"
+	"github.com/tsdlplatform/tsdl-platform/platform/internal/task"
 )
 
 // An exchange holds what one drive keeps from one round with its lane to the next.
@@ -16,8 +17,18 @@ type exchange struct {
 	streams map[int]*link.Stream
 	patient []*link.Stream
 	asked   lane.Instant
+	// stage is nil unless the lane is the merger of a task agent.
+	stage *task.Stage
 	// closing says that the lane is done, and only has to report.
 	closing bool
+}
+
+// source returns where the samples of an import come from.
+func (x *exchange) source(in *inlet) task.Source {
+	if x.stage != nil {
+		return x.stage
+	}
+	return in.reader
 }
 
 // prepare fills in the request, and reports whether the lane is to halt.
@@ -43,7 +54,7 @@ func (x *exchange) prepare() (halt bool) {
 
 	req.Flows = req.Flows[:0]
 	for i, in := range x.imports {
-		if in.full || !in.reader.News() {
+		if in.full || !x.source(in).News() {
 			continue
 		}
 		if n := len(req.Flows); n < cap(req.Flows) {
@@ -53,7 +64,7 @@ func (x *exchange) prepare() (halt bool) {
 		}
 		flow := &req.Flows[len(req.Flows)-1]
 		flow.Index = i
-		if in.reader.Take(flow); len(flow.Chunks) > 0 {
+		if x.source(in).Take(flow); len(flow.Chunks) > 0 {
 			x.losses.fed = lane.Max(x.losses.fed, flow.Chunks[len(flow.Chunks)-1].Last)
 		}
 	}
@@ -89,7 +100,9 @@ func (x *exchange) deliver() {
 	r, resp := x.run, &x.resp
 	// A failure ends the run before the failed agent's watermark lets other lanes pass it.
 	for _, failure := range resp.Failures {
-		r.failed(failure, resp.Passed)
+		if r.failed(failure, resp.Passed); x.stage != nil && x.plan.Members[0].Policy == lane.Stop {
+			x.stage.Mute()
+		}
 	}
 	for _, flow := range resp.Flows {
 		if stream := x.streams[flow.Index]; stream != nil && stream.Publish(flow.Chunks, flow.Mark) && r.replays {
@@ -143,7 +156,7 @@ func (x *exchange) deliver() {
 func (x *exchange) pending() bool {
 	eager := x.eager.Load()
 	for _, in := range x.imports {
-		if !in.full && in.reader.News() && (eager || in.triggers || in.reader.Unread() >= lane.Appetite) {
+		if !in.full && x.source(in).News() && (eager || in.triggers || in.reader.Unread() >= lane.Appetite) {
 			return true
 		}
 	}

@@ -222,15 +222,21 @@ func (d *driver) wire(records []*record) {
 	d.records = records
 }
 
-// timeout spares the built-in classes. They block only on a pipe, which may stand still for as
-// long as its other end likes, unless the model sets a timeout of its own.
+// timeout is zero for a packer or a merger, which run none of their class's code.
 func (r *run) timeout(a *tsdl.Agent) time.Duration {
-	switch {
-	case a.Role != host.Whole:
+	if a.Role != host.Whole {
 		return 0
+	}
+	return r.stepTimeout(a, a.Shape)
+}
+
+// stepTimeout spares the built-in classes. They block only on a pipe, which may stand still for as
+// long as its other end likes, unless the model sets a timeout of its own.
+func (r *run) stepTimeout(a *tsdl.Agent, shape *agents.Shape) time.Duration {
+	switch {
 	case a.Timeout != tsdl.DefaultTimeout || !r.c.Classes.Builtin(a.Class):
 		return a.Timeout
-	case a.Shape.Traits.Has(agents.Blocking):
+	case shape.Traits.Has(agents.Blocking):
 		return math.MaxInt64 // a run that is ending can still give up on it
 	}
 	return 0

@@ -8,6 +8,7 @@ import (
 
 	"github.com/tsdlplatform/tsdl-platform/agents/lane"
 	"github.com/tsdlplatform/tsdl-platform/managers"
+	"github.com/tsdlplatform/tsdl-platform/platform/internal/task"
 )
 
 const (
@@ -36,6 +37,7 @@ type rareStatus struct {
 	files         []string
 	// leastDropped includes drops that a stalled lane has yet to find out about.
 	leastDropped uint64
+	tasks        *task.Tally
 }
 
 func (s *status) more() *rareStatus {
@@ -96,6 +98,7 @@ func (c *Container) Status(ctx context.Context, id string) managers.RunStatus {
 		if demand, known := a.demand(speed); known {
 			described.Demand = &demand
 		}
+		c.describeTasks(a, &described, speed)
 		if a.driver.leased && !s.Ended && r.leaseOf(a.spec.Name, a.slot.Epoch).left() == 0 {
 			described.Outage = "it is exclusive, and waits for a lease"
 		}

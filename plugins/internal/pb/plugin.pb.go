@@ -1036,6 +1036,103 @@ func (x *StartRequest) GetSpecs() []*Spec {
 	return nil
 }
 
+type WorkRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// It holds one spec.
+	Agent         *StartRequest `protobuf:"bytes,1,opt,name=agent" json:"agent,omitempty"`
+	Tasks         [][]byte      `protobuf:"bytes,2,rep,name=tasks" json:"tasks,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *WorkRequest) Reset() {
+	*x = WorkRequest{}
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[14]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *WorkRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*WorkRequest) ProtoMessage() {}
+
+func (x *WorkRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[14]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use WorkRequest.ProtoReflect.Descriptor instead.
+func (*WorkRequest) Descriptor() ([]byte, []int) {
+	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{14}
+}
+
+func (x *WorkRequest) GetAgent() *StartRequest {
+	if x != nil {
+		return x.Agent
+	}
+	return nil
+}
+
+func (x *WorkRequest) GetTasks() [][]byte {
+	if x != nil {
+		return x.Tasks
+	}
+	return nil
+}
+
+type WorkResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Results       [][]byte               `protobuf:"bytes,1,rep,name=results" json:"results,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *WorkResponse) Reset() {
+	*x = WorkResponse{}
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[15]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *WorkResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*WorkResponse) ProtoMessage() {}
+
+func (x *WorkResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[15]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use WorkResponse.ProtoReflect.Descriptor instead.
+func (*WorkResponse) Descriptor() ([]byte, []int) {
+	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{15}
+}
+
+func (x *WorkResponse) GetResults() [][]byte {
+	if x != nil {
+		return x.Results
+	}
+	return nil
+}
+
 type Run struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Id            string                 `protobuf:"bytes,1,opt,name=id" json:"id,omitempty"`
@@ -1052,7 +1149,7 @@ type Run struct {
 
 func (x *Run) Reset() {
 	*x = Run{}
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[14]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1064,7 +1161,7 @@ func (x *Run) String() string {
 func (*Run) ProtoMessage() {}
 
 func (x *Run) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[14]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1077,7 +1174,7 @@ func (x *Run) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Run.ProtoReflect.Descriptor instead.
 func (*Run) Descriptor() ([]byte, []int) {
-	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{14}
+	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Run) GetId() string {
@@ -1154,7 +1251,7 @@ type Spec struct {
 
 func (x *Spec) Reset() {
 	*x = Spec{}
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[15]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1166,7 +1263,7 @@ func (x *Spec) String() string {
 func (*Spec) ProtoMessage() {}
 
 func (x *Spec) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[15]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1179,7 +1276,7 @@ func (x *Spec) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Spec.ProtoReflect.Descriptor instead.
 func (*Spec) Descriptor() ([]byte, []int) {
-	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{15}
+	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Spec) GetName() string {
@@ -1263,7 +1360,7 @@ type Keyed struct {
 
 func (x *Keyed) Reset() {
 	*x = Keyed{}
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[16]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1275,7 +1372,7 @@ func (x *Keyed) String() string {
 func (*Keyed) ProtoMessage() {}
 
 func (x *Keyed) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[16]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1288,7 +1385,7 @@ func (x *Keyed) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Keyed.ProtoReflect.Descriptor instead.
 func (*Keyed) Descriptor() ([]byte, []int) {
-	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{16}
+	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Keyed) GetName() string {
@@ -1375,7 +1472,7 @@ type KeyedInput struct {
 
 func (x *KeyedInput) Reset() {
 	*x = KeyedInput{}
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[17]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1387,7 +1484,7 @@ func (x *KeyedInput) String() string {
 func (*KeyedInput) ProtoMessage() {}
 
 func (x *KeyedInput) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[17]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1400,7 +1497,7 @@ func (x *KeyedInput) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use KeyedInput.ProtoReflect.Descriptor instead.
 func (*KeyedInput) Descriptor() ([]byte, []int) {
-	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{17}
+	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *KeyedInput) GetSource() uint32 {
@@ -1454,7 +1551,7 @@ type StartResponse struct {
 
 func (x *StartResponse) Reset() {
 	*x = StartResponse{}
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[18]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1466,7 +1563,7 @@ func (x *StartResponse) String() string {
 func (*StartResponse) ProtoMessage() {}
 
 func (x *StartResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[18]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1479,7 +1576,7 @@ func (x *StartResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StartResponse.ProtoReflect.Descriptor instead.
 func (*StartResponse) Descriptor() ([]byte, []int) {
-	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{18}
+	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *StartResponse) GetFailures() []*Failure {
@@ -1500,7 +1597,7 @@ type Failure struct {
 
 func (x *Failure) Reset() {
 	*x = Failure{}
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[19]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1512,7 +1609,7 @@ func (x *Failure) String() string {
 func (*Failure) ProtoMessage() {}
 
 func (x *Failure) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[19]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1525,7 +1622,7 @@ func (x *Failure) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Failure.ProtoReflect.Descriptor instead.
 func (*Failure) Descriptor() ([]byte, []int) {
-	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{19}
+	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *Failure) GetAgent() string {
@@ -1560,7 +1657,7 @@ type StopRequest struct {
 
 func (x *StopRequest) Reset() {
 	*x = StopRequest{}
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[20]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1572,7 +1669,7 @@ func (x *StopRequest) String() string {
 func (*StopRequest) ProtoMessage() {}
 
 func (x *StopRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[20]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1585,7 +1682,7 @@ func (x *StopRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StopRequest.ProtoReflect.Descriptor instead.
 func (*StopRequest) Descriptor() ([]byte, []int) {
-	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{20}
+	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *StopRequest) GetRun() string {
@@ -1618,7 +1715,7 @@ type StopResponse struct {
 
 func (x *StopResponse) Reset() {
 	*x = StopResponse{}
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[21]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1630,7 +1727,7 @@ func (x *StopResponse) String() string {
 func (*StopResponse) ProtoMessage() {}
 
 func (x *StopResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[21]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1643,7 +1740,7 @@ func (x *StopResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StopResponse.ProtoReflect.Descriptor instead.
 func (*StopResponse) Descriptor() ([]byte, []int) {
-	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{21}
+	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *StopResponse) GetFarewells() []*Farewell {
@@ -1664,7 +1761,7 @@ type Farewell struct {
 
 func (x *Farewell) Reset() {
 	*x = Farewell{}
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[22]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1676,7 +1773,7 @@ func (x *Farewell) String() string {
 func (*Farewell) ProtoMessage() {}
 
 func (x *Farewell) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[22]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1689,7 +1786,7 @@ func (x *Farewell) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Farewell.ProtoReflect.Descriptor instead.
 func (*Farewell) Descriptor() ([]byte, []int) {
-	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{22}
+	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *Farewell) GetAgent() string {
@@ -1726,7 +1823,7 @@ type Notes struct {
 
 func (x *Notes) Reset() {
 	*x = Notes{}
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[23]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1738,7 +1835,7 @@ func (x *Notes) String() string {
 func (*Notes) ProtoMessage() {}
 
 func (x *Notes) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[23]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1751,7 +1848,7 @@ func (x *Notes) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Notes.ProtoReflect.Descriptor instead.
 func (*Notes) Descriptor() ([]byte, []int) {
-	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{23}
+	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *Notes) GetDropped() uint64 {
@@ -1800,7 +1897,7 @@ type Opening struct {
 
 func (x *Opening) Reset() {
 	*x = Opening{}
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[24]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1812,7 +1909,7 @@ func (x *Opening) String() string {
 func (*Opening) ProtoMessage() {}
 
 func (x *Opening) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[24]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1825,7 +1922,7 @@ func (x *Opening) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Opening.ProtoReflect.Descriptor instead.
 func (*Opening) Descriptor() ([]byte, []int) {
-	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{24}
+	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *Opening) GetLane() uint64 {
@@ -1853,7 +1950,7 @@ type Plan struct {
 
 func (x *Plan) Reset() {
 	*x = Plan{}
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[25]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1865,7 +1962,7 @@ func (x *Plan) String() string {
 func (*Plan) ProtoMessage() {}
 
 func (x *Plan) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[25]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1878,7 +1975,7 @@ func (x *Plan) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Plan.ProtoReflect.Descriptor instead.
 func (*Plan) Descriptor() ([]byte, []int) {
-	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{25}
+	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *Plan) GetRun() string {
@@ -1920,7 +2017,7 @@ type Member struct {
 
 func (x *Member) Reset() {
 	*x = Member{}
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[26]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1932,7 +2029,7 @@ func (x *Member) String() string {
 func (*Member) ProtoMessage() {}
 
 func (x *Member) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[26]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1945,7 +2042,7 @@ func (x *Member) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Member.ProtoReflect.Descriptor instead.
 func (*Member) Descriptor() ([]byte, []int) {
-	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{26}
+	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *Member) GetName() string {
@@ -2033,7 +2130,7 @@ type Input struct {
 
 func (x *Input) Reset() {
 	*x = Input{}
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[27]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2045,7 +2142,7 @@ func (x *Input) String() string {
 func (*Input) ProtoMessage() {}
 
 func (x *Input) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[27]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2058,7 +2155,7 @@ func (x *Input) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Input.ProtoReflect.Descriptor instead.
 func (*Input) Descriptor() ([]byte, []int) {
-	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{27}
+	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *Input) GetFrom() int32 {
@@ -2124,7 +2221,7 @@ type Value struct {
 
 func (x *Value) Reset() {
 	*x = Value{}
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[28]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2136,7 +2233,7 @@ func (x *Value) String() string {
 func (*Value) ProtoMessage() {}
 
 func (x *Value) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[28]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2149,7 +2246,7 @@ func (x *Value) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Value.ProtoReflect.Descriptor instead.
 func (*Value) Descriptor() ([]byte, []int) {
-	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{28}
+	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *Value) GetType() uint32 {
@@ -2210,7 +2307,7 @@ type Import struct {
 
 func (x *Import) Reset() {
 	*x = Import{}
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[29]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2222,7 +2319,7 @@ func (x *Import) String() string {
 func (*Import) ProtoMessage() {}
 
 func (x *Import) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[29]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2235,7 +2332,7 @@ func (x *Import) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Import.ProtoReflect.Descriptor instead.
 func (*Import) Descriptor() ([]byte, []int) {
-	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{29}
+	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *Import) GetAgent() string {
@@ -2304,7 +2401,7 @@ type Instant struct {
 
 func (x *Instant) Reset() {
 	*x = Instant{}
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[30]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2316,7 +2413,7 @@ func (x *Instant) String() string {
 func (*Instant) ProtoMessage() {}
 
 func (x *Instant) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[30]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2329,7 +2426,7 @@ func (x *Instant) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Instant.ProtoReflect.Descriptor instead.
 func (*Instant) Descriptor() ([]byte, []int) {
-	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{30}
+	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *Instant) GetTime() int64 {
@@ -2370,7 +2467,7 @@ type Flows struct {
 
 func (x *Flows) Reset() {
 	*x = Flows{}
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[31]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2382,7 +2479,7 @@ func (x *Flows) String() string {
 func (*Flows) ProtoMessage() {}
 
 func (x *Flows) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[31]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2395,7 +2492,7 @@ func (x *Flows) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Flows.ProtoReflect.Descriptor instead.
 func (*Flows) Descriptor() ([]byte, []int) {
-	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{31}
+	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *Flows) GetIndex() []int32 {
@@ -2499,7 +2596,7 @@ type Command struct {
 
 func (x *Command) Reset() {
 	*x = Command{}
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[32]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2511,7 +2608,7 @@ func (x *Command) String() string {
 func (*Command) ProtoMessage() {}
 
 func (x *Command) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[32]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2524,7 +2621,7 @@ func (x *Command) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Command.ProtoReflect.Descriptor instead.
 func (*Command) Descriptor() ([]byte, []int) {
-	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{32}
+	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *Command) GetVerb() uint32 {
@@ -2552,7 +2649,7 @@ type Mail struct {
 
 func (x *Mail) Reset() {
 	*x = Mail{}
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[33]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2564,7 +2661,7 @@ func (x *Mail) String() string {
 func (*Mail) ProtoMessage() {}
 
 func (x *Mail) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[33]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2577,7 +2674,7 @@ func (x *Mail) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Mail.ProtoReflect.Descriptor instead.
 func (*Mail) Descriptor() ([]byte, []int) {
-	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{33}
+	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *Mail) GetId() uint64 {
@@ -2619,7 +2716,7 @@ type Message struct {
 
 func (x *Message) Reset() {
 	*x = Message{}
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[34]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2631,7 +2728,7 @@ func (x *Message) String() string {
 func (*Message) ProtoMessage() {}
 
 func (x *Message) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[34]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2644,7 +2741,7 @@ func (x *Message) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Message.ProtoReflect.Descriptor instead.
 func (*Message) Descriptor() ([]byte, []int) {
-	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{34}
+	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *Message) GetPerformative() string {
@@ -2739,7 +2836,7 @@ type Request struct {
 
 func (x *Request) Reset() {
 	*x = Request{}
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[35]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2751,7 +2848,7 @@ func (x *Request) String() string {
 func (*Request) ProtoMessage() {}
 
 func (x *Request) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[35]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2764,7 +2861,7 @@ func (x *Request) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Request.ProtoReflect.Descriptor instead.
 func (*Request) Descriptor() ([]byte, []int) {
-	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{35}
+	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *Request) GetOpening() *Opening {
@@ -2892,7 +2989,7 @@ type Response struct {
 
 func (x *Response) Reset() {
 	*x = Response{}
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[36]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2904,7 +3001,7 @@ func (x *Response) String() string {
 func (*Response) ProtoMessage() {}
 
 func (x *Response) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[36]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2917,7 +3014,7 @@ func (x *Response) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Response.ProtoReflect.Descriptor instead.
 func (*Response) Descriptor() ([]byte, []int) {
-	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{36}
+	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *Response) GetFlows() *Flows {
@@ -3063,7 +3160,7 @@ type Changes struct {
 
 func (x *Changes) Reset() {
 	*x = Changes{}
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[37]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3075,7 +3172,7 @@ func (x *Changes) String() string {
 func (*Changes) ProtoMessage() {}
 
 func (x *Changes) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[37]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3088,7 +3185,7 @@ func (x *Changes) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Changes.ProtoReflect.Descriptor instead.
 func (*Changes) Descriptor() ([]byte, []int) {
-	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{37}
+	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{39}
 }
 
 func (x *Changes) GetMember() int32 {
@@ -3118,7 +3215,7 @@ type Cost struct {
 
 func (x *Cost) Reset() {
 	*x = Cost{}
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[38]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3130,7 +3227,7 @@ func (x *Cost) String() string {
 func (*Cost) ProtoMessage() {}
 
 func (x *Cost) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[38]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3143,7 +3240,7 @@ func (x *Cost) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Cost.ProtoReflect.Descriptor instead.
 func (*Cost) Descriptor() ([]byte, []int) {
-	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{38}
+	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{40}
 }
 
 func (x *Cost) GetMember() int32 {
@@ -3199,7 +3296,7 @@ type Report struct {
 
 func (x *Report) Reset() {
 	*x = Report{}
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[39]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3211,7 +3308,7 @@ func (x *Report) String() string {
 func (*Report) ProtoMessage() {}
 
 func (x *Report) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[39]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3224,7 +3321,7 @@ func (x *Report) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Report.ProtoReflect.Descriptor instead.
 func (*Report) Descriptor() ([]byte, []int) {
-	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{39}
+	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{41}
 }
 
 func (x *Report) GetMember() int32 {
@@ -3312,7 +3409,7 @@ type Counters struct {
 
 func (x *Counters) Reset() {
 	*x = Counters{}
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[40]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[42]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3324,7 +3421,7 @@ func (x *Counters) String() string {
 func (*Counters) ProtoMessage() {}
 
 func (x *Counters) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[40]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[42]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3337,7 +3434,7 @@ func (x *Counters) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Counters.ProtoReflect.Descriptor instead.
 func (*Counters) Descriptor() ([]byte, []int) {
-	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{40}
+	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{42}
 }
 
 func (x *Counters) GetSteps() uint64 {
@@ -3398,7 +3495,7 @@ type BusyRequest struct {
 
 func (x *BusyRequest) Reset() {
 	*x = BusyRequest{}
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[41]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[43]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3410,7 +3507,7 @@ func (x *BusyRequest) String() string {
 func (*BusyRequest) ProtoMessage() {}
 
 func (x *BusyRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[41]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[43]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3423,7 +3520,7 @@ func (x *BusyRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BusyRequest.ProtoReflect.Descriptor instead.
 func (*BusyRequest) Descriptor() ([]byte, []int) {
-	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{41}
+	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{43}
 }
 
 func (x *BusyRequest) GetLane() uint64 {
@@ -3443,7 +3540,7 @@ type Call struct {
 
 func (x *Call) Reset() {
 	*x = Call{}
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[42]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[44]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3455,7 +3552,7 @@ func (x *Call) String() string {
 func (*Call) ProtoMessage() {}
 
 func (x *Call) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[42]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[44]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3468,7 +3565,7 @@ func (x *Call) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Call.ProtoReflect.Descriptor instead.
 func (*Call) Descriptor() ([]byte, []int) {
-	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{42}
+	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{44}
 }
 
 func (x *Call) GetSerial() uint32 {
@@ -3495,7 +3592,7 @@ type Event struct {
 
 func (x *Event) Reset() {
 	*x = Event{}
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[43]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[45]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3507,7 +3604,7 @@ func (x *Event) String() string {
 func (*Event) ProtoMessage() {}
 
 func (x *Event) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[43]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[45]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3520,7 +3617,7 @@ func (x *Event) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Event.ProtoReflect.Descriptor instead.
 func (*Event) Descriptor() ([]byte, []int) {
-	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{43}
+	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{45}
 }
 
 func (x *Event) GetWoken() []uint64 {
@@ -3620,7 +3717,12 @@ const file_plugins_internal_pb_plugin_proto_rawDesc = "" +
 	"\fStartRequest\x12\"\n" +
 	"\x03run\x18\x01 \x01(\v2\x10.tsdl.plugin.RunR\x03run\x12*\n" +
 	"\x06shapes\x18\x02 \x03(\v2\x12.tsdl.plugin.ShapeR\x06shapes\x12'\n" +
-	"\x05specs\x18\x03 \x03(\v2\x11.tsdl.plugin.SpecR\x05specs\"\xd6\x01\n" +
+	"\x05specs\x18\x03 \x03(\v2\x11.tsdl.plugin.SpecR\x05specs\"T\n" +
+	"\vWorkRequest\x12/\n" +
+	"\x05agent\x18\x01 \x01(\v2\x19.tsdl.plugin.StartRequestR\x05agent\x12\x14\n" +
+	"\x05tasks\x18\x02 \x03(\fR\x05tasks\"(\n" +
+	"\fWorkResponse\x12\x18\n" +
+	"\aresults\x18\x01 \x03(\fR\aresults\"\xd6\x01\n" +
 	"\x03Run\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x14\n" +
 	"\x05model\x18\x02 \x01(\tR\x05model\x12\x12\n" +
@@ -3845,7 +3947,7 @@ const file_plugins_internal_pb_plugin_proto_rawDesc = "" +
 	"\x06serial\x18\x01 \x01(\rR\x06serial\x12\x16\n" +
 	"\x06member\x18\x02 \x01(\x05R\x06member\"\x1d\n" +
 	"\x05Event\x12\x14\n" +
-	"\x05woken\x18\x01 \x03(\x04R\x05woken2\xc9\x03\n" +
+	"\x05woken\x18\x01 \x03(\x04R\x05woken2\x86\x04\n" +
 	"\x06Plugin\x125\n" +
 	"\aClasses\x12\x12.tsdl.plugin.Empty\x1a\x16.tsdl.plugin.ClassList\x125\n" +
 	"\aDeclare\x12\x15.tsdl.plugin.Question\x1a\x13.tsdl.plugin.Answer\x122\n" +
@@ -3854,7 +3956,8 @@ const file_plugins_internal_pb_plugin_proto_rawDesc = "" +
 	"\x04Stop\x12\x18.tsdl.plugin.StopRequest\x1a\x19.tsdl.plugin.StopResponse\x127\n" +
 	"\x04Lane\x12\x14.tsdl.plugin.Request\x1a\x15.tsdl.plugin.Response(\x010\x01\x123\n" +
 	"\x04Busy\x12\x18.tsdl.plugin.BusyRequest\x1a\x11.tsdl.plugin.Call\x122\n" +
-	"\x06Events\x12\x12.tsdl.plugin.Empty\x1a\x12.tsdl.plugin.Event0\x01BCZ:github.com/tsdlplatform/tsdl-platform/plugins/internal/pb\x92\x03\x04\b\x02 \x03b\beditionsp\xe8\a"
+	"\x06Events\x12\x12.tsdl.plugin.Empty\x1a\x12.tsdl.plugin.Event0\x01\x12;\n" +
+	"\x04Work\x12\x18.tsdl.plugin.WorkRequest\x1a\x19.tsdl.plugin.WorkResponseBCZ:github.com/tsdlplatform/tsdl-platform/plugins/internal/pb\x92\x03\x04\b\x02 \x03b\beditionsp\xe8\a"
 
 var (
 	file_plugins_internal_pb_plugin_proto_rawDescOnce sync.Once
@@ -3868,7 +3971,7 @@ func file_plugins_internal_pb_plugin_proto_rawDescGZIP() []byte {
 	return file_plugins_internal_pb_plugin_proto_rawDescData
 }
 
-var file_plugins_internal_pb_plugin_proto_msgTypes = make([]protoimpl.MessageInfo, 44)
+var file_plugins_internal_pb_plugin_proto_msgTypes = make([]protoimpl.MessageInfo, 46)
 var file_plugins_internal_pb_plugin_proto_goTypes = []any{
 	(*Empty)(nil),         // 0: tsdl.plugin.Empty
 	(*ClassList)(nil),     // 1: tsdl.plugin.ClassList
@@ -3884,36 +3987,38 @@ var file_plugins_internal_pb_plugin_proto_goTypes = []any{
 	(*Attribute)(nil),     // 11: tsdl.plugin.Attribute
 	(*Time)(nil),          // 12: tsdl.plugin.Time
 	(*StartRequest)(nil),  // 13: tsdl.plugin.StartRequest
-	(*Run)(nil),           // 14: tsdl.plugin.Run
-	(*Spec)(nil),          // 15: tsdl.plugin.Spec
-	(*Keyed)(nil),         // 16: tsdl.plugin.Keyed
-	(*KeyedInput)(nil),    // 17: tsdl.plugin.KeyedInput
-	(*StartResponse)(nil), // 18: tsdl.plugin.StartResponse
-	(*Failure)(nil),       // 19: tsdl.plugin.Failure
-	(*StopRequest)(nil),   // 20: tsdl.plugin.StopRequest
-	(*StopResponse)(nil),  // 21: tsdl.plugin.StopResponse
-	(*Farewell)(nil),      // 22: tsdl.plugin.Farewell
-	(*Notes)(nil),         // 23: tsdl.plugin.Notes
-	(*Opening)(nil),       // 24: tsdl.plugin.Opening
-	(*Plan)(nil),          // 25: tsdl.plugin.Plan
-	(*Member)(nil),        // 26: tsdl.plugin.Member
-	(*Input)(nil),         // 27: tsdl.plugin.Input
-	(*Value)(nil),         // 28: tsdl.plugin.Value
-	(*Import)(nil),        // 29: tsdl.plugin.Import
-	(*Instant)(nil),       // 30: tsdl.plugin.Instant
-	(*Flows)(nil),         // 31: tsdl.plugin.Flows
-	(*Command)(nil),       // 32: tsdl.plugin.Command
-	(*Mail)(nil),          // 33: tsdl.plugin.Mail
-	(*Message)(nil),       // 34: tsdl.plugin.Message
-	(*Request)(nil),       // 35: tsdl.plugin.Request
-	(*Response)(nil),      // 36: tsdl.plugin.Response
-	(*Changes)(nil),       // 37: tsdl.plugin.Changes
-	(*Cost)(nil),          // 38: tsdl.plugin.Cost
-	(*Report)(nil),        // 39: tsdl.plugin.Report
-	(*Counters)(nil),      // 40: tsdl.plugin.Counters
-	(*BusyRequest)(nil),   // 41: tsdl.plugin.BusyRequest
-	(*Call)(nil),          // 42: tsdl.plugin.Call
-	(*Event)(nil),         // 43: tsdl.plugin.Event
+	(*WorkRequest)(nil),   // 14: tsdl.plugin.WorkRequest
+	(*WorkResponse)(nil),  // 15: tsdl.plugin.WorkResponse
+	(*Run)(nil),           // 16: tsdl.plugin.Run
+	(*Spec)(nil),          // 17: tsdl.plugin.Spec
+	(*Keyed)(nil),         // 18: tsdl.plugin.Keyed
+	(*KeyedInput)(nil),    // 19: tsdl.plugin.KeyedInput
+	(*StartResponse)(nil), // 20: tsdl.plugin.StartResponse
+	(*Failure)(nil),       // 21: tsdl.plugin.Failure
+	(*StopRequest)(nil),   // 22: tsdl.plugin.StopRequest
+	(*StopResponse)(nil),  // 23: tsdl.plugin.StopResponse
+	(*Farewell)(nil),      // 24: tsdl.plugin.Farewell
+	(*Notes)(nil),         // 25: tsdl.plugin.Notes
+	(*Opening)(nil),       // 26: tsdl.plugin.Opening
+	(*Plan)(nil),          // 27: tsdl.plugin.Plan
+	(*Member)(nil),        // 28: tsdl.plugin.Member
+	(*Input)(nil),         // 29: tsdl.plugin.Input
+	(*Value)(nil),         // 30: tsdl.plugin.Value
+	(*Import)(nil),        // 31: tsdl.plugin.Import
+	(*Instant)(nil),       // 32: tsdl.plugin.Instant
+	(*Flows)(nil),         // 33: tsdl.plugin.Flows
+	(*Command)(nil),       // 34: tsdl.plugin.Command
+	(*Mail)(nil),          // 35: tsdl.plugin.Mail
+	(*Message)(nil),       // 36: tsdl.plugin.Message
+	(*Request)(nil),       // 37: tsdl.plugin.Request
+	(*Response)(nil),      // 38: tsdl.plugin.Response
+	(*Changes)(nil),       // 39: tsdl.plugin.Changes
+	(*Cost)(nil),          // 40: tsdl.plugin.Cost
+	(*Report)(nil),        // 41: tsdl.plugin.Report
+	(*Counters)(nil),      // 42: tsdl.plugin.Counters
+	(*BusyRequest)(nil),   // 43: tsdl.plugin.BusyRequest
+	(*Call)(nil),          // 44: tsdl.plugin.Call
+	(*Event)(nil),         // 45: tsdl.plugin.Event
 }
 var file_plugins_internal_pb_plugin_proto_depIdxs = []int32{
 	2,  // 0: tsdl.plugin.ClassList.classes:type_name -> tsdl.plugin.Info
@@ -3927,66 +4032,69 @@ var file_plugins_internal_pb_plugin_proto_depIdxs = []int32{
 	10, // 8: tsdl.plugin.Shape.inputs:type_name -> tsdl.plugin.Binding
 	11, // 9: tsdl.plugin.Shape.attributes:type_name -> tsdl.plugin.Attribute
 	12, // 10: tsdl.plugin.Shape.first:type_name -> tsdl.plugin.Time
-	14, // 11: tsdl.plugin.StartRequest.run:type_name -> tsdl.plugin.Run
+	16, // 11: tsdl.plugin.StartRequest.run:type_name -> tsdl.plugin.Run
 	9,  // 12: tsdl.plugin.StartRequest.shapes:type_name -> tsdl.plugin.Shape
-	15, // 13: tsdl.plugin.StartRequest.specs:type_name -> tsdl.plugin.Spec
-	12, // 14: tsdl.plugin.Run.origin:type_name -> tsdl.plugin.Time
-	7,  // 15: tsdl.plugin.Spec.params:type_name -> tsdl.plugin.Param
-	16, // 16: tsdl.plugin.Spec.keyed:type_name -> tsdl.plugin.Keyed
-	9,  // 17: tsdl.plugin.Keyed.shape:type_name -> tsdl.plugin.Shape
-	17, // 18: tsdl.plugin.Keyed.inputs:type_name -> tsdl.plugin.KeyedInput
-	28, // 19: tsdl.plugin.Keyed.listed:type_name -> tsdl.plugin.Value
-	28, // 20: tsdl.plugin.KeyedInput.initial:type_name -> tsdl.plugin.Value
-	28, // 21: tsdl.plugin.KeyedInput.fallback:type_name -> tsdl.plugin.Value
-	19, // 22: tsdl.plugin.StartResponse.failures:type_name -> tsdl.plugin.Failure
-	22, // 23: tsdl.plugin.StopResponse.farewells:type_name -> tsdl.plugin.Farewell
-	23, // 24: tsdl.plugin.Farewell.notes:type_name -> tsdl.plugin.Notes
-	25, // 25: tsdl.plugin.Opening.plan:type_name -> tsdl.plugin.Plan
-	26, // 26: tsdl.plugin.Plan.members:type_name -> tsdl.plugin.Member
-	29, // 27: tsdl.plugin.Plan.imports:type_name -> tsdl.plugin.Import
-	27, // 28: tsdl.plugin.Member.inputs:type_name -> tsdl.plugin.Input
-	28, // 29: tsdl.plugin.Input.initial:type_name -> tsdl.plugin.Value
-	28, // 30: tsdl.plugin.Input.fallback:type_name -> tsdl.plugin.Value
-	11, // 31: tsdl.plugin.Import.attributes:type_name -> tsdl.plugin.Attribute
-	30, // 32: tsdl.plugin.Import.after:type_name -> tsdl.plugin.Instant
-	34, // 33: tsdl.plugin.Mail.message:type_name -> tsdl.plugin.Message
-	12, // 34: tsdl.plugin.Message.reply_by:type_name -> tsdl.plugin.Time
-	24, // 35: tsdl.plugin.Request.opening:type_name -> tsdl.plugin.Opening
-	30, // 36: tsdl.plugin.Request.end:type_name -> tsdl.plugin.Instant
-	31, // 37: tsdl.plugin.Request.flows:type_name -> tsdl.plugin.Flows
-	32, // 38: tsdl.plugin.Request.commands:type_name -> tsdl.plugin.Command
-	33, // 39: tsdl.plugin.Request.mail:type_name -> tsdl.plugin.Mail
-	31, // 40: tsdl.plugin.Response.flows:type_name -> tsdl.plugin.Flows
-	30, // 41: tsdl.plugin.Response.awaits:type_name -> tsdl.plugin.Instant
-	30, // 42: tsdl.plugin.Response.passed:type_name -> tsdl.plugin.Instant
-	30, // 43: tsdl.plugin.Response.reach:type_name -> tsdl.plugin.Instant
-	19, // 44: tsdl.plugin.Response.failures:type_name -> tsdl.plugin.Failure
-	39, // 45: tsdl.plugin.Response.reports:type_name -> tsdl.plugin.Report
-	33, // 46: tsdl.plugin.Response.replies:type_name -> tsdl.plugin.Mail
-	38, // 47: tsdl.plugin.Response.costs:type_name -> tsdl.plugin.Cost
-	37, // 48: tsdl.plugin.Response.changes:type_name -> tsdl.plugin.Changes
-	40, // 49: tsdl.plugin.Report.counters:type_name -> tsdl.plugin.Counters
-	0,  // 50: tsdl.plugin.Plugin.Classes:input_type -> tsdl.plugin.Empty
-	5,  // 51: tsdl.plugin.Plugin.Declare:input_type -> tsdl.plugin.Question
-	5,  // 52: tsdl.plugin.Plugin.Bind:input_type -> tsdl.plugin.Question
-	13, // 53: tsdl.plugin.Plugin.Start:input_type -> tsdl.plugin.StartRequest
-	20, // 54: tsdl.plugin.Plugin.Stop:input_type -> tsdl.plugin.StopRequest
-	35, // 55: tsdl.plugin.Plugin.Lane:input_type -> tsdl.plugin.Request
-	41, // 56: tsdl.plugin.Plugin.Busy:input_type -> tsdl.plugin.BusyRequest
-	0,  // 57: tsdl.plugin.Plugin.Events:input_type -> tsdl.plugin.Empty
-	1,  // 58: tsdl.plugin.Plugin.Classes:output_type -> tsdl.plugin.ClassList
-	6,  // 59: tsdl.plugin.Plugin.Declare:output_type -> tsdl.plugin.Answer
-	6,  // 60: tsdl.plugin.Plugin.Bind:output_type -> tsdl.plugin.Answer
-	18, // 61: tsdl.plugin.Plugin.Start:output_type -> tsdl.plugin.StartResponse
-	21, // 62: tsdl.plugin.Plugin.Stop:output_type -> tsdl.plugin.StopResponse
-	36, // 63: tsdl.plugin.Plugin.Lane:output_type -> tsdl.plugin.Response
-	42, // 64: tsdl.plugin.Plugin.Busy:output_type -> tsdl.plugin.Call
-	43, // 65: tsdl.plugin.Plugin.Events:output_type -> tsdl.plugin.Event
-	58, // [58:66] is the sub-list for method output_type
-	50, // [50:58] is the sub-list for method input_type
-	50, // [50:50] is the sub-list for extension type_name
-	50, // [50:50] is the sub-list for extension extendee
-	0,  // [0:50] is the sub-list for field type_name
+	17, // 13: tsdl.plugin.StartRequest.specs:type_name -> tsdl.plugin.Spec
+	13, // 14: tsdl.plugin.WorkRequest.agent:type_name -> tsdl.plugin.StartRequest
+	12, // 15: tsdl.plugin.Run.origin:type_name -> tsdl.plugin.Time
+	7,  // 16: tsdl.plugin.Spec.params:type_name -> tsdl.plugin.Param
+	18, // 17: tsdl.plugin.Spec.keyed:type_name -> tsdl.plugin.Keyed
+	9,  // 18: tsdl.plugin.Keyed.shape:type_name -> tsdl.plugin.Shape
+	19, // 19: tsdl.plugin.Keyed.inputs:type_name -> tsdl.plugin.KeyedInput
+	30, // 20: tsdl.plugin.Keyed.listed:type_name -> tsdl.plugin.Value
+	30, // 21: tsdl.plugin.KeyedInput.initial:type_name -> tsdl.plugin.Value
+	30, // 22: tsdl.plugin.KeyedInput.fallback:type_name -> tsdl.plugin.Value
+	21, // 23: tsdl.plugin.StartResponse.failures:type_name -> tsdl.plugin.Failure
+	24, // 24: tsdl.plugin.StopResponse.farewells:type_name -> tsdl.plugin.Farewell
+	25, // 25: tsdl.plugin.Farewell.notes:type_name -> tsdl.plugin.Notes
+	27, // 26: tsdl.plugin.Opening.plan:type_name -> tsdl.plugin.Plan
+	28, // 27: tsdl.plugin.Plan.members:type_name -> tsdl.plugin.Member
+	31, // 28: tsdl.plugin.Plan.imports:type_name -> tsdl.plugin.Import
+	29, // 29: tsdl.plugin.Member.inputs:type_name -> tsdl.plugin.Input
+	30, // 30: tsdl.plugin.Input.initial:type_name -> tsdl.plugin.Value
+	30, // 31: tsdl.plugin.Input.fallback:type_name -> tsdl.plugin.Value
+	11, // 32: tsdl.plugin.Import.attributes:type_name -> tsdl.plugin.Attribute
+	32, // 33: tsdl.plugin.Import.after:type_name -> tsdl.plugin.Instant
+	36, // 34: tsdl.plugin.Mail.message:type_name -> tsdl.plugin.Message
+	12, // 35: tsdl.plugin.Message.reply_by:type_name -> tsdl.plugin.Time
+	26, // 36: tsdl.plugin.Request.opening:type_name -> tsdl.plugin.Opening
+	32, // 37: tsdl.plugin.Request.end:type_name -> tsdl.plugin.Instant
+	33, // 38: tsdl.plugin.Request.flows:type_name -> tsdl.plugin.Flows
+	34, // 39: tsdl.plugin.Request.commands:type_name -> tsdl.plugin.Command
+	35, // 40: tsdl.plugin.Request.mail:type_name -> tsdl.plugin.Mail
+	33, // 41: tsdl.plugin.Response.flows:type_name -> tsdl.plugin.Flows
+	32, // 42: tsdl.plugin.Response.awaits:type_name -> tsdl.plugin.Instant
+	32, // 43: tsdl.plugin.Response.passed:type_name -> tsdl.plugin.Instant
+	32, // 44: tsdl.plugin.Response.reach:type_name -> tsdl.plugin.Instant
+	21, // 45: tsdl.plugin.Response.failures:type_name -> tsdl.plugin.Failure
+	41, // 46: tsdl.plugin.Response.reports:type_name -> tsdl.plugin.Report
+	35, // 47: tsdl.plugin.Response.replies:type_name -> tsdl.plugin.Mail
+	40, // 48: tsdl.plugin.Response.costs:type_name -> tsdl.plugin.Cost
+	39, // 49: tsdl.plugin.Response.changes:type_name -> tsdl.plugin.Changes
+	42, // 50: tsdl.plugin.Report.counters:type_name -> tsdl.plugin.Counters
+	0,  // 51: tsdl.plugin.Plugin.Classes:input_type -> tsdl.plugin.Empty
+	5,  // 52: tsdl.plugin.Plugin.Declare:input_type -> tsdl.plugin.Question
+	5,  // 53: tsdl.plugin.Plugin.Bind:input_type -> tsdl.plugin.Question
+	13, // 54: tsdl.plugin.Plugin.Start:input_type -> tsdl.plugin.StartRequest
+	22, // 55: tsdl.plugin.Plugin.Stop:input_type -> tsdl.plugin.StopRequest
+	37, // 56: tsdl.plugin.Plugin.Lane:input_type -> tsdl.plugin.Request
+	43, // 57: tsdl.plugin.Plugin.Busy:input_type -> tsdl.plugin.BusyRequest
+	0,  // 58: tsdl.plugin.Plugin.Events:input_type -> tsdl.plugin.Empty
+	14, // 59: tsdl.plugin.Plugin.Work:input_type -> tsdl.plugin.WorkRequest
+	1,  // 60: tsdl.plugin.Plugin.Classes:output_type -> tsdl.plugin.ClassList
+	6,  // 61: tsdl.plugin.Plugin.Declare:output_type -> tsdl.plugin.Answer
+	6,  // 62: tsdl.plugin.Plugin.Bind:output_type -> tsdl.plugin.Answer
+	20, // 63: tsdl.plugin.Plugin.Start:output_type -> tsdl.plugin.StartResponse
+	23, // 64: tsdl.plugin.Plugin.Stop:output_type -> tsdl.plugin.StopResponse
+	38, // 65: tsdl.plugin.Plugin.Lane:output_type -> tsdl.plugin.Response
+	44, // 66: tsdl.plugin.Plugin.Busy:output_type -> tsdl.plugin.Call
+	45, // 67: tsdl.plugin.Plugin.Events:output_type -> tsdl.plugin.Event
+	15, // 68: tsdl.plugin.Plugin.Work:output_type -> tsdl.plugin.WorkResponse
+	60, // [60:69] is the sub-list for method output_type
+	51, // [51:60] is the sub-list for method input_type
+	51, // [51:51] is the sub-list for extension type_name
+	51, // [51:51] is the sub-list for extension extendee
+	0,  // [0:51] is the sub-list for field type_name
 }
 
 func init() { file_plugins_internal_pb_plugin_proto_init() }
@@ -4000,7 +4108,7 @@ func file_plugins_internal_pb_plugin_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_plugins_internal_pb_plugin_proto_rawDesc), len(file_plugins_internal_pb_plugin_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   44,
+			NumMessages:   46,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -31,6 +31,7 @@ const (
 	Plugin_Lane_FullMethodName    = "/tsdl.plugin.Plugin/Lane"
 	Plugin_Busy_FullMethodName    = "/tsdl.plugin.Plugin/Busy"
 	Plugin_Events_FullMethodName  = "/tsdl.plugin.Plugin/Events"
+	Plugin_Work_FullMethodName    = "/tsdl.plugin.Plugin/Work"
 )
 
 // PluginClient is the client API for Plugin service.
@@ -47,6 +48,7 @@ type PluginClient interface {
 	Lane(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[Request, Response], error)
 	Busy(ctx context.Context, in *BusyRequest, opts ...grpc.CallOption) (*Call, error)
 	Events(ctx context.Context, in *Empty, opts ...grpc.CallOption) (grpc.ServerStreamingClient[Event], error)
+	Work(ctx context.Context, in *WorkRequest, opts ...grpc.CallOption) (*WorkResponse, error)
 }
 
 type pluginClient struct {
@@ -149,6 +151,16 @@ func (c *pluginClient) Events(ctx context.Context, in *Empty, opts ...grpc.CallO
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type Plugin_EventsClient = grpc.ServerStreamingClient[Event]
 
+func (c *pluginClient) Work(ctx context.Context, in *WorkRequest, opts ...grpc.CallOption) (*WorkResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(WorkResponse)
+	err := c.cc.Invoke(ctx, Plugin_Work_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 // PluginServer is the server API for Plugin service.
 // All implementations must embed UnimplementedPluginServer
 // for forward compatibility.
@@ -163,6 +175,7 @@ type PluginServer interface {
 	Lane(grpc.BidiStreamingServer[Request, Response]) error
 	Busy(context.Context, *BusyRequest) (*Call, error)
 	Events(*Empty, grpc.ServerStreamingServer[Event]) error
+	Work(context.Context, *WorkRequest) (*WorkResponse, error)
 	mustEmbedUnimplementedPluginServer()
 }
 
@@ -196,6 +209,9 @@ func (UnimplementedPluginServer) Busy(context.Context, *BusyRequest) (*Call, err
 }
 func (UnimplementedPluginServer) Events(*Empty, grpc.ServerStreamingServer[Event]) error {
 	return status.Error(codes.Unimplemented, "method Events not implemented")
+}
+func (UnimplementedPluginServer) Work(context.Context, *WorkRequest) (*WorkResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method Work not implemented")
 }
 func (UnimplementedPluginServer) mustEmbedUnimplementedPluginServer() {}
 func (UnimplementedPluginServer) testEmbeddedByValue()                {}
@@ -344,6 +360,24 @@ func _Plugin_Events_Handler(srv interface{}, stream grpc.ServerStream) error {
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type Plugin_EventsServer = grpc.ServerStreamingServer[Event]
 
+func _Plugin_Work_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(WorkRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(PluginServer).Work(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Plugin_Work_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(PluginServer).Work(ctx, req.(*WorkRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 // Plugin_ServiceDesc is the grpc.ServiceDesc for Plugin service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -374,6 +408,10 @@ var Plugin_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "Busy",
 			Handler:    _Plugin_Busy_Handler,
+		},
+		{
+			MethodName: "Work",
+			Handler:    _Plugin_Work_Handler,
 		},
 	},
 	Streams: []grpc.StreamDesc{
