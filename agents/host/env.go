@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/tsdlplatform/tsdl-platform/agents"
+	"github.com/tsdlplatform/tsdl-platform/agents/outbox"
 )
 
 // maxFiles bounds the files that one agent lists in a summary.
@@ -85,6 +86,20 @@ func (e env) Durable() bool        { return e.in.run.Durable }
 func (e env) Replays() bool        { return e.in.Spec.Replay }
 func (e env) Continues() bool      { return e.in.continues.Load() }
 func (e env) Log() *slog.Logger    { return e.in.log.With("agent", e.Name()) }
+
+// Outboxes gives the agents of a run their outboxes.
+type Outboxes interface {
+	// Keeper returns nil for an agent that can have none.
+	Keeper(agent string) outbox.Keeper
+}
+
+// Outbox serves [outbox.Of].
+func (e env) Outbox() outbox.Keeper {
+	if e.in.run.Outboxes == nil {
+		return nil
+	}
+	return e.in.run.Outboxes.Keeper(e.Name())
+}
 
 func (e env) Seed() uint64 {
 	hash := fnv.New64a()

@@ -28,6 +28,8 @@ type Run struct {
 	Checkpoint time.Duration
 	// Rounds says that the run is in virtual time and has keyed agents.
 	Rounds bool
+	// Outboxes is nil in a plugin.
+	Outboxes Outboxes
 }
 
 // A Spec says how to make one agent.

@@ -284,6 +284,7 @@ func (r *run) dismiss(leavers []*agent) {
 		}
 	}
 	r.stop(moved, true)
+	r.tendOutboxes()
 	r.mu.Lock()
 	for _, a := range moved {
 		a.leaving, a.status, a.keys = false, status{}, nil

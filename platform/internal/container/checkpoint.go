@@ -82,6 +82,8 @@ type draft struct {
 	records []storage.Bundle
 	// fresh are the pieces that no earlier checkpoint had.
 	fresh pieceSet
+	// outboxes says which entries its snapshots no longer need.
+	outboxes []outboxMark
 	// covered is how far its snapshots have read each link.
 	covered map[*link.Reader]lane.Instant
 	err     error
@@ -106,6 +108,9 @@ func (r *run) secure(c *draft) {
 			reader.Acknowledge(at)
 		}
 		r.acknowledge()
+		if onDisk == nil {
+			releaseOutboxes(c.outboxes)
+		}
 	}
 	if errors.Is(copied, errDeposed) { // as in any move, and this node is about to hear of it
 		copied = nil
@@ -147,6 +152,7 @@ func awaitAll(answers []<-chan struct{}, limit time.Duration) {
 type take struct {
 	driver    *driver
 	snapshots [][]byte
+	outboxes  []outboxMark
 	outlets   map[int]*link.Stream
 	// marks go with the snapshots of keyed members, and give their pieces.
 	marks  map[int]keyMark
@@ -162,6 +168,7 @@ func (r *run) save() *draft {
 	c := &draft{fresh: pieceSet{}, covered: map[*link.Reader]lane.Instant{}}
 	for _, d := range r.lanes() {
 		if t := d.take(); t.snapshots != nil {
+			c.outboxes = append(c.outboxes, t.outboxes...)
 			if takes, c.err = append(takes, t), errors.Join(t.cover(c.covered), t.seal(c.fresh)); c.err != nil {
 				return c
 			}
@@ -208,7 +215,7 @@ func (r *run) store(records []storage.Bundle, p progress) error {
 func (d *driver) take() take {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	t := take{driver: d, snapshots: d.snapshots, outlets: map[int]*link.Stream{}}
+	t := take{driver: d, snapshots: d.snapshots, outboxes: d.outboxes, outlets: map[int]*link.Stream{}}
 	for member, stream := range d.outlets {
 		t.outlets[member] = stream
 	}

@@ -38,7 +38,7 @@ func dataOf(pieces []storage.Piece) (data [][]byte) {
 
 // keep notes a set of snapshots, and the changes that go with them. The driver's lock must be held.
 func (d *driver) keep(snapshots [][]byte, changes []lane.Changes) {
-	d.snapshots = snapshots
+	d.snapshots, d.outboxes = snapshots, d.markOutboxes()
 	for _, c := range changes {
 		if log := d.keys[c.Member]; log != nil {
 			log.add(c.Data)

@@ -33,6 +33,7 @@ type run struct {
 	ended           chan struct{}
 	ending          ending
 	scribe          scribe
+	boxes           boxes
 
 	// Only serve uses these.
 	deployment *managers.Deployment
@@ -126,6 +127,7 @@ func newRun(c *Container, d *managers.Deployment) *run {
 		r.info.Rounds = r.info.Rounds || m.Virtual && m.Agents[i].Keyed != nil
 		r.replays = r.replays || m.Agents[i].OnFailure != lane.Escalate && !c.Classes.Builtin(m.Agents[i].Class)
 	}
+	r.info.Outboxes = r
 	r.ending.init(r)
 	r.scribe.init(r)
 	go r.serve()
@@ -201,6 +203,7 @@ func (r *run) over() bool {
 
 // finish saves where the run ended, and closes the agents that no lane has closed.
 func (r *run) finish() {
+	defer r.closeOutboxes()
 	// After a failure, the checkpoint from before it is the one to resume from.
 	if r.info.Durable && r.failure() == nil {
 		r.checkpoint(false)
