@@ -37,11 +37,17 @@ func (a *agenda) move(e *event, at Instant) {
 		e.place, *a = 0, append(*a, e)
 	case listed && at == Never:
 		heap.Remove(a, e.place)
-	case listed && len(*a) > 1:
+	case listed && e.place == 0 && a.leads():
+	case listed:
 		heap.Fix(a, e.place)
 	case !listed && at != Never:
 		heap.Push(a, e)
 	}
+}
+
+// leads reports whether the first event is still the earliest, as a quick clock's mostly is.
+func (a agenda) leads() bool {
+	return (len(a) < 2 || a[0].at.Before(a[1].at)) && (len(a) < 3 || a[0].at.Before(a[2].at))
 }
 
 func (a agenda) Len() int           { return len(a) }

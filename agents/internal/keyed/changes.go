@@ -3,7 +3,6 @@ package keyed
 import (
 	"fmt"
 	"iter"
-	"slices"
 
 	"github.com/tsdlplatform/tsdl-platform/agents/internal/wire"
 )
@@ -51,28 +50,32 @@ func check(changes []byte) error {
 
 // Merge returns changes that have the effect of the given ones, oldest first, with each key once.
 func Merge(list ...[]byte) ([]byte, error) {
-	type change struct{ key, data []byte }
-	var changes []change
-	whole, size := false, changesHeader
-	for _, part := range list {
+	first, size := 0, changesHeader
+	for i, part := range list {
 		if err := check(part); err != nil {
 			return nil, err
 		}
 		if Whole(part) {
-			changes, whole, size = changes[:0], true, changesHeader
+			first, size = i, changesHeader
 		}
 		size = max(size, len(part))
-		for key, data := range eachChange(part) {
-			changes = append(changes, change{key, data})
+	}
+	list = list[first:]
+	// last holds the number of each key's last change.
+	last, n := map[string]int{}, 0
+	for _, part := range list {
+		for key := range eachChange(part) {
+			n++
+			last[string(key)] = n
 		}
 	}
-	merged, seen := beginChanges(make([]byte, 0, size), whole), make(map[string]struct{}, len(changes))
-	for _, c := range slices.Backward(changes) {
-		if _, later := seen[string(c.key)]; later {
-			continue
-		}
-		if seen[string(c.key)] = struct{}{}; len(c.data) > 0 || !whole {
-			merged = appendChange(merged, c.key, c.data)
+	whole := len(list) > 0 && Whole(list[0])
+	merged, n := beginChanges(make([]byte, 0, size+size/16), whole), 0
+	for _, part := range list {
+		for key, data := range eachChange(part) {
+			if n++; last[string(key)] == n && (len(data) > 0 || !whole) {
+				merged = appendChange(merged, key, data)
+			}
 		}
 	}
 	return merged, nil

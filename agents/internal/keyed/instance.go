@@ -54,7 +54,9 @@ const (
 	// awake is woken, as it is saved.
 	awake
 	listed
+	// An instance is due in this instant, and sampled if that is not just for a timer.
 	due
+	sampled
 	unflushed
 	// A dirty instance has changed since the last checkpoint, and a stored one is in it.
 	dirty

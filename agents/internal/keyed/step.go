@@ -85,6 +85,7 @@ func (g *group) receive(key *keyInput) {
 	default:
 		if key.instance = e; triggered {
 			g.hold(e, key.prompt, cell.Written)
+			e.flags |= sampled
 			g.makeDue(e)
 		}
 	}
@@ -188,7 +189,7 @@ func (g *group) load(e *instance) (missing, quality cell.Flags) {
 		case host.Shared:
 			*c, fresh = *port.Of(in.port).Cell, in.port.Fresh()
 		case host.OwnKey:
-			*c, fresh = g.table.key(e), !in.delayed
+			*c, fresh = g.table.key(e), !in.delayed && e.flags&sampled != 0
 			c.Time = g.tick.UnixNano
 		}
 		if c.Stamp = 0; fresh {
@@ -202,6 +203,7 @@ func (g *group) load(e *instance) (missing, quality cell.Flags) {
 			quality = cell.Stale
 		}
 	}
+	e.flags &^= sampled
 	return missing, quality
 }
 

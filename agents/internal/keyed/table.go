@@ -3,6 +3,7 @@ package keyed
 import (
 	"hash/maphash"
 	"iter"
+	"math/rand/v2"
 	"slices"
 	"strings"
 
@@ -16,6 +17,7 @@ import (
 type table struct {
 	kind    uint8
 	seed    maphash.Seed
+	salt    uint64
 	buckets []bucket
 	// size counts the instances, and own those that are not ghosts.
 	size, own      int
@@ -28,10 +30,10 @@ type bucket struct {
 }
 
 func (t *table) init(kind uint8) {
-	*t = table{kind: kind, seed: maphash.MakeSeed(), buckets: make([]bucket, 8)}
+	*t = table{kind: kind, seed: maphash.MakeSeed(), salt: rand.Uint64(), buckets: make([]bucket, 8)}
 }
 
-// identify returns a key as an instance holds it, and its hash.
+// identify returns a key as an instance holds it, and a hash that its sender cannot foresee.
 func (t *table) identify(key *cell.Cell) (bits, hash uint64) {
 	if t.kind == cell.String {
 		return 0, maphash.String(t.seed, key.Text)
@@ -39,7 +41,11 @@ func (t *table) identify(key *cell.Cell) (bits, hash uint64) {
 	if bits = bitsOf(key); t.kind == cell.Float && key.Float == 0 {
 		bits = 0 // for -0 too
 	}
-	return bits, maphash.Comparable(t.seed, bits)
+	const odd = 0x9e3779b97f4a7c15
+	hash = bits ^ t.salt
+	hash = (hash ^ hash>>32) * odd
+	hash = (hash ^ hash>>29) * odd
+	return bits, hash ^ hash>>32
 }
 
 // locate returns the index of a key's bucket, or of the empty one that it would take.

@@ -33,14 +33,17 @@ func keyed(b *bench) error {
 	return nil
 }
 
-// runKeyed gives each key its own number as every sample, which the average must equal whenever it is checked.
+// runKeyed gives the keys the time in turn, and checks an average every 7 s.
 func runKeyed(b *bench, keys, samples int) (cost, error) {
 	const stride = 7919 // a prime, so that every key gets its turn
 	id := fmt.Sprintf("int(t * 1000 + 0.5) * %d %% %d", stride, keys)
+	// A ramp that is sampled every round seconds is followed with a lag that grows to four rounds.
+	round := float64(keys) / 1000
+	average := fmt.Sprintf("t - 4 * %v * (1 - 0.8 ^ floor((t + 1e-4) / %[1]v))", round)
 	err := b.write("keyed.xml", model("keyed",
-		agent("fleet", "expr", time.Millisecond, parameter("id", id)),
-		`<agent name="smooth" class="ewma" key="id" max-keys="`+strconv.Itoa(keys)+`">`+input("fleet", "id", "id")+input("fleet", "id", "x")+`</agent>`,
-		agent("check", "assert", 7*time.Second, input("smooth", "id", "id"), input("smooth", "value", "x"), parameter("that", "x == id"))))
+		agent("fleet", "expr", time.Millisecond, parameter("id", id), parameter("x", "t")),
+		`<agent name="smooth" class="ewma" key="id" max-keys="`+strconv.Itoa(keys)+`">`+input("fleet", "id", "id")+input("fleet", "x", "x")+`</agent>`,
+		agent("check", "assert", 7*time.Second, input("smooth", "value", "x"), parameter("that", "abs(x - ("+average+")) < 1e-6"))))
 	if err != nil {
 		return cost{}, err
 	}
