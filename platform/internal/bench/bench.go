@@ -86,6 +86,8 @@ type bench struct {
 	processes sync.WaitGroup
 	started   int
 	result    result
+	// cores, while any are left, confine each node that starts to the next of them.
+	cores []int
 }
 
 // sized picks a setting for a full run or a quick one.

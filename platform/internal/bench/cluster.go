@@ -72,7 +72,7 @@ func (b *bench) formWithPlugin(n int) (*cluster, error) {
 func (b *bench) startNode(dir, name string, flags []string) (n *node, err error) {
 	n, dir = &node{name: name}, filepath.Join(dir, name)
 	args := []string{"node", "--name", name, "--data-dir", dir, "--bind", "127.0.0.1:0", "--http", "127.0.0.1:0"}
-	if n.process, err = b.platform(nil, append(args, flags...)...); err != nil {
+	if n.process, err = b.confined(append(args, flags...)); err != nil {
 		return nil, err
 	}
 	if err := b.await(n.process, func() error {

@@ -44,12 +44,15 @@ var workloads = []workload{
 	{name: "link", about: "the rate and the latency of one link between two nodes, against bare TCP", run: oneLink},
 	{name: "apply", about: "deploying 1,000 agents on 3 nodes", run: apply},
 	{name: "plan", about: "planning 1,000 agents on 50 nodes and 10,000 on 100, against both baselines", run: plan},
+	{name: "arima", about: "four ARIMA orders on 80,000 points, against statsmodels", run: arima},
+	{name: "forecast", about: "a backlog of ARIMA tasks on one node and on two, with a core each", run: forecast},
 	{name: "nodes", about: "25 nodes run a model, and then idle", run: manyNodes},
 }
 
 type options struct {
 	quick, all, list bool
 	binary, keep     string
+	python           string
 	watchFor         time.Duration
 	calmFor          time.Duration
 }
@@ -62,6 +65,7 @@ func main() {
 	flag.BoolVar(&o.list, "list", false, "list the workloads")
 	flag.StringVar(&o.binary, "binary", "", "measure the platform at `PATH` instead of building it")
 	flag.StringVar(&o.keep, "keep", "", "leave the models, data and logs in `DIR`")
+	flag.StringVar(&o.python, "python", "python3", "the `PROGRAM` with statsmodels, for the workload \"arima\"")
 	flag.DurationVar(&o.watchFor, "watch-for", 0, "length of the workload \"watched\" (default 10m)")
 	flag.DurationVar(&o.calmFor, "calm-for", 0, "length of the workload \"calm\" (default 10m)")
 	flag.Usage = func() {

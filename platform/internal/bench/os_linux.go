@@ -106,3 +106,15 @@ func nap(d time.Duration) {
 	t := unix.NsecToTimespec(d.Nanoseconds())
 	_ = unix.Nanosleep(&t, nil)
 }
+
+// allowedCores lists the cores on which this process may run.
+func allowedCores() (cores []int, err error) {
+	var set unix.CPUSet
+	err = unix.SchedGetaffinity(0, &set)
+	for core := 0; len(cores) < set.Count(); core++ {
+		if set.IsSet(core) {
+			cores = append(cores, core)
+		}
+	}
+	return cores, err
+}

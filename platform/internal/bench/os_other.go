@@ -16,3 +16,4 @@ func cpuTime(int) (time.Duration, error)             { return 0, errNotLinux }
 func familyUsage(int) (usage, error)                 { return usage{}, errNotLinux }
 func tie(*exec.Cmd)                                  {}
 func nap(d time.Duration)                            { time.Sleep(d) }
+func allowedCores() ([]int, error)                   { return nil, errNotLinux }
