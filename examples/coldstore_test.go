@@ -40,8 +40,8 @@ func TestColdstore(t *testing.T) {
 		t.Errorf("the alarms were %q", got)
 	}
 	sh.OK("set", "coldstore/lost", "after=1h")
-	broker.Publish("fridges/f007/temp", "4")
 	broker.Publish("fridges/f042/temp", "4")
+	broker.Publish("fridges/f007/temp", "4")
 	if got := alarms.Await(303)[301:]; !slices.Equal(got, want[2:4]) {
 		t.Errorf("the alarms ended with %q, but the README shows %q", got, want[2:4])
 	}
