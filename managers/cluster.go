@@ -65,14 +65,15 @@ type cluster struct {
 	began time.Time
 	// met holds the names of the nodes that have been seen alive.
 	met sync.Map
-	// negotiator and mover are nil if the node does not negotiate.
+	// negotiator, mover and broker are nil if the node does not negotiate.
 	negotiator *negotiator.Negotiator
 	mover      *local.Mover
+	broker     *local.Broker
 }
 
 // Open prepares the managers of a cluster node, which [Managers.Start] sets going.
 func Open(config Config, settings Cluster) (*Managers, error) {
-	config.Self.Boot, config.Self.Negotiates = rand.Text(), settings.Rebalancing.on()
+	config.Self.Boot, config.Self.Negotiates = rand.Text(), settings.Rebalancing.On()
 	m := newManagers(config)
 	log, err := consensus.Open(consensus.Config{
 		Name: config.Self.Name, Dir: filepath.Join(settings.DataDir, raftDir), Bootstrap: settings.Bootstrap,

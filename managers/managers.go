@@ -32,6 +32,8 @@ type Config struct {
 	Now func() int64
 	// Usage returns the node's latest measurements, which are renewed every second.
 	Usage func() *Usage
+	// Tasks, unless nil, tells how busy the node's queue of tasks is.
+	Tasks func() TaskLoad
 	Log   *slog.Logger
 }
 

@@ -34,15 +34,16 @@ func (r Rebalancing) Check() error {
 	if _, err := negotiate.ParseStrategy(r.Strategy); err != nil {
 		return Wrong.Errorf("%v", err)
 	}
-	if r.on() && min(r.Evaporate, r.Renew) < shortestUpkeep {
+	if r.On() && min(r.Evaporate, r.Renew) < shortestUpkeep {
 		return Wrong.Errorf("pheromone cannot evaporate, nor links be renewed, more often than every %v", shortestUpkeep)
 	}
 	return nil
 }
 
-func (r Rebalancing) on() bool { return r.Strategy != "" && r.Strategy != string(negotiate.None) }
+// On reports whether the node shares load at all.
+func (r Rebalancing) On() bool { return r.Strategy != "" && r.Strategy != string(negotiate.None) }
 
-// openNegotiation prepares the negotiator, and the trade in whole agents.
+// openNegotiation prepares the negotiator, and the trades in whole agents and in tasks.
 func (m *Managers) openNegotiation() {
 	c, r := m.cluster, m.cluster.Rebalancing
 	settings := negotiate.Live(negotiate.Strategy(r.Strategy))
@@ -53,6 +54,10 @@ func (m *Managers) openNegotiation() {
 		Balancer: rebalance.New(rebalance.Settings{Nominal: m.config.Self.Capacity, Lasting: r.OverloadTime, CoolDown: r.CoolDown}),
 	}
 	c.mover.Register()
+	if m.config.Tasks != nil {
+		c.broker = &local.Broker{Manager: m.local, Negotiator: c.negotiator, Queue: m.config.Tasks}
+		c.broker.Register()
+	}
 }
 
 // negotiate runs the negotiator and, once the node is part of its cluster, keeps it told of its peers.

@@ -24,7 +24,7 @@ func (m *Managers) Status(ctx context.Context) Status {
 	reports := m.survey(ctx)
 	for i := range status.Nodes {
 		n := &status.Nodes[i]
-		n.Usage, n.Negotiation = reports[n.Name].Usage, reports[n.Name].Negotiation
+		n.Usage, n.Negotiation, n.Queue = reports[n.Name].Usage, reports[n.Name].Negotiation, reports[n.Name].Queue
 	}
 	for _, name := range slices.Sorted(maps.Keys(s.Models)) {
 		status.Models = append(status.Models, modelStatus(s.Models[name], s.Ended(s.Models[name]), reports))

@@ -51,7 +51,7 @@ func (m *Managers) usages() map[string]*Usage {
 func (m *Managers) monitor(ctx context.Context, l *acl.Letter, agree func()) (acl.Letter, error) {
 	if l.Usage == nil {
 		answer, err := m.local.Report(ctx, l, agree)
-		if answer.Usage = m.usage(); m.config.Self.Negotiates {
+		if answer.Usage, answer.Queue = m.usage(), m.queueLength(); m.config.Self.Negotiates {
 			answer.Negotiation = m.cluster.negotiator.Status(ctx)
 		}
 		return answer, err

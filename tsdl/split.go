@@ -90,6 +90,7 @@ func (s splitter) partsOf(i int) []Agent {
 	case d.spread.task:
 		merger := mergerOf(a, []Agent{s.packerOf(i, own)})
 		merger[1].Tasks, merger[1].Shape.Secrets = &Tasks{Shape: own, Queue: d.spread.queue, TTL: d.spread.ttl}, own.Secrets
+		merger[1].Shape.Reads = own.Reads // its tasks run where the file is
 		if merger[1].CPU, merger[1].ZeroCPU, merger[1].Memory = a.CPU, a.ZeroCPU, a.Memory; a.OnFailure == lane.Restart {
 			merger[1].OnFailure = lane.Resume // each task starts afresh anyway
 		}

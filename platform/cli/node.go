@@ -83,7 +83,7 @@ func (a *app) node() *cobra.Command {
 
 func registerRebalancing(flags *pflag.FlagSet, r *managers.Rebalancing) {
 	*r = managers.DefaultRebalancing()
-	flags.StringVar(&r.Strategy, "strategy", r.Strategy, "under overload, find a taker for an agent by `NAME`: hybrid, aco, gossip, random or none")
+	flags.StringVar(&r.Strategy, "strategy", r.Strategy, "under overload, find a taker for an agent or a task by `NAME`: hybrid, aco, gossip, random or none")
 	flags.Var((*durationFlag)(&r.OverloadTime), "overload-time", "how long an overload must last before an agent is offered")
 	flags.Var((*durationFlag)(&r.CoolDown), "cool-down", "how long an agent that has moved here stays")
 	flags.Var((*durationFlag)(&r.Evaporate), "evaporate", "how often the pheromone on links falls by 30%")

@@ -90,6 +90,7 @@ func printStatus(w io.Writer, status *managers.Status) error {
 			}
 		}
 	}
+	printTasks(table, status)
 	if len(notes) > 0 {
 		fmt.Fprintf(table, "\n%s\n", strings.Join(notes, "\n"))
 	}
@@ -112,6 +113,32 @@ func printNodes(table io.Writer, status *managers.Status) {
 		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\n", n.Name, n.State, role, n.Address, strings.Join(labels, " "))
 	}
 	fmt.Fprintln(table)
+}
+
+// printTasks shows the task agents and the nodes' queues, if any agent has tasks.
+func printTasks(table io.Writer, status *managers.Status) {
+	var rows []string
+	for _, m := range status.Models {
+		for _, a := range m.Agents {
+			t := a.Tasks
+			if t == nil {
+				continue
+			}
+			var ran []string
+			for _, node := range slices.Sorted(maps.Keys(t.Ran)) {
+				ran = append(ran, fmt.Sprintf("%s=%d", node, t.Ran[node]))
+			}
+			rows = append(rows, fmt.Sprintf("%s/%s\t%d\t%d\t%d\t%d\t%.1f\t%d\t%s\n",
+				m.Name, a.Name, t.Waiting, t.Away, t.Offers, t.Taken, t.MeanHops, t.Retries, strings.Join(ran, " ")))
+		}
+	}
+	if len(rows) == 0 {
+		return
+	}
+	fmt.Fprint(table, "\nTASKS\tWAITING\tAWAY\tOFFERS\tTAKEN\tMEAN HOPS\tRETRIES\tRAN ON\n", strings.Join(rows, ""), "\nNODE\tQUEUE\n")
+	for _, n := range status.Nodes {
+		fmt.Fprintf(table, "%s\t%d\n", n.Name, n.Queue)
+	}
 }
 
 func demandCells(d *managers.Demand) string {

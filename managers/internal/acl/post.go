@@ -40,6 +40,8 @@ type Letter struct {
 	// Usage and Negotiation go with that answer. Usage alone is a report.
 	Usage       *contract.Usage
 	Negotiation *contract.Negotiation
+	// Queue goes with that answer too, and counts the tasks that wait.
+	Queue int
 	// Line says that the notes of a [Courier] follow on the connection.
 	Line bool
 	// Fault goes with refuse and failure.

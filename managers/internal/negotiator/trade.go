@@ -35,7 +35,7 @@ func (t *trades) of(job negotiate.Job) Trade {
 func (t *trades) Load() (load negotiate.Load) {
 	for _, trade := range t.byWord {
 		own := trade.Load()
-		load = negotiate.Load{Share: max(load.Share, own.Share), Wait: max(load.Wait, own.Wait)}
+		load = negotiate.Load{Share: max(load.Share, own.Share), Wait: max(load.Wait, own.Wait), Depth: max(load.Depth, own.Depth)}
 	}
 	return load
 }

@@ -87,12 +87,17 @@ func (n *Node) join() error {
 		Mesh: c.mesh, Locate: n.locate, Peers: func() ([]string, int) { return n.managers.Peers() },
 		Led: func() bool { return n.managers.Leader() != "" },
 	}
+	if c.Rebalancing.On() {
+		settings.Cluster.Offer = func(ctx context.Context, offer managers.TaskOffer) (managers.Taker, bool) {
+			return n.managers.OfferTasks(ctx, offer)
+		}
+	}
 	n.container = container.New(settings)
 	host, _, _ := net.SplitHostPort(c.mesh.Addr()) // the mesh has checked it
 	meter := machine.New(c.Caps, host)
 	self := managers.Node{Capacity: meter.Offer(), Name: config.Name, ID: id, Labels: c.Labels, Classes: config.Classes.Names(), Secrets: c.secrets()}
 	n.managers, err = managers.Open(
-		managers.Config{Self: self, Container: n.container, Now: n.clock.Now, Usage: n.usage.Load, Log: config.Log},
+		managers.Config{Self: self, Container: n.container, Now: n.clock.Now, Usage: n.usage.Load, Tasks: n.container.TaskLoad, Log: config.Log},
 		managers.Cluster{
 			Network: network{c.mesh}, DataDir: config.DataDir, Bootstrap: c.Bootstrap, Patience: c.Patience, Align: n.align,
 			Rebalancing: c.Rebalancing,

@@ -60,6 +60,7 @@ func Open(config Config) (*Node, error) {
 	n.container = container.New(n.containerConfig())
 	n.managers = managers.Solo(managers.Config{
 		Self: managers.Node{Name: config.Name}, Container: remembering{n.container, n}, Now: n.clock.Now, Usage: n.usage.Load, Log: config.Log,
+		Tasks: n.container.TaskLoad,
 	})
 	if config.Observed {
 		n.running.Go(func() { n.measure(n.ctx, nil) })
@@ -82,7 +83,7 @@ func (n *Node) containerConfig() container.Config {
 		Clock: n.clock, Log: n.config.Log, Observed: n.config.Observed, Isolate: n.config.Isolate,
 	}
 	if n.dir != nil {
-		settings.Persist = n.persist
+		settings.Persist, settings.DataDir = n.persist, n.config.DataDir
 	}
 	return settings
 }
