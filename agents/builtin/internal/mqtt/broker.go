@@ -27,7 +27,7 @@ type connection struct {
 	CA        string        `param:"ca" doc:"A PEM file of the authorities that may sign the broker's certificate. Without it, the system's are trusted."`
 	Cert      string        `param:"cert" doc:"A PEM file with a client certificate."`
 	Key       string        `param:"key" doc:"A PEM file with the client certificate's key."`
-	ClientID  string        `param:"client-id" doc:"The connection's name at the broker. By default it is random."`
+	ClientID  string        `param:"client-id" doc:"The connection's name at the broker. By default it is random or, for a persistent session, derived from the agent."`
 	KeepAlive time.Duration `param:"keep-alive" default:"15s" min:"1s" max:"18h" doc:"How long the broker may be silent before the connection counts as lost."`
 }
 

@@ -2,12 +2,14 @@ package mqtt
 
 import (
 	"errors"
+	"math/rand/v2"
 	"slices"
 
 	"github.com/tsdlplatform/tsdl-platform/agents"
 	"github.com/tsdlplatform/tsdl-platform/agents/builtin/internal/fields"
 	"github.com/tsdlplatform/tsdl-platform/agents/builtin/internal/mqtt/session"
 	"github.com/tsdlplatform/tsdl-platform/agents/builtin/internal/template"
+	"github.com/tsdlplatform/tsdl-platform/agents/outbox"
 )
 
 var publishClass = agents.Define[publish]("mqtt.publish", `Sends its inputs to an MQTT broker, as a JSON object keyed by label.
@@ -33,15 +35,23 @@ type publish struct {
 	Buffer int    `param:"buffer" default:"10000" min:"1" max:"1000000" doc:"How many messages may wait. Beyond that, or 64 MiB, the oldest is dropped and counted."`
 
 	Inputs []agents.Input `input:"*" doc:"The values to send."`
-	Unsent []message      `state:"unsent"`
+	// The messages that wait are those in Spilled, which are in the platform's outbox, and then Unsent.
+	Spilled session.Span `state:"spilled"`
+	Unsent  []message    `state:"unsent"`
+	Ticket  uint64       `state:"ticket"`
 
 	env            agents.Env
 	template       *template.Template
 	encoder        *fields.Encoder
-	outbox         *session.Outbox
+	sender         *session.Outbox
+	keeper         outbox.Keeper
+	box            outbox.Box // nil until there is a backlog
 	topic, payload []byte
 	warning        throttle
 }
+
+// spillSize is the backlog in bytes from which it goes to the outbox, and not into every checkpoint.
+const spillSize = 32 << 10
 
 type message struct{ Topic, Payload string }
 
@@ -84,16 +94,39 @@ func (p *publish) Start(env agents.Env) error {
 		return err
 	}
 	p.env, p.encoder = env, fields.NewEncoder(shape.Inputs)
-	publication := session.Publication{QoS: p.QoS, Retain: p.Retain, Buffer: p.Buffer, Wait: shape.Virtual}
-	p.outbox, err = session.Publish(config, publication, env, func(yield func(topic, payload []byte) bool) {
-		for _, m := range p.Unsent {
-			if !yield([]byte(m.Topic), []byte(m.Payload)) {
+	if p.keeper = outbox.Of(env); p.keeper != nil && p.Spilled.Term != 0 {
+		if p.box, err = p.keeper.Open(before(p.Spilled)); err != nil {
+			return err
+		}
+	}
+	publication := session.Publication{QoS: p.QoS, Retain: p.Retain, Buffer: p.Buffer, Wait: shape.Virtual, Claim: p.Ticket, Ticket: rand.Uint64()}
+	p.sender, err = session.Publish(config, publication, env, p.saved)
+	p.Unsent, p.Ticket = nil, publication.Ticket
+	return err
+}
+
+// before returns the cursor that covers all before a span.
+func before(span session.Span) outbox.Cursor {
+	return outbox.Cursor{Floor: span.Term, Places: []outbox.Place{{Term: span.Term, Seq: span.After}}}
+}
+
+// saved yields the messages of the restored state, and counts those that no live node has.
+func (p *publish) saved(yield func(topic, payload []byte) bool) {
+	missing := int(p.Spilled.Last - p.Spilled.After)
+	for p.box != nil && p.box.Unread() {
+		var m session.Message
+		if e, ok := p.box.Next(); ok && e.Term == p.Spilled.Term && e.Seq <= p.Spilled.Last && m.Unpack(e.Data) {
+			if missing--; !yield(m.Topic, m.Payload) {
 				return
 			}
 		}
-	})
-	p.Unsent = nil
-	return err
+	}
+	p.env.Drop(missing)
+	for _, m := range p.Unsent {
+		if !yield([]byte(m.Topic), []byte(m.Payload)) {
+			return
+		}
+	}
 }
 
 func (p *publish) Step(t agents.Tick) error {
@@ -111,23 +144,34 @@ func (p *publish) Step(t agents.Tick) error {
 			return nil
 		}
 	}
-	p.outbox.Send(p.topic, p.payload)
+	p.sender.Send(p.topic, p.payload)
 	return nil
 }
 
 func (p *publish) Save() error {
 	p.Unsent = slices.Delete(p.Unsent, 0, len(p.Unsent))
-	for topic, payload := range p.outbox.Unsent {
+	if p.box == nil && p.keeper != nil && p.sender.Backlog() >= spillSize {
+		p.box, _ = p.keeper.Open(outbox.Cursor{Floor: outbox.Everything}) // without it, the state holds them all
+	}
+	p.Spilled = p.sender.Save(p.box, func(topic, payload []byte) {
 		p.Unsent = append(p.Unsent, message{string(topic), string(payload)})
+	})
+	if p.box != nil {
+		p.box.Saved(before(p.Spilled))
 	}
 	return nil
 }
 
 func (p *publish) Close() error {
-	if p.env.Continues() {
-		p.outbox.Park()
-	} else {
-		p.outbox.Close()
+	switch {
+	case p.env.Continues():
+		p.sender.Park()
+	case p.keeper == nil || !p.keeper.Resumes():
+		p.sender.Close()
+	default:
+		if left := p.sender.Suspend(); left > 0 {
+			p.env.Log().Warn("unsent messages stay in the data folder for the next run", "messages", left)
+		}
 	}
 	return nil
 }

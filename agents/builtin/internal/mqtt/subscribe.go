@@ -10,6 +10,7 @@ import (
 	"github.com/tsdlplatform/tsdl-platform/agents"
 	"github.com/tsdlplatform/tsdl-platform/agents/builtin/internal/fields"
 	"github.com/tsdlplatform/tsdl-platform/agents/builtin/internal/mqtt/session"
+	"github.com/tsdlplatform/tsdl-platform/agents/outbox"
 )
 
 var subscribeClass = agents.Define[subscribe]("mqtt.subscribe", `Receives messages from an MQTT broker, each in an instant of its own.
@@ -17,6 +18,8 @@ var subscribeClass = agents.Define[subscribe]("mqtt.subscribe", `Receives messag
 A message is taken whole. One that is malformed, lacks a field or is larger than 1 MiB writes
 nothing, and is counted as skipped. The agent starts while the broker is down, shows the outage in
 its status, and subscribes whenever it connects. It takes no period, and runs only in real time.
+With qos 1 and a data folder, it acknowledges a message only once that is on disk and on a second
+node, and then delivers it at least once, whatever node fails.
 
     <agent name="fridge" class="mqtt.subscribe">
       <parameter name="broker">tcp://localhost:1883</parameter>
@@ -36,10 +39,19 @@ type subscribe struct {
 	Source agents.Out[string] `output:"topic" doc:"The message's topic."`
 	Values []agents.Output    `output:"*" doc:"Each field, or value if there are none, and each capture."`
 
+	// Taken is how far the agent has read its outbox, and Filters what its session has subscribed to.
+	Taken   outbox.Cursor `state:"taken"`
+	Filters []string      `state:"filters"`
+	// Queued is how many messages waited in memory.
+	Queued int `state:"queued"`
+
 	env     agents.Env
 	pattern pattern
 	decoder *fields.Decoder // nil for a payload that is a number
+	// It has either an inbox, or an outbox and its feed.
 	inbox   *session.Inbox
+	box     outbox.Box
+	feed    *session.Feed
 	message session.Message
 	topic   string
 	number  float64
@@ -113,17 +125,36 @@ func (s *subscribe) Start(env agents.Env) error {
 	if s.Fields != "" {
 		s.decoder = fields.NewDecoder(list)
 	}
+	sub, keeper := session.Subscription{Filter: s.pattern.filter, QoS: s.QoS, Retained: s.Retained}, outbox.Of(env)
 	var err error
-	s.inbox, err = session.Subscribe(config, session.Subscription{Filter: s.pattern.filter, QoS: s.QoS, Retained: s.Retained}, env)
+	if keeper != nil && s.QoS == 1 {
+		err = s.openOutbox(keeper, config, sub)
+	} else if err = s.discardOutbox(keeper); err == nil {
+		s.inbox, err = session.Subscribe(config, sub, env)
+	}
+	if err == nil && (s.inbox == nil || !s.inbox.Inherited) {
+		env.Drop(s.Queued)
+	}
+	s.Queued = 0
 	return err
 }
 
-func (s *subscribe) Step(agents.Tick) error {
-	ok, more := s.inbox.Take(&s.message)
+// take gets the next message, if any, and asks for another step if there are more.
+func (s *subscribe) take() (ok bool) {
+	var more bool
+	if s.box != nil {
+		ok, more = s.takeEntry(), s.box.Unread()
+	} else {
+		ok, more = s.inbox.Take(&s.message)
+	}
 	if more {
 		s.env.Wake()
 	}
-	if !ok {
+	return ok
+}
+
+func (s *subscribe) Step(agents.Tick) error {
+	if !s.take() {
 		return nil
 	}
 	if err := s.decode(); err != nil {
@@ -175,10 +206,22 @@ func (s *subscribe) Hold(held bool) error {
 	return nil
 }
 
-func (s *subscribe) Close() error {
-	if s.env.Continues() {
-		s.inbox.Park()
+func (s *subscribe) Save() error {
+	if s.box != nil {
+		s.box.Saved(s.Taken)
+		s.Taken.Places = newest(s.Taken.Places)
 	} else {
+		s.Queued = s.inbox.Len()
+	}
+	return nil
+}
+
+func (s *subscribe) Close() error {
+	switch {
+	case s.box != nil: // the platform closes the feed with the outbox
+	case s.env.Continues():
+		s.inbox.Park()
+	default:
 		s.inbox.Close()
 	}
 	return nil

@@ -25,6 +25,9 @@ type Config struct {
 	TLS bool
 	// CA, Cert and Key are PEM text. Without CA, the system's authorities are trusted.
 	CA, Cert, Key string
+
+	// persistent makes the broker keep the session while the client is away.
+	persistent bool
 }
 
 func (c Config) tlsConfig() (*tls.Config, error) {
@@ -73,7 +76,7 @@ func (s *session) connect(ctx context.Context, clientID string) (*link, error) {
 func (c Config) login(stream io.ReadWriter, clientID string) error {
 	hello := packets.ConnectPacket{
 		FixedHeader:  packets.FixedHeader{MessageType: packets.Connect},
-		ProtocolName: "MQTT", ProtocolVersion: 4, CleanSession: true,
+		ProtocolName: "MQTT", ProtocolVersion: 4, CleanSession: !c.persistent,
 		ClientIdentifier: clientID,
 		Keepalive:        uint16((c.KeepAlive + time.Second - 1) / time.Second),
 		UsernameFlag:     c.User != "", Username: c.User,

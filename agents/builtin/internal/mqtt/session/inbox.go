@@ -33,6 +33,9 @@ type Subscription struct {
 // takes nothing while others wait for the connection does it drop its oldest messages.
 type Inbox struct {
 	Subscription
+	// Inherited says that it has the messages that the owner's predecessor had not taken.
+	Inherited bool
+
 	session *session
 	owner   Owner
 	queue   queue
@@ -51,7 +54,7 @@ func Subscribe(config Config, sub Subscription, owner Owner) (*Inbox, error) {
 		return nil, err
 	}
 	s.mu.Lock()
-	in, inherited := s.parkedInboxes.claim(owner)
+	in, inherited := s.parkedInboxes.claim(owner, 0)
 	if inherited {
 		defer s.release()
 		s.routes.remove(in)
@@ -59,6 +62,7 @@ func Subscribe(config Config, sub Subscription, owner Owner) (*Inbox, error) {
 		in = &Inbox{session: s, seen: map[uint64]struct{}{}}
 	}
 	defer s.mu.Unlock()
+	in.Inherited = inherited
 	in.open(sub, owner)
 	return in, nil
 }
@@ -106,12 +110,19 @@ func (in *Inbox) Take(m *Message) (ok, more bool) {
 	return true, in.queue.n > 0
 }
 
+// Len returns how many messages wait.
+func (in *Inbox) Len() int {
+	in.session.mu.Lock()
+	defer in.session.mu.Unlock()
+	return in.queue.n
+}
+
 // Park ends the owner's use, but goes on receiving for a while for its successor.
 func (in *Inbox) Park() {
 	s := in.session
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	in.owner = s.parkedInboxes.park(s, in, in.owner)
+	in.owner = s.parkedInboxes.park(s, in, in.owner, 0)
 }
 
 // Close ends the subscription, and counts the messages that were not taken as dropped.
@@ -130,9 +141,12 @@ func (in *Inbox) Close() {
 
 func (in *Inbox) report() {
 	s := in.session
-	if s.link != nil && s.link.refused[in.Filter] {
+	switch {
+	case s.link != nil && s.link.refused[in.Filter]:
 		in.owner.Outage(fmt.Errorf("broker %s: it refused the subscription to %s", s.config.Address, in.Filter))
-	} else {
+	case s.outage == nil && s.feed != nil:
+		in.owner.Outage(s.feed.outage())
+	default:
 		in.owner.Outage(s.outage)
 	}
 }

@@ -35,6 +35,8 @@ type link struct {
 	control bytes.Buffer
 	lastID  uint16
 	flights map[uint16]*Outbox // messages that await their acknowledgement
+	// receipts are owed to the broker, in order. They end with the link, as their IDs do.
+	receipts []receipt
 	subscriptions
 	// paused is set while the reader waits for room in an inbox.
 	paused, leaving, closed bool
@@ -78,6 +80,9 @@ func (s *session) serve(ctx context.Context, l *link) error {
 	s.link, s.hopeless = l, false
 	for in := range s.inboxes {
 		clear(in.seen)
+	}
+	if s.feed != nil {
+		l.stale = s.feed.stale
 	}
 	s.setOutage(nil)
 	s.mu.Unlock()

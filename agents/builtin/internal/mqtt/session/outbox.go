@@ -3,6 +3,8 @@ package session
 import (
 	"iter"
 	"time"
+
+	"github.com/tsdlplatform/tsdl-platform/agents/outbox"
 )
 
 const (
@@ -21,6 +23,9 @@ type Publication struct {
 	Buffer int
 	// Wait makes Send wait for room instead, except during an outage.
 	Wait bool
+	// Ticket is what the outbox is parked under, and Claim the ticket of the one to take over. They keep
+	// an owner whose state has been elsewhere since from taking an outdated outbox.
+	Ticket, Claim uint64
 }
 
 // An Outbox sends messages in order, and keeps them while the broker is away.
@@ -43,7 +48,7 @@ func Publish(config Config, pub Publication, owner Owner, saved iter.Seq2[[]byte
 		return nil, err
 	}
 	s.mu.Lock()
-	out, inherited := s.parkedOutboxes.claim(owner)
+	out, inherited := s.parkedOutboxes.claim(owner, pub.Claim)
 	if inherited {
 		defer s.release()
 	} else {
@@ -77,18 +82,44 @@ func (out *Outbox) Send(topic, payload []byte) {
 	out.offer()
 }
 
-// Unsent yields the topic and payload of each message that is not known to have gone, oldest first.
-// They are valid only within the loop, which must not use the session.
-func (out *Outbox) Unsent(yield func(topic, payload []byte) bool) {
+// Backlog returns the bytes of the messages that are not known to have gone.
+func (out *Outbox) Backlog() int {
 	out.session.mu.Lock()
 	defer out.session.mu.Unlock()
+	return out.flying.bytes + out.waiting.bytes
+}
+
+// A Span is the entries of a term that come after one number, up to another.
+type Span struct{ Term, After, Last uint64 }
+
+// Save accounts for the messages that are not known to have gone. It returns the oldest as a span of
+// those that box has committed, and passes the others to keep, which must not use the session. It adds
+// them to the box too, so that a later call can leave them out. The box may be nil.
+func (out *Outbox) Save(box outbox.Box, keep func(topic, payload []byte)) (span Span) {
+	out.session.mu.Lock()
+	defer out.session.mu.Unlock()
+	var committed uint64
+	spill := box != nil
+	if spill {
+		committed = box.Committed()
+		span = Span{box.Term(), committed, committed}
+	}
 	for _, q := range []*queue{&out.flying, &out.waiting} {
 		for i := range q.n {
-			if m := q.at(i); !yield(m.Topic, m.Payload) {
-				return
+			m := q.at(i)
+			if spill && m.spilled.Term != span.Term {
+				if spill = !box.Full(); spill {
+					m.spilled = outbox.Place{Term: span.Term, Seq: box.Append(m.pack())}
+				}
+			}
+			if spill && m.spilled.Seq <= committed {
+				span.After = min(span.After, m.spilled.Seq-1)
+			} else {
+				keep(m.Topic, m.Payload)
 			}
 		}
 	}
+	return span
 }
 
 // Park ends the owner's use, and keeps the messages for a while for its successor. It sends no more
@@ -97,12 +128,17 @@ func (out *Outbox) Park() {
 	s := out.session
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	out.owner, out.parked = s.parkedOutboxes.park(s, out, out.owner), true
+	out.owner, out.parked = s.parkedOutboxes.park(s, out, out.owner, out.Ticket), true
 }
 
 // Close sends what it can within a few seconds, or until one more attempt to connect has failed,
 // and counts the rest as dropped.
-func (out *Outbox) Close() {
+func (out *Outbox) Close() { out.end(true) }
+
+// Suspend is like Close for an owner that has saved the messages, and returns how many are left.
+func (out *Outbox) Suspend() int { return out.end(false) }
+
+func (out *Outbox) end(lost bool) int {
 	s := out.session
 	s.mu.Lock()
 	left := func() int { return out.waiting.n + out.flying.n }
@@ -112,11 +148,15 @@ func (out *Outbox) Close() {
 		s.await(drainTimeout, func() bool { return left() == 0 || s.failures > failures })
 		s.hopeless = left() > 0
 	}
-	out.owner.Drop(left())
+	n := left()
+	if lost {
+		out.owner.Drop(n)
+	}
 	out.waiting, out.flying = queue{}, queue{}
 	delete(s.outboxes, out)
 	s.mu.Unlock()
 	s.release()
+	return n
 }
 
 func (out *Outbox) pending() bool { return out.waiting.n > 0 && !out.parked }

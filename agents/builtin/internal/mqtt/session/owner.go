@@ -16,9 +16,10 @@ type Owner interface {
 	Outage(err error)
 }
 
-type identity struct{ model, name string }
-
-func identify(o Owner) identity { return identity{o.Model(), o.Name()} }
+type identity struct {
+	model, name string
+	ticket      uint64
+}
 
 // A caretaker owns a parked inbox or outbox, and counts its losses for the next owner.
 type caretaker struct {
@@ -41,8 +42,8 @@ type parked[T interface{ Close() }] struct {
 }
 
 // park keeps box, and closes it unless it is claimed in time. It returns the owner until then.
-func (l lot[T]) park(s *session, box T, owner Owner) Owner {
-	id, p := identify(owner), &parked[T]{caretaker: caretaker{Owner: owner}, box: box}
+func (l lot[T]) park(s *session, box T, owner Owner, ticket uint64) Owner {
+	id, p := identity{owner.Model(), owner.Name(), ticket}, &parked[T]{caretaker: caretaker{Owner: owner}, box: box}
 	l[id] = p
 	p.expiry = time.AfterFunc(linger, func() {
 		s.mu.Lock()
@@ -59,12 +60,13 @@ func (l lot[T]) park(s *session, box T, owner Owner) Owner {
 }
 
 // claim hands over what the owner's predecessor has parked, with its use of the session.
-func (l lot[T]) claim(owner Owner) (box T, ok bool) {
-	p := l[identify(owner)]
+func (l lot[T]) claim(owner Owner, ticket uint64) (box T, ok bool) {
+	id := identity{owner.Model(), owner.Name(), ticket}
+	p := l[id]
 	if p == nil {
 		return box, false
 	}
-	delete(l, identify(owner))
+	delete(l, id)
 	p.claimed = true
 	p.expiry.Stop()
 	owner.Drop(p.dropped)

@@ -1,5 +1,7 @@
 package session
 
+import "github.com/tsdlplatform/tsdl-platform/agents/outbox"
+
 // A Message is what is published on a topic.
 type Message struct {
 	Topic, Payload []byte
@@ -8,6 +10,8 @@ type Message struct {
 
 	retained bool
 	id       uint16 // zero unless an acknowledgement is due
+	// spilled is its place in the platform's outbox, if it has one.
+	spilled outbox.Place
 }
 
 func (m *Message) size() int { return len(m.Topic) + len(m.Payload) }
@@ -26,7 +30,7 @@ func (q *queue) push(m *Message) {
 	slot := q.grow(m)
 	slot.Topic = append(slot.Topic[:0], m.Topic...)
 	slot.Payload = append(slot.Payload[:0], m.Payload...)
-	slot.Oversize, slot.retained, slot.id = m.Oversize, m.retained, m.id
+	slot.Oversize, slot.retained, slot.id, slot.spilled = m.Oversize, m.retained, m.id, m.spilled
 }
 
 // pushFront adds m itself as the oldest message, and leaves spare memory in its place.

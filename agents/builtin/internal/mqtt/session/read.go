@@ -25,9 +25,12 @@ func (s *session) read(l *link) error {
 			return err
 		}
 		s.mu.Lock()
-		if packet != nil {
+		switch {
+		case packet != nil:
 			err = s.handle(l, packet)
-		} else {
+		case s.feed != nil:
+			s.feed.put(l, &d.message)
+		default:
 			matches = s.recipients(l, matches, d.message.Topic)
 			for _, in := range matches {
 				in.put(&d.message)

@@ -1,8 +1,8 @@
 // Package session is a small MQTT 3.1.1 client for QoS 0 and 1.
 //
 // All inboxes and outboxes of the process that have the same [Config] share one session, which
-// stays connected until the last of them is closed. One mutex guards a session and all that
-// belongs to it, and is never held during I/O.
+// stays connected until the last of them is closed. A [Feed] has its own. One mutex guards a session
+// and all that belongs to it, and is never held during I/O.
 package session
 
 import (
@@ -39,6 +39,9 @@ type session struct {
 	// hopeless spares further outboxes the wait once one has failed to drain.
 	hopeless bool
 
+	// feed is nil unless the session belongs to one.
+	feed *Feed
+
 	inboxes        map[*Inbox]struct{}
 	outboxes       map[*Outbox]struct{}
 	routes         route
@@ -62,11 +65,9 @@ func acquire(config Config) (*session, error) {
 		if err != nil {
 			return nil, err
 		}
-		ctx, stop := context.WithCancel(context.Background())
 		s = newSession(config)
-		s.tls, s.stop = secure, stop
 		pool.sessions[config] = s
-		go s.run(ctx)
+		s.start(secure)
 	}
 	s.users++
 	return s, nil
@@ -80,6 +81,12 @@ func newSession(config Config) *session {
 	}
 	s.changed.L = &s.mu
 	return s
+}
+
+func (s *session) start(secure *tls.Config) {
+	ctx, stop := context.WithCancel(context.Background())
+	s.tls, s.stop = secure, stop
+	go s.run(ctx)
 }
 
 // release gives up one use. The last waits for the session's goroutines.

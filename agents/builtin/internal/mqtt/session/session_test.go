@@ -61,7 +61,7 @@ func inbox(t *testing.T, config Config, filter string, owner Owner) *Inbox {
 	return in
 }
 
-func outbox(t *testing.T, config Config, qos byte) *Outbox {
+func sender(t *testing.T, config Config, qos byte) *Outbox {
 	t.Helper()
 	out, err := Publish(config, Publication{QoS: qos, Buffer: 1000, Wait: true}, &agent{}, func(func(_, _ []byte) bool) {})
 	if err != nil {
@@ -77,12 +77,7 @@ func take(t *testing.T, in *Inbox) string {
 	return string(m.Payload)
 }
 
-func drained(out *Outbox) bool {
-	for range out.Unsent {
-		return false
-	}
-	return true
-}
+func drained(out *Outbox) bool { return out.Backlog() == 0 }
 
 const flood = inboxMessages + 3000
 
@@ -99,7 +94,7 @@ func TestFullInboxSlowsTheBrokerAndStaysConnected(t *testing.T) {
 	in := inbox(t, Config{Address: b.Address, ClientID: "slow", KeepAlive: 2 * time.Second}, "flood", owner)
 	defer in.Close()
 	b.AwaitSubscription("flood")
-	out := outbox(t, Config{Address: b.Address, KeepAlive: time.Minute}, 0)
+	out := sender(t, Config{Address: b.Address, KeepAlive: time.Minute}, 0)
 	sendFlood(out)
 	out.Close()
 	const ping = "Received PINGREQ from slow"
@@ -121,7 +116,7 @@ func TestStalledInboxLetsAcknowledgementsThrough(t *testing.T) {
 	in := inbox(t, config, "flood", owner)
 	defer in.Close()
 	b.AwaitSubscription("flood")
-	out := outbox(t, config, 1)
+	out := sender(t, config, 1)
 	defer out.Close()
 	sendFlood(out)
 	eventually(t, "all acknowledgements", func() bool { return drained(out) })
@@ -232,7 +227,7 @@ func TestRefusedSubscription(t *testing.T) {
 
 func TestUnacknowledgedMessagesAreSentAgainInOrder(t *testing.T) {
 	s, config := newScript(t, time.Hour)
-	out := outbox(t, config, 1)
+	out := sender(t, config, 1)
 	t.Cleanup(out.Close)
 	for i := range 250 {
 		out.Send([]byte("a"), []byte{byte(i)})

@@ -13,6 +13,8 @@ type subscriptions struct {
 	granted  map[string]grant
 	refused  map[string]bool
 	requests map[uint16]Subscription
+	// stale lists filters that a persistent session may have from before.
+	stale []string
 	// settled tells that granted is what the inboxes need.
 	settled bool
 }
@@ -58,6 +60,12 @@ func (s *session) subscribe(l *link) {
 	if len(l.requests) > 0 {
 		return
 	}
+	for _, filter := range l.stale {
+		if _, needed := plan[filter]; !needed {
+			l.granted[filter] = grant{}
+		}
+	}
+	l.stale = nil
 	for filter := range l.granted {
 		if _, needed := plan[filter]; !needed {
 			delete(l.granted, filter)
