@@ -61,7 +61,7 @@ func (s surface) peaks(starts [][]float64) []peak {
 	return slices.CompactFunc(peaks, func(a, b peak) bool { return math.Abs(a.logLik-b.logLik) < 100*tolerance })
 }
 
-// climb follows the slope with BFGS.
+// climb returns the highest point that it sees while it follows the slope.
 func (s surface) climb(start []float64) peak {
 	const step = 1e-5
 	n := float64(len(s.w))
@@ -85,13 +85,42 @@ func (s surface) climb(start []float64) peak {
 			probe[i] = x[i]
 		}
 	}
-	// An error says that rounding has left no way up, and the best point so far stands.
-	_, _ = optimize.Minimize(optimize.Problem{Func: cost, Grad: gradient}, start, &optimize.Settings{
-		GradientThreshold: 10 * tolerance / n,
-		Converger:         &optimize.FunctionConverge{Absolute: tolerance / n, Iterations: 3},
-		FuncEvaluations:   100 + 50*len(start),
-	}, &optimize.BFGS{})
+	minimise(optimize.Problem{Func: cost, Grad: gradient}, start, tolerance/n)
 	return best
+}
+
+// minimise runs BFGS until three iterations in a row gain less than enough, or rounding leaves no way
+// down. It does without optimize.Minimize, whose goroutines cost as much as a short series' likelihood.
+func minimise(p optimize.Problem, start []float64, enough float64) {
+	at := &optimize.Location{X: slices.Clone(start), F: p.Func(start), Gradient: make([]float64, len(start))}
+	p.Grad(at.Gradient, at.X)
+	search := optimize.LinesearchMethod{NextDirectioner: &optimize.BFGS{}, Linesearcher: &optimize.Bisection{}}
+	sloped := func() bool {
+		slope := floats.Norm(at.Gradient, 1)
+		return slope > 10*enough && !math.IsInf(slope+at.F, 0)
+	}
+	if !sloped() {
+		return
+	}
+	last, stalled := at.F, 0
+	op, err := search.Init(at)
+	for budget := 300 + 150*len(start); err == nil && budget > 0; budget-- {
+		if op&optimize.FuncEvaluation != 0 {
+			at.F = p.Func(at.X)
+		}
+		if op&optimize.GradEvaluation != 0 {
+			p.Grad(at.Gradient, at.X)
+		}
+		if op == optimize.MajorIteration {
+			if stalled++; last-at.F > enough {
+				last, stalled = at.F, 0
+			}
+			if stalled == 3 || !sloped() {
+				return
+			}
+		}
+		op, err = search.Iterate(at)
+	}
 }
 
 // yuleWalker returns the autoregression that has the series' own autocovariances.
