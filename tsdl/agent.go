@@ -122,9 +122,7 @@ func (p *parser) addAgent(e *xmlfile.Element, d draft, r *repetition) {
 	a.Class, a.Container = p.intern(a.Class), p.intern(a.Container)
 	p.claimName(e, a.Name)
 
-	if d.spread = p.readSpread(e, &a); a.shards > 0 {
-		p.inputCount += a.shards * (len(e.Children) + 1) // which also bounds the shards of all agents
-	}
+	d.spread = p.readSpread(e, &a)
 	d.copy, d.declaration = r.index, declaration{key: a.key, class: a.Class, files: p.file.files, period: a.period}
 	if p.opts.Files != nil {
 		d.node = a.Container

@@ -46,7 +46,9 @@ func (c *checker) declare() {
 			}
 			continue
 		}
-		c.agents[i].Shape = d.declared.shape
+		if c.agents[i].Shape = d.declared.shape; d.key != "" && writesFiles(d.declared.info) {
+			d.key = ""
+		}
 		for _, j := range d.declared.unknown {
 			name := d.params.params[j].Name
 			c.report.add(c.site(i, d.paramAt[j]), "class %s has no parameter %q%v", d.class, name, hint{name, paramNames(d.declared.info), "it takes"})
@@ -91,7 +93,7 @@ func (c *checker) ask(q declaration) *declared {
 	if d.shape.Traits.Has(agents.SelfTimed) && !q.ownPeriod {
 		d.shape.Period = 0
 	}
-	if q.key != "" {
+	if q.key != "" && !writesFiles(info) {
 		d.declareKey(q.key)
 	}
 	return d

@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"math"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/tsdlplatform/tsdl-platform/agents"
+	"github.com/tsdlplatform/tsdl-platform/agents/host"
 	"github.com/tsdlplatform/tsdl-platform/tsdl/internal/xmlfile"
 )
 
@@ -63,6 +63,12 @@ func (p *parser) readSpread(e *xmlfile.Element, a *agentElement) *spread {
 		p.errorf(e, "keys lists %d, which is more than max-keys allows", len(s.keys))
 	}
 	return &s
+}
+
+// writesFiles reports whether a class is a sink with a path. Those tell keys apart by a placeholder
+// in it, in order and with few open files, so to them a key is an input like any other.
+func writesFiles(info *host.Info) bool {
+	return info.Traits.Has(agents.Sink) && takesAny(info.Inputs) && slices.Contains(slices.Collect(paramNames(info)), "path")
 }
 
 // declareKey adds the key to a declared shape's attributes. Bind settles its type.
@@ -173,9 +179,7 @@ func (c *checker) checkKey(i int, group []int) {
 			c.report.add(c.site(i, d.wires[j].from.at), "a loop cannot run from one keyed agent or task back to another; a keyed agent can only read itself")
 		}
 	}
-	if file := a.Shape.Writes; file != "" && !slices.ContainsFunc(d.wires, func(w wire) bool {
-		return w.from == key.from && strings.Contains(file, "${"+w.Label+"}")
-	}) {
-		c.report.add(c.valueSite(i, file), "every key would write to %s; put ${%s} in the path, or leave out key", file, d.key)
+	if file := a.Shape.Writes; file != "" {
+		c.report.add(c.valueSite(i, file), "every key would write to %s; leave out key", file)
 	}
 }

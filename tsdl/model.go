@@ -94,6 +94,8 @@ type Input struct {
 	// MaxAge is zero if the value never grows stale by age.
 	MaxAge time.Duration
 	Wait   time.Duration
+	// Strict says that the wait goes on while the producer cannot be reached.
+	Strict bool
 }
 
 // A Place is a position in a model's text. Lines and columns count from 1.

@@ -57,6 +57,9 @@ func (c *checker) countInputs() {
 			if in.attribute == "" && d.declared != nil && takesAny(d.declared.info.Inputs) {
 				n = max(n, m.attributes)
 			}
+			if d.key != "" { // each shard reads them all
+				n = int(min(int64(n)*int64(d.spread.shards+1), maxInputs+1))
+			}
 			if total += n; total > maxInputs {
 				c.refuseInputs(c.site(i, in.at))
 			} else if c.index != nil && c.index.Tried > maxTried {
@@ -108,7 +111,7 @@ func (c *checker) reportUnknownAgent(at site, name string) {
 func (c *checker) attributes(reader int, in *inputDraft, producer int, all bool) (from, to int) {
 	name, shape, at := c.agents[producer].Name, c.agents[producer].Shape, c.site(reader, in.at)
 	certain, wanted := c.drafts[producer].declared.certain(), in.attribute
-	if wanted == "" && in.as != "" && in.as == c.drafts[reader].key && findAttribute(shape, in.as) >= 0 {
+	if spread := c.drafts[reader].spread; wanted == "" && spread != nil && in.as != "" && in.as == spread.key && findAttribute(shape, in.as) >= 0 {
 		wanted = in.as
 	}
 	if n := len(shape.Attributes); wanted == "" {

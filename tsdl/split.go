@@ -13,9 +13,9 @@ import (
 const (
 	// partSeparator comes between an agent's name and that of its part. No other name can hold it.
 	partSeparator = "#"
-	// mergeWait is how long a merger waits for a shard, which outlasts a failover. Merging in order
-	// is what makes a replay give the same instants again.
-	mergeWait = 10 * time.Second
+	// strictWait outlasts a failover. A merger waits so long for a shard, because only merging in order
+	// lets a replay give the same instants again; and a key and its value wait for each other.
+	strictWait = 10 * time.Second
 )
 
 // batchAttribute is all that a shard or a packer has to say to its merger.
@@ -84,7 +84,7 @@ func (s splitter) partsOf(i int) []Agent {
 		own = withoutKey(visible)
 	}
 	switch {
-	case d.spread == nil:
+	case d.spread == nil, d.key == "" && !d.spread.task:
 		s.silenceKeys(&a)
 		return []Agent{a}
 	case d.spread.task:
@@ -143,7 +143,7 @@ func mergerOf(a Agent, parts []Agent) []Agent {
 	a.Shape = &agents.Shape{Virtual: shape.Virtual, Files: shape.Files, Node: shape.Node, Attributes: shape.Attributes}
 	a.Role, a.Keyed, a.Inputs, a.CPU, a.Memory, a.Exclusive = host.Merger, nil, nil, 0, 0, false
 	for p := range parts {
-		a.Inputs = append(a.Inputs, Input{Agent: p, Wait: mergeWait})
+		a.Inputs = append(a.Inputs, Input{Agent: p, Wait: strictWait, Strict: true})
 		a.Shape.Inputs = append(a.Shape.Inputs, agents.Binding{Label: parts[p].Name, Type: agents.String, Optional: true, Tolerant: true})
 	}
 	return append(parts, a)
@@ -191,19 +191,21 @@ func (s splitter) describeKeys(i int, a *Agent, instance *agents.Shape) {
 	for j, b := range instance.Inputs {
 		in := given[j]
 		planned := host.KeyedInput{Source: host.Held, Initial: in.Initial, Fallback: in.Fallback, MaxAge: in.MaxAge}
-		from, attribute := &s.model.Agents[in.Agent], s.keyOf(in.Agent)
-		sameKey := attribute >= 0 && s.drafts[in.Agent].key == spread.key && from.Shape.Attributes[attribute].Type == keyType
+		attribute := s.keyIn(in.Agent, key, spread.key)
 		switch {
-		case in.Agent == key.Agent && in.Attribute == key.Attribute && !b.Delayed, in.Agent == i && in.Attribute == attribute:
+		case in.Attribute == attribute && (in.Agent == i || !b.Delayed):
 			planned.Source = host.OwnKey
 		case in.Agent == i:
 			planned.Source, planned.Index = host.OwnAttribute, in.Attribute
-		case b.Delayed && s.group[in.Agent] == s.group[i], !sameKey && !s.meets(in.Agent, origins):
+		case b.Delayed && s.group[in.Agent] == s.group[i], attribute < 0 && !s.meets(in.Agent, origins):
 			planned.Source, planned.Index = host.Shared, read(in, b)
 		default:
-			if _, known := keyFrom[in.Agent]; sameKey && !known { // its samples bring their own key
+			if _, known := keyFrom[in.Agent]; attribute >= 0 && !known {
 				keyFrom[in.Agent] = len(k.Keys)
-				k.Keys = append(k.Keys, read(Input{Agent: in.Agent, Attribute: attribute, Wait: in.Wait}, agents.Binding{Label: from.Name + "." + spread.key, Type: keyType}))
+				label := s.model.Agents[in.Agent].Name + "." + spread.key
+				k.Keys = append(k.Keys, read(Input{Agent: in.Agent, Attribute: attribute, Wait: in.Wait}, agents.Binding{Label: label, Type: keyType}))
+			} else if attribute < 0 {
+				in.Wait, in.Strict, a.Inputs[0].Wait, a.Inputs[0].Strict = strictWait, true, strictWait, true
 			}
 			in.Initial, in.Fallback, in.MaxAge, b.Delayed = nil, nil, 0, false
 			planned.Index, planned.Key = read(in, b), keyFrom[in.Agent]
@@ -211,6 +213,21 @@ func (s splitter) describeKeys(i int, a *Agent, instance *agents.Shape) {
 		k.Inputs = append(k.Inputs, planned)
 	}
 	s.silenceKeys(a)
+}
+
+// keyIn returns the attribute in which a producer says whose its values are, or -1. It is of the
+// key's type, and named like the key's own attribute or its label.
+func (s splitter) keyIn(producer int, key Input, label string) int {
+	wanted, attributes := s.model.Agents[key.Agent].Shape.Attributes[key.Attribute], s.model.Agents[producer].Shape.Attributes
+	for _, name := range []string{wanted.Name, label} {
+		if i := slices.IndexFunc(attributes, func(a agents.Attribute) bool { return a.Name == name && a.Type == wanted.Type }); i >= 0 {
+			// Any agent may have a value, and that is no sign of a key.
+			if producer == key.Agent || name != "value" || name == label {
+				return i
+			}
+		}
+	}
+	return -1
 }
 
 // An origin is what makes instants: all agents of one period, or one agent that starts itself.

@@ -7,13 +7,15 @@ import (
 	"github.com/tsdlplatform/tsdl-platform/agents"
 	"github.com/tsdlplatform/tsdl-platform/agents/internal/cell"
 	"github.com/tsdlplatform/tsdl-platform/agents/internal/cputime"
+	"github.com/tsdlplatform/tsdl-platform/agents/internal/keyed"
 )
 
 // Timing a step costs more than most steps do. So a round, which runs from one request to measure
-// to the next, times one step each of roundSize members in turn, by the wall clock. A member whose
-// step takes costlyStep has all its steps timed, by the thread's CPU time, for costlyRounds.
+// to the next, times up to roundSteps steps of roundSize members in turn, by the wall clock. A member
+// whose step takes costlyStep has them all timed, by the thread's CPU time, for costlyRounds.
 const (
 	roundSize    = 1024
+	roundSteps   = 4096
 	costlyStep   = 20 * time.Microsecond
 	costlyRounds = 30
 	// By the wall clock, a step below longStep may only have been interrupted, so it gets trialRounds.
@@ -29,6 +31,8 @@ type Cost struct {
 	// Steps were timed in this round. They took Time, and wrote samples of Bytes.
 	Steps, Bytes int
 	Time         time.Duration
+	// Memory is what a keyed member's instances hold.
+	Memory int64
 }
 
 // A meter collects a member's cost during a round.
@@ -37,8 +41,8 @@ type meter struct {
 	steps, bytes int32
 	// costly counts the rounds for which every step is still timed.
 	costly uint8
-	// chosen says that the member is part of this round, and wanted that its step is yet to come.
-	chosen, wanted bool
+	// quota is how many of its steps this round times. It is zero unless the member was chosen.
+	quota int16
 }
 
 // endRound reports the costs, and chooses the members of the next round.
@@ -47,9 +51,10 @@ func (l *Lane) endRound() {
 		l.meters = make([]meter, len(l.members))
 	}
 	l.reportCosts()
-	for range min(roundSize, len(l.members)) {
+	chosen := min(roundSize, len(l.members))
+	for range chosen {
 		l.turn = (l.turn + 1) % len(l.members)
-		l.meters[l.turn].chosen, l.meters[l.turn].wanted = true, true
+		l.meters[l.turn].quota = int16(roundSteps / chosen)
 		l.nodes[l.members[l.turn].node].plain = false
 	}
 }
@@ -57,10 +62,14 @@ func (l *Lane) endRound() {
 func (l *Lane) reportCosts() {
 	for i := range l.meters {
 		g, m := &l.meters[i], &l.members[i]
-		if !g.chosen && g.costly == 0 {
+		if g.quota == 0 && g.costly == 0 {
 			continue
 		}
-		l.resp.Costs = append(l.resp.Costs, Cost{Member: i, Asked: l.asked(m), Steps: int(g.steps), Bytes: int(g.bytes), Time: g.time})
+		cost := Cost{Member: i, Asked: l.asked(m), Steps: int(g.steps), Bytes: int(g.bytes), Time: g.time}
+		if group, ok := m.in.Agent.(keyed.Group); ok {
+			cost.Memory = int64(group.Size())
+		}
+		l.resp.Costs = append(l.resp.Costs, cost)
 		costly := g.costly
 		if costly > 0 && g.steps > 0 {
 			costly--
@@ -85,8 +94,10 @@ func (l *Lane) asked(m *member) uint64 {
 
 // metered reports whether a member's next step is to be timed.
 func (l *Lane) metered(m *member) bool {
-	return l.meters != nil && (l.meters[m.index].wanted || l.meters[m.index].costly > 0)
+	return l.meters != nil && (l.meters[m.index].wanted() || l.meters[m.index].costly > 0)
 }
+
+func (g *meter) wanted() bool { return g.steps < int32(g.quota) }
 
 // stepTimed takes a step in real time, and notes how long it held up the lane and what it cost.
 func (l *Lane) stepTimed(m *member, tick agents.Tick) error {
@@ -119,7 +130,7 @@ func (l *Lane) stepTimed(m *member, tick agents.Tick) error {
 		g.costly = costlyRounds
 	case took >= costlyStep: // it may have been waiting, which the next steps will show
 		g.costly = trialRounds
-	case g.wanted:
+	case g.wanted():
 		g.add(m, took)
 	}
 	return err
@@ -127,7 +138,7 @@ func (l *Lane) stepTimed(m *member, tick agents.Tick) error {
 
 // add takes in a step whose writes have yet to be committed.
 func (g *meter) add(m *member, took time.Duration) {
-	g.time, g.steps, g.wanted = g.time+took, g.steps+1, false
+	g.time, g.steps = g.time+took, g.steps+1
 	if g.bytes = int32(min(int(g.bytes)+writtenSize(m.cells), 1<<30)); took >= costlyStep {
 		g.costly = costlyRounds
 	}

@@ -76,7 +76,7 @@ func TestEveryMemberOfALargeLaneGetsItsTurn(t *testing.T) {
 			t.Fatalf("member %d was never timed", i)
 		}
 	}
-	if timed > 7*roundSize {
+	if timed > 6*roundSteps {
 		t.Errorf("%d steps were timed in six rounds", timed)
 	}
 }

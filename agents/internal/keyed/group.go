@@ -8,9 +8,11 @@ import (
 	"cmp"
 	"fmt"
 	"log/slog"
+	"reflect"
 	"slices"
 	"sync"
 	"sync/atomic"
+	"unsafe"
 
 	"github.com/tsdlplatform/tsdl-platform/agents"
 	"github.com/tsdlplatform/tsdl-platform/agents/host"
@@ -25,6 +27,8 @@ type Group interface {
 	OnFailure(restart, stop bool)
 	// Count returns the steps of all instances, how many there are, and how many were evicted.
 	Count() (steps, keys, evicted uint64)
+	// Size estimates the bytes that the instances hold.
+	Size() int
 	// Attributes returns those of the instance whose key is the given text, and then that key.
 	Attributes(key string) ([]agents.Attribute, []cell.Cell, error)
 	// Changes encodes the instances that have changed since the last call, or returns nil. The
@@ -55,7 +59,7 @@ func Wrap(classes *host.Catalogue, run *host.Run, spec host.Spec, log *slog.Logg
 	if sample == nil {
 		return nil, err
 	}
-	from := &origin{Keyed: spec.Keyed, run: run, mould: mould, saved: spec.Keys, unfit: err}
+	from := &origin{Keyed: spec.Keyed, run: run, mould: mould, saved: spec.Keys, unfit: err, agentSize: int(reflect.TypeOf(sample).Elem().Size())}
 	from.stateful = len(classes.Class(spec.Class).State) > 0
 	_, from.saves = sample.(agents.Saver)
 	_, from.flushes = sample.(agents.Flusher)
@@ -76,6 +80,7 @@ type origin struct {
 	saved                    [][]byte
 	unfit                    error
 	stateful, saves, flushes bool
+	agentSize                int
 }
 
 type group struct {
@@ -221,6 +226,12 @@ func (g *group) OnFailure(restart, stop bool) { g.restart, g.stop = restart, sto
 
 func (g *group) Count() (steps, keys, evicted uint64) {
 	return g.Head.Steps, uint64(g.table.own), g.Head.Evicted
+}
+
+func (g *group) Size() int {
+	const entry = int(unsafe.Sizeof(instance{}) + 2*unsafe.Sizeof(bucket{}))
+	// An instance's state is in its agent, in the copy that it restarts from, and in the store.
+	return g.table.size*entry + g.table.own*(g.agentSize+len(g.slots)*int(unsafe.Sizeof(slot{}))+3*g.changes.meanSize)
 }
 
 func (g *group) Attributes(text string) ([]agents.Attribute, []cell.Cell, error) {

@@ -17,6 +17,8 @@ type changeLog struct {
 	// kept is false while that checkpoint has to hold them all.
 	kept bool
 	list []*instance
+	// meanSize is that of the instances in the last changes.
+	meanSize int
 }
 
 func (g *group) changed(e *instance) {
@@ -26,7 +28,7 @@ func (g *group) changed(e *instance) {
 	e.flags |= dirty
 	// In a flood of keys, evicted ones must not pile up.
 	if g.changes.list = append(g.changes.list, e); len(g.changes.list) > 2*g.Max {
-		g.changes = changeLog{}
+		g.changes.kept, g.changes.list = false, nil
 	}
 }
 
@@ -56,7 +58,7 @@ func (g *group) Changes() []byte {
 		e.flags = e.flags&^dirty | stored
 	}
 	clear(g.changes.list)
-	g.changes = changeLog{kept: true, list: g.changes.list[:0]}
+	g.changes = changeLog{kept: true, list: g.changes.list[:0], meanSize: len(b) / max(len(list), 1)}
 	return b
 }
 

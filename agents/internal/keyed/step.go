@@ -67,7 +67,11 @@ func (g *group) Step(t agents.Tick) error {
 func (g *group) receive(key *keyInput) {
 	key.instance = nil
 	triggered := g.anyFresh(key.prompt) || g.keyTriggers && key.port.Fresh()
-	if !triggered && !g.anyFresh(key.delayed) || !key.port.Has() {
+	if !triggered && !g.anyFresh(key.delayed) {
+		return
+	}
+	if !key.port.Fresh() { // the last key may be another device's
+		g.env.Skip(1 - min(g.Shard, 1))
 		return
 	}
 	e := g.instanceFor(port.Of(key.port).Cell)
@@ -190,7 +194,7 @@ func (g *group) load(e *instance) (missing, quality cell.Flags) {
 			*c, fresh = *port.Of(in.port).Cell, in.port.Fresh()
 		case host.OwnKey:
 			*c, fresh = g.table.key(e), !in.delayed && e.flags&sampled != 0
-			c.Time = g.tick.UnixNano
+			c.Time = g.tick.UnixNano - int64(g.tick.Elapsed-e.seen)
 		}
 		if c.Stamp = 0; fresh {
 			c.Stamp = g.frame.Stamp

@@ -208,7 +208,7 @@ func (w *placing) admit(change *contract.Change) error {
 		n := w.nodes[node]
 		switch _, planned := w.reasons[i]; {
 		case a.Foreign, planned, node != "" && obstacle(n, d, a) == "":
-		case node != "" && !n.Ready() && !d.Model.Virtual:
+		case node != "" && !n.Ready() && !d.Model.Virtual && !w.described:
 			change.Notes = append(change.Notes, fmt.Sprintf("agent %q waits for node %s, which %s", a.Name, node, obstacle(n, d, a)))
 		case node != "":
 			return contract.Wrong.Errorf("%s: agent %q is pinned to node %s, which %s", a.Place, a.Name, node, obstacle(n, d, a))

@@ -114,11 +114,16 @@ func (p *placer) demands(d *contract.Deployment, revised map[int]bool) (all []pl
 	}
 	reporters := slices.Sorted(maps.Keys(reports))
 	all, blind = plan.Demands(d.Model, func(i int) (contract.Demand, bool) {
-		name := d.Model.Agents[i].Name
+		a := &d.Model.Agents[i]
+		name, share := a.Name, 1.0
+		if k := a.Keyed; k != nil && k.Shards > 0 && revised[i+k.Shards-k.Shard] && d.Slots[i].Born == 0 { // it was whole until now
+			name, share = a.Of, float64(k.Shards)
+		}
 		demand, found := reports[d.Slots[i].Node][name]
 		for k := 0; !found && k < len(reporters); k++ {
 			demand, found = reports[reporters[k]][name]
 		}
+		demand.CPU, demand.Memory, demand.Bytes = demand.CPU/share, demand.Memory/share, demand.Bytes/share
 		return demand, found && !revised[i]
 	})
 	if d.Model.Virtual && !p.described { // it goes as fast as it can, so it has no rates to keep up
@@ -141,7 +146,7 @@ func (w *placing) revised() map[int]bool {
 	}
 	for i := range w.d.Model.Agents {
 		a := &w.d.Model.Agents[i]
-		if b := before[a.Name]; b != nil && (a.Class != b.Class || a.CPU != b.CPU || a.Memory != b.Memory || a.Bytes != b.Bytes) {
+		if b := before[a.Name]; b != nil && (a.Class != b.Class || a.Role != b.Role || a.CPU != b.CPU || a.Memory != b.Memory || a.Bytes != b.Bytes) {
 			revised[i] = true
 		}
 	}

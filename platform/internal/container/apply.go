@@ -227,6 +227,9 @@ func (r *run) adopt(l *layout, drivers []*driver) (leavers []*agent) {
 		default:
 			a = new(agent)
 		}
+		if a.spec != nil && a.spec.Role != spec.Role {
+			a.status.gauge = nil
+		}
 		if a.slot.Since != l.deployment.Slots[i].Since {
 			a.stopped = false
 		}

@@ -200,7 +200,7 @@ func (d *driver) wire(records []*record) {
 				n, imports[key] = len(d.imports), len(d.imports)
 				d.plan.Imports = append(d.plan.Imports, lane.Import{
 					Agent: producer.Name, Attributes: producer.Shape.Attributes,
-					After: key.after, Since: key.since, CanWait: l.flows[in.Agent].canWait, Strict: spec.Role == host.Merger && !follows(spec),
+					After: key.after, Since: key.since, CanWait: l.flows[in.Agent].canWait,
 				})
 				d.imports = append(d.imports, &inlet{from: from, live: l.flows[in.Agent].live, witness: member, input: j})
 			}
@@ -208,6 +208,7 @@ func (d *driver) wire(records []*record) {
 			d.imports[n].triggers = d.imports[n].triggers || spec.Shape.Period == 0 && !spec.Shape.Inputs[j].Delayed
 			if !follows(spec) {
 				d.plan.Imports[n].Wait = max(d.plan.Imports[n].Wait, in.Wait)
+				d.plan.Imports[n].Strict = d.plan.Imports[n].Strict || in.Strict
 			}
 		}
 		d.plan.Members[member] = lane.Member{

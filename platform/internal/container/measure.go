@@ -22,7 +22,7 @@ type gauge struct {
 	// count is the agent's lifetime count of asked steps at the time at.
 	count uint64
 	at    int64
-	// state is the size of its snapshot, and shared its part of a plugin's process.
+	// state is the size of its snapshot and its keys, and shared its part of a plugin's process.
 	state, shared float32
 }
 
@@ -77,7 +77,7 @@ func (r *run) measured(d *driver, costs []lane.Cost) {
 			s.gauge = new(gauge)
 		}
 		if s.gauge.add(&costs[i], now); member < len(snapshots) {
-			s.gauge.state = float32(len(snapshots[member]))
+			s.gauge.state = float32(int64(len(snapshots[member])) + costs[i].Memory)
 		}
 	}
 }

@@ -57,7 +57,7 @@ type watcher struct {
 func (w *watcher) selections(d *managers.Deployment) map[string][]string {
 	byNode := map[string][]string{}
 	for i, slot := range d.Slots {
-		if a := &d.Model.Agents[i]; slot.Node != "" && (a.Name == w.agent || w.agent == "" && len(a.Shape.Attributes) > 0) {
+		if a := &d.Model.Agents[i]; slot.Node != "" && (a.Name == w.agent || w.agent == "" && len(a.Shape.Attributes) > 0 && a.Of == "") {
 			byNode[slot.Node] = append(byNode[slot.Node], a.Name)
 		}
 	}

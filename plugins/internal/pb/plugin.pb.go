@@ -3209,6 +3209,7 @@ type Cost struct {
 	Steps         int32                  `protobuf:"varint,3,opt,name=steps" json:"steps,omitempty"`
 	Bytes         int32                  `protobuf:"varint,4,opt,name=bytes" json:"bytes,omitempty"`
 	Time          int64                  `protobuf:"varint,5,opt,name=time" json:"time,omitempty"`
+	Memory        int64                  `protobuf:"varint,6,opt,name=memory" json:"memory,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -3274,6 +3275,13 @@ func (x *Cost) GetBytes() int32 {
 func (x *Cost) GetTime() int64 {
 	if x != nil {
 		return x.Time
+	}
+	return 0
+}
+
+func (x *Cost) GetMemory() int64 {
+	if x != nil {
+		return x.Memory
 	}
 	return 0
 }
@@ -3912,13 +3920,14 @@ const file_plugins_internal_pb_plugin_proto_rawDesc = "" +
 	"\achanges\x18\x13 \x03(\v2\x14.tsdl.plugin.ChangesR\achanges\"5\n" +
 	"\aChanges\x12\x16\n" +
 	"\x06member\x18\x01 \x01(\x05R\x06member\x12\x12\n" +
-	"\x04data\x18\x02 \x01(\fR\x04data\"t\n" +
+	"\x04data\x18\x02 \x01(\fR\x04data\"\x8c\x01\n" +
 	"\x04Cost\x12\x16\n" +
 	"\x06member\x18\x01 \x01(\x05R\x06member\x12\x14\n" +
 	"\x05asked\x18\x02 \x01(\x04R\x05asked\x12\x14\n" +
 	"\x05steps\x18\x03 \x01(\x05R\x05steps\x12\x14\n" +
 	"\x05bytes\x18\x04 \x01(\x05R\x05bytes\x12\x12\n" +
-	"\x04time\x18\x05 \x01(\x03R\x04time\"\x89\x02\n" +
+	"\x04time\x18\x05 \x01(\x03R\x04time\x12\x16\n" +
+	"\x06memory\x18\x06 \x01(\x03R\x06memory\"\x89\x02\n" +
 	"\x06Report\x12\x16\n" +
 	"\x06member\x18\x01 \x01(\x05R\x06member\x12\x14\n" +
 	"\x05state\x18\x02 \x01(\rR\x05state\x121\n" +

@@ -131,9 +131,9 @@ func decodeCounters(m *pb.Counters) lane.Counters {
 }
 
 func encodeCost(c lane.Cost) *pb.Cost {
-	return &pb.Cost{Member: int32(c.Member), Asked: c.Asked, Steps: int32(c.Steps), Bytes: int32(c.Bytes), Time: int64(c.Time)}
+	return &pb.Cost{Member: int32(c.Member), Asked: c.Asked, Steps: int32(c.Steps), Bytes: int32(c.Bytes), Time: int64(c.Time), Memory: c.Memory}
 }
 
 func decodeCost(m *pb.Cost) lane.Cost {
-	return lane.Cost{Member: int(m.Member), Asked: m.Asked, Steps: int(m.Steps), Bytes: int(m.Bytes), Time: time.Duration(m.Time)}
+	return lane.Cost{Member: int(m.Member), Asked: m.Asked, Steps: int(m.Steps), Bytes: int(m.Bytes), Time: time.Duration(m.Time), Memory: m.Memory}
 }
