@@ -37,6 +37,7 @@ var workloads = []workload{
 	{name: "keyed", about: "a keyed ewma with 100,000 keys in virtual time", run: keyed},
 	{name: "small", about: "the start and the memory of a small model", run: small},
 	{name: "mqtt", about: "JSON over Mosquitto, scaled and filtered, against Node-RED", run: mqtt},
+	{name: "outbox", about: "QoS 1 through the outbox, on one node and on three, against the disk's sync rate", run: outbox},
 	{name: "watched", about: "memory while 1,000 agents are watched (only when named, or with -all)", run: watched, long: true},
 	{name: "failover", about: "from SIGKILL of a follower, and of the leader, until its agent steps elsewhere", run: failover},
 	{name: "calm", about: "false failovers while all cores are busy (only when named, or with -all)", run: calm, long: true},
