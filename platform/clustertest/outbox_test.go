@@ -33,11 +33,11 @@ func newPlant(c *cluster) *plant {
 	return &plant{cluster: c, broker: broker, results: broker.Subscribe("out")}
 }
 
-func subscriber(broker *mosquittotest.Broker, topic string) string {
+func (p *plant) subscriber() string {
 	return fmt.Sprintf(`<agent name="in" class="mqtt.subscribe">
-	  <parameter name="broker">%s</parameter><parameter name="topic">%s</parameter>
+	  <parameter name="broker">%s</parameter><parameter name="topic">in</parameter>
 	  <parameter name="fields">id:int n:int</parameter><parameter name="qos">1</parameter>
-	</agent>`, broker.Address, topic)
+	</agent>`, p.broker.Address)
 }
 
 func publisher(broker *mosquittotest.Broker, source, attribute string) string {
@@ -119,7 +119,7 @@ const leastEntry = 24 + 2 + len(`in{"id":0,"n":0}`)
 
 // applyFleet deploys a model that passes each reading through shards and a task.
 func (p *plant) applyFleet(n *node) {
-	n.apply(subscriber(p.broker, "in"),
+	n.apply(p.subscriber(),
 		`<agent name="keyed" class="expr" key="id" shards="3">
 		  <input name="in" attribute="id"/><input name="in" attribute="n" as="n"/><parameter name="value">n + 1</parameter>
 		</agent>`,
@@ -181,17 +181,23 @@ func TestEveryReadingSurvivesRandomKills(t *testing.T) {
 	}
 }
 
+// newRelay has the subscriber on node b, and a publisher of its readings pinned to a.
+func newRelay(t *testing.T) (p *plant, a, b, c *node) {
+	p = newPlant(onLoopback(t, 3))
+	a, b, c = p.three()
+	a.apply(p.subscriber(), pinned(publisher(p.broker, "in", "n"), a))
+	a.do("move", "m/in", b.name)
+	p.broker.AwaitSubscription("in")
+	return p, a, b, c
+}
+
 // A held subscriber acknowledges readings that no checkpoint has, so only the outboxes can keep them.
 func TestAnOutboxOutlivesItsPeerAndTwoOwners(t *testing.T) {
 	if testing.Short() {
 		t.Skip("it waits for three failovers")
 	}
-	p := newPlant(onLoopback(t, 3))
-	a, b, c := p.three()
-	a.apply(subscriber(p.broker, "in"), pinned(publisher(p.broker, "in", "n"), a))
-	a.do("move", "m/in", b.name)
+	p, a, _, c := newRelay(t)
 	a.do("hold", "m/in")
-	p.broker.AwaitSubscription("in")
 	p.send(300)
 	p.awaitStored(2, int64(p.sent*leastEntry))
 
@@ -239,11 +245,7 @@ func TestWhatALoneNodeAcknowledgedComesWhenItIsBack(t *testing.T) {
 	if testing.Short() {
 		t.Skip("it restarts the cluster")
 	}
-	p := newPlant(onLoopback(t, 3))
-	a, b, c := p.three()
-	a.apply(subscriber(p.broker, "in"), pinned(publisher(p.broker, "in", "n"), a))
-	a.do("move", "m/in", b.name)
-	p.broker.AwaitSubscription("in")
+	p, a, b, c := newRelay(t)
 	a.kill()
 	c.kill()
 	p.send(300)
@@ -261,12 +263,30 @@ func TestWhatALoneNodeAcknowledgedComesWhenItIsBack(t *testing.T) {
 	p.awaitAll(a)
 }
 
+// The outbox lets go of readings that a reader has yet to see, because the checkpoint then has them.
+func TestAReadersBacklogSurvivesTheSubscribersNode(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it waits for an election and a failover")
+	}
+	p, a, b, c := newRelay(t)
+	a.kill()
+	p.send(1000)
+	c.awaitStatus("the readings", func(s platformtest.Status) bool { return s.Agent("m/in").Steps >= 1000 })
+	p.await("their release", func() error {
+		if size := p.outboxBytes(b.name) + p.outboxBytes(c.name); size > 0 {
+			return fmt.Errorf("the outboxes have %d bytes", size)
+		}
+		return nil
+	})
+	b.kill()
+	a.start()
+	p.send(100)
+	p.wantInOrder(p.awaitAll(a))
+}
+
 func TestMovesAndUpdatesRepeatNoReading(t *testing.T) {
-	p := newPlant(onLoopback(t, 3))
-	a, b, c := p.three()
-	a.apply(subscriber(p.broker, "in"), pinned(publisher(p.broker, "in", "n"), a))
-	p.broker.AwaitSubscription("in")
-	for _, command := range [][]string{{"move", "m/in", b.name}, {"move", "m/in", c.name}, {"set", "m/in", "keep-alive=20s"}, {"move", "m/in", b.name}} {
+	p, a, b, c := newRelay(t)
+	for _, command := range [][]string{{"move", "m/in", a.name}, {"move", "m/in", c.name}, {"set", "m/in", "keep-alive=20s"}, {"move", "m/in", b.name}} {
 		p.send(500)
 		a.do(command...)
 	}
@@ -288,7 +308,7 @@ func TestAPublishersBacklogSurvivesMovesAndAFailover(t *testing.T) {
 	p := &plant{cluster: onLoopback(t, 3), broker: mosquittotest.Start(t)}
 	away := p.awayBroker()
 	a, b, c := p.three()
-	a.apply(pinned(subscriber(p.broker, "in"), a), publisher(away, "in", "n"))
+	a.apply(pinned(p.subscriber(), a), publisher(away, "in", "n"))
 	p.broker.AwaitSubscription("in")
 	for _, to := range []*node{b, c, b} {
 		a.do("move", "m/out", to.name)
@@ -305,7 +325,7 @@ func TestAPublishersBacklogSurvivesMovesAndAFailover(t *testing.T) {
 func TestARunWithADataFolderKeepsBothDirections(t *testing.T) {
 	p := &plant{cluster: newCluster(t, 0), broker: mosquittotest.Start(t)}
 	away := p.awayBroker()
-	p.sh.Write("m.xml", model("m", subscriber(p.broker, "in"), publisher(away, "in", "n")))
+	p.sh.Write("m.xml", model("m", p.subscriber(), publisher(away, "in", "n")))
 	run := p.sh.Start("run", "m.xml", "--data-dir", "data")
 	p.broker.AwaitSubscription("in")
 	p.send(4000)

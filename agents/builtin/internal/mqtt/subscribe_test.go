@@ -224,3 +224,19 @@ func expectProblem(t *testing.T, class agents.Class, want string, options ...age
 		t.Errorf("got %v, want %q", err, want)
 	}
 }
+
+func TestASuccessorCountsTheMessagesThatStayedBehind(t *testing.T) {
+	b := mosquittotest.Start(t)
+	a, witness := subscriber(t, b, "t"), subscriber(t, b, "t")
+	b.AwaitSubscription("t")
+	b.Publish("t", "1", "2", "3")
+	receive(t, witness, 3)
+	a.Update()
+	if n := a.Notes().Dropped; n != 0 {
+		t.Errorf("an update dropped %d messages", n)
+	}
+	a.Update(agenttest.Param("keep-alive", "1m")) // another connection, as on another node
+	if n := a.Notes().Dropped; n != 3 {
+		t.Errorf("it counted %d messages, want 3", n)
+	}
+}
