@@ -49,7 +49,16 @@ func mustFit(t testing.TB, values []float64, o Order) *Model {
 	return m
 }
 
+// long leaves a test out of short runs: the race detector slows arithmetic down, and has nothing to find in it.
+func long(t *testing.T) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("it only calculates, and takes long")
+	}
+}
+
 func TestKnownParametersAreRecovered(t *testing.T) {
+	long(t)
 	for _, want := range []Model{
 		{Order: Order{0, 0, 0}, Mean: -3, Variance: 1},
 		{Order: Order{1, 0, 0}, AR: []float64{0.9}, Mean: 1e9, Variance: 4},
@@ -68,6 +77,7 @@ func TestKnownParametersAreRecovered(t *testing.T) {
 
 // Short series of almost white noise have the most peaks.
 func TestNoPointOfAGridIsMoreLikely(t *testing.T) {
+	long(t)
 	for seed := range uint64(12) {
 		o := Order{1, int(seed % 2), 1}
 		values := simulate(Model{AR: []float64{0.5}, MA: []float64{-0.4}, Variance: 1}, 50, seed)
@@ -107,6 +117,7 @@ func TestTheUnitChangesNothing(t *testing.T) {
 }
 
 func TestSeriesWithoutNoiseAreContinued(t *testing.T) {
+	long(t)
 	for name, c := range map[string]struct {
 		Order
 		at func(t float64) float64
@@ -167,8 +178,8 @@ func TestFitsMatchStatsmodels(t *testing.T) {
 }
 
 func BenchmarkFit(b *testing.B) {
-	long := simulate(Model{Order: Order{D: 1}, AR: []float64{0.5, 0.35}, MA: []float64{-0.78}, Variance: 1}, 80_000, 1)
-	for name, values := range map[string][]float64{"200": long[:200], "80000": long} {
+	series := simulate(Model{Order: Order{D: 1}, AR: []float64{0.5, 0.35}, MA: []float64{-0.78}, Variance: 1}, 80_000, 1)
+	for name, values := range map[string][]float64{"200": series[:200], "80000": series} {
 		for _, o := range []Order{{1, 0, 0}, {1, 0, 1}, {0, 1, 1}, {2, 1, 1}} {
 			b.Run(name+"/"+o.String(), func(b *testing.B) {
 				b.ReportAllocs()
