@@ -139,7 +139,7 @@ func TestTasksSurviveTheirWorker(t *testing.T) {
 	if ran := a.status().Agent("m/work").Tasks.Ran; ran["c"] > 0 {
 		t.Errorf("a draining node ran tasks: %v", ran)
 	}
-	c.do("undrain", "c")
+	c.do("drain", "c", "--undo")
 	a.awaitTasks("tasks on c", func(s *managers.TaskStatus) bool { return s.Ran["c"] > 0 })
 	b.kill()
 	a.wantExact("m/sum")
