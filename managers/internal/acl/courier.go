@@ -31,6 +31,10 @@ type Note[T any] struct {
 // A Courier carries the notes of one ontology, in order, over one lasting stream to each peer. It
 // never blocks and never repeats: a note that cannot be sent is counted and lost.
 type Courier[T any] struct {
+	// Broken, if set before the first note, is told of each stream that fails to open or breaks, as
+	// happens at once when a peer's process ends. Streams are then kept however idle they are.
+	Broken func(node string)
+
 	post     *Post
 	ontology string
 	dropped  atomic.Uint64
@@ -88,6 +92,7 @@ func (c *Courier[T]) Wait() { c.running.Wait() }
 
 // keep serves a line until it is idle or broken. The next note then opens a new one.
 func (c *Courier[T]) keep(ctx context.Context, node string, line chan Note[T]) {
+	lasting := ctx
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	conn, err := c.post.Dial(ctx, node)
@@ -102,9 +107,12 @@ func (c *Courier[T]) keep(ctx context.Context, node string, line chan Note[T]) {
 		c.pump(ctx, conn, line)
 	}
 	c.mu.Lock()
-	defer c.mu.Unlock()
 	delete(c.lines, node)
 	c.dropped.Add(uint64(len(line)))
+	c.mu.Unlock()
+	if c.Broken != nil && lasting.Err() == nil {
+		c.Broken(node)
+	}
 }
 
 // pump sends whatever has queued up as one message. The encoder describes the types only once.
@@ -117,7 +125,9 @@ func (c *Courier[T]) pump(ctx context.Context, conn Conn, line chan Note[T]) {
 		case <-ctx.Done():
 			return
 		case <-idle.C:
-			return
+			if c.Broken == nil {
+				return
+			}
 		case note := <-line:
 			more, err := len(line), encoder.Encode(&note)
 			for range more {
