@@ -27,7 +27,7 @@ var agentAttributes = table[agentElement]{
 	required("class", className, func(a *agentElement) *string { return &a.Class }, "What kind of agent it is."),
 	optional("period", period, func(a *agentElement) *time.Duration { return &a.period }, `The time between steps, or "event" to step when an input is written.`),
 	optional("container", anyText, func(a *agentElement) *string { return &a.Container }, "The node that runs it in a cluster."),
-	optional("where", condition, func(a *agentElement) *string { return &a.Where }, `A condition on the labels of the node that runs it, such as zone == "north".`),
+	optional("where", conditionKind, func(a *agentElement) *string { return &a.Where }, `A condition on the labels of the node that runs it, such as zone == "north".`),
 	optional("exclusive", boolean, func(a *agentElement) *bool { return &a.Exclusive }, "Never runs two of it at once, even when the cluster is split."),
 	optional("on-failure", policy, func(a *agentElement) *lane.Policy { return &a.OnFailure }, "What follows a failure. The default is restart in real time, and escalate in virtual time."),
 	optional("timeout", someDuration, func(a *agentElement) *time.Duration { return &a.Timeout }, "A step that takes longer is a failure. The default is 10s."),

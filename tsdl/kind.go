@@ -12,7 +12,7 @@ import (
 
 	"github.com/tsdlplatform/tsdl-platform/agents"
 	"github.com/tsdlplatform/tsdl-platform/agents/lane"
-	"github.com/tsdlplatform/tsdl-platform/tsdl/internal/where"
+	"github.com/tsdlplatform/tsdl-platform/tsdl/condition"
 )
 
 // A kind is a type of XML attribute.
@@ -38,25 +38,25 @@ type literal struct {
 const durationPattern = `\+?([0-9.]+([eE][+\-]?[0-9]+)?|([0-9.]+(ns|us|µs|μs|ms|s|m|h))+)`
 
 var (
-	anyText      = kind[string]{parse: func(text string) (string, error) { return text, nil }}
-	someText     = kind[string]{parse: parseNonEmpty}
-	className    = kind[string]{form{class: true}, parseNonEmpty}
-	plainName    = kind[string]{form{pattern: `[\p{L}\p{M}\p{Nd}_.\-]+`}, parseName}
-	constantName = kind[string]{form{pattern: `[\p{L}_][\p{L}\p{M}\p{Nd}_.\-]*`}, parseConstantName}
-	condition    = kind[string]{parse: parseCondition}
-	anyValue     = kind[literal]{parse: func(text string) (literal, error) { return literal{text, true}, nil }}
-	words        = kind[[]string]{parse: func(text string) ([]string, error) { return strings.Fields(text), nil }}
-	integer      = kind[int64]{form{pattern: `[+\-]?[0-9]+`}, parseInteger}
-	natural      = kind[int64]{form{pattern: `\+?[0-9]+`}, parseNatural}
-	amount       = kind[float64]{form{pattern: `\+?[0-9.]+([eE][+\-]?[0-9]+)?`}, parseAmount}
-	someAmount   = kind[float64]{amount.form, parsePositiveAmount}
-	anyDuration  = kind[time.Duration]{form{pattern: durationPattern}, agents.ParseDuration}
-	someDuration = kind[time.Duration]{form{pattern: durationPattern}, parsePositiveDuration}
-	period       = kind[time.Duration]{form{pattern: durationPattern, choices: []string{"event"}}, parsePeriod}
-	boolean      = oneOf([]string{"true", "false"}, true, false)
-	clockKind    = oneOf([]string{"real", "virtual"}, false, true)
-	modeKind     = oneOf([]string{"step", "task"}, false, true)
-	policy       = oneOf([]string{"restart", "resume", "stop", "escalate"}, lane.Restart, lane.Resume, lane.Stop, lane.Escalate)
+	anyText       = kind[string]{parse: func(text string) (string, error) { return text, nil }}
+	someText      = kind[string]{parse: parseNonEmpty}
+	className     = kind[string]{form{class: true}, parseNonEmpty}
+	plainName     = kind[string]{form{pattern: `[\p{L}\p{M}\p{Nd}_.\-]+`}, parseName}
+	constantName  = kind[string]{form{pattern: `[\p{L}_][\p{L}\p{M}\p{Nd}_.\-]*`}, parseConstantName}
+	conditionKind = kind[string]{parse: parseCondition}
+	anyValue      = kind[literal]{parse: func(text string) (literal, error) { return literal{text, true}, nil }}
+	words         = kind[[]string]{parse: func(text string) ([]string, error) { return strings.Fields(text), nil }}
+	integer       = kind[int64]{form{pattern: `[+\-]?[0-9]+`}, parseInteger}
+	natural       = kind[int64]{form{pattern: `\+?[0-9]+`}, parseNatural}
+	amount        = kind[float64]{form{pattern: `\+?[0-9.]+([eE][+\-]?[0-9]+)?`}, parseAmount}
+	someAmount    = kind[float64]{amount.form, parsePositiveAmount}
+	anyDuration   = kind[time.Duration]{form{pattern: durationPattern}, agents.ParseDuration}
+	someDuration  = kind[time.Duration]{form{pattern: durationPattern}, parsePositiveDuration}
+	period        = kind[time.Duration]{form{pattern: durationPattern, choices: []string{"event"}}, parsePeriod}
+	boolean       = oneOf([]string{"true", "false"}, true, false)
+	clockKind     = oneOf([]string{"real", "virtual"}, false, true)
+	modeKind      = oneOf([]string{"step", "task"}, false, true)
+	policy        = oneOf([]string{"restart", "resume", "stop", "escalate"}, lane.Restart, lane.Resume, lane.Stop, lane.Escalate)
 )
 
 func oneOf[V any](choices []string, values ...V) kind[V] {
@@ -126,7 +126,7 @@ func parseCondition(text string) (string, error) {
 	if text == "" {
 		return parseNonEmpty(text)
 	}
-	_, err := where.Compile(text)
+	_, err := condition.Compile(text)
 	return text, err
 }
 

@@ -1,4 +1,4 @@
-package where
+package condition
 
 import (
 	"cmp"
@@ -51,9 +51,9 @@ func ordered(signs ...int) func(a, b value) bool {
 }
 
 // An operand is one side of a comparison.
-type operand func(labels map[string]string) value
+type operand func(p Properties) value
 
-func constant(v value) operand { return func(map[string]string) value { return v } }
+func constant(v value) operand { return func(Properties) value { return v } }
 
 var arithmetic = map[string]func(a, b float64) float64{
 	"+": func(a, b float64) float64 { return a + b },
@@ -63,7 +63,25 @@ var arithmetic = map[string]func(a, b float64) float64{
 	"%": math.Mod,
 }
 
+// bound compiles one side of a comparison of order.
+func (c *compiler) bound(node ast.Node) operand {
+	side := c.operand(node)
+	v := side(nil)
+	c.spells = c.spells || v.present && (v.quoted || !v.numeric)
+	return side
+}
+
 func (c *compiler) operand(node ast.Node) operand {
+	side := c.term(node)
+	if v := side(nil); v.present {
+		c.constants = append(c.constants, v)
+	} else if _, isName := labelName(node); !isName {
+		c.calculates = true
+	}
+	return side
+}
+
+func (c *compiler) term(node ast.Node) operand {
 	switch n := node.(type) {
 	case *ast.StringNode:
 		v := textValue(n.Value)
@@ -77,19 +95,22 @@ func (c *compiler) operand(node ast.Node) operand {
 		return constant(numberValue(n.Value))
 	case *ast.UnaryNode:
 		if calculate := arithmetic[n.Operator]; calculate != nil {
-			return calculation(constant(numberValue(0)), calculate, c.operand(n.Node))
+			return calculation(constant(numberValue(0)), calculate, c.term(n.Node))
 		}
 	case *ast.BinaryNode:
 		if calculate := arithmetic[n.Operator]; calculate != nil {
-			return calculation(c.operand(n.Left), calculate, c.operand(n.Right))
+			return calculation(c.term(n.Left), calculate, c.term(n.Right))
 		}
 	}
 	name, ok := labelName(node)
-	if !ok || name == allLabels {
-		c.failf("%s is not a label, a number or text in quotes", node)
+	if !ok || name == allLabels || name == cutOff {
+		c.failf(node, "%s is not a label, a number or text in quotes", node)
 	}
-	return func(labels map[string]string) value {
-		if text, found := labels[name]; found {
+	if !slices.Contains(c.names, name) {
+		c.names = append(c.names, name)
+	}
+	return func(p Properties) value {
+		if text, found := p[name]; found {
 			return textValue(text)
 		}
 		return value{}
@@ -98,8 +119,8 @@ func (c *compiler) operand(node ast.Node) operand {
 
 // calculation gives a missing value unless both sides are numbers.
 func calculation(left operand, calculate func(a, b float64) float64, right operand) operand {
-	return func(labels map[string]string) value {
-		if a, b := left(labels), right(labels); a.numeric && b.numeric {
+	return func(p Properties) value {
+		if a, b := left(p), right(p); a.numeric && b.numeric {
 			return numberValue(calculate(a.number, b.number))
 		}
 		return value{}
