@@ -19,7 +19,7 @@ func Check(src *Source, classes Catalogue) (*Model, error) {
 		Source: src, classes: classes, agents: src.model.Agents,
 		matches: map[string]*match{}, values: map[typedText]*agents.Value{},
 	}
-	for _, phase := range []func(){c.declare, c.addStandIns, c.countInputs, c.connect, c.typeStandIns, c.openLoops, c.bind, c.checkFiles, c.checkSpreads} {
+	for _, phase := range []func(){c.declare, c.addStandIns, c.countInputs, c.connect, c.typeStandIns, c.openLoops, c.bind, c.checkFiles, c.checkSpreads, c.checkExposures} {
 		if !c.refused {
 			phase()
 		}
@@ -85,6 +85,9 @@ func (m *Model) markRead() {
 	for i := range m.Agents {
 		for _, in := range m.Agents[i].Inputs {
 			read[starts[in.Agent]+in.Attribute] = 1
+		}
+		for _, e := range m.Agents[i].Exposed {
+			read[starts[i]+findAttribute(m.Agents[i].Shape, e.Attribute)] = 1
 		}
 	}
 	type usage struct {

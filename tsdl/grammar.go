@@ -35,6 +35,7 @@ var agentAttributes = table[agentElement]{
 	optional("cpu", amount, func(a *agentElement) *float64 { return &a.CPU }, "An estimate of the operations that a step takes, for planning."),
 	optional("memory", amount, func(a *agentElement) *float64 { return &a.Memory }, "An estimate of the bytes that it holds, for planning."),
 	optional("bytes", amount, func(a *agentElement) *float64 { return &a.Bytes }, "An estimate of the bytes that it writes in a step, for planning."),
+	optional("expose", exposures, func(a *agentElement) *[]Exposure { return &a.Exposed }, "Makes attributes properties of its node, for queries: NAME or NAME=ATTRIBUTE, or several."),
 	optional("key", someText, func(a *agentElement) *string { return &a.key }, "The label of the input that is a key. The agent has one instance for each of its values."),
 	optional("keys", words, func(a *agentElement) *[]string { return &a.keys }, "Keys that have an instance from the start, and are never evicted."),
 	optional("max-keys", between(1, maxKeys), func(a *agentElement) *int { return &a.maxKeys }, "Beyond this many keys, the least recently used is evicted. The default is 100000."),

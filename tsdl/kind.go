@@ -44,6 +44,7 @@ var (
 	plainName     = kind[string]{form{pattern: `[\p{L}\p{M}\p{Nd}_.\-]+`}, parseName}
 	constantName  = kind[string]{form{pattern: `[\p{L}_][\p{L}\p{M}\p{Nd}_.\-]*`}, parseConstantName}
 	conditionKind = kind[string]{parse: parseCondition}
+	exposures     = kind[[]Exposure]{parse: parseExposures}
 	anyValue      = kind[literal]{parse: func(text string) (literal, error) { return literal{text, true}, nil }}
 	words         = kind[[]string]{parse: func(text string) ([]string, error) { return strings.Fields(text), nil }}
 	integer       = kind[int64]{form{pattern: `[+\-]?[0-9]+`}, parseInteger}

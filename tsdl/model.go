@@ -56,6 +56,7 @@ type Agent struct {
 	CPU, Memory, Bytes float64
 	// ZeroCPU and ZeroBytes tell an estimate of zero from none.
 	ZeroCPU, ZeroBytes bool
+	Exposed            []Exposure
 	// Params are in document order. One with Env has no value.
 	Params []agents.Param
 	// Inputs has one element for each of Shape.Inputs, which holds its label, type and delay.

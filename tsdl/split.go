@@ -133,7 +133,7 @@ func (s splitter) packerOf(i int, own *agents.Shape) Agent {
 		a.Shape.Attributes = []agents.Attribute{batchAttribute, s.model.Agents[i].Shape.Attributes[key]}
 		s.describeKeys(i, &a, &shape)
 	}
-	a.Name += partSeparator + "in"
+	a.Name, a.Exposed = a.Name+partSeparator+"in", nil
 	return a
 }
 

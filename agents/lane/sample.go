@@ -103,6 +103,8 @@ type Sample struct {
 	Readings []Reading
 	// Quiet says that it only repeats the values as they were after that instant.
 	Quiet bool
+	// Lost says that the agent has failed.
+	Lost bool
 }
 
 // DecodeSamples decodes the data of a chunk from an agent with the given attributes.
@@ -123,7 +125,7 @@ func DecodeSamples(data []byte, attributes []agents.Attribute) ([]Sample, error)
 				readings = append(readings, reading)
 			}
 		}
-		sample := Sample{At: at, Quiet: flags&sampleQuiet != 0}
+		sample := Sample{At: at, Quiet: flags&sampleQuiet != 0, Lost: flags&sampleLost != 0}
 		if len(readings) > first {
 			sample.Readings = slices.Clip(readings[first:])
 		}

@@ -240,6 +240,7 @@ func (r *run) adopt(l *layout, drivers []*driver) (leavers []*agent) {
 	}
 	for _, a := range before {
 		a.driver, a.slot = nil, managers.Slot{}
+		r.tendExposer(a)
 		leavers = append(leavers, a)
 	}
 	for p, d := range drivers {

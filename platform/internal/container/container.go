@@ -71,9 +71,10 @@ type Container struct {
 	// outboxes is nil without a data folder.
 	outboxes *outboxes.Store
 	// keeping makes comparing records and storing them one step.
-	keeping sync.Mutex
-	claims  claims
-	tasks   *task.Queue
+	keeping    sync.Mutex
+	claims     claims
+	properties properties
+	tasks      *task.Queue
 	// companies holds a [worker]'s company for each home.
 	companies sync.Map
 

@@ -128,13 +128,16 @@ func (r *run) connect(l *layout, drivers, fresh []*driver) error {
 	}
 	for i, a := range l.agents {
 		a.linked, a.patient = read[a], l.flows[i].canWait || r.info.Virtual
+		r.tendExposer(a)
 		r.export(a)
 	}
 	return nil
 }
 
 // wanted reports whether anything outside its lane reads an agent. The run's lock must be held.
-func (r *run) wanted(a *agent) bool { return a.linked || a.guests > 0 || r.scribe.watches[a] != nil }
+func (r *run) wanted(a *agent) bool {
+	return a.linked || a.guests > 0 || a.exposer != nil || r.scribe.watches[a] != nil
+}
 
 // export tells an agent's lane whether to publish its samples. Saying so again makes it repeat the
 // present values, for the sake of new readers. The run's lock must be held.

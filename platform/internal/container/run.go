@@ -30,10 +30,12 @@ type run struct {
 	jobs chan func()
 	// nudged and crowded ask serve to look at the lanes, and to take a checkpoint early.
 	nudged, crowded signal
-	ended           chan struct{}
-	ending          ending
-	scribe          scribe
-	boxes           boxes
+	// exposing says that one of the exposers may have news.
+	exposing signal
+	ended    chan struct{}
+	ending   ending
+	scribe   scribe
+	boxes    boxes
 
 	// Only serve uses these.
 	deployment *managers.Deployment
@@ -47,14 +49,15 @@ type run struct {
 	// handingOver says that the node is shutting down while the model goes on elsewhere.
 	handingOver atomic.Bool
 
-	mu      sync.Mutex
-	agents  map[string]*agent
-	order   []*agent // as in the model
-	drivers []*driver
-	err     error
-	serial  uint64 // of the latest checkpoint
-	remote  remote
-	leases  map[string]*lease
+	mu       sync.Mutex
+	agents   map[string]*agent
+	order    []*agent // as in the model
+	drivers  []*driver
+	exposers []*agent
+	err      error
+	serial   uint64 // of the latest checkpoint
+	remote   remote
+	leases   map[string]*lease
 	// changed is closed when agents have left this node, and then replaced.
 	changed chan struct{}
 	// isolate says that an agent has been found slow since the lanes were last arranged.
@@ -75,6 +78,8 @@ type agent struct {
 	keys *keyLog
 	// stream is nil unless another lane or a watcher reads the agent.
 	stream *link.Stream
+	// exposer is nil unless it exposes attributes on this node.
+	exposer *exposer
 	// linked says that a lane reads the stream, and exported that the agent's lane feeds it.
 	linked, exported bool
 	// patient says that the agent waits for its readers, and guests counts those in other models.
@@ -111,7 +116,7 @@ func newRun(c *Container, d *managers.Deployment) *run {
 	m := d.Model
 	r := &run{
 		c: c, log: c.Log.With("model", m.Name), agents: map[string]*agent{},
-		jobs: make(chan func()), nudged: newSignal(), crowded: newSignal(), ended: make(chan struct{}),
+		jobs: make(chan func()), nudged: newSignal(), crowded: newSignal(), exposing: newSignal(), ended: make(chan struct{}),
 		leases: map[string]*lease{}, changed: make(chan struct{}),
 		remote: remote{
 			senders: map[string]*link.Sender{}, receivers: map[string]*link.Receiver{},
@@ -152,6 +157,7 @@ func (r *run) serve() {
 	var helpers sync.WaitGroup
 	helpers.Go(func() { r.scribe.serve(ctx) })
 	helpers.Go(func() { r.supervise(ctx) })
+	helpers.Go(func() { r.expose(ctx) })
 	due := time.NewTimer(r.info.Checkpoint)
 	for !r.over() {
 		select {

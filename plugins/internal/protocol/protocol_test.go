@@ -51,6 +51,7 @@ func (f *filler) fillKind(v reflect.Value) {
 		v.Set(reflect.MakeSlice(v.Type(), 2, 2))
 		f.fill(v.Index(0))
 		f.fill(v.Index(1))
+	case kind == reflect.Interface: // a service of the node, which stays there
 	case kind == reflect.Bool:
 		v.SetBool(f.bools == f.trueBool)
 		f.bools++
