@@ -54,6 +54,12 @@ type (
 	Moved = contract.Moved
 	// Negotiation tells how a node has dealt with its peers.
 	Negotiation = contract.Negotiation
+	// An Answer says which nodes match a condition.
+	Answer = contract.Answer
+	// Coverage tells how far a query has gone.
+	Coverage = contract.Coverage
+	// A Branch is a node's place in the routing tree.
+	Branch = contract.Branch
 	// A Link leads to a neighbour.
 	Link = contract.Link
 	// A Member is a node as the membership protocol sees it.

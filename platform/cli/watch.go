@@ -60,11 +60,17 @@ func (a *app) printSample(w io.Writer, line []byte, asJSON bool) error {
 	return err
 }
 
+const sampleTime = "2006-01-02T15:04:05.000000Z"
+
 func sampleLine(s api.Sample) string {
-	var latest time.Time
-	var values string
-	for _, name := range slices.Sorted(maps.Keys(s.Attributes)) {
-		v := s.Attributes[name]
+	values, latest := valuesText(s.Attributes)
+	return latest.Format(sampleTime) + " " + s.Agent + values
+}
+
+// valuesText puts a space before each NAME=VALUE, and returns the time of the latest.
+func valuesText(attributes api.Attributes) (values string, latest time.Time) {
+	for _, name := range slices.Sorted(maps.Keys(attributes)) {
+		v := attributes[name]
 		if values += fmt.Sprintf(" %s=%s", name, v.Value); v.Quality != "good" {
 			values += " (" + v.Quality + ")"
 		}
@@ -72,5 +78,5 @@ func sampleLine(s api.Sample) string {
 			latest = v.Time
 		}
 	}
-	return latest.Format("2006-01-02T15:04:05.000000Z") + " " + s.Agent + values
+	return values, latest
 }

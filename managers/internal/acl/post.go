@@ -24,6 +24,8 @@ const (
 	Monitoring = "monitoring"
 	// Allocation runs between local managers, and follows the contract net protocol.
 	Allocation = "allocation"
+	// Routing runs between local managers, and carries queries and the upkeep of their tree.
+	Routing = "routing"
 )
 
 // Global is the name of the global manager. A local manager has its node's name, which never
@@ -42,6 +44,8 @@ type Letter struct {
 	Negotiation *contract.Negotiation
 	// Queue goes with that answer too, and counts the tasks that wait.
 	Queue int
+	// Tree does so too.
+	Tree *contract.Branch
 	// Line says that the notes of a [Courier] follow on the connection.
 	Line bool
 	// Fault goes with refuse and failure.

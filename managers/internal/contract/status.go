@@ -25,6 +25,8 @@ type NodeStatus struct {
 	*Usage
 	// Negotiation is nil for a node that has not answered, or does not negotiate.
 	Negotiation *Negotiation `json:"negotiation,omitempty"`
+	// Tree is nil for a node that has not answered.
+	Tree *Branch `json:"tree,omitempty"`
 }
 
 // ModelStatus describes one deployed model.

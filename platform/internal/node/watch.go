@@ -9,6 +9,7 @@ import (
 	"github.com/tsdlplatform/tsdl-platform/agents/lane"
 	"github.com/tsdlplatform/tsdl-platform/managers"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/container"
+	"github.com/tsdlplatform/tsdl-platform/tsdl"
 )
 
 // Watch sends the samples of one agent, or of all for "", until ctx or the run ends. It follows
@@ -24,7 +25,8 @@ func (n *Node) Watch(ctx context.Context, model, agent string, send func([]conta
 	if err := send(nil); err != nil {
 		return err
 	}
-	w := &watcher{n: n, agent: agent, send: send, last: map[string]lane.Instant{}}
+	w := &watcher{n: n, send: send, last: map[string]lane.Instant{}}
+	w.selects = func(a *tsdl.Agent, _ string) bool { return a.Name == agent || agent == "" && hasOwnValues(a) }
 	for ctx.Err() == nil && w.err == nil {
 		d, err := n.managers.Deployment(model)
 		if err != nil || d.ID != first.ID {
@@ -41,10 +43,13 @@ func (n *Node) Watch(ctx context.Context, model, agent string, send func([]conta
 	return w.err
 }
 
+// hasOwnValues leaves out sinks, and the parts that an agent is split into.
+func hasOwnValues(a *tsdl.Agent) bool { return len(a.Shape.Attributes) > 0 && a.Of == "" }
+
 // A watcher merges what several nodes send for one watch.
 type watcher struct {
-	n     *Node
-	agent string
+	n       *Node
+	selects func(a *tsdl.Agent, node string) bool
 
 	mu   sync.Mutex
 	send func([]container.Update) error
@@ -57,7 +62,7 @@ type watcher struct {
 func (w *watcher) selections(d *managers.Deployment) map[string][]string {
 	byNode := map[string][]string{}
 	for i, slot := range d.Slots {
-		if a := &d.Model.Agents[i]; slot.Node != "" && (a.Name == w.agent || w.agent == "" && len(a.Shape.Attributes) > 0 && a.Of == "") {
+		if a := &d.Model.Agents[i]; slot.Node != "" && w.selects(a, slot.Node) {
 			byNode[slot.Node] = append(byNode[slot.Node], a.Name)
 		}
 	}
