@@ -62,7 +62,8 @@ func (n *Node) ask(now time.Time, where string, lease time.Duration) (ID, Output
 func (n *Node) tendAsked() {
 	for _, a := range slices.Clone(n.asked) {
 		if a.round != 0 && n.passed(a.until) {
-			n.conclude(a, Answer{Missing: slices.Clone(n.members.sorted), Nodes: len(n.members.sorted)})
+			everyone := unique(append([]string{n.name}, n.members.sorted...))
+			n.conclude(a, Answer{Missing: everyone, Nodes: len(everyone)})
 			if a.lease == 0 {
 				continue
 			}

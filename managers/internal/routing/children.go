@@ -20,6 +20,8 @@ type child struct {
 	size int
 	// told is this node's position as the child knows it.
 	told []float64
+	// until is how long its place is kept for its first report.
+	until time.Time
 }
 
 func (n *Node) child(name string) *child {
@@ -65,7 +67,7 @@ func (n *Node) onJoin(m *Message) {
 	case lowest && (!n.above(m.Tier) || len(n.children) >= n.settings.MaxChildren):
 		n.send(m.Subject, Message{Kind: Refuse, Subject: m.Subject})
 	case lowest || len(n.children) < max(n.settings.Degree, 1):
-		c := &child{name: m.Subject, position: m.Position, size: 1}
+		c := &child{name: m.Subject, position: m.Position, size: 1, until: n.now.Add(2 * n.settings.Retry)}
 		n.children = append(n.children, c)
 		n.welcome(c)
 	default:
@@ -131,6 +133,10 @@ func (n *Node) welcomeAll() {
 	for _, c := range n.children {
 		n.welcome(c)
 	}
+}
+
+func (n *Node) tendChildren() {
+	n.dropChildren(func(c *child) bool { return len(c.names) == 0 && n.passed(c.until) })
 }
 
 func (n *Node) dropChildren(drop func(*child) bool) {

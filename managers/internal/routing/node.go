@@ -178,6 +178,7 @@ func (n *Node) handle(m *Message) {
 func (n *Node) finish() Output {
 	for {
 		n.due = time.Time{}
+		n.tendChildren()
 		n.tendParent()
 		n.tendChoice()
 		n.tendAudit()

@@ -11,7 +11,7 @@ import (
 	"github.com/tsdlplatform/tsdl-platform/managers/internal/negotiate"
 )
 
-var full = flag.Bool("full", false, "hold hybrid to its aims over 10 seeds, against gossip too, and on 10,000 nodes")
+var full = flag.Bool("full", false, "hold hybrid to its aims over 10 seeds, against gossip too, and on 10,000 nodes; try routing on 200 seeds")
 
 func figures(t *testing.T, o Offload) Figures {
 	t.Helper()

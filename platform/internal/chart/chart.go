@@ -1,4 +1,4 @@
-// Package chart draws comparisons as a page of small bar charts.
+// Package chart draws comparisons as a page of small bar charts, and routing trees as maps.
 package chart
 
 import (
@@ -59,14 +59,22 @@ func Check(path string) error {
 
 // Save writes the page as SVG or PNG, by the path's ending.
 func (p Page) Save(path string) error {
-	if err := Check(path); err != nil {
-		return err
-	}
 	tiles := draw.Tiles{
 		Cols: columns, Rows: (len(p.Panels) + columns - 1) / columns,
 		PadX: gap, PadY: gap, PadLeft: gap, PadRight: gap, PadBottom: gap, PadTop: heading,
 	}
-	width, height := columns*panelWidth, vg.Length(tiles.Rows)*panelHeight+heading
+	return save(path, p.Title, columns*panelWidth, vg.Length(tiles.Rows)*panelHeight+heading, func(page draw.Canvas) {
+		for i, panel := range p.Panels {
+			bars{p, panel}.diagram().Draw(tiles.At(page, i%columns, i/columns))
+		}
+	})
+}
+
+// save writes a white page with a title, and whatever fill draws on it.
+func save(path, text string, width, height vg.Length, fill func(draw.Canvas)) error {
+	if err := Check(path); err != nil {
+		return err
+	}
 	var canvas vg.CanvasWriterTo = vgsvg.New(width, height)
 	if strings.EqualFold(filepath.Ext(path), ".png") {
 		canvas = vgimg.PngCanvas{Canvas: vgimg.NewWith(vgimg.UseWH(width, height), vgimg.UseDPI(pngDPI))}
@@ -76,10 +84,8 @@ func (p Page) Save(path string) error {
 	page.Fill(page.Path())
 	title := plot.New().Title.TextStyle
 	title.Font.Variant, title.Font.Size = "Sans", 14
-	page.FillText(title, vg.Point{X: width / 2, Y: height - 10}, p.Title)
-	for i, panel := range p.Panels {
-		bars{p, panel}.diagram().Draw(tiles.At(page, i%columns, i/columns))
-	}
+	page.FillText(title, vg.Point{X: width / 2, Y: height - 10}, text)
+	fill(page)
 
 	var file bytes.Buffer
 	if _, err := canvas.WriteTo(&file); err != nil {
