@@ -55,6 +55,8 @@ type Cluster struct {
 	Align func(ctx context.Context, leader string)
 	// Rebalancing must have passed its Check, or be zero.
 	Rebalancing Rebalancing
+	// Tree must have passed its Check, or be zero.
+	Tree Tree
 }
 
 type cluster struct {
@@ -74,7 +76,7 @@ type cluster struct {
 // Open prepares the managers of a cluster node, which [Managers.Start] sets going.
 func Open(config Config, settings Cluster) (*Managers, error) {
 	config.Self.Boot, config.Self.Negotiates = rand.Text(), settings.Rebalancing.On()
-	m := newManagers(config)
+	m := newManagers(config, settings)
 	log, err := consensus.Open(consensus.Config{
 		Name: config.Self.Name, Dir: filepath.Join(settings.DataDir, raftDir), Bootstrap: settings.Bootstrap,
 		Stream: settings.Network.Raft(), Machine: machine{m.replica}, Patience: settings.Patience, Log: config.Log,
@@ -95,6 +97,7 @@ func Open(config Config, settings Cluster) (*Managers, error) {
 func (m *Managers) Start() {
 	m.running.Go(m.campaign)
 	m.running.Go(m.join)
+	m.running.Go(m.route)
 	if m.config.Self.Negotiates {
 		m.running.Go(m.negotiate)
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/tsdlplatform/tsdl-platform/managers/internal/contract"
 	"github.com/tsdlplatform/tsdl-platform/managers/internal/global"
 	"github.com/tsdlplatform/tsdl-platform/managers/internal/local"
+	"github.com/tsdlplatform/tsdl-platform/managers/internal/router"
 )
 
 const (
@@ -34,7 +35,10 @@ type Config struct {
 	Usage func() *Usage
 	// Tasks, unless nil, tells how busy the node's queue of tasks is.
 	Tasks func() TaskLoad
-	Log   *slog.Logger
+	// Exposed, unless nil, returns the properties that agents expose, and a channel that is closed
+	// when they have been replaced.
+	Exposed func() (map[string]string, <-chan struct{})
+	Log     *slog.Logger
 }
 
 // Managers are the managers of one node. All methods are safe for concurrent use.
@@ -45,6 +49,10 @@ type Managers struct {
 	global  *global.Manager
 	local   *local.Manager
 	reports reports
+	gauge   gauge
+	router  *router.Router
+	// routed is closed once the router knows the node and its cluster.
+	routed chan struct{}
 	// cluster is nil for a cluster of one.
 	cluster *cluster
 
@@ -53,7 +61,7 @@ type Managers struct {
 	running sync.WaitGroup
 }
 
-func newManagers(config Config) *Managers {
+func newManagers(config Config, settings Cluster) *Managers {
 	name := config.Self.Name
 	m := &Managers{config: config, replica: global.NewReplica(), post: &acl.Post{Node: name}}
 	m.ctx, m.cancel = context.WithCancel(context.Background())
@@ -63,16 +71,19 @@ func newManagers(config Config) *Managers {
 	m.post.Handle(name, acl.Management, m.local.Handle)
 	m.post.Handle(name, acl.Monitoring, m.monitor)
 	m.post.Agents = m.local.Deliver
+	m.gauge.whole, m.gauge.changed = config.Self.Capacity, make(chan struct{}, 1)
+	m.router, m.routed = router.New(m.post, settings.Tree.settings(settings.Patience)), make(chan struct{})
 	return m
 }
 
 // Solo starts the managers of a cluster of one, which needs no election.
 func Solo(config Config) *Managers {
-	m := newManagers(config)
+	m := newManagers(config, Cluster{})
 	m.global.Consensus = alone{m.replica}
 	self := &Node{Name: config.Self.Name, Boot: rand.Text(), Solo: true, Alive: true}
 	m.replica.Restore(&global.State{Nodes: map[string]*Node{self.Name: self}})
 	m.running.Go(func() { m.local.Follow(m.ctx, func(*global.State) {}) })
+	m.running.Go(m.route)
 	return m
 }
 

@@ -24,7 +24,8 @@ func (m *Managers) Status(ctx context.Context) Status {
 	reports := m.survey(ctx)
 	for i := range status.Nodes {
 		n := &status.Nodes[i]
-		n.Usage, n.Negotiation, n.Queue = reports[n.Name].Usage, reports[n.Name].Negotiation, reports[n.Name].Queue
+		report := reports[n.Name]
+		n.Usage, n.Negotiation, n.Queue, n.Tree = report.Usage, report.Negotiation, report.Queue, report.Tree
 	}
 	for _, name := range slices.Sorted(maps.Keys(s.Models)) {
 		status.Models = append(status.Models, modelStatus(s.Models[name], s.Ended(s.Models[name]), reports))

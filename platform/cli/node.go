@@ -64,6 +64,9 @@ func (a *app) node() *cobra.Command {
 	f.keyFlag.register(flags)
 	registerCaps(flags, &f.cluster.Caps)
 	registerRebalancing(flags, &f.cluster.Rebalancing)
+	tree := managers.DefaultTree()
+	flags.StringSliceVar(&f.cluster.Tree.Attributes, "tree-attributes", tree.Attributes, "in the tree of queries, take a parent that is near in the properties of these `NAMES`")
+	flags.IntVar(&f.cluster.Tree.Degree, "tree-degree", tree.Degree, "in the tree of queries, pass newcomers down once the node has `N` children")
 	flags.StringVar(&f.name, "name", "", "the node's `NAME` (default: the one in its data folder, or the host's)")
 	flags.StringVar(&f.dataDir, "data-dir", "", "keep the node's identity, raft log and checkpoints in `DIR`")
 	flags.StringVar(&f.cluster.Bind, "bind", "127.0.0.1:7401", "talk to other nodes at `ADDR`, by TCP and UDP")
@@ -71,7 +74,7 @@ func (a *app) node() *cobra.Command {
 	flags.StringVar(&f.http, "http", "127.0.0.1:7501", "serve the API at `ADDR`")
 	flags.BoolVar(&f.cluster.Bootstrap, "bootstrap", false, "found a cluster, unless the data folder belongs to one")
 	flags.StringSliceVar(&f.cluster.Join, "join", nil, "join the cluster of the nodes at `ADDR`, which may be several, or names")
-	flags.StringArrayVar(&f.labels, "label", nil, "a label that an agent's where can test, as `NAME=VALUE`")
+	flags.StringArrayVar(&f.labels, "label", nil, "a label that queries and an agent's where can test, as `NAME=VALUE`")
 	flags.StringVar(&f.cluster.Files, "files", ".", "keep the agents' files inside `DIR`")
 	flags.StringSliceVar(&f.cluster.Secrets, "allow-env", []string{"PLATFORM_SECRET_*"}, "let models read the variables that match `PATTERN`")
 	flags.Var(&f.patience, "patience", "how long a node may be silent before it counts as dead; raise it on all nodes for slow links")
@@ -104,7 +107,7 @@ func (f *nodeFlags) complete() (err error) {
 		f.cluster.Files, f.cluster.Secrets = "", []string{"*"}
 	}
 	if err == nil {
-		err = f.cluster.Rebalancing.Check()
+		err = cmp.Or(f.cluster.Rebalancing.Check(), f.cluster.Tree.Check())
 	}
 	if err == nil {
 		f.cluster.Labels, err = pairs(f.labels)

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -98,7 +99,7 @@ func printStatus(w io.Writer, status *managers.Status) error {
 }
 
 func printNodes(table io.Writer, status *managers.Status) {
-	fmt.Fprintln(table, "NODE\tSTATE\tROLE\tADDRESS\tLABELS")
+	fmt.Fprintln(table, "NODE\tSTATE\tROLE\tADDRESS\tPARENT\tBACKUP\tLABELS")
 	for _, n := range status.Nodes {
 		role := "member"
 		if n.Name == status.Leader {
@@ -110,7 +111,8 @@ func printNodes(table io.Writer, status *managers.Status) {
 		for _, name := range slices.Sorted(maps.Keys(n.Labels)) {
 			labels = append(labels, name+"="+n.Labels[name])
 		}
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\n", n.Name, n.State, role, n.Address, strings.Join(labels, " "))
+		tree := cmp.Or(n.Tree, &managers.Branch{})
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\t%s\n", n.Name, n.State, role, n.Address, cmp.Or(tree.Parent, "-"), cmp.Or(tree.Backup, "-"), strings.Join(labels, " "))
 	}
 	fmt.Fprintln(table)
 }

@@ -24,8 +24,6 @@ const (
 	Monitoring = "monitoring"
 	// Allocation runs between local managers, and follows the contract net protocol.
 	Allocation = "allocation"
-	// Routing runs between local managers, and carries queries and the upkeep of their tree.
-	Routing = "routing"
 )
 
 // Global is the name of the global manager. A local manager has its node's name, which never

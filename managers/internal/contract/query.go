@@ -23,7 +23,7 @@ type Branch struct {
 	// Parent is empty for the root, and for a node that is looking for one.
 	Parent string `json:"parent,omitempty"`
 	Backup string `json:"backup,omitempty"`
-	// Since is when the parent last changed, by the node's own clock.
+	// Since is when that parent took the node, by the node's own clock.
 	Since time.Time `json:"since,omitzero"`
 	// Messages counts those that the node has sent for the tree and its queries, and Dropped those
 	// that it knows to be lost.

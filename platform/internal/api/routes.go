@@ -32,6 +32,8 @@ func routes(n *node.Node) http.Handler {
 	mux.Handle("PUT /v1/nodes/{node}/drain", answer(h.request(managers.Drain)))
 	mux.Handle("DELETE /v1/nodes/{node}/drain", answer(h.request(managers.Undrain)))
 	mux.Handle("DELETE /v1/nodes/{node}", answer(h.request(managers.Remove)))
+	mux.Handle("GET /v1/query", answer(h.query))
+	mux.HandleFunc("GET /v1/query/watch", h.followQuery)
 	mux.HandleFunc("GET /v1/trace", h.trace)
 	for _, path := range []string{"/v1/models/{model}", "/v1/models/{model}/agents/{agent}"} {
 		mux.Handle("POST "+path+"/hold", answer(h.request(managers.Hold)))

@@ -40,6 +40,7 @@ var workloads = []workload{
 	{name: "outbox", about: "QoS 1 through the outbox, on one node and on three, against the disk's sync rate", run: outbox},
 	{name: "watched", about: "memory while 1,000 agents are watched (only when named, or with -all)", run: watched, long: true},
 	{name: "failover", about: "from SIGKILL of a follower, and of the leader, until its agent steps elsewhere", run: failover},
+	{name: "reparent", about: "from SIGKILL of a parent in the tree of queries until its children have another", run: reparent},
 	{name: "calm", about: "false failovers while all cores are busy (only when named, or with -all)", run: calm, long: true},
 	{name: "move", about: "the pause of a 1 kHz agent that is moved", run: move},
 	{name: "link", about: "the rate and the latency of one link between two nodes, against bare TCP", run: oneLink},

@@ -31,6 +31,7 @@ type Cluster struct {
 	Labels          map[string]string
 	Caps            machine.Caps
 	Rebalancing     managers.Rebalancing
+	Tree            managers.Tree
 	// Files is the folder that agents cannot leave. If it is empty, the node works for a user on
 	// this machine: it keeps a model's own paths, and ignores placements that it cannot honour.
 	Files string
@@ -97,10 +98,13 @@ func (n *Node) join() error {
 	meter := machine.New(c.Caps, host)
 	self := managers.Node{Capacity: meter.Offer(), Name: config.Name, ID: id, Labels: c.Labels, Classes: config.Classes.Names(), Secrets: c.secrets()}
 	n.managers, err = managers.Open(
-		managers.Config{Self: self, Container: n.container, Now: n.clock.Now, Usage: n.usage.Load, Tasks: n.container.TaskLoad, Log: config.Log},
+		managers.Config{
+			Self: self, Container: n.container, Now: n.clock.Now, Usage: n.usage.Load, Log: config.Log,
+			Tasks: n.container.TaskLoad, Exposed: n.container.Exposed,
+		},
 		managers.Cluster{
 			Network: network{c.mesh}, DataDir: config.DataDir, Bootstrap: c.Bootstrap, Patience: c.Patience, Align: n.align,
-			Rebalancing: c.Rebalancing,
+			Rebalancing: c.Rebalancing, Tree: c.Tree,
 		},
 	)
 	if err != nil {

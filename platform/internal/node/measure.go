@@ -38,4 +38,5 @@ func (n *Node) takeReading(meter *machine.Meter) {
 	usage := meter.Read(own)
 	usage.Load.CPU, usage.Agents = agents.CPU, agents.Agents
 	n.usage.Store(&usage)
+	n.managers.Measured()
 }

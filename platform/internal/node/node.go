@@ -60,7 +60,7 @@ func Open(config Config) (*Node, error) {
 	n.container = container.New(n.containerConfig())
 	n.managers = managers.Solo(managers.Config{
 		Self: managers.Node{Name: config.Name}, Container: remembering{n.container, n}, Now: n.clock.Now, Usage: n.usage.Load, Log: config.Log,
-		Tasks: n.container.TaskLoad,
+		Tasks: n.container.TaskLoad, Exposed: n.container.Exposed,
 	})
 	if config.Observed {
 		n.running.Go(func() { n.measure(n.ctx, nil) })
