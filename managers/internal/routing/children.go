@@ -12,6 +12,7 @@ import (
 type child struct {
 	name     string
 	serial   uint64
+	tier     int
 	position []float64
 	summary  condition.Summary
 	names    []string
@@ -20,8 +21,8 @@ type child struct {
 	size int
 	// told is this node's position as the child knows it.
 	told []float64
-	// until is how long its place is kept for its first report.
-	until time.Time
+	// welcomedAt is when it was last told its place.
+	welcomedAt time.Time
 }
 
 func (n *Node) child(name string) *child {
@@ -63,11 +64,16 @@ func (n *Node) onJoin(m *Message) {
 		return
 	}
 	n.dropChildren(func(c *child) bool { return c.name == m.Subject })
+	if m.Fresh && n.isRoot() && slices.ContainsFunc(n.children, func(c *child) bool { return contains(c.names, m.Subject) }) {
+		// It has restarted, and cannot leave a parent that it has forgotten. It will ask again.
+		n.verify([]string{m.Subject}, -1)
+		return
+	}
 	switch lowest := m.Tier > 0 && n.tier+1 >= m.Tier; {
 	case lowest && (!n.above(m.Tier) || len(n.children) >= n.settings.MaxChildren):
 		n.send(m.Subject, Message{Kind: Refuse, Subject: m.Subject})
 	case lowest || len(n.children) < max(n.settings.Degree, 1):
-		c := &child{name: m.Subject, position: m.Position, size: 1, until: n.now.Add(2 * n.settings.Retry)}
+		c := &child{name: m.Subject, position: m.Position, size: 1}
 		n.children = append(n.children, c)
 		n.welcome(c)
 	default:
@@ -116,7 +122,7 @@ func (n *Node) onReport(m *Message) {
 	if !slices.Equal(c.names, m.Names) {
 		n.suspect()
 	}
-	*c = child{name: m.From, serial: m.Serial, position: m.Position, summary: m.Summary, names: m.Names, children: m.Children, size: len(m.Names)}
+	*c = child{name: m.From, serial: m.Serial, tier: m.Tier, position: m.Position, summary: m.Summary, names: m.Names, children: m.Children, size: len(m.Names)}
 	n.up.stale = true
 	n.welcome(c)
 	for _, s := range n.subscriptions {
@@ -125,7 +131,7 @@ func (n *Node) onReport(m *Message) {
 }
 
 func (n *Node) welcome(c *child) {
-	c.told = n.position
+	c.told, c.welcomedAt = n.position, n.now
 	n.send(c.name, Message{Kind: Welcome, Serial: c.serial, Tier: n.tier, Parent: n.up.parent, Position: n.position})
 }
 
@@ -135,8 +141,15 @@ func (n *Node) welcomeAll() {
 	}
 }
 
+// tendChildren gives up on newcomers that never report, and reminds those whose tier is to fall.
 func (n *Node) tendChildren() {
-	n.dropChildren(func(c *child) bool { return len(c.names) == 0 && n.passed(c.until) })
+	n.dropChildren(func(c *child) bool { return len(c.names) == 0 && n.passed(c.welcomedAt.Add(2*n.settings.Retry)) })
+	for _, c := range n.children {
+		if c.tier > n.tier+1 && n.passed(c.welcomedAt.Add(n.settings.Retry)) {
+			n.welcome(c)
+			n.after(n.settings.Retry)
+		}
+	}
 }
 
 func (n *Node) dropChildren(drop func(*child) bool) {

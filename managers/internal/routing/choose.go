@@ -85,7 +85,7 @@ func (n *Node) tendChoice() {
 		if n.up.confirmed && n.up.grandparent != "" && c.attempts < maxAttempts {
 			c.attempts++
 			c.serial, c.seekAt = n.next(), n.after(n.settings.Reconsider)
-			n.send(n.up.grandparent, Message{Kind: Seek, Serial: c.serial, Subject: n.name, Position: n.position, Parent: n.up.parent})
+			n.send(n.up.grandparent, Message{Kind: Seek, Serial: c.serial, Subject: n.name, Tier: n.tier, Position: n.position, Parent: n.up.parent})
 		}
 	}
 	if c.backup != c.toldBackup && c.seekAt.IsZero() {
@@ -100,7 +100,7 @@ func (n *Node) onSeek(m *Message) {
 	search := *m
 	search.Candidates = slices.Clone(m.Candidates)
 	for _, c := range n.children {
-		if c.name == m.Parent || c.name != m.Subject && c.children < n.settings.roomForMovers() {
+		if c.name == m.Parent || c.name != m.Subject && c.tier < m.Tier && c.children < n.settings.roomForMovers() {
 			search.Candidates = append(search.Candidates, Candidate{c.name, distance(m.Position, c.position)})
 		}
 	}

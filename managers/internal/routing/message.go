@@ -33,8 +33,9 @@ const (
 	// Welcome confirms a child, and Refuse turns it down or dismisses it.
 	Welcome
 	Refuse
-	// Leave tells a node that the sender is not its child.
+	// Leave tells a node that the sender is not its child, and Farewell acknowledges that.
 	Leave
+	Farewell
 	// Seek asks a grandparent for the nearest parents. Refer asks its parent to pass the search to
 	// a sibling, as Consult. Offer gives the result.
 	Seek
@@ -57,7 +58,8 @@ var kinds = [...]struct {
 	Query: {agents.Request, "query"}, Reply: {agents.Inform, "reply"},
 	Subscribe: {agents.Request, "follow"}, Notify: {agents.Inform, "match"},
 	Join: {agents.Request, "join"}, Report: {agents.Inform, "ranges"},
-	Welcome: {agents.Inform, "child"}, Refuse: {agents.Refuse, "child"}, Leave: {agents.Inform, "left"},
+	Welcome: {agents.Inform, "child"}, Refuse: {agents.Refuse, "child"},
+	Leave: {agents.Inform, "left"}, Farewell: {agents.Inform, "farewell"},
 	Seek: {agents.CFP, "parent"}, Refer: {agents.Request, "refer"}, Consult: {agents.CFP, "parent"},
 	Offer: {agents.Propose, "parent"}, Standby: {agents.Inform, "backup"},
 	Remind: {agents.Request, "report"}, Verify: {agents.Request, "verify"},
@@ -74,6 +76,8 @@ type Message struct {
 	Subject  string
 	Tier     int
 	Position []float64
+	// Fresh says that it has had no parent since it started.
+	Fresh bool
 	// Parent is the sender's, or in a search the subject's.
 	Parent string
 	// Summary and Children describe the sender's subtree.

@@ -24,7 +24,9 @@ type Node struct {
 
 	// tier is 0 for the root, and for a newcomer.
 	tier     int
+	joined   bool
 	up       uplink
+	partings []*parting
 	choice   choice
 	children []*child
 	// standbys have this node as their backup, the latest last.
@@ -156,6 +158,9 @@ func (n *Node) handle(m *Message) {
 		n.onRefuse(m)
 	case Leave:
 		n.dropChildren(func(c *child) bool { return c.name == m.From && c.serial <= m.Serial })
+		n.send(m.From, Message{Kind: Farewell, Serial: m.Serial})
+	case Farewell:
+		n.partings = slices.DeleteFunc(n.partings, func(p *parting) bool { return p.from == m.From && p.serial == m.Serial })
 	case Seek, Consult:
 		n.onSeek(m)
 	case Refer:
@@ -180,6 +185,7 @@ func (n *Node) finish() Output {
 		n.due = time.Time{}
 		n.tendChildren()
 		n.tendParent()
+		n.tendPartings()
 		n.tendChoice()
 		n.tendAudit()
 		n.tendAsked()
@@ -205,9 +211,11 @@ func (n *Node) lose(gone func(name string) bool) {
 		n.reconsider()
 	}
 	if gone(n.up.former) {
+		n.leave(n.up.former)
 		n.up.former = ""
 	}
 	if n.up.parent != "" && gone(n.up.parent) {
+		n.leave(n.up.parent) // It may only seem lost.
 		n.fallBack()
 	}
 	for _, g := range n.gatherings {

@@ -17,6 +17,8 @@ type uplink struct {
 	confirmed           bool
 	// former is the parent to go back to if this one, which is nearer, refuses.
 	former string
+	// returning is set after that, since another search would only find the same.
+	returning bool
 
 	// report is the latest, sent at sentAt. attempts counts those since the last acknowledgement.
 	report   Message
@@ -39,7 +41,7 @@ func (n *Node) tendParent() {
 			if len(n.children) == 0 {
 				n.tier = 0
 			}
-			n.send(n.root, Message{Kind: Join, Subject: n.name, Tier: n.tier, Position: n.position})
+			n.send(n.root, Message{Kind: Join, Subject: n.name, Tier: n.tier, Position: n.position, Fresh: !n.joined})
 			up.joinAt = n.after(n.settings.Retry)
 		}
 		return
@@ -81,7 +83,7 @@ func sameReport(a, b *Message) bool {
 
 // approach asks a node to be the parent. With no name, it joins through the root.
 func (n *Node) approach(parent string) {
-	n.up = uplink{parent: parent, owed: true}
+	n.up, n.joined = uplink{parent: parent, owed: true}, true
 	if n.choice.backup == parent {
 		n.choice.backup = ""
 	}
@@ -91,12 +93,34 @@ func (n *Node) approach(parent string) {
 func (n *Node) fallBack() {
 	if n.up.former != "" {
 		n.approach(n.up.former)
+		n.up.returning = true
 	} else {
 		n.approach(n.choice.backup)
 	}
 }
 
-func (n *Node) leave(parent string) { n.send(parent, Message{Kind: Leave, Serial: n.next()}) }
+// A parting is a Leave that awaits its Farewell. Until then, old ranges could stand for this node.
+type parting struct {
+	from    string
+	serial  uint64
+	retryAt time.Time
+}
+
+func (n *Node) leave(parent string) {
+	n.partings = slices.DeleteFunc(n.partings, func(p *parting) bool { return p.from == parent })
+	n.partings = append(n.partings, &parting{from: parent, serial: n.next()})
+}
+
+// tendPartings also keeps them to one for each member.
+func (n *Node) tendPartings() {
+	n.partings = slices.DeleteFunc(n.partings, func(p *parting) bool { return !n.members.has(p.from) })
+	for _, p := range n.partings {
+		if n.passed(p.retryAt) {
+			n.send(p.from, Message{Kind: Leave, Serial: p.serial})
+			p.retryAt = n.after(n.settings.Retry)
+		}
+	}
+}
 
 // disown corrects a node that wrongly acts as the parent.
 func (n *Node) disown(name string) {
@@ -129,7 +153,7 @@ func (n *Node) onWelcome(m *Message) {
 		up.owed = true // The parent has taken this node afresh, and has no report.
 	}
 	up.attempts = min(up.attempts, 1)
-	if !up.confirmed || up.grandparent != m.Parent {
+	if !up.confirmed && !up.returning || up.confirmed && up.grandparent != m.Parent {
 		n.reconsider()
 	}
 	up.grandparent, up.position = m.Parent, m.Position
