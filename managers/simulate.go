@@ -1,6 +1,8 @@
 package managers
 
 import (
+	"context"
+
 	"github.com/tsdlplatform/tsdl-platform/managers/internal/negotiate"
 	"github.com/tsdlplatform/tsdl-platform/managers/internal/simulate"
 )
@@ -10,6 +12,12 @@ type (
 	Offload = simulate.Offload
 	// An OffloadResult holds the figures of an Offload.
 	OffloadResult = simulate.Result
+	// A Routing is a simulated routing tree, and one query over it.
+	Routing = simulate.Routing
+	// A RoutingResult holds the figures of a Routing.
+	RoutingResult = simulate.RoutingResult
+	// A RoutedNode is a node at the end of a Routing.
+	RoutedNode = simulate.RoutedNode
 )
 
 // Offloads returns the run once for each of the named strategies, or for all if none is named. It
@@ -31,4 +39,12 @@ func Offloads(run Offload, strategies ...string) ([]Offload, error) {
 		runs[i] = run
 	}
 	return runs, nil
+}
+
+// SimulateRouting runs the scenario. The error for a wrong condition points at the place.
+func SimulateRouting(ctx context.Context, run Routing) (RoutingResult, error) {
+	if err := CheckQuery(run.Where); err != nil {
+		return RoutingResult{}, err
+	}
+	return run.Run(ctx)
 }

@@ -11,8 +11,8 @@ func (a *app) simulate() *cobra.Command {
 		Use:   "simulate",
 		Short: "Try the managers' methods on a simulated cluster",
 		Args:  cobra.NoArgs,
-		RunE:  func(*cobra.Command, []string) error { return errors.New("name a simulation: offload") },
+		RunE:  func(*cobra.Command, []string) error { return errors.New("name a simulation: offload or routing") },
 	}
-	command.AddCommand(a.simulateOffload())
+	command.AddCommand(a.simulateOffload(), a.simulateRouting())
 	return command
 }

@@ -213,7 +213,6 @@ func (n *Node) tendAudit() {
 // to ever greater tiers, so it ends.
 func (n *Node) verify(names []string, fromTier int) {
 	if n.tier <= fromTier {
-		n.up.owed = true
 		return
 	}
 	for _, c := range n.children {

@@ -173,6 +173,7 @@ func (n *Node) handle(m *Message) {
 		n.up.owed = true
 	case Verify:
 		n.disown(m.From)
+		n.up.owed = true
 		n.verify(m.Names, m.Tier)
 	default:
 		n.dropped++

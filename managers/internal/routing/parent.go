@@ -149,8 +149,8 @@ func (n *Node) onWelcome(m *Message) {
 	}
 	if m.Serial == up.report.Serial {
 		up.attempts = 0
-	} else if m.Serial == 0 && up.confirmed {
-		up.owed = true // The parent has taken this node afresh, and has no report.
+	} else if up.confirmed && (m.Serial == 0 || up.attempts == 0) {
+		up.owed = true // The parent has taken this node afresh, and has no report or an old one.
 	}
 	up.attempts = min(up.attempts, 1)
 	if !up.confirmed && !up.returning || up.confirmed && up.grandparent != m.Parent {

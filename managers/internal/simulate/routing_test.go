@@ -225,11 +225,16 @@ func TestTheTreeHealsAndAnswersNameWhatIsMissing(t *testing.T) {
 				f.announce()
 				checkAnswer(t, f)
 			}
+			var old []routing.Message
+			f.watch = func(m *routing.Message) { old = append(old, *m) }
 			for range 20 {
 				f.change(f.anyone(), randomProperties(f.random))
 				if wait(t, f, 200*time.Millisecond); f.random.IntN(5) == 0 {
 					upset(f, nil)
 					f.announce()
+				}
+				for range min(len(old), 3) {
+					f.send(&old[f.random.IntN(len(old))]) // It comes again, and late.
 				}
 			}
 			f.loss = 0
@@ -246,9 +251,10 @@ func TestAFollowerKeepsUp(t *testing.T) {
 		text, follower, seen := randomCondition(f.random, 1), f.anyone(), map[string]condition.Properties{}
 		where, _ := condition.Compile(text)
 		f.hear = func(o routing.Outcome) {
-			if o.Event == routing.Matched {
+			switch o.Event {
+			case routing.Matched:
 				seen[o.Match.Node] = o.Match.Properties
-			} else if o.Event == routing.Unmatched {
+			case routing.Unmatched:
 				delete(seen, o.Match.Node)
 			}
 		}
