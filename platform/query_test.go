@@ -24,7 +24,7 @@ func newFleet(t *testing.T) *fleet {
 	sh, f := platformtest.New(t), &fleet{t: t, nodes: map[string]*platformtest.Node{}}
 	entry := []string{"--bootstrap"}
 	for i := range 7 {
-		flags := append(entry, "--label", fmt.Sprint("x=", 10*i), "--label", "y=0", "--patience", "2s")
+		flags := slices.Concat(entry, []string{"--label", fmt.Sprint("x=", 10*i), "--label", "y=0", "--patience", "2s"})
 		if i%2 == 1 {
 			flags = append(flags, "--label", "kind=odd")
 		}
@@ -164,4 +164,18 @@ func TestQueryOnOneMachine(t *testing.T) {
 	})
 	sh.Expect(2, "query", "level == 7", "--get", "m/b*")
 	sh.Expect(2, "query", "level == 7", "--get", "m")
+}
+
+func TestQueryNamesWhatDidNotReply(t *testing.T) {
+	t.Parallel()
+	sh := platformtest.New(t)
+	// With this patience, b counts as alive for a good while after its death.
+	a := sh.StartNode("a", "--bootstrap", "--patience", "20s")
+	b := sh.StartNode("b", "--join", a.Bind, "--patience", "20s")
+	f := &fleet{t: t, Shell: a.Client}
+	f.ask([]string{"a", "b"}, `node != ""`)
+	b.Kill()
+	if got := f.Expect(1, "query", `node != ""`); got.Stdout != "NODE\na\n" || !strings.Contains(got.Stderr, "no reply from b") {
+		t.Errorf("it printed\n%s%s", got.Stdout, got.Stderr)
+	}
 }
