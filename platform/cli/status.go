@@ -61,6 +61,7 @@ func printStatus(w io.Writer, status *managers.Status) error {
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	if len(status.Nodes) > 1 || len(status.Nodes) == 1 && status.Nodes[0].Address != "" {
 		printNodes(table, status)
+		printTree(table, status.Nodes)
 	}
 	printUsage(table, status.Nodes)
 	fmt.Fprintln(table, "AGENT\tCLASS\tNODE\tSTATE\tSTEPS\tMISSED\tLATE\tDROPPED\tSKIPPED\tLATENESS P50/P99\tCPU\tMEMORY\tOUTPUT")
@@ -99,7 +100,7 @@ func printStatus(w io.Writer, status *managers.Status) error {
 }
 
 func printNodes(table io.Writer, status *managers.Status) {
-	fmt.Fprintln(table, "NODE\tSTATE\tROLE\tADDRESS\tPARENT\tBACKUP\tLABELS")
+	fmt.Fprintln(table, "NODE\tSTATE\tROLE\tADDRESS\tLABELS")
 	for _, n := range status.Nodes {
 		role := "member"
 		if n.Name == status.Leader {
@@ -111,8 +112,18 @@ func printNodes(table io.Writer, status *managers.Status) {
 		for _, name := range slices.Sorted(maps.Keys(n.Labels)) {
 			labels = append(labels, name+"="+n.Labels[name])
 		}
-		tree := cmp.Or(n.Tree, &managers.Branch{})
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\t%s\n", n.Name, n.State, role, n.Address, cmp.Or(tree.Parent, "-"), cmp.Or(tree.Backup, "-"), strings.Join(labels, " "))
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\n", n.Name, n.State, role, n.Address, strings.Join(labels, " "))
+	}
+	fmt.Fprintln(table)
+}
+
+// printTree shows each node's place in the tree of queries.
+func printTree(table io.Writer, nodes []managers.NodeStatus) {
+	fmt.Fprintln(table, "NODE\tPARENT\tBACKUP")
+	for _, n := range nodes {
+		if n.Tree != nil {
+			fmt.Fprintf(table, "%s\t%s\t%s\n", n.Name, cmp.Or(n.Tree.Parent, "-"), cmp.Or(n.Tree.Backup, "-"))
+		}
 	}
 	fmt.Fprintln(table)
 }
