@@ -14,6 +14,8 @@ type (
 	Container = contract.Container
 	// A Deployment is what the global manager wants of one model.
 	Deployment = contract.Deployment
+	// A Source is the text that a model was applied as.
+	Source = contract.Source
 	// A Slot says where and how one agent should run.
 	Slot = contract.Slot
 	// Status is what runs where.

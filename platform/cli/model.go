@@ -2,11 +2,13 @@ package cli
 
 import (
 	"context"
+	"os"
 
 	"github.com/spf13/pflag"
 
 	"github.com/tsdlplatform/tsdl-platform/managers"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/catalogue"
+	"github.com/tsdlplatform/tsdl-platform/platform/internal/node"
 	"github.com/tsdlplatform/tsdl-platform/tsdl"
 )
 
@@ -48,9 +50,30 @@ func (f modelFlags) options() (tsdl.Options, error) {
 
 // check reads a model, and loads the plugins that it names.
 func (f modelFlags) check(ctx context.Context, path string, classes *catalogue.Catalogue) (*tsdl.Model, error) {
+	model, _, err := f.read(ctx, path, classes)
+	return model, err
+}
+
+// read is check, and also returns the model's text if that can be read again, unlike a pipe's.
+func (f modelFlags) read(ctx context.Context, path string, classes *catalogue.Catalogue) (*tsdl.Model, *node.Submission, error) {
 	options, err := f.options()
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	return classes.Check(ctx, tsdl.Parse(path, options))
+	src := tsdl.Parse(path, options)
+	model, err := classes.Check(ctx, src)
+	if err != nil || model.Virtual {
+		return model, nil, err
+	}
+	text := &node.Submission{Path: src.Files()[0], Files: map[string][]byte{}, Set: options.Set}
+	for _, file := range src.Files() {
+		info, err := os.Stat(file)
+		if err == nil && info.Mode().IsRegular() {
+			text.Files[file], err = os.ReadFile(file)
+		}
+		if err != nil || text.Files[file] == nil {
+			return model, nil, nil // the model runs without its text
+		}
+	}
+	return model, text, nil
 }

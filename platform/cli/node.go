@@ -38,6 +38,7 @@ type nodeFlags struct {
 	name, dataDir, http string
 	labels              []string
 	patience            durationFlag
+	noLink              bool
 	// child marks a node of `run --nodes`, which loads these plugins too.
 	child       bool
 	pluginPaths []string
@@ -78,6 +79,7 @@ func (a *app) node() *cobra.Command {
 	flags.StringVar(&f.cluster.Files, "files", ".", "keep the agents' files inside `DIR`")
 	flags.StringSliceVar(&f.cluster.Secrets, "allow-env", []string{"PLATFORM_SECRET_*"}, "let models read the variables that match `PATTERN`")
 	flags.Var(&f.patience, "patience", "how long a node may be silent before it counts as dead; raise it on all nodes for slow links")
+	flags.BoolVar(&f.noLink, "no-link", false, "keep the dashboard's link, which holds the token, out of the log")
 	flags.BoolVar(&f.child, "child", false, "")
 	flags.StringArrayVar(&f.pluginPaths, "plugin", nil, "")
 	cobra.CheckErr(errors.Join(command.MarkFlagRequired("data-dir"), flags.MarkHidden("child"), flags.MarkHidden("plugin")))
@@ -156,6 +158,9 @@ func (a *app) runNode(ctx context.Context, f *nodeFlags) (err error) {
 	}
 	defer server.Close()
 	defer serve(server, n, "", log)()
+	if !f.noLink {
+		showDashboard(log, server.Dashboard())
+	}
 	text, err := json.Marshal(addresses{Bind: n.Addr(), HTTP: server.URL()})
 	if err == nil {
 		err = storage.WriteFile(filepath.Join(f.dataDir, addressFile), text)

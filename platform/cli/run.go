@@ -78,7 +78,7 @@ func (a *app) runHere(ctx context.Context, path string, f *runFlags) (err error)
 	}
 	defer classes.Close()
 	tuneHeap(tightHeap)
-	model, err := f.check(ctx, path, classes)
+	model, text, err := f.read(ctx, path, classes)
 	if err != nil {
 		return unlessInterrupted(ctx, err)
 	}
@@ -103,12 +103,13 @@ func (a *app) runHere(ctx context.Context, path string, f *runFlags) (err error)
 		return err
 	}
 	began := time.Now()
-	run, err := n.Run(ctx, model, time.Duration(f.limit))
+	run, err := n.Run(ctx, model, text, time.Duration(f.limit))
 	if err != nil {
 		return unlessInterrupted(ctx, err)
 	}
 	if server != nil {
 		defer serve(server, n, model.Name, a.log)()
+		showDashboard(a.log, server.Dashboard())
 	}
 	if f.watch {
 		defer a.applyOnSave(ctx, path, f.modelFlags, func(ctx context.Context, s *node.Submission) (*managers.Change, error) {

@@ -59,6 +59,8 @@ func (a *app) runOnNodes(ctx context.Context, path string, f *runFlags) error {
 	run := &remoteRun{clients: nodes.clients, children: make(chan error)}
 	if model.Virtual { // in real time, the others take over
 		run.children = nodes.died
+	} else {
+		showDashboard(a.log, nodes.clients[0].Dashboard())
 	}
 	return a.runRemotely(ctx, path, f, run)
 }

@@ -2,7 +2,9 @@
 package contract
 
 import (
+	"bytes"
 	"context"
+	"maps"
 	"time"
 
 	"github.com/tsdlplatform/tsdl-platform/agents"
@@ -16,6 +18,8 @@ type Deployment struct {
 	// Version rises with every change.
 	Version uint64
 	Model   *tsdl.Model
+	// Source is nil if the text was not kept. Parameters that were set since are not in it.
+	Source *Source
 	// Slots has one element for each of the model's agents.
 	Slots []Slot
 	// Started is set once all agents are initialized, with the Start time in Unix nanoseconds.
@@ -29,6 +33,22 @@ type Deployment struct {
 	Planning Planning
 	// Failure, unless empty, ends the run on every node.
 	Failure string
+}
+
+// A Source is the text that a model was applied as.
+type Source struct {
+	// Path names the model's own file among the Files, and Set holds the constants that were overridden.
+	Path  string
+	Files map[string][]byte
+	Set   map[string]string
+}
+
+// Equal reports whether two sources are the same, or both nil.
+func (s *Source) Equal(other *Source) bool {
+	if s == nil || other == nil {
+		return s == other
+	}
+	return s.Path == other.Path && maps.EqualFunc(s.Files, other.Files, bytes.Equal) && maps.Equal(s.Set, other.Set)
 }
 
 // Leased reports whether an agent may step only while its node holds a lease.

@@ -50,6 +50,7 @@ type Request struct {
 
 	// Checked is the model to deploy, and Limit overrides its duration.
 	Checked *tsdl.Model
+	Source  *Source
 	Limit   time.Duration
 	// Earlier continues a run that a single node has checkpoints of.
 	Earlier *Earlier

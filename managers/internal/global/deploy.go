@@ -15,7 +15,7 @@ import (
 // It is nil if nothing would change. New agents have no node yet.
 func deploy(old *contract.Deployment, req *contract.Request, now int64) (*contract.Deployment, *contract.Change, error) {
 	m := req.Checked
-	d := &contract.Deployment{ID: req.ID, Model: m, Slots: make([]contract.Slot, len(m.Agents)), Limit: cmp.Or(req.Limit, m.Duration), Files: req.Files, Planning: req.Planning}
+	d := &contract.Deployment{ID: req.ID, Model: m, Source: req.Source, Slots: make([]contract.Slot, len(m.Agents)), Limit: cmp.Or(req.Limit, m.Duration), Files: req.Files, Planning: req.Planning}
 	change := &contract.Change{Model: m.Name}
 	switch {
 	case req.Version != 0 && (old == nil || old.Version != req.Version):
@@ -41,7 +41,7 @@ func deploy(old *contract.Deployment, req *contract.Request, now int64) (*contra
 		return tsdl.Model{Author: m.Author, Duration: m.Duration, Virtual: m.Virtual, Seed: m.Seed, Checkpoint: m.Checkpoint}
 	}
 	switch touched := len(change.Added) + len(change.Changed) + len(change.Removed); {
-	case touched == 0 && d.Limit == old.Limit && d.Planning == old.Planning && reflect.DeepEqual(settings(m), settings(old.Model)):
+	case touched == 0 && d.Limit == old.Limit && d.Planning == old.Planning && reflect.DeepEqual(settings(m), settings(old.Model)) && (m.Virtual || d.Source.Equal(old.Source)):
 		return nil, change, nil
 	case old.Model.Virtual:
 		return nil, nil, errVirtual(old)
@@ -162,7 +162,7 @@ func hold(d *contract.Deployment, agent string, held bool) (*contract.Deployment
 // revise returns a copy of d for a command that keeps its model.
 func revise(d *contract.Deployment) *contract.Deployment {
 	next := *d
-	next.Model, next.Slots = nil, slices.Clone(d.Slots)
+	next.Model, next.Source, next.Slots = nil, nil, slices.Clone(d.Slots)
 	return &next
 }
 

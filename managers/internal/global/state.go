@@ -56,7 +56,7 @@ type Command struct {
 	// Base is the revision that the command was worked out from.
 	Base    uint64
 	Request string
-	// Put adds or replaces deployments. One without a model keeps the model that it had.
+	// Put adds or replaces deployments. One without a model keeps the model and the source that it had.
 	Put map[string]*contract.Deployment
 	// Remove names a model to remove.
 	Remove string
@@ -112,7 +112,7 @@ func (s *State) apply(c *Command) (*State, error) {
 	for name, put := range c.Put {
 		d := *put
 		if d.Version = next.Revision; d.Model == nil {
-			d.Model = s.Models[name].Model
+			d.Model, d.Source = s.Models[name].Model, s.Models[name].Source
 		}
 		next.Models[name] = &d
 	}

@@ -16,6 +16,7 @@ import (
 
 	"github.com/tsdlplatform/tsdl-platform/agents"
 	"github.com/tsdlplatform/tsdl-platform/managers"
+	"github.com/tsdlplatform/tsdl-platform/platform/internal/dashboard"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/key"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/node"
 	"github.com/tsdlplatform/tsdl-platform/tsdl"
@@ -58,6 +59,9 @@ func NewClient(addr string, k *key.Key) (*Client, error) {
 	}
 	return c, nil
 }
+
+// Dashboard returns a link that opens the node's dashboard, and logs in.
+func (c *Client) Dashboard() string { return dashboard.Link(c.base.String(), c.token) }
 
 // A Target is a model, or one of its agents.
 type Target struct{ Model, Agent string }

@@ -8,7 +8,6 @@ import (
 
 	"github.com/tsdlplatform/tsdl-platform/agents"
 	"github.com/tsdlplatform/tsdl-platform/managers"
-	"github.com/tsdlplatform/tsdl-platform/platform/internal/container"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/node"
 )
 
@@ -25,6 +24,10 @@ func routes(n *node.Node) http.Handler {
 	mux.Handle("GET /v1/models/{model}/agents/{agent}", answer(h.get))
 	mux.Handle("PATCH /v1/models/{model}/agents/{agent}/parameters", answer(h.set))
 	mux.Handle("POST /v1/models", answer(h.apply))
+	mux.Handle("GET /v1/models/{model}", answer(h.describe))
+	mux.Handle("GET /v1/models/{model}/source", answer(h.source))
+	mux.Handle("GET /v1/models/{model}/values", answer(h.values))
+	mux.Handle("POST /v1/previews", answer(h.preview))
 	mux.Handle("POST /v1/plans", answer(h.plan))
 	mux.Handle("DELETE /v1/models/{model}", answer(h.request(managers.Stop)))
 	mux.Handle("PUT /v1/models/{model}/agents/{agent}/node/{node}", answer(h.request(managers.Move)))
@@ -123,11 +126,5 @@ func (h handlers) send(r *http.Request) (agents.Message, error) {
 func (h handlers) trace(w http.ResponseWriter, r *http.Request) {
 	stream(w, appendTraced, func(send func([]managers.Traced) error) error {
 		return h.n.Trace(r.Context(), r.URL.Query().Get("follow") == "true", send)
-	})
-}
-
-func (h handlers) watch(w http.ResponseWriter, r *http.Request) {
-	stream(w, appendUpdate, func(send func([]container.Update) error) error {
-		return h.n.Watch(r.Context(), r.PathValue("model"), r.PathValue("agent"), send)
 	})
 }

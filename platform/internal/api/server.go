@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/tsdlplatform/tsdl-platform/managers"
+	"github.com/tsdlplatform/tsdl-platform/platform/internal/dashboard"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/key"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/node"
 	"github.com/tsdlplatform/tsdl-platform/tsdl"
@@ -62,6 +63,9 @@ func (s *Server) URL() string {
 	return "http://" + addr.String()
 }
 
+// Dashboard returns a link that opens the dashboard, and logs in.
+func (s *Server) Dashboard() string { return dashboard.Link(s.URL(), s.key.Token()) }
+
 // Serve answers requests in the background, until Close.
 func (s *Server) Serve(n *node.Node, log *slog.Logger) {
 	ctx, cancel := context.WithCancel(context.Background())
@@ -102,6 +106,8 @@ func (s *Server) guard(next http.Handler) http.Handler {
 		switch {
 		case r.URL.Path == "/healthz":
 			fmt.Fprintln(w, "ok")
+		case dashboard.Serves(r.URL.Path) && (r.Method == http.MethodGet || r.Method == http.MethodHead):
+			dashboard.Serve(w, r)
 		case subtle.ConstantTimeCompare([]byte(r.Header.Get("Authorization")), want) != 1:
 			w.Header().Set("WWW-Authenticate", "Bearer")
 			respond(w, http.StatusUnauthorized, problem{Error: "this needs the header `Authorization: Bearer` with the output of `platform token`"})

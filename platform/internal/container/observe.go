@@ -5,8 +5,10 @@ import (
 	"context"
 	"encoding/binary"
 	"errors"
+	"maps"
 	"math"
 	"slices"
+	"time"
 
 	"github.com/tsdlplatform/tsdl-platform/agents"
 	"github.com/tsdlplatform/tsdl-platform/agents/lane"
@@ -16,31 +18,47 @@ import (
 
 // Get returns the attributes of an agent that have a value, from the store.
 func (c *Container) Get(ctx context.Context, id, name string) ([]lane.Reading, error) {
+	values, err := c.Values(ctx, id, []string{name})
+	readings, here := values[name]
+	if !here && err == nil {
+		return nil, ErrNotHere
+	}
+	return readings, err
+}
+
+// Values is [Container.Get] for several agents. It leaves out those that are not on this node.
+func (c *Container) Values(ctx context.Context, id string, names []string) (map[string][]lane.Reading, error) {
 	r := c.run(id)
 	if r == nil {
 		return nil, ErrNotHere
 	}
-	d, member := r.laneOf(name)
-	if d == nil {
-		return nil, ErrNotHere
+	here, reports := map[string]*agent{}, map[*driver]<-chan struct{}{}
+	for _, name := range names {
+		if d, member := r.laneOf(name); d != nil {
+			if here[name] = d.agents[member]; reports[d] == nil && r.going.Load() && ctx.Err() == nil {
+				reports[d] = d.requestReport()
+			}
+		}
 	}
-	if r.going.Load() && ctx.Err() == nil {
-		awaitAll([]<-chan struct{}{d.requestReport()}, reportTime)
-	}
+	awaitAll(slices.Collect(maps.Values(reports)), reportTime)
 	r.scribe.write()
-	data, err := c.Store.Attributes(id, name)
-	if errors.Is(err, storage.ErrNotFound) {
-		return nil, nil
-	} else if err != nil {
-		return nil, err
+	values := make(map[string][]lane.Reading, len(here))
+	for name, a := range here {
+		data, err := c.Store.Attributes(id, name)
+		if err == nil {
+			values[name], err = lane.DecodeReadings(data)
+		}
+		if err != nil && !errors.Is(err, storage.ErrNotFound) {
+			return nil, err
+		}
+		r.mu.Lock()
+		for i := range values[name] {
+			values[name][i].Lost = values[name][i].Lost || a.status.State == lane.Failed
+		}
+		r.mu.Unlock()
+		values[name] = withValues(values[name])
 	}
-	readings, err := lane.DecodeReadings(data)
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	for i := range readings {
-		readings[i].Lost = readings[i].Lost || d.agents[member].status.State == lane.Failed
-	}
-	return withValues(readings), err
+	return values, nil
 }
 
 // GetKey returns the attributes of one key's instance, from the keyed agent or shard itself. An
@@ -75,10 +93,21 @@ type Update struct {
 	Gap bool
 }
 
+// lingerWatch is how long an agent's history goes on being recorded after a watch that asked for it.
+const lingerWatch = 5 * time.Minute
+
+// WatchOptions say which samples a watcher wants.
+type WatchOptions struct {
+	// History begins with all that the store still has.
+	History bool
+	// Thin, unless zero, keeps only the extremes and the last sample of each such span.
+	Thin time.Duration
+}
+
 // Watch sends the present values of some agents and then every sample, as the store's history
 // has them, until ctx or the run ends or send fails. A slow watcher holds up nothing.
 // It returns [ErrNotHere] if one of the agents is not, or no longer, on this node.
-func (c *Container) Watch(ctx context.Context, id string, names []string, send func([]Update) error) error {
+func (c *Container) Watch(ctx context.Context, id string, names []string, options WatchOptions, send func([]Update) error) error {
 	r := c.run(id)
 	if r == nil {
 		return ErrNotHere
@@ -89,7 +118,9 @@ func (c *Container) Watch(ctx context.Context, id string, names []string, send f
 		if err != nil {
 			return err
 		}
-		cursors[i] = cursor{name: name, next: next, last: lane.Dawn}
+		if cursors[i] = (cursor{name: name, next: next, last: lane.Dawn, options: options}); options.History {
+			cursors[i].next = 0
+		}
 	}
 	err := r.do(ctx, func() error { return r.watch(cursors) })
 	if errors.Is(err, errEnded) {
@@ -120,10 +151,11 @@ func (c *Container) Watch(ctx context.Context, id string, names []string, send f
 
 // A cursor is a watcher's place in one agent's history.
 type cursor struct {
-	name  string
-	agent *agent
-	next  uint64
-	last  lane.Instant
+	name    string
+	agent   *agent
+	options WatchOptions
+	next    uint64
+	last    lane.Instant
 	// lost is as in the last sample, and gap says that records were evicted since.
 	lost, gap bool
 }
@@ -147,7 +179,7 @@ func (r *run) unwatch(cursors []cursor) {
 		r.mu.Lock()
 		defer r.mu.Unlock()
 		for _, c := range cursors {
-			r.scribe.unwatch(c.agent)
+			r.scribe.unwatch(c.agent, c.options.History)
 		}
 		return nil
 	})
@@ -179,6 +211,9 @@ func (r *run) relay(cursors []cursor, send func([]Update) error) (more bool, err
 				return false, err
 			}
 			if news := slices.DeleteFunc(all, c.known); len(news) > 0 {
+				if c.options.Thin > 0 {
+					news = thin(news, c.options.Thin)
+				}
 				updates = append(updates, Update{Agent: c.name, Samples: news, Gap: c.gap})
 				samples, c.gap = samples+len(news), false
 			}

@@ -173,6 +173,9 @@ func (r *run) serve() {
 			r.checkpoint(true)
 			r.mu.Lock()
 			r.dismissGuests(false)
+			for a := range r.scribe.watches {
+				r.scribe.expire(a)
+			}
 			r.mu.Unlock()
 			due.Reset(r.deploymentCheckpoint())
 		}

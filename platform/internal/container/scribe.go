@@ -37,6 +37,8 @@ type scribe struct {
 type watch struct {
 	reader   *link.Reader
 	watchers int
+	// until is how long it goes on without watchers.
+	until time.Time
 }
 
 func (s *scribe) init(r *run) {
@@ -167,10 +169,19 @@ func (s *scribe) watch(a *agent) {
 	s.busy.raise()
 }
 
-// unwatch undoes one call of watch. The run's lock must be held.
-func (s *scribe) unwatch(a *agent) {
+// unwatch undoes one call of watch, at once or after a while. The run's lock must be held.
+func (s *scribe) unwatch(a *agent, linger bool) {
 	w := s.watches[a]
-	if w.watchers--; w.watchers > 0 {
+	if w.watchers--; linger {
+		w.until = time.Now().Add(lingerWatch)
+	}
+	s.expire(a)
+}
+
+// expire stops recording an agent that nobody wants any more. The run's lock must be held.
+func (s *scribe) expire(a *agent) {
+	w := s.watches[a]
+	if w.watchers > 0 || time.Now().Before(w.until) {
 		return
 	}
 	w.reader.Detach()

@@ -24,7 +24,8 @@ type selection struct {
 	Run    string
 	Agents []string
 	// Keys is empty, or names one instance of the one agent.
-	Keys []string
+	Keys    []string
+	Options container.WatchOptions
 }
 
 // An answer to a selection says in Unknown why there is no such key.
@@ -42,7 +43,10 @@ var (
 func (n *Node) serveAgents() {
 	getService.Handle(n.cluster.mesh, n.getHere)
 	watchService.HandleStream(n.cluster.mesh, func(ctx context.Context, s selection, send func([]container.Update) error) error {
-		return n.container.Watch(ctx, s.Run, s.Agents, send)
+		return n.container.Watch(ctx, s.Run, s.Agents, s.Options, send)
+	})
+	valuesService.Handle(n.cluster.mesh, func(ctx context.Context, s selection) (map[string][]lane.Reading, error) {
+		return n.container.Values(ctx, s.Run, s.Agents)
 	})
 	traceService.HandleStream(n.cluster.mesh, n.managers.Trace)
 }
@@ -97,7 +101,7 @@ func (n *Node) Get(ctx context.Context, model, agent string, key ...string) ([]l
 			}
 		}
 		var got answer
-		switch node, s := d.Slots[i].Node, (selection{d.ID, []string{d.Model.Agents[i].Name}, key}); node {
+		switch node, s := d.Slots[i].Node, (selection{Run: d.ID, Agents: []string{d.Model.Agents[i].Name}, Keys: key}); node {
 		case n.config.Name:
 			got, err = n.getHere(ctx, s)
 		case "":

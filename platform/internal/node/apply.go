@@ -29,13 +29,46 @@ type Submission struct {
 	PlanOptions
 }
 
+// maxSource bounds the text that is kept with a running model.
+const maxSource = 4 << 20
+
+// source returns nil for no submission, or one that is too large to keep.
+func (s *Submission) source() *managers.Source {
+	if s == nil {
+		return nil
+	}
+	size := 0
+	for _, text := range s.Files {
+		size += len(text)
+	}
+	if size > maxSource {
+		return nil
+	}
+	return &managers.Source{Path: s.Path, Files: s.Files, Set: s.Set}
+}
+
 // Apply checks a model, and deploys or updates it. A model that has ended starts afresh.
 func (n *Node) Apply(ctx context.Context, s *Submission) (*managers.Change, error) {
-	planning, err := s.Planning()
+	m, err := n.check(ctx, s)
 	if err != nil {
 		return nil, err
 	}
-	m, err := n.check(ctx, s)
+	return n.deploy(ctx, s, m)
+}
+
+// Preview checks a model, and tells what applying it would change.
+func (n *Node) Preview(ctx context.Context, s Submission) (*tsdl.Model, *managers.Change, error) {
+	m, err := n.check(ctx, &s)
+	if err != nil {
+		return nil, nil, err
+	}
+	s.DryRun = true
+	change, err := n.deploy(ctx, &s, m)
+	return m, change, err
+}
+
+func (n *Node) deploy(ctx context.Context, s *Submission, m *tsdl.Model) (*managers.Change, error) {
+	planning, err := s.Planning()
 	if err != nil {
 		return nil, err
 	}
@@ -58,6 +91,7 @@ func (n *Node) Apply(ctx context.Context, s *Submission) (*managers.Change, erro
 	}
 	change, err := n.Request(ctx, managers.Request{
 		Action: managers.Deploy, Model: m.Name, Checked: m, Limit: s.Limit, DryRun: s.DryRun, Files: n.findFiles(ctx, m), Planning: planning,
+		Source: s.source(),
 	})
 	if change != nil {
 		change.Notes = append(notes, change.Notes...)
@@ -77,7 +111,7 @@ func (n *Node) check(ctx context.Context, s *Submission) (*tsdl.Model, error) {
 	}
 	src := tsdl.Parse(s.Path, options)
 	if n.cluster != nil {
-		return tsdl.Check(src, n.classes(ctx))
+		return tsdl.Check(src, n.Classes(ctx))
 	}
 	// The API never starts a program: only plugins that the run itself has loaded are there.
 	m, err := tsdl.Check(src, n.config.Classes)
@@ -137,11 +171,11 @@ func (n *Node) Set(ctx context.Context, model, agent string, params []agents.Par
 		if err != nil {
 			return nil, err
 		}
-		amended, err := tsdl.Amend(d.Model, agent, params, n.classes(ctx))
+		amended, err := tsdl.Amend(d.Model, agent, params, n.Classes(ctx))
 		if err != nil {
 			return nil, managers.Wrong.Errorf("%v", err)
 		}
-		req := managers.Request{Action: managers.Deploy, Model: model, Agent: agent, Checked: amended, Version: d.Version}
+		req := managers.Request{Action: managers.Deploy, Model: model, Agent: agent, Checked: amended, Version: d.Version, Source: d.Source}
 		if amended.Agents[i].Shape.Reads != d.Model.Agents[i].Shape.Reads {
 			req.Files = n.findFiles(ctx, amended)
 		}

@@ -116,7 +116,8 @@ type clusterClasses struct {
 	nodes map[string][]string
 }
 
-func (n *Node) classes(ctx context.Context) tsdl.Catalogue {
+// Classes returns those of all the nodes in reach.
+func (n *Node) Classes(ctx context.Context) tsdl.Catalogue {
 	if n.cluster == nil {
 		return n.config.Classes
 	}

@@ -156,7 +156,7 @@ func start(t *testing.T, config node.Config, text string) *rig {
 	config.Name, config.Classes, config.Log, config.Observed = "here", newClasses(t), logger(t), true
 	r := &rig{T: t, Node: must(node.Open(config))(t), config: config, dir: t.TempDir()}
 	t.Cleanup(r.close)
-	r.run = must(r.Node.Run(t.Context(), r.check(text), 0))(t)
+	r.run = must(r.Node.Run(t.Context(), r.check(text), nil, 0))(t)
 	return r
 }
 

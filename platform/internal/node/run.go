@@ -22,12 +22,12 @@ type Run struct {
 	id string
 }
 
-// Run starts a model, or resumes it if the data folder has a checkpoint of it.
-func (n *Node) Run(ctx context.Context, m *tsdl.Model, limit time.Duration) (*Run, error) {
+// Run starts a model, or resumes it if the data folder has a checkpoint of it. Its text may be nil.
+func (n *Node) Run(ctx context.Context, m *tsdl.Model, text *Submission, limit time.Duration) (*Run, error) {
 	for _, note := range soloNotes(m) {
 		n.config.Log.Info(note)
 	}
-	req := managers.Request{Action: managers.Deploy, Model: m.Name, Checked: m, Limit: limit}
+	req := managers.Request{Action: managers.Deploy, Model: m.Name, Checked: m, Source: text.source(), Limit: limit}
 	data, err := n.store.Checkpoint(earlierRuns, m.Name)
 	if err == nil {
 		req.Earlier = new(managers.Earlier)

@@ -23,7 +23,7 @@ func runToEnd(t *testing.T, config node.Config, path string, limit time.Duration
 	t.Helper()
 	config.Name, config.Log = "here", logger(t)
 	n := must(node.Open(config))(t)
-	run := must(n.Run(t.Context(), must(tsdl.Check(tsdl.Parse(path, tsdl.Options{}), config.Classes))(t), limit))(t)
+	run := must(n.Run(t.Context(), must(tsdl.Check(tsdl.Parse(path, tsdl.Options{}), config.Classes))(t), nil, limit))(t)
 	stuck := time.AfterFunc(30*time.Second, func() { panic("the run of " + path + " does not end") })
 	defer stuck.Stop()
 	if err := run.Wait(t.Context()); err != nil {

@@ -12,27 +12,23 @@ import (
 	"github.com/tsdlplatform/tsdl-platform/tsdl"
 )
 
-// Watch sends the samples of one agent, or of all for "", until ctx or the run ends. It follows
-// agents from node to node. It calls send with no updates as soon as it has found them.
-func (n *Node) Watch(ctx context.Context, model, agent string, send func([]container.Update) error) error {
-	first, err := n.managers.Deployment(model)
-	if agent != "" {
-		first, _, err = n.find(model, agent)
-	}
+// Watch sends the samples of the named agents or, for none, of all, until ctx or the run ends. It
+// follows agents from node to node. It calls send with no updates as soon as it has found them.
+func (n *Node) Watch(ctx context.Context, model string, names []string, options container.WatchOptions, send func([]container.Update) error) error {
+	first, err := n.findAll(model, names)
 	if err != nil {
 		return err
 	}
 	if err := send(nil); err != nil {
 		return err
 	}
-	w := &watcher{n: n, send: send, last: map[string]lane.Instant{}}
-	w.selects = func(a *tsdl.Agent, _ string) bool { return a.Name == agent || agent == "" && hasOwnValues(a) }
+	w := &watcher{n: n, selects: selectAgents(names), options: options, send: send, last: map[string]lane.Instant{}}
 	for ctx.Err() == nil && w.err == nil {
 		d, err := n.managers.Deployment(model)
 		if err != nil || d.ID != first.ID {
 			return nil
 		}
-		if _, _, err := n.find(model, agent); agent != "" && err != nil {
+		if _, err := n.findAll(model, names); err != nil {
 			return err
 		}
 		if w.follow(ctx, d) {
@@ -49,7 +45,8 @@ func hasOwnValues(a *tsdl.Agent) bool { return len(a.Shape.Attributes) > 0 && a.
 // A watcher merges what several nodes send for one watch.
 type watcher struct {
 	n       *Node
-	selects func(a *tsdl.Agent, node string) bool
+	selects selector
+	options container.WatchOptions
 
 	mu   sync.Mutex
 	send func([]container.Update) error
@@ -58,28 +55,17 @@ type watcher struct {
 	last map[string]lane.Instant
 }
 
-// selections returns the watched agents by node.
-func (w *watcher) selections(d *managers.Deployment) map[string][]string {
-	byNode := map[string][]string{}
-	for i, slot := range d.Slots {
-		if a := &d.Model.Agents[i]; slot.Node != "" && w.selects(a, slot.Node) {
-			byNode[slot.Node] = append(byNode[slot.Node], a.Name)
-		}
-	}
-	return byNode
-}
-
 // follow watches until the agents are placed otherwise. It reports whether the run has ended.
 func (w *watcher) follow(ctx context.Context, d *managers.Deployment) (ended bool) {
 	var following sync.WaitGroup
 	defer following.Wait()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	selections := w.selections(d)
+	selections := byNode(d, w.selects)
 	done := make(chan struct{}, len(selections))
 	for node, names := range selections {
 		following.Go(func() {
-			for ctx.Err() == nil && w.from(ctx, node, selection{Run: d.ID, Agents: names}, cancel) != nil {
+			for ctx.Err() == nil && w.from(ctx, node, selection{Run: d.ID, Agents: names, Options: w.options}, cancel) != nil {
 				pause(ctx, searchPause)
 			}
 			done <- struct{}{}
@@ -88,7 +74,7 @@ func (w *watcher) follow(ctx context.Context, d *managers.Deployment) (ended boo
 	for left := len(selections); ; {
 		changed := w.n.managers.Changed()
 		now, err := w.n.managers.Deployment(d.Model.Name)
-		if err != nil || now.ID != d.ID || !maps.EqualFunc(w.selections(now), selections, slices.Equal) {
+		if err != nil || now.ID != d.ID || !maps.EqualFunc(byNode(now, w.selects), selections, slices.Equal) {
 			return false
 		}
 		select {
@@ -126,7 +112,7 @@ func (w *watcher) from(ctx context.Context, node string, s selection, giveUp fun
 		return w.err
 	}
 	if node == w.n.config.Name {
-		return w.n.container.Watch(ctx, s.Run, s.Agents, take)
+		return w.n.container.Watch(ctx, s.Run, s.Agents, s.Options, take)
 	}
 	return watchService.Follow(ctx, w.n.cluster.mesh, node, s, take)
 }

@@ -1,0 +1,66 @@
+package api
+
+import (
+	"net/http"
+
+	"github.com/tsdlplatform/tsdl-platform/agents"
+	"github.com/tsdlplatform/tsdl-platform/managers"
+	"github.com/tsdlplatform/tsdl-platform/platform/internal/container"
+	"github.com/tsdlplatform/tsdl-platform/platform/internal/node"
+)
+
+func (h handlers) describe(r *http.Request) (*description, error) {
+	d, err := h.n.Deployment(r.PathValue("model"))
+	if err != nil {
+		return nil, err
+	}
+	return describe(d.Model, d.Version, h.n.Classes(r.Context())), nil
+}
+
+func (h handlers) source(r *http.Request) (*node.Submission, error) {
+	d, err := h.n.Deployment(r.PathValue("model"))
+	if err != nil {
+		return nil, err
+	}
+	if d.Source == nil {
+		return nil, managers.Unknown.Errorf("the text of model %q was not kept, because it is large or an earlier release applied it", d.Model.Name)
+	}
+	return &node.Submission{Path: d.Source.Path, Files: d.Source.Files, Set: d.Source.Set}, nil
+}
+
+func (h handlers) preview(r *http.Request) (*preview, error) {
+	submission, err := readBody[node.Submission](r, maxSubmission)
+	if err != nil {
+		return nil, err
+	}
+	m, change, err := h.n.Preview(r.Context(), submission)
+	if err != nil {
+		return nil, err
+	}
+	return &preview{describe(m, 0, h.n.Classes(r.Context())), change}, nil
+}
+
+func (h handlers) values(r *http.Request) (map[string]Attributes, error) {
+	readings, err := h.n.Values(r.Context(), r.PathValue("model"), r.URL.Query()["agent"])
+	values := make(map[string]Attributes, len(readings))
+	for agent := range readings {
+		values[agent] = attributesOf(readings[agent])
+	}
+	return values, err
+}
+
+func (h handlers) watch(w http.ResponseWriter, r *http.Request) {
+	stream(w, appendUpdate, func(send func([]container.Update) error) (err error) {
+		query := r.URL.Query()
+		names, options := query["agent"], container.WatchOptions{History: query.Get("history") == "true"}
+		if agent := r.PathValue("agent"); agent != "" {
+			names = []string{agent}
+		}
+		if query.Has("thin") {
+			if options.Thin, err = agents.ParseDuration(query.Get("thin")); err != nil {
+				return managers.Wrong.Errorf("thin: %v", err)
+			}
+		}
+		return h.n.Watch(r.Context(), r.PathValue("model"), names, options, send)
+	})
+}

@@ -1,0 +1,98 @@
+package node
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/tsdlplatform/tsdl-platform/agents/lane"
+	"github.com/tsdlplatform/tsdl-platform/managers"
+	"github.com/tsdlplatform/tsdl-platform/platform/internal/mesh"
+	"github.com/tsdlplatform/tsdl-platform/tsdl"
+)
+
+// valuesTime is how long a node may take to give its agents' values.
+const valuesTime = time.Second
+
+var valuesService = mesh.Service[selection, map[string][]lane.Reading]("agent.values")
+
+// Deployment returns what this node knows of a running model.
+func (n *Node) Deployment(model string) (*managers.Deployment, error) {
+	return n.managers.Deployment(model)
+}
+
+// Values returns the attributes of the named agents or, for none, of all. It leaves out those that
+// are out of reach.
+func (n *Node) Values(ctx context.Context, model string, names []string) (map[string][]lane.Reading, error) {
+	d, err := n.findAll(model, names)
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, valuesTime)
+	defer cancel()
+	all := map[string][]lane.Reading{}
+	var mu sync.Mutex
+	var asking sync.WaitGroup
+	for node, there := range byNode(d, selectAgents(names)) {
+		asking.Go(func() {
+			var got map[string][]lane.Reading // a node that cannot answer has none
+			if node == n.config.Name {
+				got, _ = n.container.Values(ctx, d.ID, there)
+			} else {
+				got, _ = valuesService.Call(ctx, n.cluster.mesh, node, selection{Run: d.ID, Agents: there})
+			}
+			mu.Lock()
+			defer mu.Unlock()
+			maps.Copy(all, got)
+		})
+	}
+	asking.Wait()
+	return all, nil
+}
+
+// findAll returns a model that has all the named agents.
+func (n *Node) findAll(model string, names []string) (*managers.Deployment, error) {
+	d, err := n.managers.Deployment(model)
+	if err != nil {
+		return nil, err
+	}
+	missing := setOf(names)
+	for i := range d.Model.Agents {
+		if a := &d.Model.Agents[i]; !a.Foreign {
+			delete(missing, a.Name)
+		}
+	}
+	if len(missing) > 0 {
+		return nil, managers.Unknown.Errorf("model %q has no agent %q", model, slices.Min(slices.Collect(maps.Keys(missing))))
+	}
+	return d, nil
+}
+
+func setOf(names []string) map[string]bool {
+	set := make(map[string]bool, len(names))
+	for _, name := range names {
+		set[name] = true
+	}
+	return set
+}
+
+// A selector chooses among the agents on a node.
+type selector func(a *tsdl.Agent, node string) bool
+
+// selectAgents chooses the named agents or, for none, all that have values of their own.
+func selectAgents(names []string) selector {
+	set := setOf(names)
+	return func(a *tsdl.Agent, _ string) bool { return set[a.Name] || len(names) == 0 && hasOwnValues(a) }
+}
+
+func byNode(d *managers.Deployment, selects selector) map[string][]string {
+	names := map[string][]string{}
+	for i, slot := range d.Slots {
+		if a := &d.Model.Agents[i]; slot.Node != "" && selects(a, slot.Node) {
+			names[slot.Node] = append(names[slot.Node], a.Name)
+		}
+	}
+	return names
+}
