@@ -1,0 +1,55 @@
+// The bar at the top: the model chooser, the views, the connection and the theme.
+
+import {fill, h, iconButton, setText} from './dom.js';
+
+const themeKey = 'tsdl.theme';
+const connections = {connecting: 'Connecting', live: 'Live', lost: 'Offline', locked: 'Logged out'};
+
+/** @param {import('./app.js').App} app @param {{name: string, title: string}[]} views */
+export function createHeader(app, views) {
+  const chooser = h('select', {class: 'field', id: 'model-chooser', 'aria-label': 'Model', hidden: true, onchange() {
+    app.choose(chooser.value);
+    app.refresh();
+  }});
+  const links = views.map(view => h('a', {href: `#/${view.name}`}, view.title));
+  const picked = h('span', {class: 'count', title: 'Picked signals'});
+  links[views.findIndex(view => view.name === 'signals')].append(picked);
+  const connection = h('span', {class: 'connection', role: 'status'}, connections.connecting);
+  const showPicked = () => setText(picked, String(app.picked.length || ''));
+
+  app.on('status', () => {
+    const names = app.status.models.map(model => model.name);
+    if (String(names) !== String([...chooser.options].map(option => option.value))) {
+      fill(chooser, names.map(name => h('option', {value: name, selected: name === app.model}, name)));
+    }
+    chooser.hidden = names.length === 0;
+  });
+  app.on('connection', () => setText(connection, connections[app.connection]));
+  app.on('picked', showPicked);
+  document.documentElement.dataset.theme = localStorage.getItem(themeKey) ?? '';
+
+  return {
+    element: h('header', {class: 'top'},
+      h('h1', null, h('img', {src: 'assets/icon.svg', alt: ''}), 'TSDL'),
+      chooser, h('nav', {'aria-label': 'Views'}, links), connection,
+      iconButton('theme', 'Switch between light and dark', switchTheme)),
+    /** @param {string} current the name of the view that is shown */
+    show(current) {
+      chooser.value = app.model;
+      showPicked();
+      views.forEach(({name}, i) => {
+        links[i].href = `#/${name}${app.model && `?${new URLSearchParams({model: app.model})}`}`;
+        links[i].ariaCurrent = name === current ? 'page' : null;
+      });
+    },
+  };
+}
+
+/** Going back to the system's theme follows the system again. */
+function switchTheme() {
+  const {dataset} = document.documentElement;
+  const system = matchMedia('(prefers-color-scheme: dark)').matches ? 'dark' : 'light';
+  const next = (dataset.theme || system) === 'dark' ? 'light' : 'dark';
+  dataset.theme = next === system ? '' : next;
+  localStorage.setItem(themeKey, dataset.theme);
+}

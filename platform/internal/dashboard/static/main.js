@@ -1,0 +1,84 @@
+// The shell: the header, the route's view, the agent's panel and the login.
+
+import {mountAgentPanel} from './agent.js';
+import {poll, setToken} from './api.js';
+import {App} from './app.js';
+import {empty, fill, h, iconButton} from './dom.js';
+import {formatTime} from './format.js';
+import {createHeader} from './header.js';
+import {createLogin} from './login.js';
+import * as cluster from './views/cluster.js';
+import * as edit from './views/edit.js';
+import * as model from './views/model.js';
+import * as signals from './views/signals.js';
+
+const views = [
+  {name: 'model', title: 'Model', mount: model.mount},
+  {name: 'signals', title: 'Signals', mount: signals.mount},
+  {name: 'cluster', title: 'Cluster', mount: cluster.mount},
+  {name: 'edit', title: 'Edit', mount: edit.mount},
+];
+
+const notices = h('div', {class: 'notices', role: 'status'});
+const app = new App(notify);
+const header = createHeader(app, views);
+const banner = h('div', {class: 'banner', role: 'alert'});
+const panel = h('aside', {class: 'agent', hidden: true});
+let root = h('main', {class: 'view'}, empty('Connecting…'));
+const workspace = h('div', {class: 'workspace'}, root, panel);
+const login = createLogin(app);
+let mounted = {key: '', lifetime: new AbortController()};
+
+takeToken();
+document.body.append(header.element, banner, workspace, login, notices);
+mountAgentPanel(panel, app);
+app.on('model', showView);
+app.on('connection', showConnection);
+addEventListener('hashchange', followRoute);
+poll(1000, () => app.refresh(), new AbortController().signal);
+
+/** Moves the token of a login link out of the address, and so out of the history. */
+function takeToken() {
+  const token = new URLSearchParams(location.hash.slice(1)).get('token');
+  if (token === null || location.hash.startsWith('#/')) return;
+  setToken(token);
+  history.replaceState(null, '', '#/model');
+}
+
+function followRoute() {
+  takeToken();
+  const wanted = app.status.models.find(({name}) => name === app.params.get('model'));
+  if (app.model) app.choose(wanted?.name ?? app.model);
+  showView();
+  app.refresh();
+}
+
+function showView() {
+  const view = views.find(({name}) => location.hash.split('?')[0] === `#/${name}`) ?? views[0];
+  const key = `${view.name}/${app.model}`;
+  if (!app.updated || key === mounted.key) return;
+  mounted.lifetime.abort();
+  mounted = {key, lifetime: new AbortController()};
+  const previous = root;
+  root = h('main', {class: `view view-${view.name}`, 'aria-label': view.title});
+  previous.replaceWith(root);
+  document.title = [view.title, app.model, 'TSDL'].filter(Boolean).join(' · ');
+  header.show(view.name);
+  view.mount(root, app, mounted.lifetime.signal);
+}
+
+function showConnection() {
+  document.body.dataset.connection = app.connection;
+  workspace.hidden = app.connection === 'locked';
+  const age = app.updated ? `What you see is from ${formatTime(app.updated)}. ` : '';
+  fill(banner, app.connection === 'lost' && [h('strong', null, 'Connection lost. '), `${app.trouble.replace(/\.?$/, '.')} ${age}Reconnecting…`]);
+  showView();
+}
+
+/** @param {string} text @param {import('./app.js').NoticeKind} [kind] */
+function notify(text, kind = 'info') {
+  const notice = h('div', {class: `notice ${kind}`}, h('span', null, text), iconButton('close', 'Dismiss', () => notice.remove()));
+  notices.append(notice);
+  if (notices.childElementCount > 4) notices.firstElementChild?.remove();
+  setTimeout(() => notice.remove(), kind === 'error' ? 15000 : 5000);
+}
