@@ -11,6 +11,9 @@ import (
 
 const module = "github.com/tsdlplatform/tsdl-platform"
 
+// release is the version that the linker stamps into a release.
+var release string
+
 func (a *app) version() *cobra.Command {
 	return &cobra.Command{
 		Use:   "version",
@@ -25,6 +28,9 @@ func (a *app) version() *cobra.Command {
 
 // version is that of the platform's module, also in a user's own binary.
 func version() string {
+	if release != "" {
+		return release
+	}
 	if info, ok := debug.ReadBuildInfo(); ok {
 		for _, m := range append(info.Deps, &info.Main) {
 			if m.Path == module && m.Version != "" {
