@@ -19,9 +19,25 @@ const statusTime = 2 * time.Second
 
 // Status tells what runs where. It asks the nodes themselves, so it needs no leader.
 func (m *Managers) Status(ctx context.Context) Status {
+	peers, _ := m.Peers()
+	return m.status(ctx, peers)
+}
+
+// OwnStatus is the status as if no other node had answered.
+func (m *Managers) OwnStatus(ctx context.Context) Status { return m.status(ctx, nil) }
+
+// Raft returns this node's place in the consensus, or nil on a single machine.
+func (m *Managers) Raft() *Raft {
+	if m.cluster == nil {
+		return nil
+	}
+	return new(m.cluster.log.Progress())
+}
+
+func (m *Managers) status(ctx context.Context, peers []string) Status {
 	s := m.state()
 	status := Status{Leader: m.Leader(), Nodes: m.nodes(s), Models: []ModelStatus{}, Warnings: m.warnings(), Moves: s.Moves}
-	reports := m.survey(ctx)
+	reports := m.survey(ctx, peers)
 	for i := range status.Nodes {
 		n := &status.Nodes[i]
 		report := reports[n.Name]
@@ -34,10 +50,9 @@ func (m *Managers) Status(ctx context.Context) Status {
 }
 
 // survey returns the answer of each node that gives one.
-func (m *Managers) survey(ctx context.Context) map[string]acl.Letter {
+func (m *Managers) survey(ctx context.Context, peers []string) map[string]acl.Letter {
 	ctx, cancel := context.WithTimeout(ctx, statusTime)
 	defer cancel()
-	peers, _ := m.Peers()
 	reports := map[string]acl.Letter{}
 	var mu sync.Mutex
 	var asking sync.WaitGroup

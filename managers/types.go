@@ -2,6 +2,7 @@ package managers
 
 import (
 	"github.com/tsdlplatform/tsdl-platform/managers/internal/acl"
+	"github.com/tsdlplatform/tsdl-platform/managers/internal/consensus"
 	"github.com/tsdlplatform/tsdl-platform/managers/internal/contract"
 	"github.com/tsdlplatform/tsdl-platform/managers/internal/global"
 )
@@ -64,6 +65,8 @@ type (
 	Branch = contract.Branch
 	// A Link leads to a neighbour.
 	Link = contract.Link
+	// Raft is a node's place in the consensus.
+	Raft = consensus.Progress
 	// A Member is a node as the membership protocol sees it.
 	Member = global.Member
 	// A Conn carries whole messages to and from another node.

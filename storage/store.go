@@ -34,6 +34,7 @@ type Store struct {
 	history history
 	pieces  map[entryID][]Piece
 	changed chan struct{}
+	writes  uint64
 }
 
 // Open returns an empty store.
@@ -136,7 +137,26 @@ func (s *Store) update(write func(*txn)) error {
 	if s.db == nil {
 		return ErrClosed
 	}
+	s.writes++
 	return s.db.update(write)
+}
+
+// Stats tell how much a store is used.
+type Stats struct {
+	// Writes counts the calls that have changed attributes or checkpoints.
+	Writes       uint64
+	HistoryBytes uint64
+}
+
+// Stats returns the store's present figures.
+func (s *Store) Stats() Stats {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	stats := Stats{Writes: s.writes}
+	if owners := s.history.owners; len(owners) > 0 {
+		stats.HistoryBytes = s.history.ring.end - owners[0].records[0].at
+	}
+	return stats
 }
 
 // Rest stops an empty store's background work until its next use. Badger's compactors wake forty

@@ -33,7 +33,7 @@ func Main(classes ...agents.Class) {
 	// A closed pipe must be an error that a sink reports, not the silent end of the process.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	a := &app{classes: classes, out: os.Stdout, console: console.New(os.Stderr)}
-	a.log = slog.New(a.console.Handler(slog.LevelInfo))
+	a.log = a.logger(slog.LevelInfo)
 	os.Exit(a.execute(os.Args[1:]))
 }
 
@@ -42,6 +42,7 @@ type app struct {
 	classes []agents.Class
 	out     io.Writer
 	console *console.Console
+	logging logFlags
 	log     *slog.Logger
 	// called is set once the command line has been understood.
 	called bool
@@ -55,6 +56,7 @@ func (a *app) execute(args []string) int {
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
+	a.logging.register(root.PersistentFlags())
 	root.SetOut(a.out)
 	root.SetArgs(args)
 	groups := []struct {
@@ -85,13 +87,13 @@ func (a *app) execute(args []string) int {
 // report prints what went wrong, and returns the exit code.
 func (a *app) report(command *cobra.Command, err error) int {
 	if diagnostics, ok := errors.AsType[tsdl.Diagnostics](err); ok {
-		a.console.Printf("%v", diagnostics)
+		a.say(slog.LevelError, "%v", diagnostics)
 		return exitWrong
 	}
 	if err == nil {
 		return exitDone
 	}
-	a.console.Printf("platform: %v", err)
+	a.say(slog.LevelError, "platform: %v", err)
 	switch fault := managers.FaultOf(err); {
 	case !a.called:
 		a.console.Printf("Usage: %s\nSee `%s --help`.", command.UseLine(), command.CommandPath())
@@ -105,7 +107,7 @@ func (a *app) report(command *cobra.Command, err error) int {
 // action adapts a command's work to cobra. Its context ends at the first SIGINT or SIGTERM.
 func (a *app) action(work func(ctx context.Context, args []string) error) func(*cobra.Command, []string) error {
 	return func(_ *cobra.Command, args []string) error {
-		a.called = true
+		a.called, a.log = true, a.logger(a.logging.level)
 		ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 		defer stop()
 		return work(ctx, args)

@@ -143,7 +143,7 @@ func (a *app) runNode(ctx context.Context, f *nodeFlags) (err error) {
 	}
 	log := a.log
 	if f.child { // what its agents say is of interest, and how the nodes get along is not
-		log = slog.New(a.console.Handler(slog.LevelError))
+		log = a.logger(slog.LevelError)
 	}
 	log = log.With("node", f.name)
 	// For a second process, the data folder's lock fails before any port does.

@@ -49,7 +49,7 @@ func (a *app) runOnNodes(ctx context.Context, path string, f *runFlags) error {
 	if err != nil {
 		return err
 	}
-	nodes := &localNodes{dir: dir, flags: f, plugins: plugins, died: make(chan error, f.nodes)}
+	nodes := &localNodes{dir: dir, logFormat: a.logging.format(), flags: f, plugins: plugins, died: make(chan error, f.nodes)}
 	defer nodes.close()
 	forming, cancel := context.WithTimeoutCause(ctx, formTime, errors.New("the nodes did not form a cluster in time"))
 	defer cancel()
@@ -83,9 +83,10 @@ func nodeNames(m *tsdl.Model, n int) (names []string) {
 
 // localNodes are the processes of `run --nodes`.
 type localNodes struct {
-	dir     string
-	flags   *runFlags
-	plugins []string
+	logFormat string
+	dir       string
+	flags     *runFlags
+	plugins   []string
 
 	processes []*os.Process
 	// lifelines are the nodes' standard inputs. A node ends when its own is closed.
@@ -125,6 +126,7 @@ func (l *localNodes) start(i int, name string, more ...string) error {
 		return err
 	}
 	args := append([]string{"node", "--child", "--name", name, "--data-dir", l.dataDir(i), "--bind", "127.0.0.1:0", "--key-file", l.flags.path}, more...)
+	args = append(args, "--log-format", l.logFormat)
 	for _, plugin := range l.plugins {
 		args = append(args, "--plugin", plugin)
 	}

@@ -3,6 +3,7 @@ package cli
 import (
 	"bytes"
 	"context"
+	"log/slog"
 	"maps"
 	"os"
 	"strings"
@@ -52,9 +53,9 @@ func (a *app) applyOnSave(ctx context.Context, path string, f modelFlags, apply 
 				change, err = apply(ctx, saved)
 			}
 			if err == nil {
-				a.console.Printf("%s", strings.TrimSpace(describeChange(change, false)))
+				a.say(slog.LevelInfo, "%s", strings.TrimSpace(describeChange(change, false)))
 			} else if ctx.Err() == nil {
-				a.console.Printf("%v\nThe run goes on.", asTyped(path, err))
+				a.say(slog.LevelInfo, "%v\nThe run goes on.", asTyped(path, err))
 			}
 		}
 	})

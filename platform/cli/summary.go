@@ -3,6 +3,7 @@ package cli
 import (
 	"bytes"
 	"fmt"
+	"log/slog"
 	"os"
 	"slices"
 	"strings"
@@ -18,7 +19,7 @@ const maxListed = 10
 func (a *app) conclude(status managers.Status, model string, took time.Duration, path string) error {
 	for _, m := range status.Models {
 		if m.Name == model {
-			a.console.Printf("%s", summary(&m, took))
+			a.say(slog.LevelInfo, "%s", summary(&m, took))
 		}
 	}
 	if path == "" {

@@ -240,3 +240,18 @@ func (l *Log) Changed() <-chan struct{} {
 	defer l.mu.Unlock()
 	return l.changed
 }
+
+// Progress tells how far a node has come in the log.
+type Progress struct {
+	// Led says that it knows of a leader, and Leads that it is that leader.
+	Led, Leads               bool
+	Term, Committed, Applied uint64
+}
+
+// Progress returns this node's.
+func (l *Log) Progress() Progress {
+	return Progress{
+		Led: l.Leader() != "", Leads: l.raft.State() == raft.Leader,
+		Term: l.raft.CurrentTerm(), Committed: l.raft.CommitIndex(), Applied: l.raft.AppliedIndex(),
+	}
+}

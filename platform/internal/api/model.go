@@ -28,11 +28,7 @@ func (h handlers) source(r *http.Request) (*node.Submission, error) {
 	return &node.Submission{Path: d.Source.Path, Files: d.Source.Files, Set: d.Source.Set}, nil
 }
 
-func (h handlers) preview(r *http.Request) (*preview, error) {
-	submission, err := readBody[node.Submission](r, maxSubmission)
-	if err != nil {
-		return nil, err
-	}
+func (h handlers) preview(r *http.Request, submission node.Submission) (*preview, error) {
 	m, change, err := h.n.Preview(r.Context(), submission)
 	if err != nil {
 		return nil, err

@@ -2,12 +2,11 @@ package api
 
 import (
 	"encoding/json"
-	"maps"
 	"net/http"
-	"slices"
+	"reflect"
 
-	"github.com/tsdlplatform/tsdl-platform/agents"
 	"github.com/tsdlplatform/tsdl-platform/managers"
+	"github.com/tsdlplatform/tsdl-platform/platform/internal/metrics"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/node"
 )
 
@@ -18,113 +17,93 @@ const (
 	maxSubmission = 96 << 20
 )
 
-func routes(n *node.Node) http.Handler {
-	h, mux := handlers{n}, http.NewServeMux()
-	mux.Handle("GET /v1/status", answer(h.status))
-	mux.Handle("GET /v1/models/{model}/agents/{agent}", answer(h.get))
-	mux.Handle("PATCH /v1/models/{model}/agents/{agent}/parameters", answer(h.set))
-	mux.Handle("POST /v1/models", answer(h.apply))
-	mux.Handle("GET /v1/models/{model}", answer(h.describe))
-	mux.Handle("GET /v1/models/{model}/source", answer(h.source))
-	mux.Handle("GET /v1/models/{model}/values", answer(h.values))
-	mux.Handle("POST /v1/previews", answer(h.preview))
-	mux.Handle("POST /v1/plans", answer(h.plan))
-	mux.Handle("DELETE /v1/models/{model}", answer(h.request(managers.Stop)))
-	mux.Handle("PUT /v1/models/{model}/agents/{agent}/node/{node}", answer(h.request(managers.Move)))
-	mux.Handle("POST /v1/models/{model}/agents/{agent}/messages", answer(h.send))
-	mux.Handle("PUT /v1/nodes/{node}/drain", answer(h.request(managers.Drain)))
-	mux.Handle("DELETE /v1/nodes/{node}/drain", answer(h.request(managers.Undrain)))
-	mux.Handle("DELETE /v1/nodes/{node}", answer(h.request(managers.Remove)))
-	mux.Handle("GET /v1/query", answer(h.query))
-	mux.HandleFunc("GET /v1/query/watch", h.followQuery)
-	mux.HandleFunc("GET /v1/trace", h.trace)
-	for _, path := range []string{"/v1/models/{model}", "/v1/models/{model}/agents/{agent}"} {
-		mux.Handle("POST "+path+"/hold", answer(h.request(managers.Hold)))
-		mux.Handle("POST "+path+"/resume", answer(h.request(managers.Resume)))
-		mux.HandleFunc("GET "+path+"/watch", h.watch)
+// A route is one operation of the API. The list of them serves requests, and describes itself.
+type route struct {
+	// pattern is a method and a path.
+	pattern, id, summary string
+	endpoint
+}
+
+type endpoint struct {
+	handle http.HandlerFunc
+	query  []parameter
+	// body is nil if the request has none. If the route streams, answer is one line.
+	body, answer reflect.Type
+	streams      bool
+}
+
+func (h handlers) routes() []route {
+	const model, agent = "/v1/models/{model}", "/v1/models/{model}/agents/{agent}"
+	agentList := option[[]string]("agent", "Only these agents.")
+	watching := []parameter{
+		option[bool]("history", "Begin with what the store still has."),
+		option[string]("thin", "Keep only the extremes and the last sample of each such span, as 10ms."),
 	}
+	asking := []parameter{option[string]("where", "A condition on the nodes' properties."), option[string]("get", "MODEL/AGENT, whose values to add.")}
+	return []route{
+		{"GET /v1/status", "getStatus", "Tell what runs where.", answer(h.status)},
+		{"POST /v1/models", "apply", "Deploy or update a model.", accept(maxSubmission, h.apply)},
+		{"POST /v1/previews", "preview", "Check a model, and tell what applying it would change.", accept(maxSubmission, h.preview)},
+		{"POST /v1/plans", "plan", "Tell where a model's agents would run.", accept(maxSubmission, h.plan)},
+		{"GET " + model, "describeModel", "Describe a model's agents and their classes.", answer(h.describe)},
+		{"DELETE " + model, "stopModel", "Stop a model, and forget its state.", answer(h.request(managers.Stop))},
+		{"GET " + model + "/source", "getSource", "Give the text that a model was applied as.", answer(h.source)},
+		{"GET " + model + "/values", "getValues", "Give the attributes of a model's agents.", answer(h.values, agentList)},
+		{"GET " + model + "/watch", "watchModel", "Stream the samples of a model's agents.", lines[Sample](h.watch, append(watching, agentList)...)},
+		{"POST " + model + "/hold", "holdModel", "Hold all of a model's agents.", answer(h.request(managers.Hold))},
+		{"POST " + model + "/resume", "resumeModel", "Resume all of a model's agents.", answer(h.request(managers.Resume))},
+		{"GET " + agent, "getAttributes", "Give an agent's attributes.", answer(h.get, option[string]("key", "Those of this key's instance."))},
+		{"GET " + agent + "/watch", "watchAgent", "Stream an agent's samples.", lines[Sample](h.watch, watching...)},
+		{"PATCH " + agent + "/parameters", "setParameters", "Change parameters, and keep the agent's state.", accept(maxParams, h.set)},
+		{"POST " + agent + "/hold", "holdAgent", "Hold an agent.", answer(h.request(managers.Hold))},
+		{"POST " + agent + "/resume", "resumeAgent", "Resume an agent.", answer(h.request(managers.Resume))},
+		{"PUT " + agent + "/node/{node}", "moveAgent", "Move an agent, with its state.", answer(h.request(managers.Move))},
+		{"POST " + agent + "/messages", "sendMessage", "Send an agent a message, and give its reply.", accept(maxMessage, h.send)},
+		{"PUT /v1/nodes/{node}/drain", "drainNode", "Move a node's agents away.", answer(h.request(managers.Drain))},
+		{"DELETE /v1/nodes/{node}/drain", "undrainNode", "Let a node take agents again.", answer(h.request(managers.Undrain))},
+		{"DELETE /v1/nodes/{node}", "removeNode", "Take a dead node out of the cluster.", answer(h.request(managers.Remove))},
+		{"GET /v1/query", "query", "List the nodes that meet a condition.", answer(h.query, asking...)},
+		{"GET /v1/query/watch", "followQuery", "Follow the nodes that meet a condition.", lines[Event](h.followQuery, asking...)},
+		{"GET /v1/trace", "trace", "Stream the managers' latest messages.", lines[managers.Traced](h.trace, option[bool]("follow", "Go on with later ones."))},
+		{"GET /v1/openapi.json", "describeAPI", "Give this description.", answer(h.openAPI)},
+	}
+}
+
+func router(n *node.Node) http.Handler {
+	mux := http.NewServeMux()
+	for _, r := range (handlers{n}).routes() {
+		mux.Handle(r.pattern, r.handle)
+	}
+	mux.Handle("GET /metrics", metrics.Handler(n))
 	return mux
 }
 
-func answer[T any](handle func(*http.Request) (T, error)) http.HandlerFunc {
-	return func(w http.ResponseWriter, r *http.Request) {
+func answer[T any](handle func(*http.Request) (T, error), query ...parameter) endpoint {
+	return endpoint{query: query, answer: reflect.TypeFor[T](), handle: func(w http.ResponseWriter, r *http.Request) {
 		if body, err := handle(r); err != nil {
 			respondError(w, err)
 		} else {
 			respond(w, http.StatusOK, body)
 		}
-	}
+	}}
 }
 
-func readBody[T any](r *http.Request, limit int64) (body T, err error) {
-	decoder := json.NewDecoder(http.MaxBytesReader(nil, r.Body, limit))
-	decoder.DisallowUnknownFields()
-	if err := decoder.Decode(&body); err != nil {
-		return body, managers.Wrong.Errorf("read the request's JSON: %v", err)
-	}
-	return body, nil
-}
-
-type handlers struct{ n *node.Node }
-
-func (h handlers) status(r *http.Request) (managers.Status, error) {
-	return h.n.Status(r.Context()), nil
-}
-
-func (h handlers) get(r *http.Request) (Attributes, error) {
-	readings, err := h.n.Get(r.Context(), r.PathValue("model"), r.PathValue("agent"), r.URL.Query()["key"]...)
-	return attributesOf(readings), err
-}
-
-func (h handlers) set(r *http.Request) (*managers.Change, error) {
-	values, err := readBody[map[string]string](r, maxParams)
-	if err != nil {
-		return nil, err
-	}
-	var params []agents.Param
-	for _, name := range slices.Sorted(maps.Keys(values)) {
-		params = append(params, agents.Param{Name: name, Value: values[name]})
-	}
-	return h.n.Set(r.Context(), r.PathValue("model"), r.PathValue("agent"), params)
-}
-
-func (h handlers) request(action managers.Action) func(*http.Request) (*managers.Change, error) {
-	return func(r *http.Request) (*managers.Change, error) {
-		return h.n.Request(r.Context(), managers.Request{
-			Action: action, Model: r.PathValue("model"), Agent: r.PathValue("agent"), Node: r.PathValue("node"),
-		})
-	}
-}
-
-func (h handlers) apply(r *http.Request) (*managers.Change, error) {
-	submission, err := readBody[node.Submission](r, maxSubmission)
-	if err != nil {
-		return nil, err
-	}
-	return h.n.Apply(r.Context(), &submission)
-}
-
-func (h handlers) plan(r *http.Request) (*managers.Plan, error) {
-	submission, err := readBody[node.Submission](r, maxSubmission)
-	if err != nil {
-		return nil, err
-	}
-	return h.n.Plan(r.Context(), &submission)
-}
-
-func (h handlers) send(r *http.Request) (agents.Message, error) {
-	message, err := readBody[agents.Message](r, maxMessage)
-	if err == nil && (message.Performative == "" || message.Ontology == "") {
-		err = managers.Wrong.Errorf("a message needs a performative and an ontology")
-	}
-	if err != nil {
-		return message, err
-	}
-	return h.n.Send(r.Context(), r.PathValue("model"), r.PathValue("agent"), message)
-}
-
-func (h handlers) trace(w http.ResponseWriter, r *http.Request) {
-	stream(w, appendTraced, func(send func([]managers.Traced) error) error {
-		return h.n.Trace(r.Context(), r.URL.Query().Get("follow") == "true", send)
+// accept is answer for a request with a JSON body of at most so many bytes.
+func accept[B, T any](limit int64, handle func(*http.Request, B) (T, error)) endpoint {
+	e := answer(func(r *http.Request) (none T, err error) {
+		var body B
+		decoder := json.NewDecoder(http.MaxBytesReader(nil, r.Body, limit))
+		decoder.DisallowUnknownFields()
+		if err := decoder.Decode(&body); err != nil {
+			return none, managers.Wrong.Errorf("read the request's JSON: %v", err)
+		}
+		return handle(r, body)
 	})
+	e.body = reflect.TypeFor[B]()
+	return e
+}
+
+// lines is the endpoint of a handler that streams values of type T.
+func lines[T any](handle http.HandlerFunc, query ...parameter) endpoint {
+	return endpoint{handle: handle, query: query, answer: reflect.TypeFor[T](), streams: true}
 }

@@ -71,7 +71,7 @@ func (s *Server) Serve(n *node.Node, log *slog.Logger) {
 	ctx, cancel := context.WithCancel(context.Background())
 	s.cancel, s.done = cancel, make(chan struct{})
 	s.http = http.Server{
-		Handler: s.guard(routes(n)), BaseContext: func(net.Listener) context.Context { return ctx },
+		Handler: s.guard(router(n)), BaseContext: func(net.Listener) context.Context { return ctx },
 		ReadHeaderTimeout: 10 * time.Second, IdleTimeout: time.Minute, MaxHeaderBytes: 64 << 10,
 		ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelDebug),
 	}

@@ -121,7 +121,11 @@ func (r *run) secure(c *draft) {
 	} else if err == nil && r.saveFailed {
 		r.log.Info("checkpoints work again")
 	}
-	r.saved, r.saveFailed = time.Now(), err != nil
+	if r.saved, r.saveFailed = time.Now(), err != nil; r.saveFailed {
+		r.c.unsecured.Add(1)
+	} else {
+		r.c.secured.Add(1)
+	}
 }
 
 // gather asks readers before their producers, so that no reader's snapshot is ahead of theirs.

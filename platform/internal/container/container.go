@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 
 	"github.com/tsdlplatform/tsdl-platform/agents"
 	"github.com/tsdlplatform/tsdl-platform/agents/lane"
@@ -74,7 +75,9 @@ type Container struct {
 	keeping    sync.Mutex
 	claims     claims
 	properties properties
-	tasks      *task.Queue
+	// These count checkpoints.
+	secured, unsecured atomic.Uint64
+	tasks              *task.Queue
 	// companies holds a [worker]'s company for each home.
 	companies sync.Map
 

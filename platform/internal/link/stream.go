@@ -132,6 +132,14 @@ func (s *Stream) Acknowledged() lane.Instant {
 	return s.acknowledged(nil)
 }
 
+// Kept returns how much the stream holds, and whether its agent is out of reach.
+func (s *Stream) Kept() (samples, bytes int64, lost bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	kept := s.before(s.end()).minus(s.offset)
+	return kept.samples, kept.bytes, s.lost
+}
+
 // Clear forgets all chunks and the watermark, before a producer sends them again.
 func (s *Stream) Clear() {
 	s.mu.Lock()

@@ -1,0 +1,59 @@
+package api
+
+import (
+	"maps"
+	"net/http"
+	"slices"
+
+	"github.com/tsdlplatform/tsdl-platform/agents"
+	"github.com/tsdlplatform/tsdl-platform/managers"
+	"github.com/tsdlplatform/tsdl-platform/platform/internal/node"
+)
+
+type handlers struct{ n *node.Node }
+
+func (h handlers) status(r *http.Request) (managers.Status, error) {
+	return h.n.Status(r.Context()), nil
+}
+
+func (h handlers) get(r *http.Request) (Attributes, error) {
+	readings, err := h.n.Get(r.Context(), r.PathValue("model"), r.PathValue("agent"), r.URL.Query()["key"]...)
+	return attributesOf(readings), err
+}
+
+func (h handlers) set(r *http.Request, values map[string]string) (*managers.Change, error) {
+	var params []agents.Param
+	for _, name := range slices.Sorted(maps.Keys(values)) {
+		params = append(params, agents.Param{Name: name, Value: values[name]})
+	}
+	return h.n.Set(r.Context(), r.PathValue("model"), r.PathValue("agent"), params)
+}
+
+func (h handlers) request(action managers.Action) func(*http.Request) (*managers.Change, error) {
+	return func(r *http.Request) (*managers.Change, error) {
+		return h.n.Request(r.Context(), managers.Request{
+			Action: action, Model: r.PathValue("model"), Agent: r.PathValue("agent"), Node: r.PathValue("node"),
+		})
+	}
+}
+
+func (h handlers) apply(r *http.Request, submission node.Submission) (*managers.Change, error) {
+	return h.n.Apply(r.Context(), &submission)
+}
+
+func (h handlers) plan(r *http.Request, submission node.Submission) (*managers.Plan, error) {
+	return h.n.Plan(r.Context(), &submission)
+}
+
+func (h handlers) send(r *http.Request, message agents.Message) (agents.Message, error) {
+	if message.Performative == "" || message.Ontology == "" {
+		return message, managers.Wrong.Errorf("a message needs a performative and an ontology")
+	}
+	return h.n.Send(r.Context(), r.PathValue("model"), r.PathValue("agent"), message)
+}
+
+func (h handlers) trace(w http.ResponseWriter, r *http.Request) {
+	stream(w, appendTraced, func(send func([]managers.Traced) error) error {
+		return h.n.Trace(r.Context(), r.URL.Query().Get("follow") == "true", send)
+	})
+}
