@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -197,18 +198,7 @@ func (r *run) fetch(ctx context.Context, d *managers.Deployment, arriving []int)
 // be on the silent ones, and that the cluster has not given those up.
 func (c *Container) askPeers(ctx context.Context, req fetchRequest) (answers []fetchAnswer, everyone, cutOff bool) {
 	peers, all := c.Cluster.Peers()
-	var mu sync.Mutex
-	var asking sync.WaitGroup
-	for _, node := range peers {
-		asking.Go(func() {
-			if answer, err := fetchService.Call(ctx, c.Cluster.Mesh, node, req); err == nil {
-				mu.Lock()
-				defer mu.Unlock()
-				answers = append(answers, answer)
-			}
-		})
-	}
-	asking.Wait()
+	answers = slices.Collect(maps.Values(fetchService.CallAll(ctx, c.Cluster.Mesh, peers, req)))
 	silent := all - len(answers)
 	return answers, silent == 0, silent > copiesAmong(all) && (len(answers) < len(peers) || !c.Cluster.Led())
 }

@@ -7,6 +7,7 @@ import (
 	"encoding/gob"
 	"errors"
 	"io"
+	"sync"
 )
 
 // A Service is the name of a remote procedure, with the types of its question and its answers.
@@ -80,4 +81,22 @@ func receiveGob[T any](stream Stream) (value T, err error) {
 		err = gob.NewDecoder(bytes.NewReader(data)).Decode(&value)
 	}
 	return value, err
+}
+
+// CallAll puts a question to several nodes at once, and returns the answers of those that give one.
+func (s Service[Q, A]) CallAll(ctx context.Context, m *Mesh, nodes []string, question Q) map[string]A {
+	answers := map[string]A{}
+	var mu sync.Mutex
+	var asking sync.WaitGroup
+	for _, node := range nodes {
+		asking.Go(func() {
+			if answer, err := s.Call(ctx, m, node, question); err == nil {
+				mu.Lock()
+				defer mu.Unlock()
+				answers[node] = answer
+			}
+		})
+	}
+	asking.Wait()
+	return answers
 }

@@ -6,7 +6,6 @@ import (
 	"maps"
 	"os"
 	"slices"
-	"sync"
 	"syscall"
 	"time"
 
@@ -91,20 +90,7 @@ func (n *Node) answer(q question) verdict {
 func askAll[Q, A any](ctx context.Context, n *Node, nodes []string, service mesh.Service[Q, A], q Q) map[string]A {
 	ctx, cancel := context.WithTimeout(ctx, surveyTime)
 	defer cancel()
-	answers := map[string]A{}
-	var mu sync.Mutex
-	var asking sync.WaitGroup
-	for _, node := range nodes {
-		asking.Go(func() {
-			if answer, err := service.Call(ctx, n.cluster.mesh, node, q); err == nil {
-				mu.Lock()
-				defer mu.Unlock()
-				answers[node] = answer
-			}
-		})
-	}
-	asking.Wait()
-	return answers
+	return service.CallAll(ctx, n.cluster.mesh, nodes, q)
 }
 
 // clusterClasses is the [tsdl.Catalogue] of all live nodes together, for one check of a model.
