@@ -1,0 +1,133 @@
+// A form for an agent's parameters.
+
+import {agentPath, messageOf, send} from '../api.js';
+import {fill, h, icon, setText} from '../dom.js';
+import {prose, section} from './section.js';
+
+/** @import {App} from '../app.js' */
+/** @import {Agent, Change, ClassParameter, Parameter} from '../types.js' */
+
+/** @param {App} app @param {Agent} agent @param {AbortSignal} signal */
+export function parametersSection(app, agent, signal) {
+  const owner = agent.of ?? agent.name;
+  /** @type {Map<string, Field>} */
+  let fields = new Map();
+  const list = h('div', {class: 'agent-parameters'});
+  const error = h('p', {class: 'error-text', id: 'parameter-error', role: 'alert'});
+  const actions = h('div', {class: 'row agent-actions', hidden: true}, h('button', {type: 'reset', class: 'button'}, 'Revert'), h('button', {class: 'button primary'}, 'Apply'));
+  const form = h('form', {oninput: showEdits, onsubmit, onreset}, list, error, actions);
+  const element = section('Parameters', form);
+  app.on('description', load, signal);
+  load();
+  return element;
+
+  /** Takes the model's values, except into fields that the user has edited. */
+  function load() {
+    const {agents = [], classes = {}} = app.description ?? {};
+    const current = agents.find(({name}) => name === owner) ?? agent;
+    const specs = classes[current.class]?.parameters ?? [];
+    const names = new Set([...current.parameters, ...specs].map(({name}) => name).filter(name => name !== '*'));
+    const before = [...fields.values()];
+    fields = new Map([...names].map(name => {
+      const given = current.parameters.find(other => other.name === name) ?? {name}, old = fields.get(name);
+      const spec = specs.find(other => other.name === name) ?? specs.find(other => other.name === '*');
+      const field = old && old.env === given.env ? old : new Field(given, spec);
+      field.load(given.value ?? '');
+      return [name, field];
+    }));
+    const after = [...fields.values()];
+    if (after.length !== before.length || after.some(field => !before.includes(field))) fill(list, after.map(field => field.element));
+    element.hidden = fields.size === 0;
+    showEdits();
+  }
+
+  function edited() {
+    return [...fields.values()].filter(field => field.edited);
+  }
+
+  function showEdits() {
+    for (const field of fields.values()) field.element.classList.toggle('edited', field.edited);
+    const none = edited().length === 0;
+    if (none && actions.contains(document.activeElement)) form.closest('aside')?.focus();
+    actions.hidden = none;
+    if (none) blame([], '');
+  }
+
+  /** Shows an error, under its field if that is known. @param {Field[]} suspects @param {string} message */
+  function blame(suspects, message) {
+    for (const field of fields.values()) field.input.ariaInvalid = String(suspects.includes(field));
+    if (suspects.length === 1) suspects[0].input.after(error);
+    else list.after(error);
+    setText(error, message);
+  }
+
+  /** @param {Event} event */
+  function onreset(event) {
+    event.preventDefault();
+    for (const field of fields.values()) field.revert();
+    showEdits();
+  }
+
+  /** @param {Event} event */
+  async function onsubmit(event) {
+    event.preventDefault();
+    const sent = edited(), values = Object.fromEntries(sent.map(field => [field.name, field.input.value]));
+    if (sent.length === 0) return;
+    try {
+      /** @type {Change} */
+      const change = await send('PATCH', `${agentPath(app.model, owner)}/parameters`, values);
+      for (const field of sent) field.saved = values[field.name];
+      showEdits();
+      app.notify(`Set ${sent.map(field => field.name).join(', ')} of ${owner}.`, 'ok');
+      change.notes?.forEach(note => app.notify(note, 'warn'));
+    } catch (cause) {
+      const message = messageOf(cause), named = sent.filter(field => message.includes(`"${field.name}"`));
+      if (signal.aborted) app.notify(message, 'error');
+      return blame(named.length > 0 ? named : sent, message);
+    }
+    await app.refresh();
+  }
+}
+
+/** One parameter. A secret has no input on the page, only its variable's name. */
+class Field {
+  /** The model's value, as the input holds it. */
+  saved = '';
+
+  /** @param {Parameter} given @param {ClassParameter | undefined} spec */
+  constructor({name, value = '', env}, spec) {
+    this.name = name;
+    this.env = env;
+    const id = `parameter-${encodeURIComponent(name)}`, choices = spec?.enum ?? (spec?.type === 'bool' ? ['true', 'false'] : null);
+    const props = {class: 'field mono', id, spellcheck: 'false', autocomplete: 'off', placeholder: spec?.default, 'aria-describedby': `${id}-doc`, 'aria-errormessage': 'parameter-error'};
+    if (choices) {
+      const unset = spec?.default ? `${spec.default} (default)` : 'not set';
+      this.input = h('select', props, [...new Set([value, ...choices])].map(choice => h('option', {value: choice}, choice || unset)));
+    } else {
+      this.input = value.includes('\n') ? h('textarea', {...props, rows: 4}) : h('input', props);
+    }
+    const range = [spec?.min && `at least ${spec.min}`, spec?.max && `at most ${spec.max}`].filter(Boolean).join(', ');
+    this.element = h('div', {class: 'parameter'},
+      h('label', {for: env ? null : id}, name),
+      env ? h('span', {class: 'row secret', title: 'Read from this environment variable where the agent runs'}, icon('lock'), h('code', null, `$${env}`)) : this.input,
+      h('small', {class: 'muted', id: `${id}-doc`}, prose(spec?.doc ?? ''), range && ` (${range})`));
+  }
+
+  get edited() {
+    return this.input.value !== this.saved;
+  }
+
+  /** @param {string} value */
+  load(value) {
+    if (this.edited) this.saved = value;
+    else if (value !== this.saved) {
+      this.input.value = value;
+      this.saved = this.input.value;
+    }
+  }
+
+  revert() {
+    this.input.value = this.saved;
+    this.saved = this.input.value;
+  }
+}
