@@ -21,6 +21,11 @@ function pheromoneOf({pheromone = {}, base_pheromone: base}, chosen) {
   return Math.max(base, ...Object.values(pheromone));
 }
 
+/** Unused pheromone fades to nearly nothing, but never to zero. @param {number} level */
+function formatLevel(level) {
+  return level < 0.1 ? '<0.1' : level.toFixed(level < 10 ? 1 : 0);
+}
+
 /**
  * Draws the nodes in a ring, with an arrow for each direction of a link.
  * @param {NodeStatus[]} nodes @param {string} leader @param {string} chosen
@@ -35,9 +40,9 @@ export function drawLinks(nodes, leader, chosen) {
   const strongest = Math.max(100, ...links.map(({level}) => level));
   const arrows = links.map(({from, link, level}) => {
     const [start, end] = [places.get(from), places.get(link.node)];
-    const title = `${from} to ${link.node}: pheromone ${level.toFixed(0)}${link.retiring ? ', about to be dropped' : ''}`;
+    const title = `${from} to ${link.node}: pheromone ${formatLevel(level)}${link.retiring ? ', about to be dropped' : ''}`;
     return start && end && svg('g', {class: `trail ${link.retiring ? 'retiring' : ''}`, role: 'img', 'aria-label': title}, svg('title', null, title),
-      arrow(start, end, radius + 6, level / strongest, links.length <= MAX_LABELLED ? level.toFixed(0) : ''));
+      arrow(start, end, radius + 6, level / strongest, links.length <= MAX_LABELLED ? formatLevel(level) : ''));
   });
   const marks = nodes.map(({name, state}) => {
     const {x, y} = /** @type {Point} */ (places.get(name));
@@ -59,9 +64,9 @@ function arrow(start, end, margin, strength, label) {
   const point = (along, aside) => ({x: start.x + along * dx - aside * dy, y: start.y + along * dy + aside * dx});
   /** @type {(along: number, aside: number) => string} */
   const at = (along, aside) => Object.values(point(along, aside)).join(' ');
-  const [width, tip] = [1 + 4 * strength, length - margin];
+  const [width, tip] = [1.25 + 4 * strength, length - margin];
   return [
-    svg('path', {d: `M${at(margin, 6)}Q${at(length / 2, 16)} ${at(tip - 8, 6)}`, 'stroke-width': width, opacity: 0.35 + 0.55 * strength}),
+    svg('path', {d: `M${at(margin, 6)}Q${at(length / 2, 16)} ${at(tip - 8, 6)}`, 'stroke-width': width, opacity: 0.45 + 0.45 * strength}),
     svg('polygon', {points: `${at(tip, 5)} ${at(tip - 8.5, 3.5 - width / 2)} ${at(tip - 7.5, 8.5 + width / 2)}`}),
     svg('text', point(length / 2, 25), label),
   ];

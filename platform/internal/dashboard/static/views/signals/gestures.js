@@ -18,6 +18,7 @@ export function attachGestures(area, controls) {
   let grip = null;
   const width = () => area.clientWidth - LEFT - RIGHT;
   const share = (/** @type {MouseEvent} */ event) => (event.clientX - area.getBoundingClientRect().left - LEFT) / width();
+  const point = (/** @type {MouseEvent} */ event) => controls.point(share(event) >= 0 && share(event) <= 1 ? share(event) : null);
 
   area.addEventListener('wheel', event => {
     // Over the labels, the wheel scrolls a long list of diagrams.
@@ -30,6 +31,7 @@ export function attachGestures(area, controls) {
   area.addEventListener('pointerdown', event => {
     if (event.button !== 0 || !(event.target instanceof HTMLCanvasElement)) return;
     grip = event.clientX;
+    point(event);
     event.target.setPointerCapture(event.pointerId);
   });
   area.addEventListener('pointermove', event => {
@@ -37,7 +39,7 @@ export function attachGestures(area, controls) {
       controls.pan((grip - event.clientX) / width());
       grip = event.clientX;
     }
-    controls.point(share(event) >= 0 && share(event) <= 1 ? share(event) : null);
+    point(event);
   });
   area.addEventListener('lostpointercapture', () => (grip = null));
   area.addEventListener('pointerleave', () => controls.point(null));

@@ -53,7 +53,7 @@ class Sheet {
   box(colour, alpha, x, y, width, height) {
     const snap = (/** @type {number} */ at) => Math.round(at * devicePixelRatio) / devicePixelRatio;
     Object.assign(this.pen, {fillStyle: colour, globalAlpha: alpha});
-    this.pen.fillRect(snap(x), snap(y), snap(Math.max(1, width)), snap(height));
+    this.pen.fillRect(snap(x), snap(y), Math.max(snap(1), snap(x + width) - snap(x)), snap(height));
     this.pen.globalAlpha = 1;
   }
 

@@ -16,6 +16,7 @@ import {Recorder, Track} from './recorder.js';
 const SPANS = [1e3, 5e3, 10e3, 30e3, 60e3, 300e3, 900e3, 3600e3];
 const [SHORTEST, LONGEST] = [5, 6 * 3600e3];
 const COLOURS = 8;
+const byKey = new Intl.Collator('en', {numeric: true}).compare;
 
 /** These outlast a change of view. */
 const settings = {span: 30e3, overlay: false};
@@ -88,7 +89,7 @@ export function createScope(app, clock, signal) {
 
   /** @returns {Line[]} */
   function lines() {
-    return recorder.tracks.flatMap(track => [...track.series].map(([key, live]) => (
+    return recorder.tracks.flatMap(track => [...track.series].sort(([a], [b]) => byKey(a, b)).map(([key, live]) => (
       {track, key, name: key ? `${track.name}[${key}]` : track.name, series: pause?.series.get(live) ?? live}
     ))).map((line, i) => ({...line, colour: i % COLOURS}));
   }
