@@ -34,6 +34,7 @@ export function mountAgentPanel(root, app) {
     const form = agent ? JSON.stringify([app.model, {...agent, parameters: null, file: null, line: null}]) : '';
     if (form === drawn) return;
     drawn = form;
+    if (agent && root.contains(document.activeElement)) root.focus();
     lifetime.abort();
     lifetime = new AbortController();
     root.hidden = !agent;
@@ -56,14 +57,17 @@ function content(app, agent, signal) {
     !agent.foreign && h('div', {class: 'agent-body'},
       troubles(app, agent, signal),
       attributesSection(app, agent, signal),
-      parametersSection(app, agent, signal),
       healthSection(app, agent, signal),
+      parametersSection(app, agent, signal),
       inputsSection(app, agent)),
   ];
 }
 
-/** @param {App} app @param {Agent} agent */
-function inputsSection(app, {inputs}) {
+/** What an agent and its parts read from others. @param {App} app @param {Agent} agent */
+function inputsSection(app, agent) {
+  const parts = (app.description?.agents ?? []).filter(other => other !== agent && other.of === agent.name);
+  const outer = [agent, ...parts].flatMap(part => part.inputs).filter(input => !parts.some(part => part.name === input.agent));
+  const inputs = [...new Map(outer.map(input => [JSON.stringify(input), input])).values()];
   return inputs.length > 0 && section('Inputs', h('ul', {class: 'agent-inputs'}, inputs.map(input => h('li', {class: 'row'},
     h('span', null, agentLink(app, input.agent), `.${input.attribute}`),
     input.delayed && h('span', {class: 'badge'}, 'delayed'),

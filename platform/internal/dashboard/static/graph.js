@@ -84,8 +84,8 @@ class Graph {
   groupBy(grouping) {
     this.#grouping = grouping;
     this.#opened.clear();
-    this.#draw();
     this.#viewport.fit();
+    this.#draw();
   }
 
   /** @param {Map<string, AgentStatus>} statuses */
@@ -141,10 +141,10 @@ class Graph {
     this.#edges = edges.map(edge => ({edge, path: svg('path', {class: edge.delayed ? 'edge delayed' : 'edge', d: paths.get(edge)})}));
     const heads = [...new Set(edges.map(edge => rects[edge.to]))].map(({x, y, height}) => `M${x} ${y + height / 2}l-7 -3.5v7z`);
     this.#views.forEach((view, i) => this.#place(view, i));
+    this.#viewport.setBounds(bounds); // first, since it measures the page, which is slow once it is full
     fill(this.#sheet,
       svg('svg', {'aria-hidden': 'true'}, this.#edges.map(({path}) => path), svg('path', {class: 'heads', d: heads.join('')})),
       this.#views.map(view => view.element));
-    this.#viewport.setBounds(bounds);
     this.showStatus(this.#statuses);
     this.#emphasise();
     this.#makeCurrent(Math.max(0, this.#indexOf(current)));

@@ -8,8 +8,7 @@ const connections = {connecting: 'Connecting', live: 'Live', lost: 'Offline', lo
 /** @param {import('./app.js').App} app @param {{name: string, title: string}[]} views */
 export function createHeader(app, views) {
   const chooser = h('select', {class: 'field', id: 'model-chooser', 'aria-label': 'Model', hidden: true, onchange() {
-    app.choose(chooser.value);
-    app.refresh();
+    location.hash = `${location.hash.split('?')[0]}?${new URLSearchParams({model: chooser.value})}`;
   }});
   const links = views.map(view => h('a', {href: `#/${view.name}`}, view.title));
   const picked = h('span', {class: 'count', title: 'Picked signals'});

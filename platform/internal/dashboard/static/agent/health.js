@@ -1,7 +1,7 @@
 // How an agent fares: its errors, counts, lateness, keys, tasks and parts.
 
 import {h, setText} from '../dom.js';
-import {formatCount, formatDuration} from '../format.js';
+import {formatCount, formatDuration, plural} from '../format.js';
 import {condition} from '../state.js';
 import {agentLink, section} from './section.js';
 
@@ -64,7 +64,7 @@ export function healthSection(app, agent, signal) {
   const whole = agent.of ?? agent.name;
   const parts = (app.description?.agents ?? []).filter(other => other !== agent && (other.of ?? other.name) === whole).map(({name}) => {
     const value = h('dd', {class: 'number'});
-    follow(app, name, signal, status => setText(value, `${condition(status).label} on ${status.node || 'no node'}${status.keys ? `, ${formatCount(status.keys)} keys` : ''}`));
+    follow(app, name, signal, status => setText(value, `${condition(status).label} on ${status.node || 'no node'}${status.keys ? `, ${plural(status.keys, 'key')}` : ''}`));
     return h('div', null, h('dt', null, agentLink(app, name)), value);
   });
   return [
@@ -73,8 +73,10 @@ export function healthSection(app, agent, signal) {
   ];
 }
 
-/** Shows an agent's status now and at each change.
- * @param {App} app @param {string} name @param {AbortSignal} signal @param {(status: AgentStatus) => void} show */
+/**
+ * Shows an agent's status now and at each change.
+ * @param {App} app @param {string} name @param {AbortSignal} signal @param {(status: AgentStatus) => void} show
+ */
 function follow(app, name, signal, show) {
   const update = () => {
     const status = app.agents.get(name);

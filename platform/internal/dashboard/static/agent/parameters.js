@@ -89,6 +89,12 @@ export function parametersSection(app, agent, signal) {
   }
 }
 
+/** @param {ClassParameter} spec */
+function range({min, max}) {
+  if (min && max) return ` From ${min} to ${max}.`;
+  return min ? ` At least ${min}.` : max && ` At most ${max}.`;
+}
+
 /** One parameter. A secret has no input on the page, only its variable's name. */
 class Field {
   /** The model's value, as the input holds it. */
@@ -106,11 +112,10 @@ class Field {
     } else {
       this.input = value.includes('\n') ? h('textarea', {...props, rows: 4}) : h('input', props);
     }
-    const range = [spec?.min && `at least ${spec.min}`, spec?.max && `at most ${spec.max}`].filter(Boolean).join(', ');
     this.element = h('div', {class: 'parameter'},
       h('label', {for: env ? null : id}, name),
       env ? h('span', {class: 'row secret', title: 'Read from this environment variable where the agent runs'}, icon('lock'), h('code', null, `$${env}`)) : this.input,
-      h('small', {class: 'muted', id: `${id}-doc`}, prose(spec?.doc ?? ''), range && ` (${range})`));
+      h('small', {class: 'muted', id: `${id}-doc`}, prose(spec?.doc ?? ''), spec && range(spec)));
   }
 
   get edited() {

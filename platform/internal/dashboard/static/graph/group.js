@@ -13,7 +13,7 @@ export function stem({name}) {
   return /\d/.test(name) ? name.replace(/\d+/g, '*') : name.replace(/([-_.])[^-_.]+$/, '$1*');
 }
 
-/** Groups by stem when a model is too large to take in. @param {Description} description */
+/** Whether a model has too many agents to take in without groups. @param {Description} description */
 export function isLarge(description) {
   return description.agents.filter(agent => !agent.of).length > 40;
 }

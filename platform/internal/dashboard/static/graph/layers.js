@@ -118,7 +118,8 @@ function untangle(layers) {
 
 /** Draws each slot towards its neighbours, and keeps the order. @param {Slot[][]} layers */
 function straighten(layers) {
-  for (const layer of layers) space(layer, layer.map(() => 0));
+  // Without a bound, a fan that fills many layers would drift downwards.
+  const height = 1.2 * layers.reduce((most, layer) => Math.max(most, space(layer, layer.map(() => 0), Infinity)), 0);
   for (let sweep = 0; sweep < 12; sweep++) {
     for (const layer of sweep % 2 ? layers.toReversed() : layers) {
       space(layer, layer.map(slot => {
@@ -126,20 +127,23 @@ function straighten(layers) {
         // A plain run of boxes matters more than the fans that join it.
         const plain = [...slot.before.filter(other => other.after.length === 1), ...slot.after.filter(other => other.before.length === 1)];
         return centre(plain) ?? centre(all) ?? slot.y;
-      }));
+      }), height);
     }
   }
 }
 
-/** Moves slots as near to their wishes as they can be without overlap, by pooling those that collide.
- * @param {Slot[]} layer @param {number[]} wishes */
-function space(layer, wishes) {
+/**
+ * Moves slots as near to their wishes as they can be without overlap, by pooling those that collide.
+ * @param {Slot[]} layer @param {number[]} wishes @param {number} height of the band around 0 that they stay in
+ * @returns {number} the least height that they need
+ */
+function space(layer, wishes, height) {
   /** @type {{sum: number, count: number}[]} */
   const pools = [];
   let offset = 0;
   layer.forEach((slot, i) => {
     const above = layer[i - 1];
-    if (above) offset += (above.height + slot.height) / 2 + (above.height && slot.height ? 18 : 14);
+    if (above) offset += (above.height + slot.height) / 2 + (above.height && slot.height ? 26 : 16);
     slot.y = offset;
     const pool = {sum: wishes[i] - offset, count: 1};
     for (let last; (last = pools.at(-1)) && last.sum / last.count > pool.sum / pool.count; pools.pop()) {
@@ -150,8 +154,10 @@ function space(layer, wishes) {
   });
   let next = 0;
   for (const {sum, count} of pools) {
-    for (const slot of layer.slice(next, next += count)) slot.y += sum / count;
+    const shift = Math.min(Math.max(sum / count, -height / 2), height / 2 - offset);
+    for (const slot of layer.slice(next, next += count)) slot.y += shift;
   }
+  return offset;
 }
 
 /** @param {Slot[]} slots */

@@ -11,6 +11,8 @@ export class Viewport {
   #scale = 1;
   /** Until the user moves it, the sheet keeps fitting the frame. */
   #fitting = true;
+  /** Where the pointer holds the sheet. @type {{x: number, y: number} | null} */
+  #grip = null;
   #frame;
   #sheet;
   /** @type {Rect} */
@@ -70,9 +72,6 @@ export class Viewport {
     return scale >= legible && left >= -slackX && top >= -slackY
       && left + width * scale <= this.#frame.clientWidth + slackX && top + height * scale <= this.#frame.clientHeight + slackY;
   }
-
-  /** Where the pointer holds the sheet. @type {{x: number, y: number} | null} */
-  #grip = null;
 
   /** @param {PointerEvent} event */
   #drag(event) {

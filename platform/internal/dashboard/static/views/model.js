@@ -24,7 +24,7 @@ export function mount(root, app, signal) {
     graph.groupBy(groupings[grouping.value]);
   }}, Object.keys(groupings).map(name => h('option', {value: name}, name === 'none' ? 'nothing' : name)));
   const states = h('span', {class: 'row'}), facts = h('span', {class: 'muted number'});
-  const warnings = h('p', {class: 'callout warn model-warnings', role: 'status'});
+  const ending = h('p', {class: 'callout warn model-ending', role: 'status'});
   const stage = h('div', {class: 'model-stage'});
   const graph = createGraph(stage, {live: true, onOpen: name => app.openAgent(name), signal});
   stage.append(legend());
@@ -32,7 +32,7 @@ export function mount(root, app, signal) {
     h('div', {class: 'toolbar'},
       createSearch(app, names => graph.highlight(names), signal),
       h('label', {class: 'row muted'}, 'Group by', grouping), h('span', {class: 'spacer'}), states, facts),
-    warnings, stage);
+    ending, stage);
 
   let drawn = false;
   app.on('description', showDescription, signal);
@@ -68,12 +68,12 @@ export function mount(root, app, signal) {
     fill(states, [...counts].map(([label, all]) => h('span', {class: `badge ${all[0].tone}`}, `${formatCount(all.length)} ${label}`)));
     const nodes = new Set([...app.agents.values()].map(agent => agent.node).filter(Boolean));
     setText(facts, [plural(nodes.size, 'node'), `version ${model.version}`, formatDuration(Math.floor(model.elapsed_s)) + (model.clock === 'virtual' ? ' of virtual time' : '')].join(' · '));
-    setText(warnings, [model.ended && `The model has ended${model.error ? `: ${model.error}` : '.'}`, ...app.status.warnings ?? []].filter(Boolean).join('\n'));
+    setText(ending, model.ended ? `The model has ended${model.error ? `: ${model.error}` : '.'}` : '');
   }
 }
 
 function legend() {
   /** @param {string} kind @param {string} label */
   const entry = (kind, label) => h('span', {class: 'row'}, svg('svg', {width: 22, height: 4}, svg('path', {class: kind, d: 'M0 2h22'})), label);
-  return h('div', {class: 'model-legend', 'aria-hidden': 'true'}, entry('edge', 'input'), entry('edge delayed', 'delayed input'));
+  return h('div', {class: 'model-legend card', 'aria-hidden': 'true'}, entry('edge', 'input'), entry('edge delayed', 'delayed input'));
 }

@@ -15,7 +15,7 @@ export function createSearch(app, onMatch, signal) {
   /** @type {string[]} */
   let listed = [];
   let active = 0;
-  const list = h('ul', {id: 'search-results', role: 'listbox', 'aria-label': 'Matching agents'});
+  const list = h('ul', {id: 'search-results', role: 'listbox', tabindex: -1, 'aria-label': 'Matching agents'});
   const note = h('p', {class: 'muted', role: 'status'});
   const popup = h('div', {class: 'search-popup card', hidden: true, onmousedown: event => event.preventDefault()}, list, note);
   const input = h('input', {
