@@ -130,6 +130,13 @@ function straighten(layers) {
       }), height);
     }
   }
+  // Last, whatever merely continues its predecessor lines up with it.
+  for (const layer of layers) {
+    space(layer, layer.map(slot => {
+      const [previous, ...others] = slot.before.filter(other => other.layer < slot.layer);
+      return others.length === 0 && previous?.after.filter(other => other.layer === slot.layer).length === 1 ? previous.y : slot.y;
+    }), height);
+  }
 }
 
 /**

@@ -1,0 +1,123 @@
+package dashboard_test
+
+import (
+	"fmt"
+	"html"
+	"strings"
+	"testing"
+
+	"github.com/chromedp/chromedp/kb"
+
+	"github.com/tsdlplatform/tsdl-platform/managers"
+	"github.com/tsdlplatform/tsdl-platform/platform/platformtest"
+)
+
+func TestAgentPanelChangesAnAgent(t *testing.T) {
+	t.Parallel()
+	shell := platformtest.New(t)
+	_, link := runModel(t, shell, loopModel)
+	p := openDashboard(t, link)
+	p.click(boxOf("room"))
+	p.click(".agent-attributes button")
+	p.awaitText("nav .count", "1")
+
+	p.fill("#parameter-alpha", "7"+kb.Enter)
+	p.awaitText("#parameter-alpha[aria-invalid=true] + #parameter-error", "alpha")
+	p.screenshot("agent")
+
+	// A change from elsewhere leaves the typing alone.
+	p.fill("#parameter-alpha", "0.")
+	shell.OK("set", "m/room", "alpha=0.3")
+	p.awaitText(".toolbar", fmt.Sprint("version ", shell.Status().Models[0].Version))
+	p.press("75" + kb.Enter)
+	p.awaitText(".notice", "Set alpha of room")
+	if model := eval[string](p, fetchText("/v1/models/m")); !strings.Contains(model, `"0.75"`) {
+		t.Errorf("alpha is not 0.75 in %s", model)
+	}
+	shell.OK("set", "m/room", "alpha=0.4")
+	p.await("document.querySelector('#parameter-alpha').value === '0.4'")
+
+	for _, state := range []string{"holding", "running"} {
+		p.click("#agent-hold")
+		shell.AwaitAgent("m/room", state, func(a managers.AgentStatus) bool { return a.State == state })
+		p.awaitText("#agent-state", state)
+	}
+}
+
+// fetchText is an expression for the API's answer to the page.
+func fetchText(address string) string {
+	return fmt.Sprintf(`fetch(%q, {headers: {Authorization: 'Bearer ' + sessionStorage.getItem('tsdl.token')}}).then(r => r.text())`, address)
+}
+
+func TestAgentPanelShowsTextDigitsAndNoSecret(t *testing.T) {
+	t.Parallel()
+	const markup, secret = `<img id=injected src=x>`, "open-sesame-4711"
+	shell := platformtest.New(t)
+	shell.Env = append(shell.Env, "BROKER_PASSWORD="+secret)
+	_, link := runModel(t, shell, `<model name="m">
+	  <agent name="text" class="constant"><parameter name="value">`+html.EscapeString(markup)+`</parameter></agent>
+	  <agent name="big" class="constant"><parameter name="value">9007199254740993</parameter></agent>
+	  <agent name="smooth" class="ewma"><input name="big"/><parameter name="alpha">1</parameter></agent>
+	  <agent name="out" class="mqtt.publish">
+	    <input name="big"/>
+	    <parameter name="broker">`+platformtest.FreeAddress(t)+`</parameter>
+	    <parameter name="topic">t</parameter>
+	    <parameter name="user">plant</parameter>
+	    <parameter name="password" env="BROKER_PASSWORD"/>
+	  </agent>
+	</model>`)
+	p := openDashboard(t, link)
+
+	p.awaitText(boxOf("big"), "9007199254740993")
+	p.click(boxOf("big"))
+	p.awaitText(".agent-value", "9007199254740993")
+
+	p.awaitText(boxOf("text"), markup)
+	p.click(boxOf("text"))
+	p.awaitText(".agent-value", markup)
+	p.await(fmt.Sprintf("document.querySelector('#parameter-value').value === %q", markup))
+	p.click(boxOf("smooth"))
+	p.fill("#parameter-alpha", markup+kb.Enter)
+	p.awaitText("#parameter-error", markup)
+	if eval[bool](p, "document.querySelector('#injected') !== null") {
+		t.Error("a text has become an element")
+	}
+
+	p.click(boxOf("out"))
+	p.awaitText(".secret", "BROKER_PASSWORD")
+	p.awaitText(".agent .callout", "Outage")
+	p.screenshot("secret")
+	seen := map[string]string{"the page": eval[string](p, "document.body.outerHTML + [...document.querySelectorAll('input')].map(e => e.value)")}
+	for _, request := range p.requested() {
+		if _, done := seen[request]; !done && strings.Contains(request, "/v1/") {
+			seen[request] = eval[string](p, fetchText(request))
+		}
+	}
+	if !strings.Contains(seen[strings.Split(link, "#")[0]+"v1/models/m"], "BROKER_PASSWORD") {
+		t.Error("the model's description is not among the answers")
+	}
+	for place, text := range seen {
+		if strings.Contains(text, secret) {
+			t.Errorf("the secret is in %s", place)
+		}
+	}
+}
+
+func TestAgentPanelMovesAnAgent(t *testing.T) {
+	t.Parallel()
+	needBrowser(t)
+	shell := platformtest.New(t)
+	a := shell.StartNode("a", "--bootstrap")
+	shell.StartNode("b", "--join", a.Bind)
+	a.Client.AwaitStatus("two nodes", func(s platformtest.Status) bool { return s.Node("b").State == "alive" })
+	shell.Write("m.xml", `<model name="m"><agent name="wave" class="sine" period="100ms"/></model>`)
+	a.Client.OK("apply", "m.xml")
+	other := map[string]string{"a": "b", "b": "a"}[a.Client.Status().Agent("m/wave").Node]
+	p := openDashboard(t, strings.TrimSpace(a.Client.OK("dashboard").Stdout))
+	p.click(boxOf("wave"))
+	p.click("#agent-move")
+	p.awaitFocus("#agent-target")
+	p.press(kb.Tab + kb.Enter)
+	p.awaitText(".agent-controls", "on "+other)
+	p.awaitText(".box-node", other)
+}
