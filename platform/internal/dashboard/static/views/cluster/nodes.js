@@ -45,7 +45,9 @@ export function agentList(residents, expanded, node) {
 function meter(node, [resource, title, unit]) {
   const [load, capacity, others] = [node.load, node.capacity, node.others].map(amounts => Number(amounts?.[resource] ?? 0));
   const use = capacity > 0 ? load / capacity : Number(load > 0);
-  const width = (/** @type {number} */ amount) => `${(100 * amount) / (capacity + others || 1)}%`;
+  // A capacity that is capped far below the machine's still gets a quarter of the bar.
+  const whole = Math.min(capacity + others, 4 * capacity) || 1;
+  const width = (/** @type {number} */ amount) => `${(100 * amount) / whole}%`;
   const amounts = `${formatAmount(load, unit)} of ${formatAmount(capacity, unit)}`;
   const text = `${amounts}; other programs take ${formatAmount(others, unit)}`;
   const percent = Math.round(100 * use);
@@ -55,6 +57,6 @@ function meter(node, [resource, title, unit]) {
   },
   h('span', null, title), h('span', {class: 'muted number'}, amounts), h('strong', {class: 'number'}, load > 0 && percent === 0 ? '<1%' : `${percent}%`),
   svg('svg', {'aria-hidden': true},
-    svg('rect', {class: 'others', x: width(capacity), width: width(others), height: '100%'}),
-    svg('rect', {class: 'load', width: width(load > 0 ? Math.max(Math.min(load, capacity), (capacity + others) / 100) : 0), height: '100%'})));
+    svg('rect', {class: 'others', x: width(capacity), width: width(whole - capacity), height: '100%'}),
+    svg('rect', {class: 'load', width: width(load > 0 ? Math.max(Math.min(load, capacity), whole / 100) : 0), height: '100%'})));
 }

@@ -30,7 +30,7 @@ export function createScope(app, clock, signal) {
   let cursor = null;
   /** @type {ReturnType<typeof createLane>[]} */
   let lanes = [];
-  let [right, drawn, due] = [clock(), '', 0];
+  let [right, drawn, timer, frame] = [clock(), '', 0, 0];
 
   const pauseButton = h('button', {class: 'button pause', onclick: togglePause});
   const zoomed = h('option', {hidden: true});
@@ -84,7 +84,7 @@ export function createScope(app, clock, signal) {
     diagrams.hidden = save.disabled = tracks.length === 0;
     nothing.hidden = tracks.length > 0;
     drawn = '';
-    due = 0;
+    redraw();
   }
 
   /** @returns {Line[]} */
@@ -103,14 +103,14 @@ export function createScope(app, clock, signal) {
 
   function hold() {
     pause ??= {at: present(), to: right, series: new Map(lines().map(({series}) => [series, series.snapshot()]))};
-    due = 0;
+    redraw();
     return pause;
   }
 
   function togglePause() {
     if (pause) pause = null;
     else hold();
-    due = 0;
+    redraw();
   }
 
   /** @param {number} span */
@@ -118,7 +118,7 @@ export function createScope(app, clock, signal) {
     settings.span = Math.max(SHORTEST, Math.min(LONGEST, span));
     Object.assign(zoomed, {value: String(settings.span), textContent: spanName(settings.span)});
     spans.selectedIndex = SPANS.indexOf(settings.span) + 1;
-    due = 0;
+    redraw();
   }
 
   /** A live diagram keeps the present at its right edge. @param {number} factor @param {number} around */
@@ -180,12 +180,23 @@ export function createScope(app, clock, signal) {
     if (pauseButton.textContent !== action) fill(pauseButton, icon(pause ? 'play' : 'pause'), action);
   }
 
-  /** Draws if anything has changed, and leaves the browser at least four fifths of its time. */
-  function animate() {
+  /** Draws at the next frame, and from then on at a pace that leaves the browser four fifths of its time. */
+  function redraw() {
+    clearTimeout(timer);
+    cancelAnimationFrame(frame);
     if (signal.aborted) return;
-    requestAnimationFrame(animate);
-    const began = performance.now();
-    if (began < due) return;
+    frame = requestAnimationFrame(() => {
+      const began = performance.now();
+      draw();
+      // The next frame comes once this one is painted, which costs more than drawing it.
+      frame = requestAnimationFrame(() => {
+        const pixel = Math.min(250, settings.span / 600);
+        timer = setTimeout(redraw, Math.min(2000, Math.max(pixel, 4 * (performance.now() - began - 12))));
+      });
+    });
+  }
+
+  function draw() {
     showState();
     const now = pause?.at ?? present();
     right = pause?.to ?? now;
@@ -197,12 +208,11 @@ export function createScope(app, clock, signal) {
       drawn = scene;
       const palette = {text, muted, grid, stale, wrong, series, font: `11px ${getComputedStyle(element).fontFamily}`};
       const known = app.modelStatus?.ended ? now : Math.min(now, recorder.lostAt + clock() - Date.now());
-      const frame = {from: timeAt(0), to: right, known, palette};
+      const view = {from: timeAt(0), to: right, known, palette};
       axis.style.width = `${area.clientWidth}px`;
-      drawTimeAxis(axis, frame);
-      for (const lane of lanes) lane.draw(all, frame);
+      drawTimeAxis(axis, view);
+      for (const lane of lanes) lane.draw(all, view);
     }
-    due = began + Math.max(Math.min(250, Math.max(40, settings.span / 600)), 5 * (performance.now() - began));
   }
 
   function saveCSV() {
@@ -215,7 +225,6 @@ export function createScope(app, clock, signal) {
   app.on('description', follow, signal);
   setSpan(settings.span);
   follow();
-  requestAnimationFrame(animate);
   return element;
 }
 
