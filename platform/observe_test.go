@@ -78,7 +78,6 @@ func TestTheDashboardNeedsNoTokenAndItsRoutesGiveNoSecret(t *testing.T) {
 	}
 	wantMatch(t, user.expect(200, "GET /v1/models/m/values?agent=count", "", ""), `^\{"count":\{"value":\{"value":\d+,[^}]*\}\}\}$`)
 	wantMatch(t, user.expect(404, "GET /v1/models/m/values?agent=count&agent=absent", "", ""), "absent")
-	wantMatch(t, user.expect(400, "GET /v1/models/m/watch?thin=soon", "", ""), "not a duration")
 }
 
 func TestAWatchWithHistoryGetsWhatCameWhileNobodyWatched(t *testing.T) {

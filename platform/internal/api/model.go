@@ -3,7 +3,6 @@ package api
 import (
 	"net/http"
 
-	"github.com/tsdlplatform/tsdl-platform/agents"
 	"github.com/tsdlplatform/tsdl-platform/managers"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/container"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/node"
@@ -46,17 +45,11 @@ func (h handlers) values(r *http.Request) (map[string]Attributes, error) {
 }
 
 func (h handlers) watch(w http.ResponseWriter, r *http.Request) {
-	stream(w, appendUpdate, func(send func([]container.Update) error) (err error) {
-		query := r.URL.Query()
-		names, options := query["agent"], container.WatchOptions{History: query.Get("history") == "true"}
-		if agent := r.PathValue("agent"); agent != "" {
-			names = []string{agent}
-		}
-		if query.Has("thin") {
-			if options.Thin, err = agents.ParseDuration(query.Get("thin")); err != nil {
-				return managers.Wrong.Errorf("thin: %v", err)
-			}
-		}
-		return h.n.Watch(r.Context(), r.PathValue("model"), names, options, send)
+	names := r.URL.Query()["agent"]
+	if agent := r.PathValue("agent"); agent != "" {
+		names = []string{agent}
+	}
+	stream(w, appendUpdate, func(send func([]container.Update) error) error {
+		return h.n.Watch(r.Context(), r.PathValue("model"), names, r.URL.Query().Get("history") == "true", send)
 	})
 }

@@ -35,10 +35,7 @@ type endpoint struct {
 func (h handlers) routes() []route {
 	const model, agent = "/v1/models/{model}", "/v1/models/{model}/agents/{agent}"
 	agentList := option[[]string]("agent", "Only these agents.")
-	watching := []parameter{
-		option[bool]("history", "Begin with what the store still has."),
-		option[string]("thin", "Keep only the extremes and the last sample of each such span, as 10ms."),
-	}
+	history := option[bool]("history", "Begin with what the store still has.")
 	asking := []parameter{option[string]("where", "A condition on the nodes' properties."), option[string]("get", "MODEL/AGENT, whose values to add.")}
 	return []route{
 		{"GET /v1/status", "getStatus", "Tell what runs where.", answer(h.status)},
@@ -49,11 +46,11 @@ func (h handlers) routes() []route {
 		{"DELETE " + model, "stopModel", "Stop a model, and forget its state.", answer(h.request(managers.Stop))},
 		{"GET " + model + "/source", "getSource", "Give the text that a model was applied as.", answer(h.source)},
 		{"GET " + model + "/values", "getValues", "Give the attributes of a model's agents.", answer(h.values, agentList)},
-		{"GET " + model + "/watch", "watchModel", "Stream the samples of a model's agents.", lines[Sample](h.watch, append(watching, agentList)...)},
+		{"GET " + model + "/watch", "watchModel", "Stream the samples of a model's agents.", lines[Sample](h.watch, history, agentList)},
 		{"POST " + model + "/hold", "holdModel", "Hold all of a model's agents.", answer(h.request(managers.Hold))},
 		{"POST " + model + "/resume", "resumeModel", "Resume all of a model's agents.", answer(h.request(managers.Resume))},
 		{"GET " + agent, "getAttributes", "Give an agent's attributes.", answer(h.get, option[string]("key", "Those of this key's instance."))},
-		{"GET " + agent + "/watch", "watchAgent", "Stream an agent's samples.", lines[Sample](h.watch, watching...)},
+		{"GET " + agent + "/watch", "watchAgent", "Stream an agent's samples.", lines[Sample](h.watch, history)},
 		{"PATCH " + agent + "/parameters", "setParameters", "Change parameters, and keep the agent's state.", accept(maxParams, h.set)},
 		{"POST " + agent + "/hold", "holdAgent", "Hold an agent.", answer(h.request(managers.Hold))},
 		{"POST " + agent + "/resume", "resumeAgent", "Resume an agent.", answer(h.request(managers.Resume))},

@@ -96,18 +96,11 @@ type Update struct {
 // lingerWatch is how long an agent's history goes on being recorded after a watch that asked for it.
 const lingerWatch = 5 * time.Minute
 
-// WatchOptions say which samples a watcher wants.
-type WatchOptions struct {
-	// History begins with all that the store still has.
-	History bool
-	// Thin, unless zero, keeps only the extremes and the last sample of each such span.
-	Thin time.Duration
-}
-
 // Watch sends the present values of some agents and then every sample, as the store's history
 // has them, until ctx or the run ends or send fails. A slow watcher holds up nothing.
+// With history, it begins with all that the store still has.
 // It returns [ErrNotHere] if one of the agents is not, or no longer, on this node.
-func (c *Container) Watch(ctx context.Context, id string, names []string, options WatchOptions, send func([]Update) error) error {
+func (c *Container) Watch(ctx context.Context, id string, names []string, history bool, send func([]Update) error) error {
 	r := c.run(id)
 	if r == nil {
 		return ErrNotHere
@@ -118,7 +111,7 @@ func (c *Container) Watch(ctx context.Context, id string, names []string, option
 		if err != nil {
 			return err
 		}
-		if cursors[i] = (cursor{name: name, next: next, last: lane.Dawn, options: options}); options.History {
+		if cursors[i] = (cursor{name: name, next: next, last: lane.Dawn}); history {
 			cursors[i].next = 0
 		}
 	}
@@ -128,7 +121,7 @@ func (c *Container) Watch(ctx context.Context, id string, names []string, option
 	} else if err != nil {
 		return err
 	}
-	defer r.unwatch(cursors)
+	defer r.unwatch(cursors, history)
 	for ended := false; ; {
 		changed := c.Store.Changed()
 		for more := true; more; {
@@ -151,11 +144,10 @@ func (c *Container) Watch(ctx context.Context, id string, names []string, option
 
 // A cursor is a watcher's place in one agent's history.
 type cursor struct {
-	name    string
-	agent   *agent
-	options WatchOptions
-	next    uint64
-	last    lane.Instant
+	name  string
+	agent *agent
+	next  uint64
+	last  lane.Instant
 	// lost is as in the last sample, and gap says that records were evicted since.
 	lost, gap bool
 }
@@ -174,12 +166,12 @@ func (r *run) watch(cursors []cursor) error {
 	return nil
 }
 
-func (r *run) unwatch(cursors []cursor) {
+func (r *run) unwatch(cursors []cursor, linger bool) {
 	_ = r.do(context.Background(), func() error { // an ended run has nothing to undo
 		r.mu.Lock()
 		defer r.mu.Unlock()
 		for _, c := range cursors {
-			r.scribe.unwatch(c.agent, c.options.History)
+			r.scribe.unwatch(c.agent, linger)
 		}
 		return nil
 	})
@@ -211,9 +203,6 @@ func (r *run) relay(cursors []cursor, send func([]Update) error) (more bool, err
 				return false, err
 			}
 			if news := slices.DeleteFunc(all, c.known); len(news) > 0 {
-				if c.options.Thin > 0 {
-					news = thin(news, c.options.Thin)
-				}
 				updates = append(updates, Update{Agent: c.name, Samples: news, Gap: c.gap})
 				samples, c.gap = samples+len(news), false
 			}

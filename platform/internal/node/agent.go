@@ -24,8 +24,9 @@ type selection struct {
 	Run    string
 	Agents []string
 	// Keys is empty, or names one instance of the one agent.
-	Keys    []string
-	Options container.WatchOptions
+	Keys []string
+	// History asks a watch for what the store still has.
+	History bool
 }
 
 // An answer to a selection says in Unknown why there is no such key.
@@ -43,7 +44,7 @@ var (
 func (n *Node) serveAgents() {
 	getService.Handle(n.cluster.mesh, n.getHere)
 	watchService.HandleStream(n.cluster.mesh, func(ctx context.Context, s selection, send func([]container.Update) error) error {
-		return n.container.Watch(ctx, s.Run, s.Agents, s.Options, send)
+		return n.container.Watch(ctx, s.Run, s.Agents, s.History, send)
 	})
 	valuesService.Handle(n.cluster.mesh, func(ctx context.Context, s selection) (map[string][]lane.Reading, error) {
 		return n.container.Values(ctx, s.Run, s.Agents)

@@ -14,7 +14,7 @@ import (
 
 // Watch sends the samples of the named agents or, for none, of all, until ctx or the run ends. It
 // follows agents from node to node. It calls send with no updates as soon as it has found them.
-func (n *Node) Watch(ctx context.Context, model string, names []string, options container.WatchOptions, send func([]container.Update) error) error {
+func (n *Node) Watch(ctx context.Context, model string, names []string, history bool, send func([]container.Update) error) error {
 	first, err := n.findAll(model, names)
 	if err != nil {
 		return err
@@ -22,7 +22,7 @@ func (n *Node) Watch(ctx context.Context, model string, names []string, options 
 	if err := send(nil); err != nil {
 		return err
 	}
-	w := &watcher{n: n, selects: selectAgents(names), options: options, send: send, last: map[string]lane.Instant{}}
+	w := &watcher{n: n, selects: selectAgents(names), history: history, send: send, last: map[string]lane.Instant{}}
 	for ctx.Err() == nil && w.err == nil {
 		d, err := n.managers.Deployment(model)
 		if err != nil || d.ID != first.ID {
@@ -46,7 +46,7 @@ func hasOwnValues(a *tsdl.Agent) bool { return len(a.Shape.Attributes) > 0 && a.
 type watcher struct {
 	n       *Node
 	selects selector
-	options container.WatchOptions
+	history bool
 
 	mu   sync.Mutex
 	send func([]container.Update) error
@@ -65,7 +65,7 @@ func (w *watcher) follow(ctx context.Context, d *managers.Deployment) (ended boo
 	done := make(chan struct{}, len(selections))
 	for node, names := range selections {
 		following.Go(func() {
-			for ctx.Err() == nil && w.from(ctx, node, selection{Run: d.ID, Agents: names, Options: w.options}, cancel) != nil {
+			for ctx.Err() == nil && w.from(ctx, node, selection{Run: d.ID, Agents: names, History: w.history}, cancel) != nil {
 				pause(ctx, searchPause)
 			}
 			done <- struct{}{}
@@ -112,7 +112,7 @@ func (w *watcher) from(ctx context.Context, node string, s selection, giveUp fun
 		return w.err
 	}
 	if node == w.n.config.Name {
-		return w.n.container.Watch(ctx, s.Run, s.Agents, s.Options, take)
+		return w.n.container.Watch(ctx, s.Run, s.Agents, s.History, take)
 	}
 	return watchService.Follow(ctx, w.n.cluster.mesh, node, s, take)
 }
