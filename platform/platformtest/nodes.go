@@ -31,10 +31,12 @@ func (s *Shell) StartNode(name string, flags ...string) *Node {
 	client := *s
 	n := &Node{Process: s.Start(NodeArgs(name, flags...)...), Client: &client, Name: name}
 	Eventually(s.t, "node "+name+" to listen", func() bool {
-		if n.Exited() {
+		ended := n.Exited() // a node that is refused may have listened and ended between two looks
+		listened := json.Unmarshal([]byte(s.Read(addresses)), n) == nil
+		if ended && !listened {
 			s.t.Fatalf("node %s has ended:\n%s", name, n.Stderr())
 		}
-		return json.Unmarshal([]byte(s.Read(addresses)), n) == nil
+		return listened
 	})
 	client.Env = slices.Concat(s.Env, []string{"PLATFORM_ADDR=" + n.HTTP})
 	return n
