@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"strconv"
 	"testing"
+	"time"
 )
 
 // watchedFleet returns a function that writes a second's worth of data of 1,000 watched agents.
@@ -29,13 +30,17 @@ func TestOldVersionsGoAway(t *testing.T) {
 	for range 15 {
 		second()
 	}
-	var keys, size uint32
-	for _, table := range append(s.db.badger.Tables(), s.history.ring.db.badger.Tables()...) {
-		keys, size = keys+table.KeyCount, size+table.OnDiskSize
-	}
-	// 166,000 keys and 50 MB were written. The slack is for tables that await compaction.
-	if keys > 40_000 || size > 2*historyBytes {
-		t.Errorf("the tables hold %d keys in %d bytes", keys, size)
+	for deadline := time.Now().Add(30 * time.Second); ; time.Sleep(20 * time.Millisecond) {
+		var keys, size uint32
+		for _, table := range append(s.db.badger.Tables(), s.history.ring.db.badger.Tables()...) {
+			keys, size = keys+table.KeyCount, size+table.OnDiskSize
+		}
+		// 166,000 keys and 50 MB were written. Compaction runs in the background, and leaves some slack.
+		if keys <= 40_000 && size <= 2*historyBytes {
+			return
+		} else if time.Now().After(deadline) {
+			t.Fatalf("the tables hold %d keys in %d bytes", keys, size)
+		}
 	}
 }
 

@@ -147,10 +147,6 @@ func (c *child) diagnose(err error) error {
 		return fmt.Errorf("make a folder for its socket: %w", err)
 	}
 	defer os.RemoveAll(c.socketDir)
-	if version := c.output.version(); version != 0 && version != protocol.Version {
-		c.blame(fmt.Errorf("it speaks protocol version %d, but this platform speaks version %d; build it with this platform's SDK",
-			version, protocol.Version))
-	}
 	c.kill(nil)
 	select {
 	case <-c.done:
@@ -158,10 +154,12 @@ func (c *child) diagnose(err error) error {
 		return err
 	}
 	crash, last := c.output.lastWords()
-	switch words := cmp.Or(crash, last); {
+	switch words, version := cmp.Or(crash, last), c.output.version(); {
+	case version != 0 && version != protocol.Version: // go-plugin may have ended the process for that already
+		return fmt.Errorf("it speaks protocol version %d, but this platform speaks version %d; build it with this platform's SDK", version, protocol.Version)
 	case c.cause != nil:
 		return c.cause
-	case c.output.version() != 0 && crash == "":
+	case version != 0 && crash == "":
 		return fmt.Errorf("connect to its process: %w", err)
 	case words != "":
 		return fmt.Errorf("%w before it was ready: %s", c.exit, words)
