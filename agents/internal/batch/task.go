@@ -29,7 +29,8 @@ type packer struct {
 }
 
 func (p *packer) Step(t agents.Tick) error {
-	b := append(p.buffer[:0], taskVersion)
+	b := p.buffer[:0]
+	b = append(b, taskVersion)
 	for _, n := range [...]int64{t.UnixNano, int64(t.Elapsed), int64(t.Dt)} {
 		b = binary.AppendVarint(b, n)
 	}
