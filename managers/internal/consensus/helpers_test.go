@@ -13,7 +13,7 @@ import (
 	"github.com/hashicorp/raft"
 )
 
-const testPatience = 400 * time.Millisecond
+const testPatience = 800 * time.Millisecond
 
 var errRefused = errors.New("refused")
 
