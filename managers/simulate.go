@@ -16,8 +16,6 @@ type (
 	Routing = simulate.Routing
 	// A RoutingResult holds the figures of a Routing.
 	RoutingResult = simulate.RoutingResult
-	// A RoutedNode is a node at the end of a Routing.
-	RoutedNode = simulate.RoutedNode
 )
 
 // Offloads returns the run once for each of the named strategies, or for all if none is named. It

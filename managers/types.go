@@ -53,18 +53,10 @@ type (
 	Demand = contract.Demand
 	// Usage is what a node has measured over the last few seconds.
 	Usage = contract.Usage
-	// A Moved records that an agent has changed node.
-	Moved = contract.Moved
-	// Negotiation tells how a node has dealt with its peers.
-	Negotiation = contract.Negotiation
 	// An Answer says which nodes match a condition.
 	Answer = contract.Answer
 	// Coverage tells how far a query has gone.
 	Coverage = contract.Coverage
-	// A Branch is a node's place in the routing tree.
-	Branch = contract.Branch
-	// A Link leads to a neighbour.
-	Link = contract.Link
 	// Raft is a node's place in the consensus.
 	Raft = consensus.Progress
 	// A Member is a node as the membership protocol sees it.

@@ -69,7 +69,7 @@ func (d *Dir) Save(s *Store) error {
 
 func (d *Dir) save(s *Store) error {
 	if !d.lock.Locked() {
-		return ErrClosed
+		return errClosed
 	}
 	if !d.vetted {
 		if _, _, err := d.newest(); err != nil {
@@ -118,7 +118,7 @@ func (d *Dir) Load(s *Store) (Recovery, error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if !d.lock.Locked() {
-		return Recovery{}, ErrClosed
+		return Recovery{}, errClosed
 	}
 	im, recovery, err := d.newest()
 	for run, entries := range im.runs {
@@ -151,9 +151,9 @@ func (d *Dir) newest() (im image, recovery Recovery, err error) {
 			im, recovery.Saved = found, found.saved
 			break
 		}
-		damage := Damage{File: path, Cause: flaw.Error()}
-		if damage.KeptAs, err = setAside(path); err != nil {
-			return im, recovery, fmt.Errorf("%s is damaged (%s), and cannot be set aside: %w", path, damage.Cause, err)
+		damage := Damage{file: path, cause: flaw.Error()}
+		if damage.keptAs, err = setAside(path); err != nil {
+			return im, recovery, fmt.Errorf("%s is damaged (%s), and cannot be set aside: %w", path, damage.cause, err)
 		}
 		recovery.Damaged = append(recovery.Damaged, damage)
 	}

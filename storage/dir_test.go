@@ -60,7 +60,7 @@ func TestDamageFallsBackToThePreviousCopy(t *testing.T) {
 		if state != "old" || len(recovery.Damaged) != 1 || recovery.Saved.IsZero() || !strings.Contains(recovery.String(), cause) {
 			t.Fatalf("%s: restored %q: %v", cause, state, recovery)
 		}
-		if !bytes.Equal(read(t, recovery.Damaged[0].KeptAs), bad) {
+		if !bytes.Equal(read(t, recovery.Damaged[0].keptAs), bad) {
 			t.Errorf("%s: the damaged file was not kept", cause)
 		}
 	}

@@ -16,16 +16,16 @@ type Recovery struct {
 
 // Damage describes a checkpoint file that could not be used.
 type Damage struct {
-	// File is the path that it had, and KeptAs the one that it has now.
-	File, KeptAs string
-	Cause        string
+	// file is the path that it had, and keptAs the one that it has now.
+	file, keptAs string
+	cause        string
 }
 
 // String describes the recovery in one line, for the log.
 func (r Recovery) String() string {
 	var b strings.Builder
 	for _, d := range r.Damaged {
-		fmt.Fprintf(&b, "%s is damaged (%s) and was kept as %s; ", d.File, d.Cause, d.KeptAs)
+		fmt.Fprintf(&b, "%s is damaged (%s) and was kept as %s; ", d.file, d.cause, d.keptAs)
 	}
 	saved := r.Saved.UTC().Format("2006-01-02T15:04:05.000Z")
 	switch damaged := len(r.Damaged) > 0; {

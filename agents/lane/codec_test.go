@@ -73,7 +73,7 @@ type codec[T any] struct {
 }
 
 var (
-	readingsCodec = codec[[]Reading]{"readings", func(r []Reading) []byte { return AppendReadings(nil, r) }, DecodeReadings}
+	readingsCodec = codec[[]Reading]{"readings", func(r []Reading) []byte { return appendReadings(nil, r) }, DecodeReadings}
 	snapshotCodec = codec[*Snapshot]{"snapshot", func(s *Snapshot) []byte { return s.Append(nil) }, DecodeSnapshot}
 	chunksCodec   = codec[[]Chunk]{"chunks", func(chunks []Chunk) (b []byte) {
 		for _, c := range chunks {
@@ -134,7 +134,7 @@ func describe(data []byte, attributes []agents.Attribute) (string, error) {
 	}
 	for _, s := range samples {
 		fmt.Fprint(&b, s.At)
-		mark(s.Quiet, " quiet")
+		mark(s.quiet, " quiet")
 		for _, r := range s.Readings {
 			fmt.Fprintf(&b, " %s=%v@%d", r.Attribute, r.Value, r.Time)
 			mark(r.Stale, "?")

@@ -92,5 +92,5 @@ func (m *member) receive(message agents.Message) agents.Message {
 	for i := range cells {
 		readings[i] = readingOf(attributes[i].Name, &cells[i])
 	}
-	return message.Reply(agents.Inform, string(AppendReadings(nil, readings)))
+	return message.Reply(agents.Inform, string(appendReadings(nil, readings)))
 }

@@ -19,8 +19,8 @@ type Reading struct {
 	Stale, Lost bool
 }
 
-// AppendReadings adds the binary form of readings to b.
-func AppendReadings(b []byte, readings []Reading) []byte {
+// appendReadings adds the binary form of readings to b.
+func appendReadings(b []byte, readings []Reading) []byte {
 	b = binary.AppendUvarint(b, uint64(len(readings)))
 	for i := range readings {
 		b = appendReading(b, &readings[i])
@@ -28,7 +28,7 @@ func AppendReadings(b []byte, readings []Reading) []byte {
 	return b
 }
 
-// DecodeReadings reads what [AppendReadings] wrote.
+// DecodeReadings reads the binary form of readings, as a report holds it.
 func DecodeReadings(data []byte) ([]Reading, error) {
 	r := &wire.Reader{Data: data}
 	readings := readReadings(r)

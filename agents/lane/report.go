@@ -41,7 +41,7 @@ func (l *Lane) reports() []Report {
 			known[h] = quantiles{h.quantile(0.5), h.quantile(0.99)}
 		}
 		readings = m.readings(readings[:0])
-		r.P50, r.P99, r.Attributes = known[h].p50, known[h].p99, AppendReadings(make([]byte, 0, 32), readings)
+		r.P50, r.P99, r.Attributes = known[h].p50, known[h].p99, appendReadings(make([]byte, 0, 32), readings)
 		reports = append(reports, r)
 	}
 	return reports

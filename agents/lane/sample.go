@@ -101,8 +101,8 @@ func emptyCells(attributes []agents.Attribute) []cell.Cell {
 type Sample struct {
 	At       Instant
 	Readings []Reading
-	// Quiet says that it only repeats the values as they were after that instant.
-	Quiet bool
+	// quiet says that it only repeats the values as they were after that instant.
+	quiet bool
 	// Lost says that the agent has failed.
 	Lost bool
 }
@@ -125,7 +125,7 @@ func DecodeSamples(data []byte, attributes []agents.Attribute) ([]Sample, error)
 				readings = append(readings, reading)
 			}
 		}
-		sample := Sample{At: at, Quiet: flags&sampleQuiet != 0, Lost: flags&sampleLost != 0}
+		sample := Sample{At: at, quiet: flags&sampleQuiet != 0, Lost: flags&sampleLost != 0}
 		if len(readings) > first {
 			sample.Readings = slices.Clip(readings[first:])
 		}

@@ -42,7 +42,7 @@ type Seen struct {
 func (s *Snapshot) Append(b []byte) []byte {
 	b = wire.AppendBytes(append(b, snapshotVersion), s.Class)
 	b = wire.AppendBytes(b, s.State)
-	b = AppendReadings(b, s.Attributes)
+	b = appendReadings(b, s.Attributes)
 	b = appendPosition(b, s.Position)
 	b = binary.AppendUvarint(b, uint64(len(s.Inputs)))
 	for i := range s.Inputs {

@@ -12,7 +12,7 @@ import (
 
 	"github.com/tsdlplatform/tsdl-platform/agents"
 	"github.com/tsdlplatform/tsdl-platform/managers"
-	"github.com/tsdlplatform/tsdl-platform/plugins/scaffold"
+	"github.com/tsdlplatform/tsdl-platform/platform/internal/scaffold"
 )
 
 //go:embed starter.xml

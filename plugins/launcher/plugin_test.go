@@ -111,10 +111,10 @@ func TestADeathIsExplained(t *testing.T) {
 	} {
 		runner := act(t, p, do)
 		process := p.process
-		must(t, process.Err())
+		must(t, ending(process))
 		wantError(t, step(runner), want)
-		<-process.Done()
-		wantError(t, process.Err(), want)
+		<-process.child.done
+		wantError(t, ending(process), want)
 		runner.Close()
 	}
 	log.await(t, "last words", `level=ERROR msg="panic: boom" plugin=sound`, "main_test.go:")
@@ -135,7 +135,7 @@ func TestKillSparesTheSuccessor(t *testing.T) {
 			t.Fatalf("%p was followed by %v", old, got)
 		}
 		old.Kill()
-		wantError(t, old.Err(), "killed by the platform")
+		wantError(t, ending(old), "killed by the platform")
 		_, err := successors[0].Stop(t.Context(), "run", nil, false)
 		must(t, err)
 	}
@@ -148,7 +148,17 @@ func TestCloseClosesAgentsAndLeavesNothing(t *testing.T) {
 	must(t, p.Close())
 	log.await(t, "msg=closed")
 	_, err := p.Process(t.Context())
-	for _, err := range []error{err, step(runner), p.process.Err()} {
+	for _, err := range []error{err, step(runner), ending(p.process)} {
 		wantError(t, err, "plugin sound: it has been closed")
+	}
+}
+
+// ending says why a process has ended, or is nil while it runs.
+func ending(p *Process) error {
+	select {
+	case <-p.child.done:
+		return named(p.name, p.child.reason())
+	default:
+		return nil
 	}
 }

@@ -134,19 +134,6 @@ func (p *Process) kill(cause error) {
 	p.disconnect()
 }
 
-// Done is closed when the process has ended, and all that it printed has been logged.
-func (p *Process) Done() <-chan struct{} { return p.child.done }
-
-// Err returns nil until Done is closed, and then says why the process ended.
-func (p *Process) Err() error {
-	select {
-	case <-p.Done():
-		return named(p.name, p.child.reason())
-	default:
-		return nil
-	}
-}
-
 func (p *Process) close() {
 	// go-plugin's request to shut down has no deadline.
 	timer := time.AfterFunc(grace, p.Kill)
@@ -158,7 +145,7 @@ func (p *Process) close() {
 
 func (p *Process) awaitEnd() {
 	select {
-	case <-p.Done():
+	case <-p.child.done:
 	case <-time.After(grace):
 	}
 }

@@ -24,7 +24,7 @@ type compiler struct {
 
 func (c *compiler) failf(at ast.Node, format string, args ...any) {
 	if c.err == nil {
-		c.err = &Error{Offset: at.Location().From, Message: fmt.Sprintf(format, args...)}
+		c.err = &Error{Offset: at.Location().From, message: fmt.Sprintf(format, args...)}
 	}
 }
 

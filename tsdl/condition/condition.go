@@ -43,10 +43,10 @@ func (c *Condition) Names() []string { return slices.Clone(c.names) }
 type Error struct {
 	// Offset counts the characters before it.
 	Offset  int
-	Message string
+	message string
 }
 
-func (e *Error) Error() string { return fmt.Sprintf("at character %d: %s", e.Offset+1, e.Message) }
+func (e *Error) Error() string { return fmt.Sprintf("at character %d: %s", e.Offset+1, e.message) }
 
 var cache = struct {
 	sync.Mutex
@@ -61,13 +61,13 @@ func Compile(text string) (*Condition, error) {
 		return known, nil
 	}
 	if len(text) > maxLength {
-		return nil, &Error{Message: fmt.Sprintf("it is longer than %d bytes", maxLength)}
+		return nil, &Error{message: fmt.Sprintf("it is longer than %d bytes", maxLength)}
 	}
 	tree, err := parser.Parse(text)
 	if fault, ok := errors.AsType[*file.Error](err); ok {
-		return nil, &Error{Offset: fault.From, Message: fault.Message}
+		return nil, &Error{Offset: fault.From, message: fault.Message}
 	} else if err != nil {
-		return nil, &Error{Message: err.Error()}
+		return nil, &Error{message: err.Error()}
 	}
 	var c compiler
 	compiled := &Condition{holds: c.condition(tree.Node)}
