@@ -67,6 +67,9 @@ func (l *Lane) receive(f *feed, flow *Flow) {
 		f.unreachable = flow.Lost
 		f.setLost(f.failed || f.unreachable)
 		l.changed(&f.source)
+		if f.unreachable && l.next >= 0 && f.position.At == l.at {
+			l.reprieve(f)
+		}
 	}
 	for _, chunk := range flow.Chunks {
 		// A chunk from before its agent's attributes changed is left out, and so counts as a gap.
@@ -78,6 +81,13 @@ func (l *Lane) receive(f *feed, flow *Flow) {
 	if f.head == Never {
 		l.load(f)
 	}
+}
+
+// reprieve keeps a sample good for the rest of its own instant, although its agent is out of reach
+// by now. Otherwise what its readers make of it would depend on how far behind they are.
+func (l *Lane) reprieve(f *feed) {
+	f.setLost(f.failed)
+	l.pending = append(l.pending, &f.source)
 }
 
 // load finds the next sample that belongs to an instant, and deals with any others before it.
@@ -181,7 +191,9 @@ func (l *Lane) pass(f *feed) bool {
 	}
 	switch {
 	case f.head == l.at:
-		l.apply(f, l.frame.Stamp)
+		if l.apply(f, l.frame.Stamp); f.unreachable {
+			l.reprieve(f)
+		}
 		l.trigger(&f.source)
 		l.load(f)
 	case f.head == Never && !l.at.Before(f.earliest()):

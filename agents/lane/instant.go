@@ -204,6 +204,9 @@ func (l *Lane) endInstant() {
 	l.next = -1
 	if len(l.pending) > 0 {
 		for _, s := range l.pending {
+			if s.feed != nil && s.feed.unreachable {
+				s.setLost(true)
+			}
 			s.cast()
 		}
 		l.pending = l.pending[:0]
