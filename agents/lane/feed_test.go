@@ -1,0 +1,19 @@
+package lane
+
+import (
+	"testing"
+
+	"github.com/tsdlplatform/tsdl-platform/agents"
+	"github.com/tsdlplatform/tsdl-platform/agents/internal/cell"
+)
+
+func TestASampleIsGoodThoughItsProducerIsLostBeforeItIsRead(t *testing.T) {
+	attributes := []agents.Attribute{{Name: "x", Type: agents.Float}}
+	l := openBoard(t, agents.Shape{Inputs: []agents.Binding{{Label: "x", Type: agents.Float}}},
+		Member{Inputs: []Input{{Imported: true}}}, Import{Agent: "b", Attributes: attributes, After: Position{At: Dawn}})
+	chunk := Chunk{Layout: Layout(attributes), Seq: 1, Count: 1}
+	chunk.Data = appendSample(nil, Instant{}, 0, []cell.Cell{{Kind: cell.Float, Stamp: 1}}, 1)
+	_, written := l.exchange(Request{Commands: []Command{{Verb: Export}}, Flows: []Flow{{Chunks: []Chunk{chunk}, Mark: Instant{Time: 1}, Lost: true}}})
+	same(t, written, "{0 0} text=@0; ")
+	same(t, l.feeds[0].cells[0].Flags, cell.Lost)
+}
