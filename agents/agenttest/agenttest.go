@@ -16,6 +16,7 @@ import (
 	"github.com/tsdlplatform/tsdl-platform/agents"
 	"github.com/tsdlplatform/tsdl-platform/agents/host"
 	"github.com/tsdlplatform/tsdl-platform/agents/internal/cell"
+	"github.com/tsdlplatform/tsdl-platform/agents/wakeup"
 )
 
 // An Agent is a started agent under test, on a clock that only the test moves. Its methods fail
@@ -44,7 +45,7 @@ type Notes struct {
 // Start checks and starts an agent, and closes it when the test ends.
 func Start(t testing.TB, class agents.Class, options ...Option) *Agent {
 	t.Helper()
-	a := &Agent{t: t, setup: newSetup(class, options), frame: cell.Frame{Stamp: 1}, woken: make(waker, 1)}
+	a := &Agent{t: t, setup: newSetup(class, options), frame: cell.Frame{Stamp: 1}, woken: waker{wakeup.New()}}
 	a.start(nil, false)
 	t.Cleanup(func() {
 		if err := a.Close(); err != nil {
@@ -215,7 +216,7 @@ func (a *Agent) Await(timeout time.Duration) bool {
 	a.t.Helper()
 	for expired := time.After(timeout); !a.in.TakeWake(); {
 		select {
-		case <-a.woken:
+		case <-a.woken.Signal:
 		case <-expired:
 			return false
 		}
@@ -341,13 +342,8 @@ func (a *Agent) must(err error) {
 }
 
 // waker is the scheduler of an agent under test.
-type waker chan struct{}
+type waker struct{ wakeup.Signal }
 
 func (waker) Asked() {}
 
-func (w waker) Woken() {
-	select {
-	case w <- struct{}{}:
-	default:
-	}
-}
+func (w waker) Woken() { w.Raise() }

@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/tsdlplatform/tsdl-platform/agents/wakeup"
 	"github.com/tsdlplatform/tsdl-platform/managers"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/api"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/node"
@@ -48,7 +49,7 @@ func (a *app) runRemotely(ctx context.Context, path string, f *runFlags, run *re
 	for _, note := range abridge(change.Notes) {
 		a.log.Info(note)
 	}
-	run.model, run.interrupted = change.Model, make(chan struct{}, 1)
+	run.model, run.interrupted = change.Model, wakeup.New()
 	if f.watch {
 		defer a.applyOnSave(ctx, path, f.modelFlags, func(ctx context.Context, s *node.Submission) (*managers.Change, error) {
 			s.Name = run.model
@@ -76,7 +77,7 @@ type remoteRun struct {
 	// children delivers the death of a local node, if that ends the run.
 	children    <-chan error
 	model       string
-	interrupted chan struct{}
+	interrupted wakeup.Signal
 	elapsed     atomic.Int64
 	// status is the last one that had the model in it.
 	status managers.Status
@@ -86,12 +87,7 @@ func (r *remoteRun) client() *api.Client { return r.clients[r.current.Load()%int
 
 func (r *remoteRun) Elapsed() time.Duration { return time.Duration(r.elapsed.Load()) }
 
-func (r *remoteRun) Interrupt() {
-	select {
-	case r.interrupted <- struct{}{}:
-	default:
-	}
-}
+func (r *remoteRun) Interrupt() { r.interrupted.Raise() }
 
 func (r *remoteRun) Wait(ctx context.Context) error {
 	for pause, contact, last := minPoll, time.Now(), false; ; pause = min(pause+pause/4, maxPoll) {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/tsdlplatform/tsdl-platform/agents"
 	"github.com/tsdlplatform/tsdl-platform/agents/lane"
+	"github.com/tsdlplatform/tsdl-platform/agents/wakeup"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/clock"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/link"
 	"github.com/tsdlplatform/tsdl-platform/tsdl"
@@ -38,7 +39,7 @@ type driver struct {
 	records []*record
 	losses  losses
 
-	wake signal
+	wake wakeup.Signal
 	// eager says that the lane wants to hear of any news, not only of what triggers it.
 	eager atomic.Bool
 	// exchanges is odd during an exchange.
@@ -78,7 +79,7 @@ type orders struct {
 func newDriver(l *layout, p part) *driver {
 	d := &driver{
 		run: l.run, layout: l, part: p, home: l.homes[p.agents[0]], outlets: map[int]*link.Stream{},
-		wake: newSignal(), ready: make(chan struct{}), done: make(chan struct{}), asked: lane.Dawn, passed: lane.Dawn,
+		wake: wakeup.New(), ready: make(chan struct{}), done: make(chan struct{}), asked: lane.Dawn, passed: lane.Dawn,
 		replies: map[uint64]chan<- agents.Message{}, leased: l.leased(p.agents[0]),
 	}
 	for member := range p.agents {
@@ -104,7 +105,7 @@ func (d *driver) slowness() int {
 }
 
 // Wake implements [link.Producer].
-func (d *driver) Wake() { d.wake.raise() }
+func (d *driver) Wake() { d.wake.Raise() }
 
 // Ask implements [link.Producer]. The watermark of a live source is the present, so an exchange
 // moves it on, here or in the lanes upstream.

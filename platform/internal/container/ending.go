@@ -155,7 +155,7 @@ func (e *ending) interrupt(after lane.Instant) {
 	if e.cut(after); again {
 		e.abandon()
 	}
-	e.r.nudged.raise()
+	e.r.nudged.Raise()
 }
 
 // interrupted reports whether the run has been cut short.

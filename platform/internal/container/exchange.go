@@ -106,7 +106,7 @@ func (x *exchange) deliver() {
 	}
 	for _, flow := range resp.Flows {
 		if stream := x.streams[flow.Index]; stream != nil && stream.Publish(flow.Chunks, flow.Mark) && r.replays {
-			r.crowded.raise()
+			r.crowded.Raise()
 		}
 	}
 	for _, i := range resp.Full {

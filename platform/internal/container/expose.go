@@ -69,7 +69,7 @@ type exposer struct {
 func (r *run) tendExposer(a *agent) {
 	switch wanted := a.driver != nil && len(a.spec.Exposed) > 0; {
 	case wanted && a.exposer == nil:
-		reader := a.openStream().Attach(link.Options{Notify: func(bool) { r.exposing.raise() }})
+		reader := a.openStream().Attach(link.Options{Notify: func(bool) { r.exposing.Raise() }})
 		a.exposer, r.exposers = &exposer{reader: reader, values: map[string]string{}}, append(r.exposers, a)
 	case !wanted && a.exposer != nil:
 		a.exposer.reader.Detach()
@@ -77,7 +77,7 @@ func (r *run) tendExposer(a *agent) {
 	case !wanted:
 		return
 	}
-	r.exposing.raise()
+	r.exposing.Raise()
 }
 
 // expose keeps the run's properties up to date until ctx ends, and then withdraws them.

@@ -163,7 +163,7 @@ func (k *keeper) Open(from outbox.Cursor) (outbox.Box, error) {
 	} else if known { // another node may have owned it since
 		old.Close()
 	}
-	box, err := r.c.outboxes.Open(k.key, from, r.c.Clock.Now(), r.crowded.raise)
+	box, err := r.c.outboxes.Open(k.key, from, r.c.Clock.Now(), r.crowded.Raise)
 	if err != nil {
 		return nil, err
 	}

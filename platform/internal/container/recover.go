@@ -88,7 +88,7 @@ func (d *driver) exit() {
 		d.run.announce()
 	}
 	close(d.done)
-	d.run.nudged.raise()
+	d.run.nudged.Raise()
 }
 
 func (d *driver) reopen() error {

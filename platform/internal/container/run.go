@@ -10,6 +10,7 @@ import (
 
 	"github.com/tsdlplatform/tsdl-platform/agents/host"
 	"github.com/tsdlplatform/tsdl-platform/agents/lane"
+	"github.com/tsdlplatform/tsdl-platform/agents/wakeup"
 	"github.com/tsdlplatform/tsdl-platform/managers"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/link"
 	"github.com/tsdlplatform/tsdl-platform/tsdl"
@@ -29,9 +30,9 @@ type run struct {
 
 	jobs chan func()
 	// nudged and crowded ask serve to look at the lanes, and to take a checkpoint early.
-	nudged, crowded signal
+	nudged, crowded wakeup.Signal
 	// exposing says that one of the exposers may have news.
-	exposing signal
+	exposing wakeup.Signal
 	ended    chan struct{}
 	ending   ending
 	scribe   scribe
@@ -100,23 +101,11 @@ func (a *agent) openStream() *link.Stream {
 	return a.stream
 }
 
-// A signal is a wake-up that is never lost and never piles up.
-type signal chan struct{}
-
-func newSignal() signal { return make(signal, 1) }
-
-func (s signal) raise() {
-	select {
-	case s <- struct{}{}:
-	default:
-	}
-}
-
 func newRun(c *Container, d *managers.Deployment) *run {
 	m := d.Model
 	r := &run{
 		c: c, log: c.Log.With("model", m.Name), agents: map[string]*agent{},
-		jobs: make(chan func()), nudged: newSignal(), crowded: newSignal(), exposing: newSignal(), ended: make(chan struct{}),
+		jobs: make(chan func()), nudged: wakeup.New(), crowded: wakeup.New(), exposing: wakeup.New(), ended: make(chan struct{}),
 		leases: map[string]*lease{}, changed: make(chan struct{}),
 		remote: remote{
 			senders: map[string]*link.Sender{}, receivers: map[string]*link.Receiver{},
@@ -233,7 +222,7 @@ func (r *run) wakeAll() {
 	for _, d := range r.lanes() {
 		d.Wake()
 	}
-	r.nudged.raise()
+	r.nudged.Raise()
 }
 
 // fail ends the run with an error, after the given instant.

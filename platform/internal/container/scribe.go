@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/tsdlplatform/tsdl-platform/agents/lane"
+	"github.com/tsdlplatform/tsdl-platform/agents/wakeup"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/link"
 	"github.com/tsdlplatform/tsdl-platform/storage"
 )
@@ -27,7 +28,7 @@ type scribe struct {
 	r *run
 	// writing keeps older values from overtaking newer ones.
 	writing sync.Mutex
-	busy    signal
+	busy    wakeup.Signal
 
 	// The run's lock guards these. unwritten holds at most one value for each agent.
 	unwritten map[string][]byte
@@ -42,7 +43,7 @@ type watch struct {
 }
 
 func (s *scribe) init(r *run) {
-	s.r, s.busy, s.unwritten, s.watches = r, newSignal(), map[string][]byte{}, map[*agent]*watch{}
+	s.r, s.busy, s.unwritten, s.watches = r, wakeup.New(), map[string][]byte{}, map[*agent]*watch{}
 }
 
 func (s *scribe) serve(ctx context.Context) {
@@ -166,7 +167,7 @@ func (s *scribe) watch(a *agent) {
 	}
 	s.watches[a].watchers++
 	s.r.export(a)
-	s.busy.raise()
+	s.busy.Raise()
 }
 
 // unwatch undoes one call of watch, at once or after a while. The run's lock must be held.

@@ -238,6 +238,6 @@ func (r *run) foundSlow(a *agent) {
 	if !a.slow {
 		a.slow, r.isolate = true, true
 		r.log.Info("a slow agent gets a lane of its own", "agent", a.spec.Name)
-		r.nudged.raise()
+		r.nudged.Raise()
 	}
 }

@@ -73,7 +73,7 @@ func (r *run) supervise(ctx context.Context) {
 			}
 		}
 		if end, _ := r.ending.bounds(); len(r.lanes()) == 0 || end == lane.Dawn {
-			r.nudged.raise()
+			r.nudged.Raise()
 		}
 	}
 }

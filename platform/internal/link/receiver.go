@@ -7,6 +7,7 @@ import (
 
 	"github.com/tsdlplatform/tsdl-platform/agents"
 	"github.com/tsdlplatform/tsdl-platform/agents/lane"
+	"github.com/tsdlplatform/tsdl-platform/agents/wakeup"
 )
 
 const (
@@ -43,7 +44,7 @@ type Receiver struct {
 	stop    func()
 
 	mu     sync.Mutex
-	wake   chan struct{}
+	wake   wakeup.Signal
 	inlets []*inlet
 }
 
@@ -73,17 +74,12 @@ func (in *inlet) Ask(at lane.Instant) {
 }
 
 // Wake makes the session send what it has to say.
-func (r *Receiver) Wake() {
-	select {
-	case r.wake <- struct{}{}:
-	default:
-	}
-}
+func (r *Receiver) Wake() { r.wake.Raise() }
 
 // Start subscribes, for a version of the deployment. The receiver must be stopped.
 func (r *Receiver) Start(version uint64, subscriptions []Subscription) {
 	if r.wake == nil {
-		r.wake = make(chan struct{}, 1)
+		r.wake = wakeup.New()
 	}
 	before := map[*Stream]*inlet{}
 	for _, in := range r.inlets {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/tsdlplatform/tsdl-platform/agents"
 	"github.com/tsdlplatform/tsdl-platform/agents/lane"
+	"github.com/tsdlplatform/tsdl-platform/agents/wakeup"
 )
 
 // absenceTime is how long a patient producer waits, in real time, for a node that has no session.
@@ -35,7 +36,7 @@ type Sender struct {
 	progress Progress
 	// guest is the producer's attributes, if the receiver is in another model.
 	guest []agents.Attribute
-	wake  chan struct{}
+	wake  wakeup.Signal
 	// serving lets one session go on at a time.
 	serving sync.Mutex
 
@@ -57,7 +58,7 @@ type outlet struct {
 
 // NewSender returns a sender without offers. Its sessions also tell the receiver of progress.
 func NewSender(virtual bool, progress Progress) *Sender {
-	s := &Sender{virtual: virtual, progress: progress, wake: make(chan struct{}, 1), outlets: map[string]*outlet{}, end: func() {}}
+	s := &Sender{virtual: virtual, progress: progress, wake: wakeup.New(), outlets: map[string]*outlet{}, end: func() {}}
 	s.absence = time.AfterFunc(absenceTime, func() { s.setAbsent(true) })
 	return s
 }
@@ -70,12 +71,7 @@ func NewGuestSender(attributes []agents.Attribute) *Sender {
 }
 
 // Wake makes the session look for news.
-func (s *Sender) Wake() {
-	select {
-	case s.wake <- struct{}{}:
-	default:
-	}
-}
+func (s *Sender) Wake() { s.wake.Raise() }
 
 // Add starts keeping the samples of new offers, and all samples again of those with new readers.
 // Acknowledgements count for nothing from now until Settle.

@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/tsdlplatform/tsdl-platform/agents/outbox"
+	"github.com/tsdlplatform/tsdl-platform/agents/wakeup"
 )
 
 // An outbox is full at capacity bytes, where each entry counts for overhead more than its data.
@@ -27,7 +28,7 @@ type Box struct {
 	// crowded asks for an early checkpoint, and must not block.
 	crowded func()
 
-	work    chan struct{}
+	work    wakeup.Signal
 	stop    context.CancelFunc
 	running sync.WaitGroup
 
@@ -55,7 +56,7 @@ type queued struct {
 
 // Open makes this node the owner of an outbox, in a term no earlier than now. The caller must close it.
 func (s *Store) Open(k Key, from outbox.Cursor, now int64, crowded func()) (*Box, error) {
-	b := &Box{key: k, store: s, shelf: s.shelf(k), term: uint64(max(now, 1)), crowded: crowded, work: make(chan struct{}, 1), have: from.Clone()}
+	b := &Box{key: k, store: s, shelf: s.shelf(k), term: uint64(max(now, 1)), crowded: crowded, work: wakeup.New(), have: from.Clone()}
 	var ctx context.Context
 	ctx, b.stop = context.WithCancel(context.Background())
 	if from.Floor != outbox.Everything {
@@ -101,10 +102,7 @@ func (b *Box) push(e outbox.Entry) {
 	b.have.Advance(e.Place)
 	b.queue, b.bytes = append(b.queue, queued{e, b.last}), b.bytes+len(e.Data)+overhead
 	if b.last == b.awaited {
-		select {
-		case b.work <- struct{}{}:
-		default:
-		}
+		b.work.Raise()
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/tsdlplatform/tsdl-platform/agents/wakeup"
 	"github.com/tsdlplatform/tsdl-platform/managers"
 )
 
@@ -169,17 +170,12 @@ func (s *Stage) reclaim() *entry {
 
 // Host runs a peer's tasks, and returns a result for each.
 func (q *Queue) Host(ctx context.Context, work Work, tasks [][]byte) (Outcome, error) {
-	entries, progress := make([]*entry, len(tasks)), make(chan struct{}, 1)
+	entries, progress := make([]*entry, len(tasks)), wakeup.New()
 	for i, data := range tasks {
 		entries[i] = new(entry)
 		entries[i].Data = data
 	}
-	guest := &line{ctx: ctx, work: work, tally: &Tally{guest: true}, waiting: slices.Clone(entries), finished: func() {
-		select {
-		case progress <- struct{}{}:
-		default:
-		}
-	}}
+	guest := &line{ctx: ctx, work: work, tally: &Tally{guest: true}, waiting: slices.Clone(entries), finished: progress.Raise}
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	if len(q.guests) >= maxGuests {

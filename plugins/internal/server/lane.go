@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/tsdlplatform/tsdl-platform/agents/lane"
+	"github.com/tsdlplatform/tsdl-platform/agents/wakeup"
 	"github.com/tsdlplatform/tsdl-platform/plugins/internal/pb"
 	"github.com/tsdlplatform/tsdl-platform/plugins/internal/protocol"
 )
@@ -91,17 +92,14 @@ func (s *server) Events(_ *pb.Empty, stream pb.Plugin_EventsServer) error {
 type wakes struct {
 	mu    sync.Mutex
 	lanes map[uint64]bool
-	some  chan struct{}
+	some  wakeup.Signal
 }
 
 func (w *wakes) add(lane uint64) {
 	w.mu.Lock()
 	w.lanes[lane] = true
 	w.mu.Unlock()
-	select {
-	case w.some <- struct{}{}:
-	default:
-	}
+	w.some.Raise()
 }
 
 func (w *wakes) take() []uint64 {

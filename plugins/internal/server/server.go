@@ -12,6 +12,7 @@ import (
 
 	"github.com/tsdlplatform/tsdl-platform/agents/host"
 	"github.com/tsdlplatform/tsdl-platform/agents/lane"
+	"github.com/tsdlplatform/tsdl-platform/agents/wakeup"
 	"github.com/tsdlplatform/tsdl-platform/plugins/internal/lifeline"
 	"github.com/tsdlplatform/tsdl-platform/plugins/internal/pb"
 	"github.com/tsdlplatform/tsdl-platform/plugins/internal/protocol"
@@ -30,7 +31,7 @@ func Serve(catalogue *host.Catalogue) error {
 	s := &server{
 		catalogue: catalogue,
 		pool:      lane.NewPool(catalogue, log),
-		wakes:     wakes{lanes: map[uint64]bool{}, some: make(chan struct{}, 1)},
+		wakes:     wakes{lanes: map[uint64]bool{}, some: wakeup.New()},
 		// go-plugin diverts both through gRPC, where the last words before a crash would be lost.
 		connected: sync.OnceFunc(func() {
 			os.Stdout, os.Stderr = stdout, stderr

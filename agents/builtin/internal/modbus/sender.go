@@ -8,6 +8,7 @@ import (
 	"github.com/simonvetter/modbus"
 
 	"github.com/tsdlplatform/tsdl-platform/agents"
+	"github.com/tsdlplatform/tsdl-platform/agents/wakeup"
 )
 
 // probeInterval is how often an idle sender makes sure that its connection is still there.
@@ -19,7 +20,7 @@ type sender struct {
 	device    *device
 	registers []register
 	env       agents.Env
-	work      chan struct{}
+	work      wakeup.Signal
 	done      chan struct{}
 
 	mu    sync.Mutex
@@ -35,7 +36,7 @@ type slot struct {
 func startSender(d *device, registers []register, env agents.Env) *sender {
 	s := &sender{
 		device: d, registers: registers, env: env, slots: make([]slot, len(registers)),
-		work: make(chan struct{}, 1), done: make(chan struct{}),
+		work: wakeup.New(), done: make(chan struct{}),
 	}
 	go s.run()
 	return s
@@ -53,10 +54,7 @@ func (s *sender) set(i int, words [2]uint16, repeat bool) {
 		s.env.Drop(1)
 	}
 	s.slots[i] = slot{words, true, true}
-	select {
-	case s.work <- struct{}{}:
-	default:
-	}
+	s.work.Raise()
 }
 
 func (s *sender) withdraw(i int) {

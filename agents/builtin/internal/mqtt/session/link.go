@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/eclipse/paho.mqtt.golang/packets"
+
+	"github.com/tsdlplatform/tsdl-platform/agents/wakeup"
 )
 
 const (
@@ -25,7 +27,7 @@ const (
 type link struct {
 	stream io.ReadWriter
 	socket io.Closer
-	work   signal // for the writer
+	work   wakeup.Signal // for the writer
 	heard  atomic.Bool
 	// Only the reader uses these two.
 	pacer    pacer
@@ -44,7 +46,7 @@ type link struct {
 
 func newLink(stream io.ReadWriter, socket io.Closer) *link {
 	return &link{
-		stream: stream, socket: socket, work: make(signal, 1),
+		stream: stream, socket: socket, work: wakeup.New(),
 		flights: map[uint16]*Outbox{}, subscriptions: newSubscriptions(),
 	}
 }
@@ -62,7 +64,7 @@ func (l *link) Read(p []byte) (int, error) {
 
 func (l *link) send(packet packets.ControlPacket) {
 	_ = packet.Write(&l.control) // it fails only for a filter that CheckFilter refuses
-	l.work.raise()
+	l.work.Raise()
 }
 
 func (l *link) nextID() uint16 {
@@ -86,7 +88,7 @@ func (s *session) serve(ctx context.Context, l *link) error {
 	}
 	s.setOutage(nil)
 	s.mu.Unlock()
-	l.work.raise()
+	l.work.Raise()
 
 	failed := make(chan error, 2)
 	var both sync.WaitGroup
@@ -99,7 +101,7 @@ func (s *session) serve(ctx context.Context, l *link) error {
 	s.changed.Broadcast()
 	s.mu.Unlock()
 	l.socket.Close()
-	l.work.raise()
+	l.work.Raise()
 	both.Wait()
 
 	s.mu.Lock()
@@ -207,7 +209,7 @@ func (s *session) gather(l *link, batch []byte, senders []*Outbox) ([]byte, []*O
 		}
 	}
 	if len(s.ready) > 0 && len(batch) > 0 {
-		l.work.raise()
+		l.work.Raise()
 	}
 	return batch, senders
 }

@@ -144,7 +144,7 @@ func (out *Outbox) end(lost bool) int {
 	left := func() int { return out.waiting.n + out.flying.n }
 	if left() > 0 && !out.parked && !s.hopeless {
 		failures := s.failures
-		s.hurry.raise()
+		s.hurry.Raise()
 		s.await(drainTimeout, func() bool { return left() == 0 || s.failures > failures })
 		s.hopeless = left() > 0
 	}
@@ -170,7 +170,7 @@ func (out *Outbox) offer() {
 	if s := out.session; !out.ready && out.pending() {
 		out.ready, s.ready = true, append(s.ready, out)
 		if s.link != nil {
-			s.link.work.raise()
+			s.link.work.Raise()
 		}
 	}
 }

@@ -66,7 +66,7 @@ func (l *link) acknowledge(id uint16) error {
 	}
 	if !l.leaving {
 		l.control.Write(appendPuback(l.control.AvailableBuffer(), id))
-		l.work.raise()
+		l.work.Raise()
 	}
 	return nil
 }
@@ -78,7 +78,7 @@ func (s *session) handle(l *link, packet packets.ControlPacket) error {
 			delete(l.flights, p.MessageID)
 			out.acknowledged(p.MessageID)
 			if len(s.ready) > 0 {
-				l.work.raise()
+				l.work.Raise()
 			}
 		}
 	case *packets.SubackPacket:

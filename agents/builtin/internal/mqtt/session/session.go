@@ -12,6 +12,8 @@ import (
 	"fmt"
 	"sync"
 	"time"
+
+	"github.com/tsdlplatform/tsdl-platform/agents/wakeup"
 )
 
 const (
@@ -28,7 +30,7 @@ type session struct {
 	stop   context.CancelFunc
 	done   chan struct{}
 	// hurry cuts short the pause before the next attempt to connect.
-	hurry signal
+	hurry wakeup.Signal
 
 	mu sync.Mutex
 	// changed wakes those who wait for room in a queue, for an empty one, or for an outage.
@@ -75,7 +77,7 @@ func acquire(config Config) (*session, error) {
 
 func newSession(config Config) *session {
 	s := &session{
-		config: config, done: make(chan struct{}), hurry: make(signal, 1),
+		config: config, done: make(chan struct{}), hurry: wakeup.New(),
 		inboxes: map[*Inbox]struct{}{}, outboxes: map[*Outbox]struct{}{},
 		parkedInboxes: lot[*Inbox]{}, parkedOutboxes: lot[*Outbox]{},
 	}
@@ -159,15 +161,5 @@ func (s *session) await(limit time.Duration, done func() bool) {
 	defer timer.Stop()
 	for !done() && !expired {
 		s.changed.Wait()
-	}
-}
-
-// A signal wakes one goroutine. Signals that it has not yet seen count as one.
-type signal chan struct{}
-
-func (s signal) raise() {
-	select {
-	case s <- struct{}{}:
-	default:
 	}
 }

@@ -33,7 +33,7 @@ func newSubscriptions() subscriptions {
 func (s *session) resubscribe() {
 	if l := s.link; l != nil {
 		l.settled = false
-		l.work.raise()
+		l.work.Raise()
 	}
 }
 
