@@ -62,6 +62,9 @@ const (
 	Finite
 	// Live agents are sources fed from outside the run, which call [Env.Wake] from a goroutine.
 	Live
+	// Keyless agents tell keys apart by themselves, as a file sink does by a placeholder in its
+	// path. Given a key, one such agent gets every sample, with the key as an input like any other.
+	Keyless
 )
 
 // Has reports whether t includes any of the given traits.

@@ -116,6 +116,12 @@ func (w *writer) Declare(s *agents.Shape) error {
 	return nil
 }
 
+type poster struct {
+	idle
+	Path   string         `param:"path"`
+	Inputs []agents.Input `input:"*"`
+}
+
 func catalogue(t testing.TB) *host.Catalogue {
 	t.Helper()
 	classes, err := host.NewCatalogue(
@@ -126,7 +132,9 @@ func catalogue(t testing.TB) *host.Catalogue {
 		agents.Define[pid]("pid", "Controls."),
 		agents.Define[expr]("expr", "Calculates."),
 		agents.Define[reader]("read", "Reads a file."),
-		agents.Define[writer]("write", "Writes a file.", agents.Sink))
+		agents.Define[writer]("write", "Writes a file.", agents.Sink),
+		agents.Define[writer]("record", "Writes a file for all keys.", agents.Sink|agents.Keyless),
+		agents.Define[poster]("post", "Sends to a path on a server.", agents.Sink))
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -46,7 +46,7 @@ func (c *checker) declare() {
 			}
 			continue
 		}
-		if c.agents[i].Shape = d.declared.shape; d.key != "" && writesFiles(d.declared.info) {
+		if c.agents[i].Shape = d.declared.shape; d.declared.shape.Traits.Has(agents.Keyless) {
 			d.key = ""
 		}
 		for _, j := range d.declared.unknown {
@@ -93,7 +93,7 @@ func (c *checker) ask(q declaration) *declared {
 	if d.shape.Traits.Has(agents.SelfTimed) && !q.ownPeriod {
 		d.shape.Period = 0
 	}
-	if q.key != "" && !writesFiles(info) {
+	if q.key != "" && !d.shape.Traits.Has(agents.Keyless) {
 		d.declareKey(q.key)
 	}
 	return d

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/tsdlplatform/tsdl-platform/agents"
-	"github.com/tsdlplatform/tsdl-platform/agents/host"
 	"github.com/tsdlplatform/tsdl-platform/tsdl/internal/xmlfile"
 )
 
@@ -63,12 +62,6 @@ func (p *parser) readSpread(e *xmlfile.Element, a *agentElement) *spread {
 		p.errorf(e, "keys lists %d, which is more than max-keys allows", len(s.keys))
 	}
 	return &s
-}
-
-// writesFiles reports whether a class is a sink with a path. Those tell keys apart by a placeholder
-// in it, in order and with few open files, so to them a key is an input like any other.
-func writesFiles(info *host.Info) bool {
-	return info.Traits.Has(agents.Sink) && takesAny(info.Inputs) && slices.Contains(slices.Collect(paramNames(info)), "path")
 }
 
 // declareKey adds the key to a declared shape's attributes. Bind settles its type.

@@ -142,6 +142,19 @@ func TestFailedPluginExcusesUnknownClasses(t *testing.T) {
 	equal(t, "diagnostics", got.Error(), "model.xml:1:8: it does not build: main.go:1: oops")
 }
 
+func TestOnlyAKeylessClassIgnoresItsKey(t *testing.T) {
+	for class, keyed := range map[string]bool{"record": false, "post": true} {
+		m, err := tsdl.Check(tsdl.Parse("m.xml", inMemory(map[string]string{"m.xml": `<model>
+		  <agent name="a" class="sine" period="1"/>
+		  <agent name="out" class="` + class + `" key="id"><input name="a" as="id"/><parameter name="path">x</parameter></agent>
+		</model>`})), catalogue(t))
+		if err != nil {
+			t.Fatal(err)
+		}
+		equal(t, class+" has instances", m.Agents[1].Keyed != nil, keyed)
+	}
+}
+
 func TestGobRoundTrip(t *testing.T) {
 	var buffer bytes.Buffer
 	m, back := mustLoad(t, plant), new(tsdl.Model)

@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	sinkTraits = agents.Sink | agents.Blocking
+	sinkTraits = agents.Sink | agents.Blocking | agents.Keyless
 	// timeLabel heads the time in a sink's output.
 	timeLabel = "time"
 )

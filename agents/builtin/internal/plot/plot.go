@@ -30,7 +30,7 @@ written when the run ends, and in real time every few seconds too.
       <parameter name="path">speed.svg</parameter>
       <parameter name="title">Thrust increase</parameter>
       <parameter name="y-label">Spool speed (rpm)</parameter>
-    </agent>`, agents.Sink|agents.Blocking)
+    </agent>`, agents.Sink|agents.Blocking|agents.Keyless)
 
 const maxCurves = 256
 
