@@ -12,6 +12,7 @@ import (
 
 	"github.com/tsdlplatform/tsdl-platform/agents"
 	"github.com/tsdlplatform/tsdl-platform/agents/internal/cell"
+	"github.com/tsdlplatform/tsdl-platform/agents/internal/port"
 	"github.com/tsdlplatform/tsdl-platform/agents/internal/state"
 )
 
@@ -166,23 +167,23 @@ func (in *Instance) connect(root reflect.Value) error {
 		if info.Name == Any {
 			field = makeSlice(field, len(shape.Inputs))
 			for j := range shape.Inputs {
-				in.Inputs[j] = portOf(field.Index(j))
+				in.Inputs[j] = port.OfField(field.Index(j))
 			}
 			continue
 		}
-		*portOf(field) = cell.NewPort(&unconnected[info.Type], idle)
+		*port.OfField(field) = cell.NewPort(&unconnected[info.Type], idle)
 		if j := slices.IndexFunc(shape.Inputs, func(b agents.Binding) bool { return b.Label == info.Name && b.Type == info.Type }); j >= 0 {
-			in.Inputs[j] = portOf(field)
+			in.Inputs[j] = port.OfField(field)
 		}
 	}
-	for j, port := range in.Inputs {
+	for j, input := range in.Inputs {
 		switch {
-		case port == nil:
+		case input == nil:
 			return fmt.Errorf("class %s has no %s input %q", in.class.Name, shape.Inputs[j].Type, shape.Inputs[j].Label)
 		case previous != nil:
-			*port = *previous[j]
+			*input = *previous[j]
 		default:
-			*port = cell.NewPort(&unconnected[shape.Inputs[j].Type], idle)
+			*input = cell.NewPort(&unconnected[shape.Inputs[j].Type], idle)
 		}
 	}
 
@@ -196,21 +197,18 @@ func (in *Instance) connect(root reflect.Value) error {
 		case next == len(in.Cells) || shape.Attributes[next].Name != info.Name || shape.Attributes[next].Type != info.Type:
 			return fmt.Errorf("the attribute %q of class %s has changed since the model was checked", info.Name, in.class.Name)
 		default:
-			*portOf(field) = cell.NewPort(&in.Cells[next], idle)
+			*port.OfField(field) = cell.NewPort(&in.Cells[next], idle)
 			next++
 		}
 	}
 	if added.IsValid() {
 		added = makeSlice(added, len(in.Cells)-next)
 		for j := range added.Len() {
-			*portOf(added.Index(j)) = cell.NewPort(&in.Cells[next+j], idle)
+			*port.OfField(added.Index(j)) = cell.NewPort(&in.Cells[next+j], idle)
 		}
 	}
 	return nil
 }
-
-// portOf relies on every In, Out, Input and Output being a cell.Port in memory.
-func portOf(field reflect.Value) *cell.Port { return (*cell.Port)(field.Addr().UnsafePointer()) }
 
 func makeSlice(field reflect.Value, n int) reflect.Value {
 	field = state.Expose(field)

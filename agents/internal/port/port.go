@@ -3,6 +3,7 @@ package port
 
 import (
 	"hash/crc32"
+	"reflect"
 	"time"
 	"unsafe"
 
@@ -15,6 +16,9 @@ import (
 func Of[T agents.Input | agents.Output](field *T) *cell.Port {
 	return (*cell.Port)(unsafe.Pointer(field))
 }
+
+// OfField is [Of] for a struct's field, which may also be an In or an Out.
+func OfField(field reflect.Value) *cell.Port { return (*cell.Port)(field.Addr().UnsafePointer()) }
 
 // Rules returns the flags of an input that keep its agent from stepping, and those that make what
 // the agent writes stale.

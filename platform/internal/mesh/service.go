@@ -7,6 +7,8 @@ import (
 	"encoding/gob"
 	"errors"
 	"io"
+	"iter"
+	"slices"
 	"sync"
 )
 
@@ -83,14 +85,19 @@ func receiveGob[T any](stream Stream) (value T, err error) {
 	return value, err
 }
 
-// CallAll puts a question to several nodes at once, and returns the answers of those that give one.
+// CallAll puts one question to several nodes, on the terms of [Gather].
 func (s Service[Q, A]) CallAll(ctx context.Context, m *Mesh, nodes []string, question Q) map[string]A {
+	return Gather(slices.Values(nodes), func(node string) (A, error) { return s.Call(ctx, m, node, question) })
+}
+
+// Gather asks several nodes at once, and returns the answers of those that give one.
+func Gather[A any](nodes iter.Seq[string], ask func(node string) (A, error)) map[string]A {
 	answers := map[string]A{}
 	var mu sync.Mutex
 	var asking sync.WaitGroup
-	for _, node := range nodes {
+	for node := range nodes {
 		asking.Go(func() {
-			if answer, err := s.Call(ctx, m, node, question); err == nil {
+			if answer, err := ask(node); err == nil {
 				mu.Lock()
 				defer mu.Unlock()
 				answers[node] = answer

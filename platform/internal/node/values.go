@@ -4,7 +4,6 @@ import (
 	"context"
 	"maps"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/tsdlplatform/tsdl-platform/agents/lane"
@@ -32,23 +31,17 @@ func (n *Node) Values(ctx context.Context, model string, names []string) (map[st
 	}
 	ctx, cancel := context.WithTimeout(ctx, valuesTime)
 	defer cancel()
+	placed := byNode(d, selectAgents(names))
+	answers := mesh.Gather(maps.Keys(placed), func(node string) (map[string][]lane.Reading, error) {
+		if node == n.config.Name {
+			return n.container.Values(ctx, d.ID, placed[node])
+		}
+		return valuesService.Call(ctx, n.cluster.mesh, node, selection{Run: d.ID, Agents: placed[node]})
+	})
 	all := map[string][]lane.Reading{}
-	var mu sync.Mutex
-	var asking sync.WaitGroup
-	for node, there := range byNode(d, selectAgents(names)) {
-		asking.Go(func() {
-			var got map[string][]lane.Reading // a node that cannot answer has none
-			if node == n.config.Name {
-				got, _ = n.container.Values(ctx, d.ID, there)
-			} else {
-				got, _ = valuesService.Call(ctx, n.cluster.mesh, node, selection{Run: d.ID, Agents: there})
-			}
-			mu.Lock()
-			defer mu.Unlock()
-			maps.Copy(all, got)
-		})
+	for _, values := range answers {
+		maps.Copy(all, values)
 	}
-	asking.Wait()
 	return all, nil
 }
 
