@@ -16,6 +16,25 @@ import (
 // earlierRuns is where the store's checkpoints say, by model, which run to resume.
 const earlierRuns = "runs"
 
+// A savedRun is an entry there, as JSON.
+type savedRun struct {
+	Version int
+	managers.Earlier
+}
+
+const savedRunVersion = 1
+
+func decodeRun(data []byte) (*managers.Earlier, error) {
+	var saved savedRun
+	if err := json.Unmarshal(data, &saved); err != nil {
+		return nil, err
+	}
+	if saved.Version > savedRunVersion {
+		return nil, fmt.Errorf("its format is version %d, and this program reads version %d", saved.Version, savedRunVersion)
+	}
+	return &saved.Earlier, nil
+}
+
 // A Run is a model that was started with [Node.Run].
 type Run struct {
 	n  *Node
@@ -30,8 +49,7 @@ func (n *Node) Run(ctx context.Context, m *tsdl.Model, text *Submission, limit t
 	req := managers.Request{Action: managers.Deploy, Model: m.Name, Checked: m, Source: text.source(), Limit: limit}
 	data, err := n.store.Checkpoint(earlierRuns, m.Name)
 	if err == nil {
-		req.Earlier = new(managers.Earlier)
-		err = json.Unmarshal(data, req.Earlier)
+		req.Earlier, err = decodeRun(data)
 	}
 	if err != nil && !errors.Is(err, storage.ErrNotFound) {
 		return nil, fmt.Errorf("read the checkpoint of %s: %w", m.Name, err)
@@ -76,7 +94,7 @@ func (c remembering) Apply(ctx context.Context, d *managers.Deployment) error {
 			earlier.Held = append(earlier.Held, d.Model.Agents[i].Name)
 		}
 	}
-	data, err := json.Marshal(earlier)
+	data, err := json.Marshal(savedRun{savedRunVersion, earlier})
 	if err == nil {
 		err = c.n.store.PutCheckpoint(earlierRuns, []storage.Entry{{Name: d.Model.Name, Data: data}})
 	}
@@ -93,8 +111,7 @@ func (c remembering) Remove(ctx context.Context, id string) error {
 		return err
 	}
 	for _, entry := range entries {
-		var earlier managers.Earlier
-		if json.Unmarshal(entry.Data, &earlier) != nil || earlier.ID != id {
+		if earlier, err := decodeRun(entry.Data); err != nil || earlier.ID != id {
 			continue
 		}
 		if !c.Started(id) {
