@@ -18,16 +18,16 @@ const (
 // replaces an agent's estimates. Blind says that no agent's cpu is known, so that all count the same.
 func Demands(m *tsdl.Model, measured func(agent int) (contract.Demand, bool)) (all []Agent, blind bool) {
 	all, blind = make([]Agent, len(m.Agents)), true
-	rates, anyBytes := make([]rate, len(m.Agents)), false
+	rhythms, anyBytes := make([]rhythm, len(m.Agents)), false
 	for _, i := range m.Order {
 		a := &m.Agents[i]
 		d, known := measured(i)
-		if rates[i] = rateOf(a, rates); !known {
+		if rhythms[i] = rhythmOf(i, a, rhythms); !known {
 			d = contract.Demand{CPU: a.CPU, Memory: a.Memory, Bytes: a.Bytes}
 		} else if a.Shape.Period == 0 {
-			rates[i] = rate{d.Rate, d.Rate}
+			rhythms[i] = rhythms[i].scaled(i, d.Rate)
 		}
-		r := rates[i]
+		r := rhythms[i].rate()
 		all[i] = Agent{
 			Name: a.Name, Load: guessedCPU * r.likely, Flow: guessedBytes * r.likely,
 			CPU: d.CPU * r.known, Output: d.Bytes * r.known, Memory: d.Memory, Inputs: make([]int, len(a.Inputs)),
@@ -48,24 +48,4 @@ func Demands(m *tsdl.Model, measured func(agent int) (contract.Demand, bool)) (a
 		}
 	}
 	return all, blind
-}
-
-// A rate is in steps a second. The known one leaves out guesses.
-type rate struct{ likely, known float64 }
-
-// rateOf gives a triggered agent the rate of the fastest input that triggers it.
-func rateOf(a *tsdl.Agent, rates []rate) (r rate) {
-	if period := a.Shape.Period; period > 0 {
-		return rate{1 / period.Seconds(), 1 / period.Seconds()}
-	}
-	triggered := false
-	for k, in := range a.Inputs {
-		if from := rates[in.Agent]; !a.Shape.Inputs[k].Delayed {
-			r, triggered = rate{max(r.likely, from.likely), max(r.known, from.known)}, true
-		}
-	}
-	if !triggered {
-		r.likely = guessedRate
-	}
-	return r
 }
