@@ -98,7 +98,7 @@ func (n *Node) conclude(a *asked, answer Answer) {
 		}
 		n.release(a, func(s *sighting) bool { return !n.now.Before(s.until) })
 	}
-	if a.last == nil || !slices.Equal(a.last.Reached, answer.Reached) || !slices.Equal(a.last.Missing, answer.Missing) {
+	if a.last == nil || a.last.Nodes != answer.Nodes || !slices.Equal(a.last.Reached, answer.Reached) || !slices.Equal(a.last.Missing, answer.Missing) {
 		n.tell(Outcome{Event: Answered, ID: a.id, Answer: answer})
 	}
 	if !answer.Complete() {

@@ -111,7 +111,7 @@ type Event uint8
 // The events.
 const (
 	// Answered gives the Answer, and ends a query that is not followed. A followed one has it after
-	// the Matched of its first round, and again when a renewal reaches or misses other nodes.
+	// the Matched of its first round, and again when a renewal reaches, misses or counts other nodes.
 	Answered Event = iota + 1
 	// Matched says that a node has come to match a followed query, or matches with new properties.
 	Matched
