@@ -18,43 +18,75 @@ linters:
     misspell:
       ignore-rules: [mosquitto]
     depguard:
-      # A top-level folder imports only those below it: see docs/architecture.md.
+      # A top-level folder imports only those below it: see docs/architecture.md. A longer entry in
+      # allow wins over deny, and $ ends an exact path.
       rules:
-        agents:
-          files: ["${base-path}/agents/**"]
-          deny:
-            - pkg: github.com/tsdlplatform/tsdl-platform/tsdl
-            - pkg: github.com/tsdlplatform/tsdl-platform/storage
-            - pkg: github.com/tsdlplatform/tsdl-platform/plugins
-            - pkg: github.com/tsdlplatform/tsdl-platform/managers
-            - pkg: github.com/tsdlplatform/tsdl-platform/platform
         sdk:
           files: ["${base-path}/agents/**", "!**/agents/builtin/**", "!$test"]
           list-mode: strict
           allow: [$gostd, github.com/tsdlplatform/tsdl-platform/agents]
+        agents:
+          files: ["${base-path}/agents/**"]
+          list-mode: lax
+          deny: &upward
+            - pkg: github.com/tsdlplatform/tsdl-platform
+              desc: a folder imports only those below it
+          allow:
+            - github.com/tsdlplatform/tsdl-platform/agents
         tsdl:
           files: ["${base-path}/tsdl/**"]
-          deny:
-            - pkg: github.com/tsdlplatform/tsdl-platform/storage
-            - pkg: github.com/tsdlplatform/tsdl-platform/plugins
-            - pkg: github.com/tsdlplatform/tsdl-platform/managers
-            - pkg: github.com/tsdlplatform/tsdl-platform/platform
+          list-mode: lax
+          deny: *upward
+          allow:
+            - github.com/tsdlplatform/tsdl-platform/agents
+            - github.com/tsdlplatform/tsdl-platform/tsdl
         storage:
           files: ["${base-path}/storage/**"]
-          deny:
-            - pkg: github.com/tsdlplatform/tsdl-platform/plugins
-            - pkg: github.com/tsdlplatform/tsdl-platform/managers
-            - pkg: github.com/tsdlplatform/tsdl-platform/platform
-        plugins:
+          list-mode: lax
+          deny: *upward
+          allow:
+            - github.com/tsdlplatform/tsdl-platform/agents
+            - github.com/tsdlplatform/tsdl-platform/tsdl
+            - github.com/tsdlplatform/tsdl-platform/storage
+        plugins: # not even storage, or every plugin would link Badger
           files: ["${base-path}/plugins/**"]
-          deny:
-            - pkg: github.com/tsdlplatform/tsdl-platform/storage
-            - pkg: github.com/tsdlplatform/tsdl-platform/managers
-            - pkg: github.com/tsdlplatform/tsdl-platform/platform
+          list-mode: lax
+          deny: *upward
+          allow:
+            - github.com/tsdlplatform/tsdl-platform/agents
+            - github.com/tsdlplatform/tsdl-platform/tsdl
+            - github.com/tsdlplatform/tsdl-platform/plugins
         managers:
           files: ["${base-path}/managers/**"]
+          list-mode: lax
+          deny: *upward
+          allow:
+            - github.com/tsdlplatform/tsdl-platform/agents
+            - github.com/tsdlplatform/tsdl-platform/tsdl
+            - github.com/tsdlplatform/tsdl-platform/storage
+            - github.com/tsdlplatform/tsdl-platform/plugins
+            - github.com/tsdlplatform/tsdl-platform/managers
+        platform:
+          files: ["${base-path}/platform/**"]
           deny:
-            - pkg: github.com/tsdlplatform/tsdl-platform/platform
+            - pkg: github.com/tsdlplatform/tsdl-platform/examples
+              desc: a folder imports only those below it
+        root:
+          files: ["${base-path}/*.go"]
+          list-mode: strict
+          allow: [$gostd]
+        examples:
+          files: ["${base-path}/examples/**", "!$test"]
+          list-mode: lax
+          deny:
+            - pkg: github.com/tsdlplatform/tsdl-platform
+              desc: users copy examples, so they keep to the promised packages
+          allow:
+            - github.com/tsdlplatform/tsdl-platform/agents$
+            - github.com/tsdlplatform/tsdl-platform/agents/builtin$
+            - github.com/tsdlplatform/tsdl-platform/examples
+            - github.com/tsdlplatform/tsdl-platform/platform/cli$
+            - github.com/tsdlplatform/tsdl-platform/plugins$
   exclusions:
     presets: [std-error-handling]
     rules:
