@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"sync"
 	"time"
 
@@ -130,32 +131,62 @@ func (d *Dir) Load(s *Store) (Recovery, error) {
 	return recovery, nil
 }
 
-// newest returns the newest sound image, which is empty if there is none.
-func (d *Dir) newest() (im image, recovery Recovery, err error) {
+// A candidate is what a checkpoint file has to offer.
+type candidate struct {
+	image
+	path string
+	// flaw says why it offers nothing.
+	flaw error
+	lost []lostPiece
+}
+
+// candidates reads the checkpoint files, newest first, until one is whole.
+func (d *Dir) candidates() (found []candidate, err error) {
 	for _, path := range []string{d.file(latestFile), d.file(previousFile)} {
 		data, err := os.ReadFile(path)
 		if errors.Is(err, fs.ErrNotExist) {
 			continue
 		} else if err != nil {
-			return im, recovery, err
+			return nil, err
 		}
-		found, flaw := decode(data)
-		if errors.As(flaw, new(newerFormat)) {
-			return im, recovery, fmt.Errorf("%s: %w", path, flaw)
-		} else if flaw == nil {
-			if flaw, err = d.readPieces(found); err != nil {
-				return im, recovery, err
-			}
+		c := candidate{path: path}
+		if c.image, c.flaw = decode(data); errors.As(c.flaw, new(newerFormat)) {
+			return nil, fmt.Errorf("%s: %w", path, c.flaw)
 		}
-		if flaw == nil {
-			im, recovery.Saved = found, found.saved
+		if c.lost, err = d.readPieces(c.image); err != nil {
+			return nil, err
+		}
+		if found = append(found, c); c.flaw == nil && c.lost == nil {
 			break
 		}
-		damage := Damage{file: path, cause: flaw.Error()}
-		if damage.keptAs, err = setAside(path); err != nil {
-			return im, recovery, fmt.Errorf("%s is damaged (%s), and cannot be set aside: %w", path, damage.cause, err)
+	}
+	return found, nil
+}
+
+// newest returns the newest of the images that have lost the fewest pieces. It is empty if there is none.
+func (d *Dir) newest() (im image, recovery Recovery, err error) {
+	found, err := d.candidates()
+	if err != nil {
+		return im, recovery, err
+	}
+	best := len(found)
+	for i, c := range slices.Backward(found) {
+		if c.flaw == nil && (best == len(found) || len(c.lost) <= len(found[best].lost)) {
+			best, im, recovery.Saved, recovery.lost = i, c.image, c.saved, c.lost
+		}
+	}
+	for _, c := range found[:best] {
+		if c.flaw == nil {
+			c.flaw = fmt.Errorf("its piece %s is %s", c.lost[0].file, c.lost[0].cause)
+		}
+		damage := Damage{file: c.path, cause: c.flaw.Error()}
+		if damage.keptAs, err = setAside(c.path); err != nil {
+			return image{}, recovery, fmt.Errorf("%s is damaged (%s), and cannot be set aside: %w", c.path, damage.cause, err)
 		}
 		recovery.Damaged = append(recovery.Damaged, damage)
+	}
+	for _, p := range recovery.lost {
+		_, _ = setAside(p.file) // from the sweep, if it is there
 	}
 	d.vetted = true
 	d.notePieces(im.pieceSet())

@@ -26,5 +26,8 @@ func replaceFile(path string, data []byte) error {
 	if err = errors.Join(err, draft.Sync(), draft.Close()); err == nil {
 		err = os.Rename(draft.Name(), path)
 	}
+	if err != nil {
+		_ = os.Remove(draft.Name()) // on a full disk, others need the room
+	}
 	return err
 }

@@ -21,6 +21,7 @@ import (
 // little-endian. Checksums are CRC-32C.
 //
 // In format 2 each entry ends with the list of its pieces' IDs. A file without pieces is in format 1.
+// An ID of zeros stands for a piece that was lost.
 const (
 	magic      = "TSDLCKPT"
 	format     = 2

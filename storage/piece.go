@@ -22,6 +22,9 @@ type Piece struct {
 // NewPiece takes over data.
 func NewPiece(data []byte) Piece { return Piece{ID: sha256.Sum256(data), Data: data} }
 
+// Lost reports whether the piece only holds the place of one whose file was damaged.
+func (p Piece) Lost() bool { return p.ID == PieceID{} }
+
 // A Bundle is an entry of a checkpoint with its pieces, which are replaced and deleted with it.
 type Bundle struct {
 	Entry

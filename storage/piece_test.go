@@ -79,19 +79,29 @@ func TestAPieceIsWrittenOnceAndKeptForTwoCheckpoints(t *testing.T) {
 	}
 }
 
-func TestADamagedPieceDamagesTheCheckpointsThatNameIt(t *testing.T) {
+func TestADamagedPieceCostsOneCheckpointOrItself(t *testing.T) {
 	for cause, damage := range map[string]func(string) error{
 		"is missing":              os.Remove,
 		"is cut short or corrupt": func(path string) error { return os.Truncate(path, 2) },
 	} {
-		for word, want := range map[string]string{"new": "base old", "base": ""} {
+		for word, want := range map[string][]string{"new": {"base old", "base", "old"}, "base": {"base new", "", "new"}} {
 			d := savedTwice(t)
 			must(t, errors.Join(saveWith(t, d, "base old"), saveWith(t, d, "base new"), damage(fileOf(d, word))))
-			if state, recovery := load(t, d); state != want || !strings.Contains(recovery.String(), fileOf(d, word)+" "+cause) {
-				t.Errorf("restored %q: %v", state, recovery)
+			for start := range 2 { // the gap must be known after a further restart too
+				s := open(t)
+				recovery, err := d.Load(s)
+				must(t, err)
+				b, err := s.Bundle("r", "a")
+				must(t, err)
+				got := []string{string(b.Data), string(b.Pieces[0].Data), string(b.Pieces[1].Data)}
+				if told := strings.Contains(recovery.String(), fileOf(d, word)+" "+cause); !slices.Equal(got, want) ||
+					b.Pieces[0].Lost() != (word == "base") || told != (start == 0) || recovery.Whole() == told {
+					t.Errorf("start %d without %q restored %q: %v", start, word, got, recovery)
+				}
+				must(t, d.Save(s))
 			}
 			must(t, saveWith(t, d, "base new"))
-			if state, recovery := load(t, d); state != "base new" {
+			if state, recovery := load(t, d); state != "base new" || !recovery.Whole() {
 				t.Errorf("the piece %q was not mended: %v", word, recovery)
 			}
 		}

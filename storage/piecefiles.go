@@ -1,12 +1,13 @@
 package storage
 
 import (
+	"cmp"
 	"encoding/hex"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 )
 
@@ -20,7 +21,9 @@ func (im image) pieceSet() pieceSet {
 	set := pieceSet{}
 	for _, pieces := range im.pieces {
 		for _, p := range pieces {
-			set[p.ID] = p.Data
+			if !p.Lost() {
+				set[p.ID] = p.Data
+			}
 		}
 	}
 	return set
@@ -49,7 +52,7 @@ func (d *Dir) writePieces(set pieceSet) (added []string, err error) {
 		}
 		path := d.pieceFile(id)
 		if _, err := os.Lstat(path); err != nil {
-			added = append(added, path, path+draftSuffix)
+			added = append(added, path)
 		}
 		if wrote, err = true, replaceFile(path, data); err != nil {
 			return added, err
@@ -86,20 +89,25 @@ func (d *Dir) sweepPieces(latest, previous map[PieceID]bool) {
 	}
 }
 
-// readPieces fills in the data of an image's pieces, or says how one of them is damaged.
-func (d *Dir) readPieces(im image) (damage, err error) {
-	for _, pieces := range im.pieces {
+// readPieces fills in the data of an image's pieces, and replaces damaged ones with lost ones.
+func (d *Dir) readPieces(im image) (lost []lostPiece, err error) {
+	for entry, pieces := range im.pieces {
 		for i, p := range pieces {
+			if p.Lost() {
+				continue
+			}
 			data, err := os.ReadFile(d.pieceFile(p.ID))
+			cause := "cut short or corrupt"
 			if errors.Is(err, fs.ErrNotExist) {
-				return fmt.Errorf("its piece %s is missing", d.pieceFile(p.ID)), nil
+				cause = "missing"
 			} else if err != nil {
 				return nil, err
 			}
 			if pieces[i] = NewPiece(data); pieces[i].ID != p.ID {
-				return fmt.Errorf("its piece %s is cut short or corrupt", d.pieceFile(p.ID)), nil
+				pieces[i], lost = Piece{}, append(lost, lostPiece{file: d.pieceFile(p.ID), cause: cause, entry: entry.name})
 			}
 		}
 	}
-	return nil, nil
+	slices.SortFunc(lost, func(a, b lostPiece) int { return cmp.Or(cmp.Compare(a.entry, b.entry), cmp.Compare(a.file, b.file)) })
+	return lost, nil
 }

@@ -12,7 +12,15 @@ type Recovery struct {
 	Saved time.Time
 	// Damaged lists the files that were set aside, newest first.
 	Damaged []Damage
+	// lost lists the pieces that the restored checkpoint lacks.
+	lost []lostPiece
 }
+
+// Whole reports whether nothing was damaged.
+func (r Recovery) Whole() bool { return len(r.Damaged)+len(r.lost) == 0 }
+
+// A lostPiece belonged to the checkpoint's entry. The cause says what its file is, such as "missing".
+type lostPiece struct{ file, cause, entry string }
 
 // Damage describes a checkpoint file that could not be used.
 type Damage struct {
@@ -37,6 +45,9 @@ func (r Recovery) String() string {
 		b.WriteString("no checkpoint has been saved yet")
 	default:
 		fmt.Fprintf(&b, "restored the checkpoint of %s", saved)
+	}
+	for _, p := range r.lost {
+		fmt.Fprintf(&b, "; %s is %s, so %s lacks the changes in that piece", p.file, p.cause, p.entry)
 	}
 	return b.String()
 }
