@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"github.com/tsdlplatform/tsdl-platform/storage"
 )
@@ -61,6 +62,7 @@ func (m *Mesh) keepPeers() {
 		return
 	}
 	var saved []run
+	var retry <-chan time.Time
 	for {
 		changed, last := m.Changed(), m.ctx.Err() != nil
 		var peers []run
@@ -69,18 +71,22 @@ func (m *Mesh) keepPeers() {
 				peers = append(peers, e.run)
 			}
 		}
-		if !slices.Equal(peers, saved) {
-			if err := savePeers(m.config.DataDir, peers); err != nil {
-				m.config.Log.Warn("cannot save the last known peers", "error", err)
-			} else {
-				saved = peers
-			}
+		var err error
+		if retry != nil || !slices.Equal(peers, saved) {
+			saved, err = peers, savePeers(m.config.DataDir, peers)
+		}
+		if err != nil && retry == nil {
+			m.config.Log.Warn("cannot save the last known peers", "error", err)
+		}
+		if retry = nil; err != nil {
+			retry = time.After(storage.RetryPause)
 		}
 		if last {
 			return
 		}
 		select {
 		case <-changed:
+		case <-retry:
 		case <-m.ctx.Done():
 		}
 	}
