@@ -162,11 +162,18 @@ func (a *app) runNode(ctx context.Context, f *nodeFlags) (err error) {
 		showDashboard(log, server.Dashboard())
 	}
 	text, err := json.Marshal(addresses{Bind: n.Addr(), HTTP: server.URL()})
-	if err == nil {
-		err = storage.WriteFile(filepath.Join(f.dataDir, addressFile), text)
+	path := filepath.Join(f.dataDir, addressFile)
+	var retry <-chan time.Time
+	if err := storage.WriteFile(path, text); err != nil { // a full disk must not keep the node's agents from running
+		log.Warn("cannot save the node's addresses", "error", err)
+		retry = time.Tick(storage.RetryPause)
 	}
 	for ready := n.Ready(); err == nil; {
 		select {
+		case <-retry:
+			if storage.WriteFile(path, text) == nil {
+				retry = nil
+			}
 		case <-ready:
 			ready = nil
 			log.Info("the node is ready", "bind", n.Addr())
