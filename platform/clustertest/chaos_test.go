@@ -1,12 +1,13 @@
 package clustertest
 
 import (
-	"context"
 	"flag"
 	"fmt"
 	"math/rand/v2"
+	"os"
+	"path/filepath"
 	"slices"
-	"sync"
+	"syscall"
 	"testing"
 	"time"
 
@@ -23,41 +24,71 @@ var (
 type fault struct {
 	name  string
 	begin func(*node) (end func())
+	// deadly faults spare node a, so that it shows what leaks, and its counter never goes back.
+	deadly bool
 }
 
 var faults = []fault{
-	{"kill", func(n *node) func() { n.kill(); return func() { n.start() } }},
-	{"restart", func(n *node) func() { n.kill(); n.start(); return func() {} }},
-	{"pause", (*node).pause},
-	{"partition", func(n *node) func() { n.cutOff(); return n.reconnect }},
+	{"kill", func(n *node) func() { n.kill(); return func() { n.start() } }, true},
+	{"restart", func(n *node) func() { n.kill(); n.start(); return func() {} }, true},
+	{"kill the plugin of", func(n *node) func() { n.killPlugins(); return func() {} }, true},
+	{"pause", (*node).pause, false},
+	{"cut off", func(n *node) func() { n.cutOff(); return n.reconnect }, false},
+	{"fill the disk of", (*node).fillDisk, false},
+	{"stall the disk of", (*node).stallDisk, false},
 }
 
-// TestChaos makes nodes fail while clients move and update agents. For a long run:
+// TestChaos makes nodes fail while readings flow, and clients move and update agents. A run of a
+// minute or more has a dashboard open. For a long one, which leaves its logs in DIR/_artifacts:
 //
-//	go test ./platform/clustertest -run TestChaos -v -timeout 0 -chaos.time 30m -chaos.nodes 5 -chaos.seed 7
+//	go test ./platform/clustertest -run TestChaos -v -timeout 0 -artifacts -outputdir DIR -chaos.time 30m -chaos.nodes 5 -chaos.seed 7
 func TestChaos(t *testing.T) {
 	if *chaosNodes != 3 && *chaosNodes != 5 {
 		t.Fatal("-chaos.nodes must be 3 or 5")
 	}
-	cl := inNamespaces(t, *chaosNodes)
-	a := cl.nodes[0]
-	sums := []string{"m/first", "m/second", "m/third"}
-	a.apply(counter(a), sum("first", "count", "value"), pluginSum("second", "first", "last"), withNumber(sum("third", "second", "last"), 0))
+	cl := newCluster(t, *chaosNodes)
+	cl.logs = t.ArtifactDir()
+	cl.makeNetwork()
+	cl.mountDisks()
+	defer cl.leaveEvidence()
+	cl.form()
+	p, a := newPlant(cl), cl.nodes[0]
+	cl.share(p.broker.Address)
+	a.deploy("m", summing(a)...)
+	lines := []*line{p.newLine("roaming", nil), p.newLine("resident", a)}
 	registers := []*register{newRegister(cl, "lamp", false), newRegister(cl, "valve", true)}
-	movable := slices.Concat(sums, []string{registers[0].target, registers[1].target})
-
-	var clients []func(*rand.Rand, *node)
-	for _, r := range registers {
-		clients = append(clients, r.command, r.command)
-	}
-	// What becomes of these commands does not matter: the sums must be exact either way.
-	clients = append(clients, func(random *rand.Rand, n *node) {
-		_, _ = n.try("move", pick(random, movable), pick(random, cl.nodes).name)
-	}, func(random *rand.Rand, n *node) {
-		_, _ = n.try("set", "m/third", fmt.Sprint("number=", random.IntN(1000)))
+	movable := slices.Concat(sums, []string{
+		"m/deal", "m/each", "m/each#0", "m/each#1", "m/work", "m/rover",
+		"roaming/in", "roaming/each", "roaming/task", "roaming/out", registers[0].target, registers[1].target,
 	})
-	stop := cl.runClients(clients)
-	cl.makeFaults()
+	if *chaosTime >= time.Minute {
+		defer func(d *dashboard) {
+			if !t.Failed() {
+				d.check()
+			}
+		}(a.openDashboard())
+	}
+
+	// What becomes of moves and updates does not matter: the promises must hold either way.
+	stop := cl.runClients(
+		registers[0].command, registers[0].command, registers[1].command, registers[1].command,
+		func(random *rand.Rand, n *node) {
+			_, _ = n.try("move", pick(random, movable), pick(random, cl.nodes).name)
+		},
+		func(random *rand.Rand, n *node) {
+			_, _ = n.try("set", "m/third", fmt.Sprint("number=", random.IntN(1000)))
+		},
+		func(*rand.Rand, *node) { p.send(15) },
+	)
+	vitals, checkRover := cl.newVitals(), a.followRover()
+	defer vitals.check()
+	cl.makeFaults(func() {
+		vitals.sample()
+		checkRover()
+		for _, target := range sums {
+			a.wantExactFrom(target, 0)
+		}
+	})
 	stop()
 
 	cl.awaitWhole()
@@ -65,36 +96,40 @@ func TestChaos(t *testing.T) {
 		r.check()
 	}
 	cl.wantNoOverlap("valve")
-	cl.wantAccounted(sums)
+	a.wantExact(sums...)
+	for _, l := range lines {
+		l.check(p.sent)
+	}
+	a.wantNothingDropped()
 	cl.wantAgreement(movable)
+	a.awaitStatus("an end of all warnings", func(s platformtest.Status) bool { return len(s.Warnings) == 0 })
 }
 
 func pick[T any](random *rand.Rand, from []T) T { return from[random.IntN(len(from))] }
 
 // runClients repeats each command, on nodes of its choice, until stop is called.
-func (c *cluster) runClients(commands []func(*rand.Rand, *node)) (stop func()) {
-	ctx, cancel := context.WithCancel(context.Background())
-	var running sync.WaitGroup
+func (c *cluster) runClients(commands ...func(*rand.Rand, *node)) (stop func()) {
+	var stops []func()
 	for i, command := range commands {
 		random := rand.New(rand.NewPCG(*chaosSeed, uint64(i+1)))
-		running.Go(func() {
-			for ctx.Err() == nil {
-				command(random, pick(random, c.nodes))
-				time.Sleep(time.Duration(100+random.IntN(400)) * time.Millisecond)
-			}
-		})
+		stops = append(stops, c.repeat(100*time.Millisecond, func() {
+			command(random, pick(random, c.nodes))
+			time.Sleep(time.Duration(random.IntN(1000)) * time.Millisecond)
+		}))
 	}
-	stop = func() { cancel(); running.Wait() }
-	c.t.Cleanup(stop)
-	return stop
+	return func() {
+		for _, stop := range stops {
+			stop()
+		}
+	}
 }
 
 // makeFaults goes through the faults in random orders, each time on as many nodes as the cluster can
-// lose. Node a is never killed, because its counter would go back to its checkpoint.
-func (c *cluster) makeFaults() {
+// lose. It calls mended whenever the cluster is whole again.
+func (c *cluster) makeFaults(mended func()) {
 	random := rand.New(rand.NewPCG(*chaosSeed, 0))
 	var deck []int
-	for began, round := time.Now(), 0; round < len(faults) || time.Since(began) < *chaosTime; round++ {
+	for began, round := time.Now(), 0; (round < len(faults) || time.Since(began) < *chaosTime) && !c.t.Failed(); round++ {
 		var ends []func()
 		victims := slices.Clone(c.nodes)
 		for range 1 + random.IntN(len(c.nodes)/2) {
@@ -102,7 +137,7 @@ func (c *cluster) makeFaults() {
 				deck = random.Perm(len(faults))
 			}
 			f, n := faults[deck[0]], pick(random, victims)
-			for n == c.nodes[0] && (f.name == "kill" || f.name == "restart") {
+			for n == c.nodes[0] && f.deadly {
 				n = pick(random, victims)
 			}
 			deck, victims = deck[1:], slices.DeleteFunc(victims, func(v *node) bool { return v == n })
@@ -115,21 +150,47 @@ func (c *cluster) makeFaults() {
 		}
 		c.t.Logf("%s: mended", time.Now().Format("15:04:05.000"))
 		c.awaitWhole()
+		mended()
 	}
 }
 
-// wantAccounted checks that each of a chain of sums is exact, or lacks just what the chain has dropped.
-func (c *cluster) wantAccounted(chain []string) {
-	a := c.nodes[0]
-	goal, dropped := a.count()+20, 0.0
-	for _, target := range chain {
-		got := a.awaitValue(target, "last", atLeast(goal))
-		status := a.status().Agent(target)
-		dropped += float64(status.Dropped)
-		if last := got["last"].Float(); got["samples"].Float()+dropped != last || dropped == 0 && got["sum"].Float() != last*(last+1)/2 {
-			c.t.Errorf("of the samples 1 to %v, %s has had %v, with the sum %v: %+v", last, target, got["samples"], got["sum"], status)
+func (n *node) killPlugins() {
+	for _, id := range n.plugins() {
+		if process, err := os.FindProcess(id); err == nil {
+			_ = process.Kill() // it may have ended already
 		}
 	}
+}
+
+// followRover returns a check that the clocked agent m/rover, whose node does get killed, has gone
+// back no further than to a checkpoint. Two rounds of faults may pass without one.
+func (n *node) followRover() func() {
+	var seen []float64
+	return func() {
+		now := n.awaitValue("m/rover", "value", present)["value"].Float()
+		if seen = append(seen, now); len(seen) > 3 && now < seen[len(seen)-4] {
+			n.c.t.Errorf("m/rover has lost its state, and counted %v", seen[len(seen)-4:])
+		}
+	}
+}
+
+// leaveEvidence adds each node's status and goroutines to the logs, if the test has failed.
+func (c *cluster) leaveEvidence() {
+	if !c.t.Failed() {
+		return
+	}
+	for _, n := range c.nodes {
+		status, _ := n.try("status")
+		log, _ := os.ReadFile(n.logFile())
+		c.t.Logf("the log of node %s ends:\n%s", n.name, log[max(len(log)-4096, 0):])
+		c.must(os.WriteFile(filepath.Join(c.logs, n.name+".status.json"), status, 0o600))
+	}
+	for _, n := range c.nodes {
+		if n.process != nil && !n.process.Exited() {
+			n.process.Signal(syscall.SIGQUIT)
+		}
+	}
+	time.Sleep(time.Second) // for the stacks, and no longer, since a node may be paused
 }
 
 // wantAgreement checks that all nodes come to name the same owner and epoch for each agent.

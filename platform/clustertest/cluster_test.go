@@ -14,6 +14,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -22,7 +23,10 @@ import (
 	"github.com/tsdlplatform/tsdl-platform/platform/platformtest"
 )
 
-var patience = flag.Duration("patience", platformtest.Patience, "how long to wait for anything before a test fails")
+var (
+	patience     = flag.Duration("patience", platformtest.Patience, "how long to wait for anything before a test fails")
+	nodePatience = flag.Duration("node.patience", time.Second, "the nodes' --patience, which an overloaded machine needs raised")
+)
 
 // TestMain runs four clusters at once by default, whatever the number of cores: they mostly wait.
 func TestMain(m *testing.M) {
@@ -39,6 +43,8 @@ type cluster struct {
 	t     *testing.T
 	sh    *platformtest.Shell
 	nodes []*node
+	// logs, unless empty, is the folder in which each node has one log for all its processes.
+	logs string
 }
 
 type node struct {
@@ -119,6 +125,29 @@ func (c *cluster) must(err error) {
 	}
 }
 
+// repeat calls a function with pauses in between, until stop is called or the test ends.
+func (c *cluster) repeat(pause time.Duration, do func()) (stop func()) {
+	ctx, cancel := context.WithCancel(c.t.Context())
+	var running sync.WaitGroup
+	running.Go(func() {
+		for ; ctx.Err() == nil; time.Sleep(pause) {
+			do()
+		}
+	})
+	stop = func() { cancel(); running.Wait() }
+	c.t.Cleanup(stop)
+	return stop
+}
+
+func (n *node) folder() string  { return n.c.sh.Path(n.name) }
+func (n *node) logFile() string { return filepath.Join(n.c.logs, n.name+".log") }
+
+// address returns that of the node's API, or nothing while it is down.
+func (n *node) address() string {
+	address, _ := n.api.Load().(string)
+	return address
+}
+
 func (n *node) shell() *platformtest.Shell {
 	sh := *n.c.sh
 	if n.namespace != "" {
@@ -129,22 +158,40 @@ func (n *node) shell() *platformtest.Shell {
 
 // start starts the node's process, at the address that it had before, and waits for its API.
 func (n *node) start(flags ...string) {
+	n.c.t.Helper()
+	n.launch(flags...)
+	n.awaitAddresses()
+}
+
+func (n *node) launch(flags ...string) {
 	c := n.c
 	c.t.Helper()
-	file := c.sh.Path(filepath.Join(n.name, "addresses.json"))
-	if err := os.Remove(file); !errors.Is(err, fs.ErrNotExist) {
+	if err := os.Remove(filepath.Join(n.folder(), "addresses.json")); !errors.Is(err, fs.ErrNotExist) {
 		c.must(err)
 	}
 	plugins := filepath.Dir(platformtest.Build(c.t, "platform/clustertest/testdata/probes"))
-	n.process = n.shell().Start(slices.Concat([]string{
+	cmd := n.shell().Command(slices.Concat([]string{
 		"node", "--name", n.name, "--data-dir", n.name, "--bind", n.bind, "--http", anyPort, "--plugins", plugins,
+		"--patience", nodePatience.String(),
 	}, flags)...)
+	if c.logs != "" {
+		log, err := os.OpenFile(n.logFile(), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+		c.must(err)
+		defer log.Close()
+		cmd.Stderr = log
+	}
+	n.process = c.sh.Launch(cmd)
+}
+
+func (n *node) awaitAddresses() {
+	c := n.c
+	c.t.Helper()
 	var addresses struct{ Bind, HTTP string }
 	c.await("node "+n.name+" to listen", func() error {
 		if n.process.Exited() {
 			c.t.Fatalf("node %s has exited", n.name)
 		}
-		text, err := os.ReadFile(file)
+		text, err := os.ReadFile(filepath.Join(n.folder(), "addresses.json"))
 		return errors.Join(err, json.Unmarshal(text, &addresses))
 	})
 	n.bind = addresses.Bind
@@ -160,7 +207,7 @@ var errDown = errors.New("the node is down")
 
 // try gives the node a command. It is safe for concurrent use.
 func (n *node) try(args ...string) ([]byte, error) {
-	api, _ := n.api.Load().(string)
+	api := n.address()
 	if api == "" {
 		return nil, errDown
 	}

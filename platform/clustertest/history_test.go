@@ -52,8 +52,7 @@ const never = math.MaxInt64
 
 func newRegister(c *cluster, name string, exclusive bool) *register {
 	r := &register{c: c, name: name, target: name + "/" + name, exclusive: exclusive, began: time.Now()}
-	_, err := r.apply(c.nodes[0], 0)
-	c.must(err)
+	c.nodes[0].deploy(name, c.witness(name, exclusive, 0))
 	return r
 }
 
@@ -63,7 +62,7 @@ func (r *register) apply(n *node, tag int, flags ...string) (managers.Change, er
 	file, err := os.CreateTemp(r.c.sh.Dir, "*.xml")
 	if err == nil {
 		defer os.Remove(file.Name())
-		_, err = file.WriteString(model(r.name, r.c.witness(r.name, r.exclusive, tag)))
+		_, err = file.WriteString(lightModel(r.name, r.c.witness(r.name, r.exclusive, tag)))
 		err = errors.Join(err, file.Close())
 	}
 	if err != nil {

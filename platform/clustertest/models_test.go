@@ -12,6 +12,24 @@ func model(name string, agents ...string) string {
 	return fmt.Sprintf(`<model name=%q checkpoint="200ms">%s</model>`, name, strings.Join(agents, "\n"))
 }
 
+// lightModel is like [model], with checkpoints as far apart as they are by default.
+func lightModel(name string, agents ...string) string {
+	return fmt.Sprintf(`<model name=%q>%s</model>`, name, strings.Join(agents, "\n"))
+}
+
+// deploy applies a [lightModel], and tries again as a user would if the cluster is busy.
+func (n *node) deploy(name string, agents ...string) {
+	n.c.t.Helper()
+	n.c.sh.Write(name+".xml", lightModel(name, agents...))
+	n.c.await("the model "+name, func() error {
+		_, err := n.try("apply", name+".xml")
+		if refused(err) {
+			n.c.t.Fatal(err)
+		}
+		return err
+	})
+}
+
 // apply deploys or updates the model m.
 func (n *node) apply(agents ...string) {
 	n.c.t.Helper()
@@ -63,10 +81,16 @@ func (n *node) wantExact(targets ...string) {
 	n.c.t.Helper()
 	goal := n.count() + 20
 	for _, target := range targets {
-		got := n.awaitValue(target, "last", atLeast(goal))
-		if last := got["last"].Float(); got["samples"].Float() != last || got["sum"].Float() != last*(last+1)/2 {
-			n.c.t.Fatalf("of the samples 1 to %v, %s has had %v, with the sum %v: %+v", last, target, got["samples"], got["sum"], n.status().Agent(target))
-		}
+		n.wantExactFrom(target, goal)
+	}
+}
+
+// wantExactFrom is like [node.wantExact], for one sum once it has reached a goal.
+func (n *node) wantExactFrom(target string, goal float64) {
+	n.c.t.Helper()
+	got := n.awaitValue(target, "last", atLeast(goal))
+	if last := got["last"].Float(); got["samples"].Float() != last || got["sum"].Float() != last*(last+1)/2 {
+		n.c.t.Fatalf("of the samples 1 to %v, %s has had %v, with the sum %v: %+v", last, target, got["samples"], got["sum"], n.status().Agent(target))
 	}
 }
 

@@ -11,18 +11,24 @@ import (
 	"testing"
 )
 
-// inNamespaces is like [onLoopback], with each node in a network namespace. A bridge in a further
-// one joins them, and nothing leads out.
+// inNamespaces is like [onLoopback], with each node in a network namespace.
 func inNamespaces(t *testing.T, size int) *cluster {
+	t.Helper()
+	c := newCluster(t, size)
+	c.makeNetwork()
+	c.form()
+	return c
+}
+
+// makeNetwork gives each node a namespace. A bridge in a further one joins them, and nothing leads out.
+func (c *cluster) makeNetwork() {
+	t := c.t
 	t.Helper()
 	prefix := "tsdl-" + rand.Text()[:8] + "-"
 	bridge := prefix + "bridge"
-	if err := makeBridge(t, bridge); err != nil && os.Getenv("CI") == "true" {
-		t.Fatal(err)
-	} else if err != nil {
-		t.Skip(err)
+	if err := makeBridge(t, bridge); err != nil {
+		skip(t, err)
 	}
-	c := newCluster(t, size)
 	for i, n := range c.nodes {
 		host := fmt.Sprint("10.0.0.", i+1)
 		n.namespace, n.bind = prefix+n.name, host+":7401"
@@ -30,8 +36,15 @@ func inNamespaces(t *testing.T, size int) *cluster {
 		c.must(ip(bridge, "link add port-"+n.name+" type veth peer name uplink netns "+n.namespace, "link set port-"+n.name+" master lan up"))
 		c.must(ip(n.namespace, "address add "+host+"/24 dev uplink", "link set uplink up", "link set lo up"))
 	}
-	c.form()
-	return c
+}
+
+// skip ends a test that lacks something. In CI it fails.
+func skip(t *testing.T, lack error) {
+	t.Helper()
+	if os.Getenv("CI") == "true" {
+		t.Fatal(lack)
+	}
+	t.Skip(lack)
 }
 
 func makeBridge(t *testing.T, namespace string) error {
@@ -53,10 +66,10 @@ func makeBridge(t *testing.T, namespace string) error {
 }
 
 func makeNamespace(t *testing.T, name string) error {
-	err := runIP("", "netns", "add", name)
+	err := run("", "ip", "netns", "add", name)
 	if err == nil {
 		t.Cleanup(func() {
-			if err := runIP("", "netns", "delete", name); err != nil {
+			if err := run("", "ip", "netns", "delete", name); err != nil {
 				t.Error(err)
 			}
 		})
@@ -65,15 +78,15 @@ func makeNamespace(t *testing.T, name string) error {
 }
 
 func ip(namespace string, commands ...string) error {
-	return runIP(strings.Join(commands, "\n")+"\n", "-n", namespace, "-batch", "-")
+	return run(strings.Join(commands, "\n")+"\n", "ip", "-n", namespace, "-batch", "-")
 }
 
 func nft(namespace, rules string) error {
-	return runIP(rules+"\n", "netns", "exec", namespace, "nft", "-f", "-")
+	return run(rules+"\n", "ip", "netns", "exec", namespace, "nft", "-f", "-")
 }
 
-func runIP(input string, args ...string) error {
-	cmd := exec.Command("ip", args...)
+func run(input, program string, args ...string) error {
+	cmd := exec.Command(program, args...)
 	cmd.Stdin = strings.NewReader(input)
 	if out, err := cmd.CombinedOutput(); err != nil {
 		return fmt.Errorf("%s: %w: %s", cmd, err, out)

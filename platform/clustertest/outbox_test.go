@@ -50,7 +50,7 @@ func publisher(broker *mosquittotest.Broker, source, attribute string) string {
 func (p *plant) send(n int) {
 	var readings []string
 	for ; len(readings) < n; p.sent++ {
-		readings = append(readings, fmt.Sprintf(`{"id":%d,"n":%d}`, p.sent%50, p.sent))
+		readings = append(readings, fmt.Sprintf(`{"id":%d,"n":%d}`, keyOf(p.sent), p.sent))
 	}
 	p.broker.Publish("in", readings...)
 }

@@ -133,7 +133,7 @@ func TestTasksSurviveTheirWorker(t *testing.T) {
 	c.do("drain", "c")
 	a.apply(counter(a), pinned(chore(`mode="task"`, "takes=15ms"), a), pinned(sum("sum", "work", "value"), a))
 	a.awaitTasks("tasks on b", func(s *managers.TaskStatus) bool { return s.Ran["b"] > 10 && s.MeanHops >= 1 })
-	if text := a.shell().OK("status", "--addr", a.api.Load().(string)).Stdout; !strings.Contains(text, "QUEUE") || !strings.Contains(text, " b=") {
+	if text := a.shell().OK("status", "--addr", a.address()).Stdout; !strings.Contains(text, "QUEUE") || !strings.Contains(text, " b=") {
 		t.Errorf("status gave:\n%s", text)
 	}
 	if ran := a.status().Agent("m/work").Tasks.Ran; ran["c"] > 0 {

@@ -31,7 +31,7 @@ func (s *Shell) Launch(cmd *exec.Cmd) *Process {
 	s.t.Helper()
 	p := launch(s.t, cmd)
 	s.t.Cleanup(func() {
-		if s.t.Failed() {
+		if s.t.Failed() && p.Stderr() != "" {
 			s.t.Logf("standard error of %s:\n%s", p, tail(p.Stderr()))
 		}
 	})
