@@ -3,9 +3,7 @@ package container
 import (
 	"encoding/json"
 	"errors"
-	"fmt"
 	"math"
-	"slices"
 	"sync"
 	"time"
 
@@ -23,47 +21,6 @@ const crowdedInterval = 50 * time.Millisecond
 // copiedOutput bounds the bytes of samples in one checkpoint, so that a reader that stays away
 // cannot make it too large to copy.
 const copiedOutput = 32 << 20
-
-// progressName is the name of a run's progress in the store's checkpoints.
-const progressName = "progress"
-
-// progress is what a checkpoint holds beside the agents' records.
-type progress struct {
-	Version int
-	Serial  uint64
-	// Time is when it was taken, and Reach how far the finite sources had announced.
-	Time  int64
-	Reach lane.Instant
-}
-
-// resume picks up the progress of a run that the store has checkpoints of.
-func (r *run) resume() error {
-	data, err := r.c.Store.Checkpoint(r.info.ID, progressName)
-	if errors.Is(err, storage.ErrNotFound) {
-		return nil
-	}
-	var p progress
-	if err == nil {
-		err = json.Unmarshal(data, &p)
-	}
-	if err != nil {
-		return fmt.Errorf("read the checkpoint of %s: %w", r.info.Model, err)
-	}
-	r.raiseSerial(p.Serial)
-	r.stored.Store(true)
-	r.ending.announce(reacher{}, p.Reach, false)
-	// The system's date may have been set back since, but the instants of a run only rise.
-	if behind := p.Time - r.c.Clock.Now(); behind > 0 && !r.info.Virtual {
-		r.c.Clock.Shift(time.Duration(behind))
-	}
-	return nil
-}
-
-func (r *run) raiseSerial(serial uint64) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.serial = max(r.serial, serial)
-}
 
 // checkpoint stores the lanes' latest snapshots, after asking for new ones if fresh.
 func (r *run) checkpoint(fresh bool) {
@@ -152,17 +109,6 @@ func awaitAll(answers []<-chan struct{}, limit time.Duration) {
 	}
 }
 
-// A take is the snapshots of one lane.
-type take struct {
-	driver    *driver
-	snapshots [][]byte
-	outboxes  []outboxMark
-	outlets   map[int]*link.Stream
-	// marks go with the snapshots of keyed members, and give their pieces.
-	marks  map[int]keyMark
-	pieces map[int][]storage.Piece
-}
-
 // save puts the lanes' latest snapshots in the store. It returns nil if there is nothing to secure.
 func (r *run) save() *draft {
 	if !r.saves() {
@@ -198,7 +144,7 @@ func (r *run) save() *draft {
 	if len(c.records) == 0 {
 		return nil
 	}
-	c.err = r.store(c.records, progress{Version: 1, Serial: serial, Time: r.c.Clock.Now(), Reach: r.ending.announced()})
+	c.err = r.store(c.records, progress{Version: progressVersion, Serial: serial, Time: r.c.Clock.Now(), Reach: r.ending.announced()})
 	return c
 }
 
@@ -214,83 +160,6 @@ func (r *run) store(records []storage.Bundle, p progress) error {
 	}
 	_, err = r.c.keepNewest(r.info.ID, records)
 	return errors.Join(err, r.c.Store.PutBundles(r.info.ID, []storage.Bundle{last}))
-}
-
-func (d *driver) take() take {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	t := take{driver: d, snapshots: d.snapshots, outboxes: d.outboxes, outlets: map[int]*link.Stream{}}
-	for member, stream := range d.outlets {
-		t.outlets[member] = stream
-	}
-	t.marks, t.pieces = map[int]keyMark{}, map[int][]storage.Piece{}
-	for member, log := range d.keys {
-		t.marks[member] = log.mark()
-	}
-	return t
-}
-
-// seal turns the changes of the keyed members into pieces, and notes the new ones.
-func (t take) seal(fresh pieceSet) error {
-	for member, mark := range t.marks {
-		pieces, grown, err := mark.seal()
-		if err != nil {
-			return fmt.Errorf("merge the keys of agent %q: %w", t.driver.spec(member).Name, err)
-		}
-		if t.pieces[member] = pieces; grown {
-			fresh[pieces[len(pieces)-1].ID] = true
-		}
-	}
-	return nil
-}
-
-// cover notes how far the snapshots have read each of the lane's links.
-func (t take) cover(covered map[*link.Reader]lane.Instant) error {
-	decoded := map[int]*lane.Snapshot{}
-	for _, in := range t.driver.imports {
-		if decoded[in.witness] == nil {
-			s, err := lane.DecodeSnapshot(t.snapshots[in.witness])
-			if err != nil {
-				return err
-			}
-			decoded[in.witness] = s
-		}
-		covered[in.reader] = decoded[in.witness].Inputs[in.input].Position.At
-	}
-	return nil
-}
-
-// records encodes the lane's agents. Whole is false if a link has dropped what a reader needs.
-func (t take) records(serial uint64, covered map[*link.Reader]lane.Instant, room *int) (entries []storage.Bundle, whole bool, err error) {
-	d := t.driver
-	entries, whole = slices.Grow(entries, len(t.snapshots)), true
-	for member, snapshot := range t.snapshots {
-		slot := d.layout.deployment.Slots[d.part.agents[member]]
-		rec := record{epoch: slot.Epoch, serial: serial, since: slot.Since}
-		// Unless the record outlives this process, the stream is there to replay from.
-		if stream := t.outlets[member]; stream != nil && d.run.info.Durable {
-			s, err := lane.DecodeSnapshot(snapshot)
-			if err != nil {
-				return nil, false, err
-			}
-			var complete bool
-			rec.chunks, complete = stream.Unacknowledged(s.Position.At, covered)
-			whole, rec.chunks = whole && complete, newest(rec.chunks, room)
-		}
-		entry := storage.Entry{Name: agentPrefix + d.spec(member).Name, Data: encodeRecord(&rec, snapshot)}
-		entries = append(entries, storage.Bundle{Entry: entry, Pieces: t.pieces[member]})
-	}
-	return entries, whole, nil
-}
-
-// newest returns as many of the last chunks as there is room for, and takes that room.
-func newest(chunks []lane.Chunk, room *int) []lane.Chunk {
-	const header = 32
-	first := len(chunks)
-	for ; first > 0 && *room >= len(chunks[first-1].Data)+header; first-- {
-		*room -= len(chunks[first-1].Data) + header
-	}
-	return chunks[first:]
 }
 
 // forget removes agents that have left the model from the store.

@@ -1,0 +1,144 @@
+package managers
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/tsdlplatform/tsdl-platform/managers/internal/global"
+)
+
+// graceTime is how long a starting node waits to hear of others, which may be starting with it.
+const graceTime = 3 * time.Second
+
+// campaign runs the reconciler whenever this node leads, and hastens elections when a leader dies.
+func (m *Managers) campaign() {
+	c := m.cluster
+	resign := func() {}
+	defer func() { resign() }()
+	for leading := false; m.ctx.Err() == nil; {
+		elected, members := c.log.Changed(), c.Network.Changed()
+		for _, member := range c.Network.Members() {
+			if member.Alive {
+				c.met.Store(member.Name, true)
+			} else {
+				c.log.Suspect(member.Name)
+			}
+		}
+		if leads := c.log.Leader() == m.config.Self.Name; leads != leading {
+			if resign(); leads {
+				m.config.Log.Info("this node is the leader")
+				ctx, cancel := context.WithCancel(m.ctx)
+				m.running.Go(func() { m.global.Lead(ctx, c, m.config.Log) })
+				resign = cancel
+			}
+			leading = leads
+		}
+		select {
+		case <-elected:
+		case <-members:
+		case <-m.ctx.Done():
+		}
+	}
+}
+
+// Commit implements [global.Consensus].
+func (c *cluster) Commit(ctx context.Context, command *global.Command) error {
+	data, err := global.Encode(command)
+	if err != nil {
+		return err
+	}
+	if err = c.log.Commit(ctx, data); err != nil && !errors.Is(err, global.ErrStale) {
+		return Unavailable.Errorf("%v", err)
+	}
+	return err
+}
+
+// Barrier implements [global.Consensus].
+func (c *cluster) Barrier(ctx context.Context) error {
+	if err := c.log.Barrier(ctx); err != nil {
+		return Unavailable.Errorf("%v", err)
+	}
+	return nil
+}
+
+// Observe implements [global.Cluster].
+func (c *cluster) Observe() (global.View, <-chan struct{}) {
+	changed := c.Network.Changed()
+	view := global.View{Members: c.Network.Members(), Complete: time.Since(c.began) > graceTime+c.Patience}
+	view.Members = slices.DeleteFunc(view.Members, func(m Member) bool {
+		_, met := c.met.Load(m.Name)
+		return !m.Alive && !met
+	})
+	for _, server := range c.log.Servers() {
+		view.Servers = append(view.Servers, server.Name)
+	}
+	return view, changed
+}
+
+// Tend implements [global.Cluster]. A node has caught up by the time it registers.
+func (c *cluster) Tend(ctx context.Context, s *global.State) error {
+	alive := map[string]bool{}
+	for name, n := range s.Nodes {
+		alive[name] = n.Alive
+	}
+	// After a restart the state may call a node alive that is not, and its vote could cost the majority.
+	members := c.Network.Members()
+	return c.log.Tend(ctx, alive, func(name string) bool { return s.Nodes[name].Ready() && isAlive(members, name) })
+}
+
+func isAlive(members []Member, name string) bool {
+	return slices.ContainsFunc(members, func(m Member) bool { return m.Name == name && m.Alive })
+}
+
+// voters returns the nodes that vote, and how many of them are alive.
+func (c *cluster) voters() (names []string, alive int) {
+	members := c.Network.Members()
+	for _, server := range c.log.Servers() {
+		if !server.Voter {
+			continue
+		}
+		names = append(names, server.Name)
+		if isAlive(members, server.Name) {
+			alive++
+		}
+	}
+	return names, alive
+}
+
+// leaderless explains why no leader answers.
+func (m *Managers) leaderless() string {
+	switch voters, alive := m.cluster.voters(); {
+	case len(voters) == 0:
+		return "this node has not joined a cluster yet"
+	case alive <= len(voters)/2:
+		return fmt.Sprintf("there is no majority: this node can reach %d of the %d voting nodes", alive, len(voters))
+	}
+	return "no leader answers yet"
+}
+
+// machine shows a replica to raft.
+type machine struct{ replica *global.Replica }
+
+func (m machine) Apply(data []byte) error {
+	c, err := global.Decode[global.Command](data)
+	if err != nil {
+		return err
+	}
+	return m.replica.Apply(c)
+}
+
+func (m machine) Snapshot() func() ([]byte, error) {
+	s, _ := m.replica.State()
+	return func() ([]byte, error) { return global.Encode(s) }
+}
+
+func (m machine) Restore(data []byte) error {
+	s, err := global.Decode[global.State](data)
+	if err == nil {
+		m.replica.Restore(s)
+	}
+	return err
+}
