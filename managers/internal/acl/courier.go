@@ -14,7 +14,8 @@ import (
 )
 
 const (
-	// lineQueue bounds the notes that wait for one peer. Further ones are dropped.
+	// lineQueue bounds the notes that wait for one peer. Further ones are dropped. The queue
+	// holds pointers, since each peer has one and it is nearly always empty.
 	lineQueue = 1024
 	// lineIdle is how long a stream is kept without a note.
 	lineIdle = 5 * time.Minute
@@ -41,7 +42,7 @@ type Courier[T any] struct {
 	running  sync.WaitGroup
 
 	mu    sync.Mutex
-	lines map[string]chan Note[T]
+	lines map[string]chan *Note[T]
 }
 
 // NewCourier registers an ontology with a post, before any letter is sent. Several goroutines call
@@ -61,7 +62,7 @@ func NewCourier[T any](p *Post, ontology string, receive func(Note[T])) *Courier
 			receive(note)
 		}
 	}
-	return &Courier[T]{post: p, ontology: ontology, lines: map[string]chan Note[T]{}}
+	return &Courier[T]{post: p, ontology: ontology, lines: map[string]chan *Note[T]{}}
 }
 
 // Send queues a note for a node. Its body must not change afterwards. A stream that it opens lasts
@@ -73,12 +74,12 @@ func (c *Courier[T]) Send(ctx context.Context, node string, note Note[T]) {
 	defer c.mu.Unlock()
 	line := c.lines[node]
 	if line == nil {
-		line = make(chan Note[T], lineQueue)
+		line = make(chan *Note[T], lineQueue)
 		c.lines[node] = line
 		c.running.Go(func() { c.keep(ctx, node, line) })
 	}
 	select {
-	case line <- note:
+	case line <- &note:
 	default:
 		c.dropped.Add(1)
 	}
@@ -91,7 +92,7 @@ func (c *Courier[T]) Dropped() uint64 { return c.dropped.Load() }
 func (c *Courier[T]) Wait() { c.running.Wait() }
 
 // keep serves a line until it is idle or broken. The next note then opens a new one.
-func (c *Courier[T]) keep(ctx context.Context, node string, line chan Note[T]) {
+func (c *Courier[T]) keep(ctx context.Context, node string, line chan *Note[T]) {
 	lasting := ctx
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
@@ -116,7 +117,7 @@ func (c *Courier[T]) keep(ctx context.Context, node string, line chan Note[T]) {
 }
 
 // pump sends whatever has queued up as one message. The encoder describes the types only once.
-func (c *Courier[T]) pump(ctx context.Context, conn Conn, line chan Note[T]) {
+func (c *Courier[T]) pump(ctx context.Context, conn Conn, line chan *Note[T]) {
 	var data bytes.Buffer
 	encoder, idle := gob.NewEncoder(&data), time.NewTimer(lineIdle)
 	defer idle.Stop()
@@ -129,10 +130,10 @@ func (c *Courier[T]) pump(ctx context.Context, conn Conn, line chan Note[T]) {
 				return
 			}
 		case note := <-line:
-			more, err := len(line), encoder.Encode(&note)
+			more, err := len(line), encoder.Encode(note)
 			for range more {
 				note = <-line
-				err = errors.Join(err, encoder.Encode(&note))
+				err = errors.Join(err, encoder.Encode(note))
 			}
 			if err != nil || conn.Send(bytes.Clone(data.Bytes())) != nil {
 				c.dropped.Add(uint64(1 + more))

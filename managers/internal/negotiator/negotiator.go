@@ -25,7 +25,7 @@ type Negotiator struct {
 	self     contract.Node
 	strategy negotiate.Strategy
 	courier  *acl.Courier[negotiate.Message]
-	inbox    chan negotiate.Message
+	inbox    chan *negotiate.Message
 	calls    chan func(*Turn)
 	// overflow counts the messages that found the inbox full.
 	overflow atomic.Uint64
@@ -41,13 +41,13 @@ type Negotiator struct {
 func New(post *acl.Post, self contract.Node, settings negotiate.Settings) *Negotiator {
 	n := &Negotiator{
 		self: self, strategy: settings.Strategy,
-		inbox: make(chan negotiate.Message, inboxSize), calls: make(chan func(*Turn), callsSize),
+		inbox: make(chan *negotiate.Message, inboxSize), calls: make(chan func(*Turn), callsSize),
 		trades: trades{byWord: map[string]Trade{}, reserved: map[negotiate.ID]Trade{}},
 	}
 	n.node = negotiate.New(time.Now(), negotiate.Profile{Name: self.Name, Classes: self.Classes}, settings, &n.trades, rand.Uint64())
 	n.courier = acl.NewCourier(post, acl.Allocation, func(note acl.Note[negotiate.Message]) {
 		select {
-		case n.inbox <- note.Body:
+		case n.inbox <- &note.Body:
 		default:
 			n.overflow.Add(1)
 		}
@@ -67,7 +67,7 @@ func (n *Negotiator) Run(ctx context.Context) {
 			return
 		case message := <-n.inbox:
 			turn.Now = time.Now()
-			turn.carry(n.node.Handle(turn.Now, message))
+			turn.carry(n.node.Handle(turn.Now, *message))
 		case call := <-n.calls:
 			turn.Now = time.Now()
 			call(turn)

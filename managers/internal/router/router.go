@@ -26,7 +26,7 @@ type call func(now time.Time) routing.Output
 // A Router owns one node's state machine, on the goroutine of [Router.Run].
 type Router struct {
 	courier *acl.Courier[routing.Message]
-	inbox   chan routing.Message
+	inbox   chan *routing.Message
 	calls   chan call
 	// stopped is closed when Run takes no more calls.
 	stopped chan struct{}
@@ -43,12 +43,12 @@ type Router struct {
 // New registers a router with a post, before any letter is sent.
 func New(post *acl.Post, settings routing.Settings) *Router {
 	r := &Router{
-		inbox: make(chan routing.Message, inboxSize), calls: make(chan call, callsSize), stopped: make(chan struct{}),
+		inbox: make(chan *routing.Message, inboxSize), calls: make(chan call, callsSize), stopped: make(chan struct{}),
 		node: routing.New(time.Now(), post.Node, settings, rand.Uint64()), queries: map[routing.ID]*query{},
 	}
 	r.courier = acl.NewCourier(post, routing.Ontology, func(note acl.Note[routing.Message]) {
 		select {
-		case r.inbox <- note.Body:
+		case r.inbox <- &note.Body:
 		default:
 			r.overflow.Add(1)
 		}
@@ -72,7 +72,7 @@ func (r *Router) Run(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		case message := <-r.inbox:
-			r.carry(ctx, r.node.Handle(time.Now(), message))
+			r.carry(ctx, r.node.Handle(time.Now(), *message))
 		case call := <-r.calls:
 			r.carry(ctx, call(time.Now()))
 		case <-timer.C:
