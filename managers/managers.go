@@ -31,7 +31,7 @@ type Config struct {
 	Container Container
 	// Now returns the time in Unix nanoseconds.
 	Now func() int64
-	// Usage returns the node's latest measurements, which are renewed every second.
+	// Usage returns the node's latest measurements, which are renewed every second: see [Managers.Measured].
 	Usage func() *Usage
 	// Tasks, unless nil, tells how busy the node's queue of tasks is.
 	Tasks func() TaskLoad
@@ -72,6 +72,7 @@ func newManagers(config Config, settings Cluster) *Managers {
 	m.post.Handle(name, acl.Monitoring, m.monitor)
 	m.post.Agents = m.local.Deliver
 	m.gauge.whole, m.gauge.changed = config.Self.Capacity, make(chan struct{}, 1)
+	m.gauge.toReport, m.gauge.toReview = make(chan struct{}, 1), make(chan struct{}, 1)
 	m.router, m.routed = router.New(m.post, settings.Tree.settings(settings.Patience)), make(chan struct{})
 	return m
 }

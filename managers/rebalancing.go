@@ -69,7 +69,7 @@ func (m *Managers) negotiate() {
 	case <-m.ctx.Done():
 		return
 	}
-	m.running.Go(func() { c.mover.Run(m.ctx) })
+	m.running.Go(func() { c.mover.Run(m.ctx, m.gauge.toReview) })
 	for m.ctx.Err() == nil {
 		s, changed := m.replica.State()
 		moved := c.Network.Changed()

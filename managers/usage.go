@@ -13,8 +13,7 @@ import (
 )
 
 const (
-	reportInterval = time.Second
-	reportTime     = 2 * time.Second
+	reportTime = 2 * time.Second
 	// A figure is news once it has changed by this share of itself, and by newsFloor of the node.
 	newsShare = 0.2
 	newsFloor = 0.01
@@ -69,13 +68,11 @@ func (m *Managers) monitor(ctx context.Context, l *acl.Letter, agree func()) (ac
 // report keeps the leader up to date with this node's measurements. The leader tells the other
 // voters of its own, because one of them will have to place its agents if it dies.
 func (m *Managers) report() {
-	tick := time.NewTicker(reportInterval)
-	defer tick.Stop()
 	self, leader := m.config.Self.Name, ""
 	told := map[string]*Usage{} // by the receiver's boot, since a restart makes it forget
 	for {
 		select {
-		case <-tick.C:
+		case <-m.gauge.toReport:
 		case <-m.ctx.Done():
 			return
 		}

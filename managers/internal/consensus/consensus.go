@@ -99,6 +99,7 @@ func Open(config Config) (*Log, error) {
 		return nil, errors.Join(fmt.Errorf("start the cluster's log in %s: %w", config.Dir, err), l.transport.Close(), store.Close())
 	}
 	l.tasks.Go(l.watch)
+	l.tasks.Go(l.pulse)
 	l.tasks.Go(func() { l.upon(l.committed, l.spreadCommit) })
 	l.tasks.Go(func() { l.upon(l.grown, l.compact) })
 	return l, nil
@@ -108,8 +109,8 @@ func raftConfig(name string, patience time.Duration, log *slog.Logger) *raft.Con
 	c := raft.DefaultConfig()
 	c.LocalID, c.Logger = raft.ServerID(name), raftLogger(log)
 	c.HeartbeatTimeout, c.ElectionTimeout, c.LeaderLeaseTimeout = patience, patience, lease(patience)
-	c.CommitTimeout = 5 * patience // only a fallback: see spreadCommit
-	c.MaxAppendEntries = 16        // commands can be large
+	c.CommitTimeout = 30 * patience // only a fallback: see spreadCommit
+	c.MaxAppendEntries = 16         // commands can be large
 	c.SnapshotInterval, c.SnapshotThreshold, c.TrailingLogs = 10*patience, 2048, 64
 	c.ShutdownOnRemove, c.NoLegacyTelemetry = false, true
 	return c

@@ -1,6 +1,7 @@
 package consensus
 
 import (
+	"cmp"
 	"slices"
 	"sync"
 	"time"
@@ -18,8 +19,9 @@ type transport struct {
 	opened time.Time
 
 	mu       sync.Mutex
-	answered map[string]time.Time     // when each follower last did
-	canvass  map[raft.ServerID]uint64 // counts the requests for each server's pre-vote
+	answered map[string]time.Time          // when each follower last did
+	canvass  map[raft.ServerID]uint64      // counts the requests for each server's pre-vote
+	lines    map[raft.ServerID]*sync.Mutex // see turn
 }
 
 func newTransport(l *Log, logger hclog.Logger) *transport {
@@ -29,7 +31,7 @@ func newTransport(l *Log, logger hclog.Logger) *transport {
 			MaxPool: 2, MaxRPCsInFlight: 1, // no pipeline, so that all entries pass through AppendEntries
 		}),
 		log: l, ready: make(chan struct{}), opened: time.Now(),
-		answered: map[string]time.Time{}, canvass: map[raft.ServerID]uint64{},
+		answered: map[string]time.Time{}, canvass: map[raft.ServerID]uint64{}, lines: map[raft.ServerID]*sync.Mutex{},
 	}
 }
 
@@ -40,11 +42,15 @@ func (t *transport) AppendEntries(id raft.ServerID, target raft.ServerAddress, r
 	<-t.ready
 	patience := t.log.config.Patience
 	heartbeat := request.PrevLogEntry == 0 && len(request.Entries) == 0 && request.LeaderCommitIndex == 0
-	if s, _ := t.server(id); heartbeat && s.Suffrage == raft.Nonvoter {
+	s, _ := t.server(id)
+	listener := s.Suffrage == raft.Nonvoter
+	if heartbeat && listener {
 		t.nextBeat(listenerBeat * patience)
 	}
 	for failed := false; ; failed = true {
+		done := t.turn(id, listener)
 		err := t.NetworkTransport.AppendEntries(id, target, request, response)
+		done()
 		if err == nil {
 			t.mu.Lock()
 			t.answered[string(id)] = time.Now()
@@ -61,6 +67,20 @@ func (t *transport) AppendEntries(id raft.ServerID, target raft.ServerAddress, r
 			return err
 		}
 	}
+}
+
+// turn lets the calls to a non-voter go one at a time, so that they share a connection, for each of
+// which raft keeps 256 kB. A voter's heartbeats must not wait for its disk.
+func (t *transport) turn(id raft.ServerID, listener bool) (done func()) {
+	if !listener {
+		return func() {}
+	}
+	t.mu.Lock()
+	line := cmp.Or(t.lines[id], new(sync.Mutex))
+	t.lines[id] = line
+	t.mu.Unlock()
+	line.Lock()
+	return line.Unlock
 }
 
 // RequestPreVote makes elections quick. Voters notice a leader's death at different moments and
@@ -121,8 +141,10 @@ func (t *transport) liveliest(names []string) (liveliest string) {
 }
 
 // nextBeat sleeps until a multiple of the period, so that all who wait wake together.
-func (t *transport) nextBeat(period time.Duration) bool {
-	return t.sleep(period - time.Since(t.opened)%period)
+func (t *transport) nextBeat(period time.Duration) bool { return t.sleep(t.untilBeat(period)) }
+
+func (t *transport) untilBeat(period time.Duration) time.Duration {
+	return period - time.Since(t.opened)%period
 }
 
 // sleep reports whether the log is still open afterwards.

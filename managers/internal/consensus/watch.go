@@ -15,6 +15,8 @@ const (
 	listenerTime = 10 // how long a non-voter believes in a silent leader
 )
 
+const pulsesPerPatience = 3
+
 // A signal wakes one goroutine. Raising it again before that has no further effect.
 type signal chan struct{}
 
@@ -110,12 +112,30 @@ func (l *Log) tune(voter bool) {
 	case hurried:
 		timeout = lease(timeout) // the least that raft allows
 	case l.raft.State() == raft.Leader:
-		timeout *= 2 // for a leader it only spaces the heartbeats, by a tenth to a fifth of it
+		timeout = timeout * 7 / 2 // if the pulse stalls, a heartbeat follows in a tenth to a fifth of this
 	}
 	if settings := l.raft.ReloadableConfig(); settings.HeartbeatTimeout != timeout {
 		settings.HeartbeatTimeout, settings.ElectionTimeout = timeout, timeout
 		if err := l.raft.ReloadConfig(settings); err != nil {
 			l.config.Log.Error("cannot change raft's timeouts", "error", err)
+		}
+	}
+}
+
+// pulse has a leader send all its heartbeats at once. Left to raft, each follower has a timer of
+// its own, and waking for them is most of what an idle leader does.
+func (l *Log) pulse() {
+	for l.ctx.Err() == nil {
+		changed := l.Changed()
+		var beat <-chan time.Time
+		if l.raft.State() == raft.Leader {
+			l.raft.VerifyLeader() // for its heartbeats, not its verdict
+			beat = time.After(l.transport.untilBeat(l.config.Patience / pulsesPerPatience))
+		}
+		select {
+		case <-beat:
+		case <-changed:
+		case <-l.ctx.Done():
 		}
 	}
 }

@@ -15,8 +15,7 @@ import (
 
 const (
 	// agentTrade begins the subject of a whole agent, which goes on with MODEL/AGENT.
-	agentTrade     = "agent"
-	reviewInterval = time.Second
+	agentTrade = "agent"
 	// commitTime runs from an offer to the last moment for its move. The rest of the taker's
 	// HoldTime is for it to hear of the move.
 	commitTime = rebalance.HoldTime - 2*time.Second
@@ -56,17 +55,15 @@ func (m *Mover) Register() {
 	m.Negotiator.Add(agentTrade, m)
 }
 
-// Run reviews the node's load until ctx ends.
-func (m *Mover) Run(ctx context.Context) {
+// Run reviews the node's load whenever it has been measured, until ctx ends.
+func (m *Mover) Run(ctx context.Context, measured <-chan struct{}) {
 	var commits sync.WaitGroup
 	defer commits.Wait()
-	tick := time.NewTicker(reviewInterval)
-	defer tick.Stop()
 	for {
 		select {
 		case <-ctx.Done():
 			return
-		case <-tick.C:
+		case <-measured:
 			m.Negotiator.Do(ctx, m.review)
 		case a := <-m.agreed:
 			commits.Go(func() { m.commit(ctx, a) })

@@ -17,7 +17,7 @@ import (
 )
 
 const (
-	probesPerPatience = 5
+	probesPerPatience = 4
 	forgetEvent       = "forget"
 	maxPacket         = 2048
 	sealedPacket      = 1 // the first byte of a packet that memberlist has encrypted

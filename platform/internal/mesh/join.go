@@ -23,14 +23,20 @@ func (m *Mesh) keepJoining() {
 	resolved := make(chan []string, 1)
 	m.spawn(func() { m.keepResolving(resolved) })
 	var seeds []string
+	var news <-chan struct{} // is awaited in place of a pause, while there is nobody to call
 	for pause := patience / 50; ; pause = min(pause*3/2, patience*3/4) {
+		var again <-chan time.Time
+		if news == nil {
+			again = time.After(pause)
+		}
 		select {
 		case seeds = <-resolved:
-		case <-time.After(pause):
+		case <-again:
+		case <-news:
 		case <-m.ctx.Done():
 			return
 		}
-		known := m.roster.entries()
+		changed, known := m.Changed(), m.roster.entries()
 		if len(known) == 1 && m.allStrangers(seeds) {
 			m.fail(fmt.Errorf("join the node at %s: %w", seeds[0], ErrWrongKey))
 			return
@@ -44,8 +50,12 @@ func (m *Mesh) keepJoining() {
 		m.mu.Lock()
 		maps.DeleteFunc(m.visits, func(addr string, v *visit) bool { return !v.busy && !slices.Contains(targets, addr) })
 		m.mu.Unlock()
+		news = changed
 		for _, addr := range targets {
-			m.visit(addr)
+			if !m.settled(addr) {
+				news = nil
+				m.visit(addr)
+			}
 		}
 	}
 }
@@ -109,6 +119,17 @@ func (m *Mesh) visit(addr string) {
 		defer m.mu.Unlock()
 		*v = next
 	})
+}
+
+// settled reports whether the last visit to an address found a run that is still a member.
+func (m *Mesh) settled(addr string) bool {
+	m.mu.Lock()
+	var found string
+	if v := m.visits[addr]; v != nil {
+		found = v.found
+	}
+	m.mu.Unlock()
+	return m.acquainted(found)
 }
 
 func (m *Mesh) acquainted(run string) bool { return run == m.self.Run || m.roster.lastSeen(run) != nil }

@@ -2,19 +2,32 @@ package node
 
 import (
 	"context"
+	"runtime"
+	"runtime/debug"
 	"time"
 
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/machine"
 )
 
-const measureInterval = time.Second
+const (
+	measureInterval = time.Second
+	// restAfter is the number of idle intervals after which a node gives back the memory that its
+	// start or its last run has left. Go would take minutes to.
+	restAfter = 5
+)
 
 // measure renews the node's usage until ctx ends. Without a meter it makes one when it first needs
 // it, so that a short run does not pay for the calibration.
 func (n *Node) measure(ctx context.Context, meter *machine.Meter) {
 	due := time.NewTicker(measureInterval)
 	defer due.Stop()
-	for ctx.Err() == nil {
+	for idle := 0; ctx.Err() == nil; idle++ {
+		if !n.container.Idle() {
+			idle = 0
+		} else if idle == restAfter {
+			runtime.GC() // pools keep their buffers through one collection
+			debug.FreeOSMemory()
+		}
 		if meter != nil {
 			n.takeReading(meter)
 		}
