@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -18,6 +19,9 @@ import (
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/task"
 	"github.com/tsdlplatform/tsdl-platform/storage"
 )
+
+// maxRemoved is how many removed runs a container remembers.
+const maxRemoved = 256
 
 // ErrNotHere reports a run or an agent that this node does not have.
 var ErrNotHere = errors.New("it is not running on this node")
@@ -83,6 +87,8 @@ type Container struct {
 
 	mu   sync.Mutex
 	runs map[string]*run
+	// removed names the latest runs to be removed, of which copies may still arrive.
+	removed []string
 	// culprits holds, for each home, the agent for whose sake its process was last killed.
 	culprits map[Home]culprit
 	// speed is as last given to Measure.
@@ -176,12 +182,20 @@ func (c *Container) Remove(ctx context.Context, id string) error {
 		r.hangUp()
 		c.mu.Lock()
 		delete(c.runs, id)
+		c.removed = append(c.removed[max(len(c.removed)-maxRemoved+1, 0):], id)
 		c.mu.Unlock()
 	}
 	if err := c.Store.Forget(id); err != nil || c.Persist == nil {
 		return err
 	}
 	return errors.Join(c.Persist(), c.forgetOutboxes(id), c.rest())
+}
+
+// wasRemoved reports whether a run is among the last that were removed here.
+func (c *Container) wasRemoved(id string) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.runs[id] == nil && slices.Contains(c.removed, id)
 }
 
 func (c *Container) rest() error {

@@ -77,11 +77,14 @@ func (c *Container) serveCluster() {
 	c.Cluster.Mesh.Handle(linkService, c.serveLink)
 }
 
-func (c *Container) serveCopy(_ context.Context, copied checkpointCopy) (copyAnswer, error) {
+func (c *Container) serveCopy(ctx context.Context, copied checkpointCopy) (copyAnswer, error) {
 	if lacks, err := c.keepNewest(copied.Run, copied.Records); err != nil || len(lacks) > 0 {
 		return copyAnswer{Lacks: lacks}, err
 	}
-	_ = c.Persist() // a copy in memory serves for failover, and this node reports its own disk
+	_ = c.Persist()               // a copy in memory serves for failover, and this node reports its own disk
+	if c.wasRemoved(copied.Run) { // other nodes take their last checkpoints as they hear of the removal
+		return copyAnswer{}, c.Remove(ctx, copied.Run)
+	}
 	return copyAnswer{Deposed: c.claims.deposed(copied.Run, copied.Records)}, nil
 }
 
