@@ -44,14 +44,17 @@ func NewColumn(name string, given Settings) *Column {
 	return c
 }
 
-// Add looks at the next cell, which is on the given line.
-func (c *Column) Add(text []byte, line int) {
-	if len(c.leading) < maxLeading && len(text) > 0 && len(text) <= maxLength {
+// Add looks at the next cell, which is on the given line. It reports whether a later cell that
+// differs only in its digits could still tell anything.
+func (c *Column) Add(text []byte, line int) (telling bool) {
+	if telling = len(c.leading) < maxLeading; telling && len(text) > 0 && len(text) <= maxLength {
 		c.leading = append(c.leading, bytes.Clone(text))
 	}
-	if c.settings.Format == "" {
-		c.survey.Add(text, line)
+	if c.settings.Format != "" || c.survey.ignores(text) {
+		return telling
 	}
+	c.survey.Add(text, line)
+	return true
 }
 
 // Settle returns the full settings and the first time, which is zero if there is no cell.

@@ -43,7 +43,7 @@ func (e example) String() string { return fmt.Sprintf("%q on line %d", e.text, e
 
 // Add looks at one cell. Lines count from 1.
 func (v *Survey) Add(text []byte, line int) {
-	if v.dated && len(text) >= 10 && text[4] == '-' && isDigit(text[2]) && isDigit(text[1]) {
+	if v.ignores(text) {
 		return
 	}
 	if d, ok := parseDecimal(text); ok && !v.dated && (v.numbers != nil || !compactDate(text)) {
@@ -66,6 +66,11 @@ func (v *Survey) Add(text []byte, line int) {
 	if v.dated = true; s.open() {
 		v.addOpen(&s, text, line)
 	}
+}
+
+// ignores reports whether a cell is one more date that begins with its year.
+func (v *Survey) ignores(text []byte) bool {
+	return v.dated && len(text) >= 10 && text[4] == '-' && isDigit(text[2]) && isDigit(text[1])
 }
 
 func (v *Survey) addOpen(s *stamp, text []byte, line int) {

@@ -64,6 +64,14 @@ func (r *Reader) End() Position { return Position{r.base + int64(r.next), r.coun
 
 // Next returns the next line without its end. It is valid until the reader is next used.
 func (r *Reader) Next() ([]byte, error) {
+	if r.next < r.cr && !r.afterCR && !r.overlong { // the fast path, for a whole line that ends in LF
+		rest := r.buffer[r.next:r.cr]
+		if end := bytes.IndexByte(rest, '\n'); end >= 0 {
+			r.start, r.before = r.next, r.count
+			r.next, r.count = r.next+end+1, r.count+1
+			return rest[:end], nil
+		}
+	}
 	for {
 		r.start, r.before = r.next, r.count
 		line, err := r.advance(true)

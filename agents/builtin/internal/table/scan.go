@@ -66,9 +66,16 @@ func (l *Layout) tally(in *lines.Reader, m *missing, times *dates.Column) ([]tal
 	tallies := make([]tally, len(l.Columns))
 	s := splitter{Dialect: l.Dialect, in: in}
 	var joined []byte
+	known := new(patterns)
+	defer known.flush(tallies)
 	totals, lastLine := 0, 0
 	for {
-		if err := s.next(); err != nil {
+		line, err := in.Next()
+		if known.repeat(line) {
+			lastLine = in.Position().Line()
+			continue
+		}
+		if err := s.begin(line, err); err != nil {
 			if errors.Is(err, io.EOF) {
 				break
 			}
@@ -84,19 +91,23 @@ func (l *Layout) tally(in *lines.Reader, m *missing, times *dates.Column) ([]tal
 				continue
 			}
 		}
-		if l.Time != nil {
-			times.Add(l.timeText(s.cells, &joined), lastLine)
-		}
-		for i := range l.Columns {
-			if c := l.Columns[i].Cell; c < len(s.cells) && !m.has(s.cells[c]) {
-				tallies[i].add(s.cells[c], lastLine)
-			}
+		telling := l.Time != nil && times.Add(l.timeText(s.cells, &joined), lastLine)
+		if l.tallyRow(tallies, s.cells, m, lastLine); !telling && lastLine%learnEvery == 0 {
+			known.learn(l, &s, m, tallies)
 		}
 	}
 	if totals > 1 || l.Totals != lastLine || l.Width == 1 {
 		l.Totals = 0
 	}
 	return tallies, nil
+}
+
+func (l *Layout) tallyRow(tallies []tally, cells [][]byte, m *missing, line int) {
+	for i := range l.Columns {
+		if c := l.Columns[i].Cell; c < len(cells) && !m.has(cells[c]) {
+			tallies[i].add(cells[c], line)
+		}
+	}
 }
 
 // misshapen says why the current row cannot be matched with the columns, if it cannot.

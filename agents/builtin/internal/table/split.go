@@ -11,6 +11,8 @@ import (
 // maxCellLines bounds the lines of one row, so that a stray quote cannot swallow a file.
 const maxCellLines = 200
 
+const byteOrderMark = "\uFEFF"
+
 var (
 	errOpenQuote  = errors.New("a quote is never closed")
 	errAfterQuote = errors.New("text follows a closing quote")
@@ -38,8 +40,10 @@ type splitter struct {
 }
 
 // next reads a row. Its error is the source's.
-func (s *splitter) next() error {
-	line, err := s.in.Next()
+func (s *splitter) next() error { return s.begin(s.in.Next()) }
+
+// begin reads the row whose first line the source has just returned.
+func (s *splitter) begin(line []byte, err error) error {
 	if err != nil {
 		if !errors.Is(err, lines.ErrTooLong) {
 			return err
@@ -197,7 +201,7 @@ func (s *splitter) aside(l *Layout) bool {
 	if len(s.line) > 0 && s.line[0]-'0' <= 9 && len(s.line) != len(l.Header) {
 		return false
 	}
-	line := bytes.TrimPrefix(s.line, []byte("\uFEFF"))
+	line := bytes.TrimPrefix(s.line, []byte(byteOrderMark))
 	switch {
 	case s.malformed == nil && filled(s.cells) == 0, bytes.HasPrefix(line, []byte("```")):
 		return true

@@ -50,6 +50,20 @@ func (t *tally) add(cell []byte, line int) {
 	t.numbers++
 }
 
+// digitsMatter reports whether add could count a cell differently if it had other digits.
+func digitsMatter(cell []byte) bool {
+	p, ok := parsePlain(cell)
+	return !ok || p.mark == 0 && p.digits > 15 || p.places == 3
+}
+
+// addPlain adds a tally of cells whose digits do not matter, a number of times.
+func (t *tally) addPlain(other *tally, times int) {
+	t.numbers += times * other.numbers
+	t.small += times * other.small
+	t.points += times * other.points
+	t.commas += times * other.commas
+}
+
 func (t *tally) addUnusual(cell []byte, line int) {
 	byPoint, point := parseFloat(cell, '.')
 	byComma, comma := parseFloat(cell, ',')
