@@ -72,6 +72,7 @@ func (r *run) admit(ctx context.Context, d *managers.Deployment) error {
 	}
 	r.mu.Unlock()
 	if len(arriving) == 0 {
+		r.awaitHeirs(ctx, d)
 		return nil
 	}
 	if staying < here && r.started() {

@@ -1,6 +1,7 @@
 package container
 
 import (
+	"context"
 	"errors"
 	"maps"
 	"slices"
@@ -17,6 +18,8 @@ var errDeposed = errors.New("another node has taken over one of its agents")
 type claims struct {
 	mu     sync.Mutex
 	epochs map[claim]uint64
+	// noted, unless nil, is closed at the next note.
+	noted chan struct{}
 }
 
 // A claim names a record in the store.
@@ -32,6 +35,29 @@ func (c *claims) note(req fetchRequest) {
 	for name, epoch := range req.Epochs {
 		key := claim{req.Run, agentPrefix + name}
 		c.epochs[key] = max(c.epochs[key], epoch)
+	}
+	if c.noted != nil {
+		close(c.noted)
+		c.noted = nil
+	}
+}
+
+// await returns once an agent has been claimed at an epoch, or ctx has ended.
+func (c *claims) await(ctx context.Context, run, agent string, epoch uint64) {
+	for ctx.Err() == nil {
+		c.mu.Lock()
+		if c.noted == nil {
+			c.noted = make(chan struct{})
+		}
+		claimed, noted := c.epochs[claim{run, agentPrefix + agent}], c.noted
+		c.mu.Unlock()
+		if claimed >= epoch {
+			return
+		}
+		select {
+		case <-noted:
+		case <-ctx.Done():
+		}
 	}
 }
 

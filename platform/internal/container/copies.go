@@ -19,6 +19,8 @@ const (
 	copyTime = 2 * time.Second
 	// handoverTime bounds the wait for an agent's last owner, whose step may take its timeout.
 	handoverTime = 15 * time.Second
+	// heirTime bounds how long an agent that has been moved steps on until its new owner asks for it.
+	heirTime     = 50 * time.Millisecond
 	refetchPause = 100 * time.Millisecond
 )
 
@@ -195,6 +197,23 @@ func (r *run) fetch(ctx context.Context, d *managers.Deployment, arriving []int)
 		}
 	}
 	return nil
+}
+
+// awaitHeirs lets the agents that a deployment takes from this node step on until their new owners
+// are ready to fetch them. So their pause does not depend on which node hears of the move first.
+func (r *run) awaitHeirs(ctx context.Context, d *managers.Deployment) {
+	ctx, cancel := context.WithTimeout(ctx, heirTime)
+	defer cancel()
+	for i, slot := range d.Slots {
+		name := d.Model.Agents[i].Name
+		r.mu.Lock()
+		a := r.agents[name]
+		ours := a != nil && a.driver != nil && a.slot.Epoch == slot.Prior
+		r.mu.Unlock()
+		if ours && slot.Node != "" && slot.Node != r.c.Node {
+			r.c.claims.await(ctx, d.ID, name, slot.Epoch)
+		}
+	}
 }
 
 // askPeers returns the answers of the live nodes. CutOff says that all copies of a checkpoint could

@@ -62,11 +62,15 @@ func (r *run) offers(l *layout) map[string]map[string]link.Offer {
 // before it is removed from the old one, so that its samples are kept throughout. The run's lock
 // must be held.
 func (r *run) offer(l *layout, offers map[string]map[string]link.Offer) {
+	streams := map[*link.Stream]bool{}
 	for node, offered := range offers {
 		r.sender(node).Add(offered)
+		for _, o := range offered {
+			streams[o.Stream] = true
+		}
 	}
 	for node, sender := range r.remote.senders {
-		sender.Settle(l.version(), offers[node])
+		sender.Settle(l.version(), offers[node], streams)
 	}
 }
 

@@ -12,8 +12,13 @@ import (
 	"github.com/tsdlplatform/tsdl-platform/agents/wakeup"
 )
 
-// absenceTime is how long a patient producer waits, in real time, for a node that has no session.
-const absenceTime = 5 * time.Second
+const (
+	// absenceTime is how long a patient producer waits, in real time, for a node that has no session.
+	absenceTime = 5 * time.Second
+	// partingTime is how long readers that have been given to another node are still fed at their
+	// old one, which may hear of the move later than this one.
+	partingTime = 200 * time.Millisecond
+)
 
 var errReplaced = errors.New("the session was ended by its sender")
 
@@ -54,6 +59,8 @@ type Sender struct {
 type outlet struct {
 	Offer
 	reader *Reader
+	// parting says that it is no longer offered.
+	parting bool
 }
 
 // NewSender returns a sender without offers. Its sessions also tell the receiver of progress.
@@ -85,25 +92,45 @@ func (s *Sender) Add(offers map[string]Offer) {
 			continue
 		}
 		reader := offer.Stream.Attach(Options{Paces: s.paces(), Replays: true, Notify: func(bool) { s.Wake() }})
-		if s.outlets[name] = (&outlet{offer, reader}); old != nil {
+		if s.outlets[name] = (&outlet{Offer: offer, reader: reader}); old != nil {
 			old.reader.Detach()
 			s.end()
 		}
 	}
 }
 
-// Settle drops all but the given offers, which hold for a version of the deployment.
-func (s *Sender) Settle(version uint64, offers map[string]Offer) {
+// Settle drops all but the given offers, which hold for a version of the deployment. Those
+// that are offered elsewhere, to any node, are served a little longer.
+func (s *Sender) Settle(version uint64, offers map[string]Offer, elsewhere map[*Stream]bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.version = version
 	for name, o := range s.outlets {
-		if _, offered := offers[name]; !offered {
-			o.reader.Detach()
-			delete(s.outlets, name)
+		switch _, offered := offers[name]; {
+		case offered:
+			o.parting = false
+		case !elsewhere[o.Stream]:
+			s.drop(name)
+		case !o.parting:
+			o.parting = true
+			time.AfterFunc(partingTime, func() { s.part(name, o) })
 		}
 	}
 	s.Wake()
+}
+
+func (s *Sender) part(name string, o *outlet) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.outlets[name] == o && o.parting {
+		s.drop(name)
+		s.Wake()
+	}
+}
+
+func (s *Sender) drop(name string) {
+	s.outlets[name].reader.Detach()
+	delete(s.outlets, name)
 }
 
 // Finish tells the receiver that nothing more will come, and waits a moment for it to hang up.
@@ -124,7 +151,7 @@ func (s *Sender) Finish(ctx context.Context) {
 
 // Close drops all offers, and ends the session.
 func (s *Sender) Close() {
-	s.Settle(0, nil)
+	s.Settle(0, nil, nil)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.closed = true

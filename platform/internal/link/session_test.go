@@ -57,7 +57,7 @@ func newSpan(t *testing.T, virtual bool, frames func() int) *span {
 	s.reader = attach(s.to, Options{Paces: true, Replays: !virtual})
 	offers := map[string]Offer{"x": {Stream: s.from, Epoch: 2}}
 	s.sender.Add(offers)
-	s.sender.Settle(1, offers)
+	s.sender.Settle(1, offers, nil)
 	var serving sync.WaitGroup
 	s.receiver = &Receiver{Virtual: virtual, Dial: func(ctx context.Context, _ *Hello) (Conn, error) {
 		ctx, cut := context.WithCancel(ctx)
@@ -186,6 +186,24 @@ func FuzzFrames(f *testing.F) {
 		})
 		if err := readNotes(encoded, wants, func(n *note) { again = append(again, *n) }); err != nil || !reflect.DeepEqual(notes, again) {
 			t.Fatalf("%v came back as %v, %v", notes, again, err)
+		}
+	})
+}
+
+func TestAReaderThatHasMovedIsFedALittleLonger(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newSpan(t, false, unbroken)
+		s.from.Connect(make(producer), true)
+		s.subscribe(1, 2)
+		s.sender.Settle(2, nil, map[*Stream]bool{s.from: true})
+		for i, want := range []int{1, 0} {
+			publish(s.from, i, i+1, chunkSize)
+			synctest.Wait()
+			var flow lane.Flow
+			if s.reader.Take(&flow); len(flow.Chunks) != want {
+				t.Errorf("%v after the move, %d chunks came, want %d", time.Duration(i)*2*partingTime, len(flow.Chunks), want)
+			}
+			time.Sleep(2 * partingTime)
 		}
 	})
 }
