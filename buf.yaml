@@ -5,3 +5,5 @@ modules:
 lint:
   use: [BASIC]
   except: [PACKAGE_DIRECTORY_MATCH]
+breaking:
+  use: [FILE]
