@@ -111,7 +111,12 @@ func (l *Lane) Exchange(req *Request, resp *Response) error {
 		return err
 	}
 	l.wakes.quiet.Store(false)
-	if l.takeWakes() {
+	if resp.Saved && req.Pause {
+		// The agents may go on in another lane, so a wake that the snapshots lack stays with them.
+		if l.wakes.any.Load() {
+			resp.Due = 0
+		}
+	} else if l.takeWakes() {
 		resp.Due = 0
 	}
 	if req.Measure && !l.run.Virtual {
