@@ -57,6 +57,7 @@ type Server struct {
 type Log struct {
 	config    Config
 	store     *store
+	disk      *disk
 	transport *transport
 	raft      *raft.Raft
 
@@ -88,7 +89,7 @@ func Open(config Config) (*Log, error) {
 		return nil, errors.Join(err, config.Stream.Close())
 	}
 	l := &Log{
-		config: config, store: store, changed: make(chan struct{}),
+		config: config, store: store, disk: &disk{LogStore: store, StableStore: store}, changed: make(chan struct{}),
 		stirred: newSignal(), committed: newSignal(), grown: newSignal(),
 	}
 	l.ctx, l.stop = context.WithCancel(context.Background())
@@ -127,7 +128,7 @@ func (l *Log) start(settings *raft.Config) (err error) {
 		}
 	}
 	machine := &fsm{machine: l.config.Machine, reconfigured: l.stirred, grown: l.grown}
-	if l.raft, err = raft.NewRaft(settings, machine, l.store, l.store, l.store.snapshots, l.transport); err != nil {
+	if l.raft, err = raft.NewRaft(settings, machine, l.disk, l.disk, l.store.snapshots, l.transport); err != nil {
 		return err
 	}
 	close(l.transport.ready)

@@ -47,6 +47,11 @@ func (t *transport) AppendEntries(id raft.ServerID, target raft.ServerAddress, r
 	if heartbeat && listener {
 		t.nextBeat(listenerBeat * patience)
 	}
+	for heartbeat && t.log.stuck() { // so that the others elect a leader
+		if !t.nextBeat(patience / 5) {
+			return raft.ErrRaftShutdown
+		}
+	}
 	for failed := false; ; failed = true {
 		done := t.turn(id, listener)
 		err := t.NetworkTransport.AppendEntries(id, target, request, response)

@@ -1,0 +1,79 @@
+package consensus
+
+import (
+	"fmt"
+	"sync"
+
+	"github.com/hashicorp/raft"
+
+	"github.com/tsdlplatform/tsdl-platform/storage"
+)
+
+// termKey is where raft keeps its current term.
+const termKey = "CurrentTerm"
+
+// stuckTime is how long, in units of patience, a leader may wait for its disk and still claim to lead.
+const stuckTime = 2
+
+// A disk is raft's way to a store that may be full or slow.
+//
+// Raft panics if it cannot save a new term. So a disk then owes the term, and refuses every vote and
+// entry until it has paid. A node that dies in debt has thus promised nothing in the term that it forgets.
+type disk struct {
+	raft.LogStore
+	raft.StableStore
+	health storage.Health
+
+	mu   sync.Mutex
+	owed uint64
+}
+
+// write pays the debt, and then makes a change, if there is one.
+func (d *disk) write(change func() error) error {
+	return d.health.Follow(func() error {
+		d.mu.Lock()
+		defer d.mu.Unlock()
+		if d.owed != 0 {
+			if err := d.StableStore.SetUint64([]byte(termKey), d.owed); err != nil {
+				return fmt.Errorf("save the cluster's term: %w", err)
+			}
+			d.owed = 0
+		}
+		if err := change(); err != nil {
+			return fmt.Errorf("save the cluster's log: %w", err)
+		}
+		return nil
+	})
+}
+
+func (d *disk) SetUint64(key []byte, value uint64) error {
+	if string(key) != termKey {
+		return d.write(func() error { return d.StableStore.SetUint64(key, value) })
+	}
+	d.mu.Lock()
+	d.owed = value
+	d.mu.Unlock()
+	_ = d.write(func() error { return nil }) // the next write tries again
+	return nil
+}
+
+func (d *disk) Set(key, value []byte) error {
+	return d.write(func() error { return d.StableStore.Set(key, value) })
+}
+
+func (d *disk) StoreLog(entry *raft.Log) error { return d.StoreLogs([]*raft.Log{entry}) }
+
+func (d *disk) StoreLogs(entries []*raft.Log) error {
+	return d.write(func() error { return d.LogStore.StoreLogs(entries) })
+}
+
+func (d *disk) DeleteRange(first, last uint64) error {
+	return d.write(func() error { return d.LogStore.DeleteRange(first, last) })
+}
+
+// DiskTrouble says why the log does not reach the disk, if it does not.
+func (l *Log) DiskTrouble() error { return l.disk.health.Trouble() }
+
+// stuck reports whether the disk keeps this node from leading. Raft's heartbeats do not wait for the
+// disk, so its followers would go on following a leader that can commit nothing.
+func (l *Log) stuck() bool { return l.disk.health.Waiting() > stuckTime*l.config.Patience }

@@ -1,0 +1,66 @@
+package consensus
+
+import (
+	"errors"
+	"sync"
+	"testing"
+
+	"github.com/hashicorp/raft"
+)
+
+var errFull = errors.New("the disk is full")
+
+// A fullStore takes no number.
+type fullStore struct{ raft.StableStore }
+
+func (fullStore) SetUint64([]byte, uint64) error { return errFull }
+
+func (d *disk) use(store raft.StableStore) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.StableStore = store
+}
+
+func TestAFollowerThatCannotSaveATermPromisesNothing(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, forever, "a", "b", "c")
+	r.commit("x")
+	r.agree("x")
+	c := r.logs["c"]
+	c.disk.use(fullStore{c.store})
+	stored, err := c.store.LastIndex()
+	must(t, err)
+	must(t, r.logs["a"].begin(change{handOver, "b"}).Error())
+	r.commit("y")
+	eventually(t, "c hears of the term", func() bool { return c.Leader() == "b" && errors.Is(c.DiskTrouble(), errFull) })
+	if last, _ := c.store.LastIndex(); last > stored+1 || r.diary("c").String() != "x" { // one barrier may have been on its way
+		t.Errorf("c has gone from entry %d to %d, and has %q", stored, last, r.diary("c"))
+	}
+
+	c.disk.use(c.store)
+	r.agree("xy")
+	if term, _ := c.store.GetUint64([]byte(termKey)); term != c.Progress().Term || c.DiskTrouble() != nil {
+		t.Errorf("c has saved term %d of %d: %v", term, c.Progress().Term, c.DiskTrouble())
+	}
+}
+
+func TestALeaderWithAStuckDiskIsReplaced(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, testPatience/2, "a", "b", "c")
+	stuck := r.leader()
+	stuck.disk.mu.Lock()
+	free := sync.OnceFunc(stuck.disk.mu.Unlock)
+	defer free()
+	stuck.committed.raise()
+	eventually(t, "another node leads", func() bool {
+		for _, l := range r.logs {
+			if l != stuck && l.Barrier(t.Context()) == nil {
+				return true
+			}
+		}
+		return false
+	})
+	free()
+	r.commit("x")
+	r.agree("x")
+}
