@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/tsdlplatform/tsdl-platform/agents"
+	"github.com/tsdlplatform/tsdl-platform/agents/wakeup"
 	"github.com/tsdlplatform/tsdl-platform/managers/internal/acl"
 	"github.com/tsdlplatform/tsdl-platform/managers/internal/contract"
 	"github.com/tsdlplatform/tsdl-platform/managers/internal/global"
@@ -71,8 +72,8 @@ func newManagers(config Config, settings Cluster) *Managers {
 	m.post.Handle(name, acl.Management, m.local.Handle)
 	m.post.Handle(name, acl.Monitoring, m.monitor)
 	m.post.Agents = m.local.Deliver
-	m.gauge.whole, m.gauge.changed = config.Self.Capacity, make(chan struct{}, 1)
-	m.gauge.toReport, m.gauge.toReview = make(chan struct{}, 1), make(chan struct{}, 1)
+	m.gauge.whole, m.gauge.changed = config.Self.Capacity, wakeup.New()
+	m.gauge.toReport, m.gauge.toReview = wakeup.New(), wakeup.New()
 	m.router, m.routed = router.New(m.post, settings.Tree.settings(settings.Patience)), make(chan struct{})
 	return m
 }

@@ -5,6 +5,8 @@ import (
 	"math"
 	"strconv"
 	"sync"
+
+	"github.com/tsdlplatform/tsdl-platform/agents/wakeup"
 )
 
 // loadStep is the precision of the property "load", in per cent.
@@ -12,9 +14,8 @@ const loadStep = 10
 
 // A gauge holds the node's resources as properties. They are so coarse that noise does not change them.
 type gauge struct {
-	// Each of these has room for one signal. All that follows a measurement follows it at once,
-	// so that an idle node wakes only once for it.
-	changed, toReport, toReview chan struct{}
+	// All that follows a measurement follows it at once, so that an idle node wakes only once for it.
+	changed, toReport, toReview wakeup.Signal
 
 	mu sync.Mutex
 	// whole is what the node offered at its start, and load the share of that CPU which its agents need.
@@ -25,8 +26,8 @@ type gauge struct {
 // Measured tells the managers that [Config.Usage] has been renewed.
 func (m *Managers) Measured() {
 	g, usage := &m.gauge, m.usage()
-	raise(g.toReport)
-	raise(g.toReview)
+	g.toReport.Raise()
+	g.toReview.Raise()
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	first := g.whole.CPU == 0
@@ -37,14 +38,7 @@ func (m *Managers) Measured() {
 	load := 100 * usage.Load.CPU / max(g.whole.CPU, 1)
 	if first || math.Abs(load-g.load) > loadStep*0.8 {
 		g.load = math.Round(load/loadStep) * loadStep
-		raise(g.changed)
-	}
-}
-
-func raise(signal chan<- struct{}) {
-	select {
-	case signal <- struct{}{}:
-	default:
+		g.changed.Raise()
 	}
 }
 

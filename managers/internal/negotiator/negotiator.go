@@ -5,7 +5,6 @@ package negotiator
 import (
 	"context"
 	"math/rand/v2"
-	"sync/atomic"
 	"time"
 
 	"github.com/tsdlplatform/tsdl-platform/managers/internal/acl"
@@ -13,23 +12,13 @@ import (
 	"github.com/tsdlplatform/tsdl-platform/managers/internal/negotiate"
 )
 
-const (
-	// inboxSize bounds the messages from peers. Further ones are dropped.
-	inboxSize = 4096
-	// callsSize bounds the functions that wait for their turn. Further ones block.
-	callsSize = 256
-)
-
 // A Negotiator owns one node's state machine, on the goroutine of [Negotiator.Run].
 type Negotiator struct {
 	self     contract.Node
 	strategy negotiate.Strategy
-	courier  *acl.Courier[negotiate.Message]
-	inbox    chan *negotiate.Message
-	calls    chan func(*Turn)
-	// overflow counts the messages that found the inbox full.
-	overflow atomic.Uint64
+	loop     *acl.Loop[negotiate.Message, negotiate.Output]
 
+	turn   Turn
 	node   *negotiate.Node
 	trades trades
 	// peers holds the boot of each one.
@@ -41,55 +30,31 @@ type Negotiator struct {
 func New(post *acl.Post, self contract.Node, settings negotiate.Settings) *Negotiator {
 	n := &Negotiator{
 		self: self, strategy: settings.Strategy,
-		inbox: make(chan *negotiate.Message, inboxSize), calls: make(chan func(*Turn), callsSize),
 		trades: trades{byWord: map[string]Trade{}, reserved: map[negotiate.ID]Trade{}},
 	}
 	n.node = negotiate.New(time.Now(), negotiate.Profile{Name: self.Name, Classes: self.Classes}, settings, &n.trades, rand.Uint64())
-	n.courier = acl.NewCourier(post, acl.Allocation, func(note acl.Note[negotiate.Message]) {
-		select {
-		case n.inbox <- &note.Body:
-		default:
-			n.overflow.Add(1)
-		}
-	})
+	n.loop = acl.NewLoop(post, acl.Allocation, n.node)
 	return n
 }
 
 // Run negotiates until ctx ends.
 func (n *Negotiator) Run(ctx context.Context) {
-	defer n.courier.Wait()
-	turn, due := &Turn{n: n, ctx: ctx}, n.node.Next()
-	timer := time.NewTimer(time.Until(due))
-	defer timer.Stop()
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case message := <-n.inbox:
-			turn.Now = time.Now()
-			turn.carry(n.node.Handle(turn.Now, *message))
-		case call := <-n.calls:
-			turn.Now = time.Now()
-			call(turn)
-		case <-timer.C:
-			turn.Now, due = time.Now(), time.Time{}
-			turn.carry(n.node.Tick(turn.Now))
-		}
-		turn.finish()
-		if next := n.node.Next(); !next.Equal(due) {
-			due = next
-			timer.Reset(time.Until(due))
-		}
-	}
+	n.turn = Turn{n: n, ctx: ctx}
+	n.loop.Run(ctx, func(now time.Time, out negotiate.Output) {
+		n.turn.Now = now
+		n.turn.carry(out)
+		n.turn.finish()
+	})
 }
 
 // Do queues a function for the negotiator's goroutine, unless ctx ends first. The function must be
 // quick, and neither it nor a [Trade] may call Do.
 func (n *Negotiator) Do(ctx context.Context, call func(*Turn)) {
-	select {
-	case n.calls <- call:
-	case <-ctx.Done():
-	}
+	n.loop.Do(ctx, func(now time.Time) negotiate.Output {
+		n.turn.Now = now
+		call(&n.turn)
+		return negotiate.Output{} // the turn has carried it out
+	})
 }
 
 // Status returns the node's links and counters, or nil if ctx ends first.
@@ -98,7 +63,7 @@ func (n *Negotiator) Status(ctx context.Context) *contract.Negotiation {
 	n.Do(ctx, func(*Turn) {
 		status := n.counts
 		status.Strategy, status.Links = string(n.strategy), []contract.Link{}
-		status.Dropped = n.overflow.Load() + n.courier.Dropped() + n.node.Dropped()
+		status.Dropped = n.loop.Dropped() + n.node.Dropped()
 		for _, l := range n.node.Links() {
 			status.Links = append(status.Links, contract.Link{Node: l.Name, Base: l.Base, Pheromone: l.Pheromone, Retiring: l.Retiring})
 		}

@@ -70,7 +70,7 @@ func (t *Turn) carry(out negotiate.Output) {
 	for _, m := range out.Messages {
 		trade := t.n.trades.of(m.Job)
 		t.n.counts.Messages++
-		t.n.courier.Send(t.ctx, m.To, acl.Note[negotiate.Message]{Message: m.ACL(), Body: m, Routine: trade == nil || trade.Routine()})
+		t.n.loop.Send(t.ctx, m.To, acl.Note[negotiate.Message]{Message: m.ACL(), Body: m, Routine: trade == nil || trade.Routine()})
 	}
 	t.outcomes = append(t.outcomes, out.Outcomes...)
 }

@@ -51,7 +51,7 @@ func (r *Router) Query(ctx context.Context, where string, names []string, follow
 			}
 		case err := <-q.refused:
 			return contract.Unavailable.Errorf("%v", err)
-		case <-r.stopped:
+		case <-r.loop.Stopped():
 			return contract.Unavailable.Errorf("the node is shutting down")
 		case <-ctx.Done():
 			return ctx.Err()

@@ -5,7 +5,6 @@ package router
 import (
 	"context"
 	"math/rand/v2"
-	"sync/atomic"
 	"time"
 
 	"github.com/tsdlplatform/tsdl-platform/managers/internal/acl"
@@ -13,25 +12,9 @@ import (
 	"github.com/tsdlplatform/tsdl-platform/managers/internal/routing"
 )
 
-const (
-	// inboxSize bounds the messages from peers. Further ones are dropped.
-	inboxSize = 4096
-	// callsSize bounds the calls that wait for their turn. Further ones block.
-	callsSize = 256
-)
-
-// A call runs on the router's goroutine, and must be quick.
-type call func(now time.Time) routing.Output
-
 // A Router owns one node's state machine, on the goroutine of [Router.Run].
 type Router struct {
-	courier *acl.Courier[routing.Message]
-	inbox   chan *routing.Message
-	calls   chan call
-	// stopped is closed when Run takes no more calls.
-	stopped chan struct{}
-	// overflow counts the messages that found the inbox full.
-	overflow atomic.Uint64
+	loop *acl.Loop[routing.Message, routing.Output]
 
 	node    *routing.Node
 	queries map[routing.ID]*query
@@ -42,19 +25,10 @@ type Router struct {
 
 // New registers a router with a post, before any letter is sent.
 func New(post *acl.Post, settings routing.Settings) *Router {
-	r := &Router{
-		inbox: make(chan *routing.Message, inboxSize), calls: make(chan call, callsSize), stopped: make(chan struct{}),
-		node: routing.New(time.Now(), post.Node, settings, rand.Uint64()), queries: map[routing.ID]*query{},
-	}
-	r.courier = acl.NewCourier(post, routing.Ontology, func(note acl.Note[routing.Message]) {
-		select {
-		case r.inbox <- &note.Body:
-		default:
-			r.overflow.Add(1)
-		}
-	})
+	r := &Router{node: routing.New(time.Now(), post.Node, settings, rand.Uint64()), queries: map[routing.ID]*query{}}
+	r.loop = acl.NewLoop(post, routing.Ontology, r.node)
 	// A parent and its child have streams to each other, which break long before gossip knows of a death.
-	r.courier.Broken = func(node string) {
+	r.loop.Broken = func(node string) {
 		r.do(func(now time.Time) routing.Output { return r.node.Lost(now, node) })
 	}
 	return r
@@ -62,51 +36,25 @@ func New(post *acl.Post, settings routing.Settings) *Router {
 
 // Run keeps the node in the tree until ctx ends.
 func (r *Router) Run(ctx context.Context) {
-	defer r.courier.Wait()
-	defer close(r.stopped)
-	var due time.Time
-	timer := time.NewTimer(0)
-	defer timer.Stop()
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case message := <-r.inbox:
-			r.carry(ctx, r.node.Handle(time.Now(), *message))
-		case call := <-r.calls:
-			r.carry(ctx, call(time.Now()))
-		case <-timer.C:
-			due = time.Time{}
-			r.carry(ctx, r.node.Tick(time.Now()))
-		}
-		if next := r.node.Next(); !next.IsZero() && !next.Equal(due) {
-			due = next
-			timer.Reset(time.Until(due))
-		}
-	}
+	r.loop.Run(ctx, func(now time.Time, out routing.Output) { r.carry(ctx, now, out) })
 }
 
-func (r *Router) carry(ctx context.Context, out routing.Output) {
+func (r *Router) carry(ctx context.Context, now time.Time, out routing.Output) {
 	for _, m := range out.Messages {
 		r.sent++
 		routine := m.Upkeep() || m.Kind == routing.Notify
-		r.courier.Send(ctx, m.To, acl.Note[routing.Message]{Message: m.ACL(), Body: m, Routine: routine})
+		r.loop.Send(ctx, m.To, acl.Note[routing.Message]{Message: m.ACL(), Body: m, Routine: routine})
 	}
 	for _, outcome := range out.Outcomes {
 		if outcome.Event == routing.Attached {
-			r.attached = time.Now()
+			r.attached = now
 		} else if q := r.queries[outcome.ID]; q != nil {
 			q.take(outcome)
 		}
 	}
 }
 
-func (r *Router) do(c call) {
-	select {
-	case r.calls <- c:
-	case <-r.stopped:
-	}
-}
+func (r *Router) do(call func(now time.Time) routing.Output) { r.loop.Do(context.Background(), call) }
 
 // Describe gives the node's properties.
 func (r *Router) Describe(properties map[string]string) {
@@ -123,7 +71,7 @@ func (r *Router) Meet(root string, nodes []string) {
 func (r *Router) Status() *contract.Branch {
 	answer := make(chan *contract.Branch, 1)
 	r.do(func(time.Time) routing.Output {
-		branch := &contract.Branch{Messages: r.sent, Dropped: r.overflow.Load() + r.courier.Dropped() + r.node.Dropped()}
+		branch := &contract.Branch{Messages: r.sent, Dropped: r.loop.Dropped() + r.node.Dropped()}
 		if place := r.node.Place(); place.Attached && place.Parent != "" {
 			branch.Parent, branch.Backup, branch.Since = place.Parent, place.Backup, r.attached.UTC()
 		}
@@ -133,7 +81,7 @@ func (r *Router) Status() *contract.Branch {
 	select {
 	case branch := <-answer:
 		return branch
-	case <-r.stopped:
+	case <-r.loop.Stopped():
 		return nil
 	}
 }
