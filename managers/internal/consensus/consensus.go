@@ -13,17 +13,19 @@ import (
 	"time"
 
 	"github.com/hashicorp/raft"
+
+	"github.com/tsdlplatform/tsdl-platform/agents/wakeup"
 )
 
-// DefaultPatience suits a local network.
-const DefaultPatience = time.Second
+// defaultPatience suits a local network.
+const defaultPatience = time.Second
 
 // The ways in which a command can miss the log.
 var (
-	// ErrNotLeader means that nothing was done.
-	ErrNotLeader = errors.New("this node is not the leader")
-	// ErrUnknown means that the command may yet take effect, so a repeat of it must be harmless.
-	ErrUnknown = errors.New("the outcome is unknown")
+	// errNotLeader means that nothing was done.
+	errNotLeader = errors.New("this node is not the leader")
+	// errUnknown means that the command may yet take effect, so a repeat of it must be harmless.
+	errUnknown = errors.New("the outcome is unknown")
 )
 
 // A Machine is the replicated state. Its methods are called one at a time, and must give the same
@@ -66,9 +68,9 @@ type Log struct {
 	tasks  sync.WaitGroup
 	closed func() error
 
-	stirred   signal // the leader, the servers or a suspicion may have changed
-	committed signal // followers have something to learn
-	grown     signal // a snapshot is due
+	stirred   wakeup.Signal // the leader, the servers or a suspicion may have changed
+	committed wakeup.Signal // followers have something to learn
+	grown     wakeup.Signal // a snapshot is due
 
 	mu         sync.Mutex
 	changed    chan struct{}
@@ -81,7 +83,7 @@ type Log struct {
 
 // Open starts this node's part in the log.
 func Open(config Config) (*Log, error) {
-	config.Patience = cmp.Or(config.Patience, DefaultPatience)
+	config.Patience = cmp.Or(config.Patience, defaultPatience)
 	config.Log = cmp.Or(config.Log, slog.New(slog.DiscardHandler))
 	settings := raftConfig(config.Name, config.Patience, config.Log)
 	store, err := openStore(config.Dir, settings.Logger)
@@ -90,7 +92,7 @@ func Open(config Config) (*Log, error) {
 	}
 	l := &Log{
 		config: config, store: store, disk: &disk{LogStore: store, StableStore: store}, changed: make(chan struct{}),
-		stirred: newSignal(), committed: newSignal(), grown: newSignal(),
+		stirred: wakeup.New(), committed: wakeup.New(), grown: wakeup.New(),
 	}
 	l.ctx, l.stop = context.WithCancel(context.Background())
 	l.closed = sync.OnceValue(l.close)
@@ -161,7 +163,7 @@ func (l *Log) halt() error {
 }
 
 // Commit appends a command, which must not be changed afterwards, and returns what this node's
-// Machine made of it. It fails with ErrNotLeader or ErrUnknown, or with the error of a context
+// Machine made of it. It fails with errNotLeader or errUnknown, or with the error of a context
 // that had already ended.
 func (l *Log) Commit(ctx context.Context, command []byte) error {
 	var applied raft.ApplyFuture
@@ -172,7 +174,7 @@ func (l *Log) Commit(ctx context.Context, command []byte) error {
 	if err != nil {
 		return err
 	}
-	l.committed.raise()
+	l.committed.Raise()
 	err, _ = applied.Response().(error)
 	return err
 }
@@ -189,7 +191,7 @@ func (l *Log) await(ctx context.Context, request func() raft.Future) error {
 		return err
 	}
 	if l.raft.State() != raft.Leader {
-		return ErrNotLeader
+		return errNotLeader
 	}
 	done := make(chan error, 1)
 	go func() { done <- request().Error() }() // a leader without a majority steps down and answers
@@ -205,9 +207,9 @@ func (l *Log) await(ctx context.Context, request func() raft.Future) error {
 	case err == nil:
 		return nil
 	case errors.Is(err, raft.ErrNotLeader), errors.Is(err, raft.ErrLeadershipTransferInProgress):
-		return ErrNotLeader
+		return errNotLeader
 	}
-	return fmt.Errorf("%w: %w", ErrUnknown, err)
+	return fmt.Errorf("%w: %w", errUnknown, err)
 }
 
 // Leader returns the name of the leader, or "" if none is known.

@@ -44,7 +44,7 @@ func TestFollowersLearnWithoutTimeouts(t *testing.T) {
 		t.Errorf("b follows %q, among %v", b.Leader(), b.Servers())
 	}
 	for _, err := range []error{b.Commit(t.Context(), []byte("y")), b.Barrier(t.Context()), b.Tend(t.Context(), nil, nil)} {
-		if !errors.Is(err, ErrNotLeader) {
+		if !errors.Is(err, errNotLeader) {
 			t.Errorf("got %v from a follower", err)
 		}
 	}
@@ -112,10 +112,10 @@ func TestOutcomeWithoutMajority(t *testing.T) {
 	r.kill("c")
 	ctx, cancel := context.WithTimeout(t.Context(), 200*time.Millisecond)
 	defer cancel()
-	if err := a.Commit(ctx, []byte("x")); !errors.Is(err, ErrUnknown) {
+	if err := a.Commit(ctx, []byte("x")); !errors.Is(err, errUnknown) {
 		t.Errorf("got %v", err)
 	}
-	if err := a.Commit(ctx, []byte("y")); errors.Is(err, ErrUnknown) || !errors.Is(err, context.DeadlineExceeded) {
+	if err := a.Commit(ctx, []byte("y")); errors.Is(err, errUnknown) || !errors.Is(err, context.DeadlineExceeded) {
 		t.Errorf("got %v for a command that was never sent", err)
 	}
 }
@@ -202,7 +202,7 @@ func TestOnlyRealProblemsAreLogged(t *testing.T) {
 }
 
 func BenchmarkCommit(b *testing.B) {
-	l := newRig(b, DefaultPatience, "a", "b", "c").leader()
+	l := newRig(b, defaultPatience, "a", "b", "c").leader()
 	for b.Loop() {
 		must(b, l.Commit(b.Context(), []byte("x")))
 	}

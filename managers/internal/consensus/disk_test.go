@@ -51,7 +51,7 @@ func TestALeaderWithAStuckDiskIsReplaced(t *testing.T) {
 	stuck.disk.mu.Lock()
 	free := sync.OnceFunc(stuck.disk.mu.Unlock)
 	defer free()
-	stuck.committed.raise()
+	stuck.committed.Raise()
 	eventually(t, "another node leads", func() bool {
 		for _, l := range r.logs {
 			if l != stuck && l.Barrier(t.Context()) == nil {

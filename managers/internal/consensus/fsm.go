@@ -5,6 +5,8 @@ import (
 	"io"
 
 	"github.com/hashicorp/raft"
+
+	"github.com/tsdlplatform/tsdl-platform/agents/wakeup"
 )
 
 // snapshotBytes is the volume of commands that calls for a snapshot, however few they are.
@@ -13,18 +15,18 @@ const snapshotBytes = 16 << 20
 // fsm presents a Machine to raft.
 type fsm struct {
 	machine             Machine
-	reconfigured, grown signal
+	reconfigured, grown wakeup.Signal
 	volume              int // of the commands since the last snapshot
 }
 
 func (f *fsm) Apply(entry *raft.Log) any {
 	if f.volume += len(entry.Data); f.volume >= snapshotBytes {
-		f.grown.raise()
+		f.grown.Raise()
 	}
 	return f.machine.Apply(entry.Data)
 }
 
-func (f *fsm) StoreConfiguration(uint64, raft.Configuration) { f.reconfigured.raise() }
+func (f *fsm) StoreConfiguration(uint64, raft.Configuration) { f.reconfigured.Raise() }
 
 func (f *fsm) Snapshot() (raft.FSMSnapshot, error) {
 	f.volume = 0

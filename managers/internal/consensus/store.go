@@ -90,7 +90,7 @@ func Recover(dir string, machine Machine, survivors []string) error {
 	} else if !has {
 		return fmt.Errorf("%s holds no cluster to recover", dir)
 	}
-	settings := raftConfig(survivors[0], DefaultPatience, slog.New(slog.DiscardHandler))
+	settings := raftConfig(survivors[0], defaultPatience, slog.New(slog.DiscardHandler))
 	s, err := openStore(dir, settings.Logger)
 	if err != nil {
 		return err

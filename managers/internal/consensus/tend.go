@@ -21,7 +21,7 @@ func (l *Log) Tend(ctx context.Context, alive map[string]bool, caughtUp func(nam
 	defer l.tending.Unlock()
 	if l.raft.State() != raft.Leader {
 		l.deadSince = nil
-		return ErrNotLeader
+		return errNotLeader
 	}
 	l.noteDeaths(alive)
 	answers := map[string]bool{}

@@ -61,7 +61,7 @@ func (t *transport) AppendEntries(id raft.ServerID, target raft.ServerAddress, r
 			t.answered[string(id)] = time.Now()
 			t.mu.Unlock()
 			if failed {
-				t.log.committed.raise() // it may have restarted
+				t.log.committed.Raise() // it may have restarted
 			}
 			return nil
 		}

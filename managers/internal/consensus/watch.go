@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"github.com/hashicorp/raft"
+
+	"github.com/tsdlplatform/tsdl-platform/agents/wakeup"
 )
 
 // Times in units of patience.
@@ -17,19 +19,7 @@ const (
 
 const pulsesPerPatience = 3
 
-// A signal wakes one goroutine. Raising it again before that has no further effect.
-type signal chan struct{}
-
-func newSignal() signal { return make(signal, 1) }
-
-func (s signal) raise() {
-	select {
-	case s <- struct{}{}:
-	default:
-	}
-}
-
-func (l *Log) upon(s signal, act func()) {
+func (l *Log) upon(s wakeup.Signal, act func()) {
 	for {
 		select {
 		case <-s:
@@ -45,7 +35,7 @@ func (l *Log) upon(s signal, act func()) {
 func (l *Log) Suspect(name string) {
 	if name != "" && name != l.config.Name && name == l.Leader() {
 		l.hurry(name)
-		l.stirred.raise()
+		l.stirred.Raise()
 	}
 }
 
@@ -67,7 +57,7 @@ func (l *Log) hurried() (suspect string, hurried bool) {
 func (l *Log) observe(o *raft.Observation) bool {
 	switch o.Data.(type) {
 	case raft.LeaderObservation, raft.PeerObservation:
-		l.stirred.raise()
+		l.stirred.Raise()
 	}
 	return false
 }
@@ -86,7 +76,7 @@ func (l *Log) watch() {
 		}
 		if nowLeader != leader || !slices.Equal(nowServers, servers) {
 			leader, servers = nowLeader, nowServers
-			l.committed.raise()
+			l.committed.Raise()
 			l.mu.Lock()
 			close(l.changed)
 			l.changed = make(chan struct{})

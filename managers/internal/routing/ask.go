@@ -31,7 +31,7 @@ type sighting struct {
 }
 
 // Ask starts a query, which ends in one Answered with the returned ID, perhaps in this very output.
-// The error is a *condition.Error, or ErrBusy.
+// The error is a *condition.Error, or says that too many queries are open.
 func (n *Node) Ask(now time.Time, where string) (ID, Output, error) { return n.ask(now, where, 0) }
 
 // Follow is like Ask, but reports Matched and Unmatched until it is cancelled.
@@ -51,7 +51,7 @@ func (n *Node) ask(now time.Time, where string, lease time.Duration) (ID, Output
 		return ID{}, Output{}, err
 	}
 	if len(n.asked) >= maxQueries {
-		return ID{}, Output{}, ErrBusy
+		return ID{}, Output{}, errBusy
 	}
 	n.now = now
 	id := ID{n.name, n.next()}

@@ -65,7 +65,7 @@ func TestMessagesSurviveGob(t *testing.T) {
 func TestQueriesAreBoundedAndEndWithoutARoot(t *testing.T) {
 	n, _ := nodeUnder("", "b")
 	for i := range maxQueries + 1 {
-		if _, _, err := n.Ask(start, "x > 0"); errors.Is(err, ErrBusy) != (i == maxQueries) {
+		if _, _, err := n.Ask(start, "x > 0"); errors.Is(err, errBusy) != (i == maxQueries) {
 			t.Fatalf("query %d: %v", i, err)
 		}
 	}

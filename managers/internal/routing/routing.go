@@ -22,8 +22,8 @@ import (
 // maxQueries bounds each of a node's tables of queries: asked, passed on and followed.
 const maxQueries = 256
 
-// ErrBusy says that a node has too many open queries to start another.
-var ErrBusy = errors.New("too many queries are open on this node")
+// errBusy says that a node has too many open queries to start another.
+var errBusy = errors.New("too many queries are open on this node")
 
 // Settings tune the tree. All nodes should have the same.
 type Settings struct {

@@ -91,8 +91,8 @@ func parseLayout(data []byte) ([]site, error) {
 		if s.line, _ = reader.FieldPos(0); err != nil {
 			return nil, fmt.Errorf("%d: %w", s.line, err)
 		}
-		if sites = append(sites, s); len(sites) > MaxNodes {
-			return nil, fmt.Errorf("%d: there are more than %d nodes", s.line, MaxNodes)
+		if sites = append(sites, s); len(sites) > maxNodes {
+			return nil, fmt.Errorf("%d: there are more than %d nodes", s.line, maxNodes)
 		}
 	}
 }

@@ -13,9 +13,9 @@ import (
 
 // The bounds of a simulation. Gossip's is lower because its messages grow with the square of the nodes.
 const (
-	MaxNodes       = 100_000
+	maxNodes       = 100_000
 	MaxGossipNodes = 1000
-	MaxSeeds       = 1000
+	maxSeeds       = 1000
 )
 
 const (
@@ -43,12 +43,12 @@ func (o Offload) Check() error {
 	switch _, err := negotiate.ParseStrategy(string(o.Strategy)); {
 	case err != nil:
 		return contract.Wrong.Errorf("%v", err)
-	case o.Nodes < 2 || o.Nodes > MaxNodes:
-		return contract.Wrong.Errorf("cannot simulate %d nodes: choose 2 to %d", o.Nodes, MaxNodes)
+	case o.Nodes < 2 || o.Nodes > maxNodes:
+		return contract.Wrong.Errorf("cannot simulate %d nodes: choose 2 to %d", o.Nodes, maxNodes)
 	case o.Strategy == negotiate.Gossip && o.Nodes > MaxGossipNodes:
 		return contract.Wrong.Errorf("cannot simulate gossip on %d nodes, since every request floods them all: choose at most %d", o.Nodes, MaxGossipNodes)
-	case o.Seeds < 1 || o.Seeds > MaxSeeds:
-		return contract.Wrong.Errorf("cannot average %d seeds: choose 1 to %d", o.Seeds, MaxSeeds)
+	case o.Seeds < 1 || o.Seeds > maxSeeds:
+		return contract.Wrong.Errorf("cannot average %d seeds: choose 1 to %d", o.Seeds, maxSeeds)
 	}
 	return nil
 }

@@ -102,7 +102,7 @@ func TestTheScenarioHasItsTasksAndLinks(t *testing.T) {
 func TestARunCanBeInterrupted(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	if _, err := (Offload{Strategy: negotiate.Gossip, Nodes: 100, Seeds: MaxSeeds}).Run(ctx); !errors.Is(err, context.Canceled) {
+	if _, err := (Offload{Strategy: negotiate.Gossip, Nodes: 100, Seeds: maxSeeds}).Run(ctx); !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v", err)
 	}
 }

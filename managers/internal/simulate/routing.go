@@ -138,8 +138,8 @@ func (r Routing) sites(random *rand.Rand) ([]site, error) {
 	if r.Layout != "" {
 		return readLayout(r.Layout)
 	}
-	if r.Nodes < 1 || r.Nodes > MaxNodes {
-		return nil, contract.Wrong.Errorf("cannot simulate %d nodes: choose 1 to %d", r.Nodes, MaxNodes)
+	if r.Nodes < 1 || r.Nodes > maxNodes {
+		return nil, contract.Wrong.Errorf("cannot simulate %d nodes: choose 1 to %d", r.Nodes, maxNodes)
 	}
 	return scatter(r.Nodes, random), nil
 }

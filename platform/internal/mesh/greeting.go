@@ -98,5 +98,5 @@ func (m *Mesh) answer(k kind, caller greeting) (answer greeting, yield bool) {
 }
 
 func (m *Mesh) loseName(to run) {
-	m.fail(fmt.Errorf("node %q: %w, at %s; stop that one or choose another name", to.Name, ErrNameTaken, to.Addr))
+	m.fail(fmt.Errorf("node %q: %w, at %s; stop that one or choose another name", to.Name, errNameTaken, to.Addr))
 }

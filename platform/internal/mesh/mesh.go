@@ -35,7 +35,7 @@ const (
 
 // The troubles that Err reports.
 var (
-	ErrNameTaken = errors.New("another live node has this name")
+	errNameTaken = errors.New("another live node has this name")
 	ErrWrongKey  = errors.New("it has a different cluster key; give every node the same key file")
 )
 
@@ -151,7 +151,7 @@ func (m *Mesh) Start() {
 // Addr returns the address at which other nodes reach this one.
 func (m *Mesh) Addr() string { return m.self.Addr }
 
-// Err delivers at most one error, which wraps ErrNameTaken or ErrWrongKey. The mesh has then stopped.
+// Err delivers at most one error, which says that the name is taken or the key is wrong. The mesh has then stopped.
 func (m *Mesh) Err() <-chan error { return m.fatal }
 
 // Close ends every stream, waits for the handlers and frees the port. Peers see it as a death.

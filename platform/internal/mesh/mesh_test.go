@@ -118,7 +118,7 @@ func TestSecondNodeWithOneNameIsRefused(t *testing.T) {
 			a, b := pair(t)
 			config := configFor("b", map[string]*Mesh{"a": a, "b": b}[c.through].Addr())
 			config.ID = c.id
-			if err := fatal(t, start(t, config)); !errors.Is(err, ErrNameTaken) || !strings.Contains(err.Error(), b.Addr()) {
+			if err := fatal(t, start(t, config)); !errors.Is(err, errNameTaken) || !strings.Contains(err.Error(), b.Addr()) {
 				t.Errorf("the newcomer got %v", err)
 			}
 			if len(b.Err()) > 0 {

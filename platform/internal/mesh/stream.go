@@ -13,8 +13,8 @@ import (
 	"google.golang.org/grpc/status"
 )
 
-// MaxMessage is the size of the largest message that a Stream carries.
-const MaxMessage = 256 << 20
+// maxMessage is the size of the largest message that a Stream carries.
+const maxMessage = 256 << 20
 
 const (
 	maxFrame   = 16 << 20
@@ -45,8 +45,8 @@ type stream struct {
 }
 
 func (s *stream) Send(message []byte) error {
-	if len(message) > MaxMessage {
-		return fmt.Errorf("a message of %d bytes exceeds the limit of %d MiB", len(message), MaxMessage>>20)
+	if len(message) > maxMessage {
+		return fmt.Errorf("a message of %d bytes exceeds the limit of %d MiB", len(message), maxMessage>>20)
 	}
 	s.sending.Lock()
 	defer s.sending.Unlock()
@@ -127,8 +127,8 @@ func (codec) Marshal(v any) (mem.BufferSlice, error) {
 func (codec) Unmarshal(data mem.BufferSlice, v any) error {
 	f, size := v.(*frame), data.Len()
 	end := len(f.payload) + size - 1
-	if size == 0 || end > MaxMessage {
-		return fmt.Errorf("a frame is empty, or its message exceeds the limit of %d MiB", MaxMessage>>20)
+	if size == 0 || end > maxMessage {
+		return fmt.Errorf("a frame is empty, or its message exceeds the limit of %d MiB", maxMessage>>20)
 	}
 	whole := slices.Grow(f.payload, size)[:end+1]
 	data.CopyTo(whole[len(f.payload):])

@@ -22,7 +22,7 @@ func TestMessagesArriveWhole(t *testing.T) {
 	for _, size := range []int{0, 1, 50_000, maxPayload, maxPayload + 1, 2} {
 		echo(t, s, data[:size])
 	}
-	wantError(t, s.Send(make([]byte, MaxMessage+1)), "exceeds the limit of 256 MiB")
+	wantError(t, s.Send(make([]byte, maxMessage+1)), "exceeds the limit of 256 MiB")
 	echo(t, s, data[:3])
 }
 
@@ -35,7 +35,7 @@ func TestOversizedFrameEndsOnlyItsStream(t *testing.T) {
 	wantError(t, err, "larger than max")
 	echo(t, good, []byte("unharmed"))
 	wantError(t, codec{}.Unmarshal(nil, new(frame)), "empty")
-	wantError(t, codec{}.Unmarshal(mem.BufferSlice{lastFrame, lastFrame}, &frame{payload: make([]byte, MaxMessage)}), "exceeds")
+	wantError(t, codec{}.Unmarshal(mem.BufferSlice{lastFrame, lastFrame}, &frame{payload: make([]byte, maxMessage)}), "exceeds")
 }
 
 func TestHowStreamsEnd(t *testing.T) {

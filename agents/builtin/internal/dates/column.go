@@ -11,18 +11,18 @@ type Settings struct{ Format, Zone string }
 
 // Check reports a format or zone that cannot be read.
 func (s Settings) Check() (format, zone error) {
-	_, format = ParseFormat(s.Format)
-	_, zone = ParseZone(s.Zone)
+	_, format = parseFormat(s.Format)
+	_, zone = parseZone(s.Zone)
 	return format, zone
 }
 
 // Reader returns a reader with these settings.
 func (s Settings) Reader() (*Reader, error) {
-	format, err := ParseFormat(s.Format)
+	format, err := parseFormat(s.Format)
 	if err != nil {
 		return nil, err
 	}
-	zone, err := ParseZone(s.Zone)
+	zone, err := parseZone(s.Zone)
 	return NewReader(format, zone), err
 }
 
@@ -40,7 +40,7 @@ type Column struct {
 // NewColumn starts on the named column, with the settings that the user has given.
 func NewColumn(name string, given Settings) *Column {
 	c := &Column{name: name, settings: given}
-	c.survey.Zone, _ = ParseZone(given.Zone) // Settle reports the error
+	c.survey.Zone, _ = parseZone(given.Zone) // Settle reports the error
 	return c
 }
 
@@ -61,7 +61,7 @@ func (c *Column) Add(text []byte, line int) (telling bool) {
 func (c *Column) Settle() (s Settings, first time.Time, err error) {
 	s = c.settings
 	if s.Zone == "" {
-		if s.Zone, err = ZoneIn(c.name); err != nil {
+		if s.Zone, err = zoneIn(c.name); err != nil {
 			return s, first, err
 		}
 	}

@@ -50,8 +50,8 @@ var toLayout = strings.NewReplacer(
 	"DD", "02", "dd", "02", "D", "2", "d", "2",
 )
 
-// ParseFormat reads the name of a format, or a pattern in the style of Go, strftime or a spreadsheet.
-func ParseFormat(text string) (Format, error) {
+// parseFormat reads the name of a format, or a pattern in the style of Go, strftime or a spreadsheet.
+func parseFormat(text string) (Format, error) {
 	if f, ok := namedFormats[strings.ToLower(text)]; ok {
 		return f, nil
 	}

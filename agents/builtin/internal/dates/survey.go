@@ -108,7 +108,7 @@ func compactDate(text []byte) bool {
 	return err == nil && valid && s.numbers[0].value >= 1900 && s.numbers[0].value < 2100
 }
 
-// Format returns the name of the format, for [ParseFormat]. The column's name may give a unit.
+// Format returns the name of the format, for parseFormat. The column's name may give a unit.
 func (v *Survey) Format(column string) (string, error) {
 	if v.numbers != nil {
 		return v.unit(column)

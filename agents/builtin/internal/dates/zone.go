@@ -68,8 +68,8 @@ func cutOffset(text []byte) (offset int64, rest []byte, ok bool) {
 	return offset, s.rest, digits <= 4 && hours <= 14 && minutes < 60
 }
 
-// ParseZone reads a name such as Europe/Berlin, an offset such as UTC+2, or an abbreviation.
-func ParseZone(name string) (*time.Location, error) {
+// parseZone reads a name such as Europe/Berlin, an offset such as UTC+2, or an abbreviation.
+func parseZone(name string) (*time.Location, error) {
 	lower := strings.ToLower(strings.ReplaceAll(name, " ", ""))
 	bare := strings.TrimPrefix(strings.TrimPrefix(lower, "utc"), "gmt")
 	if bare == "" {
@@ -98,8 +98,8 @@ var (
 	}
 )
 
-// ZoneIn returns the zone that a column's name mentions, as [ParseZone] reads it, or "".
-func ZoneIn(column string) (string, error) {
+// zoneIn returns the zone that a column's name mentions, as parseZone reads it, or "".
+func zoneIn(column string) (string, error) {
 	if offset := offsetInName.FindString(column); offset != "" {
 		return offset, nil
 	}

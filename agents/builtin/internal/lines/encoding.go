@@ -92,8 +92,8 @@ func detect(head []byte) encoding.Encoding {
 	return nil
 }
 
-// ErrEncoding says that text is in an encoding that cannot be told from others.
-var ErrEncoding = errors.New(`the text is neither UTF-8 nor Western European; set the parameter "encoding", for example to windows-1251, macintosh, shift_jis or gbk`)
+// errEncoding says that text is in an encoding that cannot be told from others.
+var errEncoding = errors.New(`the text is neither UTF-8 nor Western European; set the parameter "encoding", for example to windows-1251, macintosh, shift_jis or gbk`)
 
 // UTF8 returns text as it is if that is UTF-8, and otherwise reads it as Windows-1252.
 func UTF8(text []byte) ([]byte, error) {
@@ -102,7 +102,7 @@ func UTF8(text []byte) ([]byte, error) {
 	}
 	decoded, err := charmap.Windows1252.NewDecoder().Bytes(text)
 	if err == nil && !western(text) {
-		err = ErrEncoding
+		err = errEncoding
 	}
 	return decoded, err
 }

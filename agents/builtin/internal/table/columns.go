@@ -152,7 +152,7 @@ func quoteAll(names []string) string {
 	const most = 30
 	var quoted []string
 	for _, name := range names[:min(len(names), most)] {
-		quoted = append(quoted, Excerpt([]byte(name)))
+		quoted = append(quoted, excerpt([]byte(name)))
 	}
 	if len(names) > most {
 		quoted = append(quoted, "…")

@@ -70,7 +70,7 @@ func (r *Reader) Next(row *Row) error {
 			continue
 		}
 		if err := r.parse(i, s.cells[c.Cell], v); err != nil && need == Needed {
-			cause := fmt.Errorf("%s in column %q: %w", Excerpt(s.cells[c.Cell]), c.Name, err)
+			cause := fmt.Errorf("%s in column %q: %w", excerpt(s.cells[c.Cell]), c.Name, err)
 			row.Faults = append(row.Faults, Fault{Line: row.At.Line(), Column: c.Cell + 1, Cause: cause})
 		}
 	}
@@ -86,7 +86,7 @@ func (r *Row) ReadTime(times *dates.Reader, text []byte, column int) {
 	case len(text) == 0:
 		r.Refuse(column, errors.New("the row has no time"))
 	default:
-		r.Refuse(column, fmt.Errorf("%s cannot be read as a time: %w", Excerpt(text), err))
+		r.Refuse(column, fmt.Errorf("%s cannot be read as a time: %w", excerpt(text), err))
 	}
 }
 

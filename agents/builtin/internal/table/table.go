@@ -86,8 +86,8 @@ type Fault struct {
 
 func (f Fault) Error() string { return fmt.Sprintf("%d:%d: %v", f.Line, f.Column, f.Cause) }
 
-// Excerpt quotes the start of a cell, for a message.
-func Excerpt(cell []byte) string {
+// excerpt quotes the start of a cell, for a message.
+func excerpt(cell []byte) string {
 	if len(cell) > 60 {
 		return fmt.Sprintf("%.40q…", cell)
 	}

@@ -14,7 +14,7 @@ func FuzzTemplate(f *testing.F) {
 	f.Add("out/${id}/${time:2006-01}.csv", "../$a+#\xff")
 	f.Fuzz(func(t *testing.T, text, value string) {
 		if parsed, err := Parse(text, []string{"id"}); err == nil {
-			if parsed.Static() == strings.Contains(text, "${") || len(parsed.Uses()) > 1 {
+			if parsed.Static() == strings.Contains(text, "${") || len(parsed.uses) > 1 {
 				t.Errorf("%q gives %+v", text, parsed)
 			}
 		}

@@ -78,9 +78,6 @@ func (t *Template) Static() bool { return !t.dated && len(t.uses) == 0 }
 // Dated reports whether the template has a time placeholder.
 func (t *Template) Dated() bool { return t.dated }
 
-// Uses returns the indexes of the labels that the template names, each once.
-func (t *Template) Uses() []int { return t.uses }
-
 // AppendPath adds the file path for a time, taken in UTC, and inputs in the order of the labels.
 func (t *Template) AppendPath(b []byte, at time.Time, inputs []agents.Input) []byte {
 	return t.append(b, at, inputs, unsafeInPath)
