@@ -128,31 +128,6 @@ func (v Value) AppendJSON(b []byte) []byte {
 	}
 }
 
-// appendFloat writes the shortest exact form, with an exponent only at extreme sizes.
-func appendFloat(b []byte, f float64) []byte {
-	switch size := math.Abs(f); {
-	case size >= 1 && size < 1e10:
-		return movePoint(strconv.AppendFloat(b, f, 'e', -1, 64), len(b)+int(math.Float64bits(f)>>63))
-	case size != 0 && (size < 1e-6 || size >= 1e21):
-		return strconv.AppendFloat(b, f, 'e', -1, 64)
-	}
-	return strconv.AppendFloat(b, f, 'f', -1, 64)
-}
-
-// movePoint turns d.ddde+0n, which starts at b[first], into a plain decimal. The two steps together
-// are a third quicker than strconv's own format 'f', and sinks spend most of their time here.
-func movePoint(b []byte, first int) []byte {
-	shift, b := int(b[len(b)-1]-'0'), b[:len(b)-4]
-	point := first + 1
-	for ; shift > 0 && point+1 < len(b); shift, point = shift-1, point+1 {
-		b[point], b[point+1] = b[point+1], '.'
-	}
-	if point == len(b)-1 {
-		b = b[:point]
-	}
-	return append(b, "000000000"[:shift]...)
-}
-
 func appendJSONFloat(b []byte, f float64) []byte {
 	if math.IsNaN(f) || math.IsInf(f, 0) {
 		return append(appendFloat(append(b, '"'), f), '"')
