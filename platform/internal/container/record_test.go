@@ -54,3 +54,22 @@ func TestALaterEpochSupersedesAnySerial(t *testing.T) {
 		}
 	}
 }
+
+func FuzzDecodeRecord(f *testing.F) {
+	stored, err := os.ReadFile("testdata/record-1.bin")
+	if err != nil {
+		f.Fatal(err)
+	}
+	f.Add(stored)
+	f.Fuzz(func(t *testing.T, data []byte) {
+		rec, err := decodeRecord(data)
+		if err != nil {
+			return
+		}
+		encoded := encodeRecord(rec, rec.snapshot.Append(nil))
+		again, err := decodeRecord(encoded)
+		if err != nil || string(encodeRecord(again, again.snapshot.Append(nil))) != string(encoded) || supersedes(encoded, data) || supersedes(data, encoded) {
+			t.Errorf("%+v came back as %+v, %v", rec, again, err)
+		}
+	})
+}
