@@ -3,7 +3,8 @@
 //
 // A batch is a list of items, each after its length. An item is its kind, the type and value of its
 // key, and then either an error's text or values. Each value follows its attribute's number, from
-// 1, doubled, plus one if it is stale. Links and checkpoints hold batches, so this must not change.
+// 1, doubled, plus one if it is stale. A task's losses are an item with two counts in place of values.
+// Links and checkpoints hold batches, so this must not change.
 package batch
 
 import (
@@ -22,6 +23,7 @@ const (
 	values = iota
 	failure
 	fatalFailure
+	losses
 )
 
 // AppendItem adds an item of the cells that were written with a stamp. A key of kind zero is none.
@@ -42,6 +44,14 @@ func Failure(err error) []byte {
 		kind = fatalFailure
 	}
 	return wire.AppendBytes(nil, append([]byte{kind, 0}, err.Error()...))
+}
+
+// appendLosses adds to a batch what a task has dropped and skipped, if anything.
+func appendLosses(batch []byte, dropped, skipped uint64) []byte {
+	if dropped == 0 && skipped == 0 {
+		return batch
+	}
+	return wire.AppendBytes(batch, binary.AppendUvarint(binary.AppendUvarint([]byte{losses, 0}, dropped), skipped))
 }
 
 func readHead(r *wire.Reader) (kind byte, key cell.Cell) {

@@ -20,6 +20,7 @@ type merger struct {
 	Outputs []agents.Output `output:"*"`
 	Queue   Queue           `state:"merger.queue"`
 
+	env        agents.Env
 	attributes []*cell.Cell
 	items      []keyedItem
 }
@@ -30,7 +31,7 @@ type keyedItem struct {
 }
 
 func (m *merger) Start(env agents.Env) error {
-	m.attributes = port.Cells(m.Outputs)
+	m.env, m.attributes = env, port.Cells(m.Outputs)
 	env.Drop(m.Queue.Fit(port.Layout(env.Shape().Attributes)))
 	return nil
 }
@@ -46,8 +47,13 @@ func (m *merger) Step(agents.Tick) error {
 		}
 		for r := (wire.Reader{Data: []byte(m.Batches[i].Text())}); len(r.Data) > 0; {
 			data := r.Bytes()
-			_, key := readHead(&wire.Reader{Data: data})
-			m.items = append(m.items, keyedItem{key, data})
+			item := wire.Reader{Data: data}
+			if kind, key := readHead(&item); kind == losses {
+				m.env.Drop(int(item.Uint()))
+				m.env.Skip(int(item.Uint()))
+			} else {
+				m.items = append(m.items, keyedItem{key, data})
+			}
 		}
 	}
 	if len(m.items) > 1 {

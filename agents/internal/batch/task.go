@@ -71,6 +71,8 @@ func Work(ctx context.Context, classes *host.Catalogue, run *host.Run, spec host
 		}
 		if err == nil {
 			results[i], err = w.run(tasks[i])
+			notes := w.in.TakeNotes()
+			results[i] = appendLosses(results[i], notes.Dropped, notes.Skipped)
 		}
 		if time.Since(began) > WorkTime {
 			results = results[:i+1]
@@ -97,6 +99,7 @@ func (w *worker) start(classes *host.Catalogue, run *host.Run, spec host.Spec, l
 		w.inputs[i].Kind = uint8(b.Type)
 		*in.Inputs[i] = cell.NewPort(&w.inputs[i], &w.frame)
 	}
+	in.TakeNotes() // only those of steps count, since the number of starts depends on chance
 	w.in = in
 	return nil
 }
