@@ -40,7 +40,7 @@ func qualityOf(r *lane.Reading) string {
 type Sample struct {
 	Agent      string     `json:"agent"`
 	Attributes Attributes `json:"attributes"`
-	// Gap says that the watcher was too slow, and has missed samples before this one.
+	// Gap says that the watcher has missed samples before this one, or may have.
 	Gap bool `json:"gap,omitempty"`
 }
 

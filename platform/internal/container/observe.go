@@ -89,7 +89,7 @@ const watchBatch = 512
 type Update struct {
 	Agent   string
 	Samples []lane.Sample
-	// Gap says that the watcher was too slow, and has missed samples before these.
+	// Gap says that the watcher has missed samples before these, or may have.
 	Gap bool
 }
 

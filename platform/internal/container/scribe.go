@@ -111,8 +111,7 @@ func (s *scribe) write() {
 	}
 }
 
-// record adds the new samples of the watched agents to their history, each record as a layout and
-// that layout's samples. It reports whether any agent is watched.
+// record adds the new samples of the watched agents to their history, and reports whether there are any such agents.
 func (s *scribe) record() bool {
 	s.r.mu.Lock()
 	names, readers := make([]string, 0, len(s.watches)), make([]*link.Reader, 0, len(s.watches))
@@ -123,33 +122,38 @@ func (s *scribe) record() bool {
 	}
 	s.r.mu.Unlock()
 	var entries []storage.Entry
-	var flow lane.Flow
 	for i, reader := range readers {
-		name := names[i]
-		if reader.Overrun() > 0 {
-			entries = append(entries, storage.Entry{Name: name, Data: gapRecord})
-		}
-		var data []byte
-		for backlog := reader.Unread(); backlog > 0; backlog -= lane.Appetite {
-			reader.Take(&flow)
-			for _, chunk := range flow.Chunks {
-				if data != nil && binary.LittleEndian.Uint32(data) != chunk.Layout {
-					entries, data = append(entries, storage.Entry{Name: name, Data: data}), nil
-				}
-				if data == nil {
-					data = binary.LittleEndian.AppendUint32(make([]byte, 0, 4+len(flow.Chunks)*len(chunk.Data)), chunk.Layout)
-				}
-				data = append(data, chunk.Data...)
-			}
-		}
-		if data != nil {
-			entries = append(entries, storage.Entry{Name: name, Data: data})
+		for _, data := range recordsOf(reader) {
+			entries = append(entries, storage.Entry{Name: names[i], Data: data})
 		}
 	}
 	if len(entries) > 0 {
 		s.complain(s.r.c.Store.AppendHistory(s.r.info.ID, entries))
 	}
 	return len(readers) > 0
+}
+
+// recordsOf takes the samples that a reader has at present. Each record is a layout and about a lane's
+// appetite of that layout's samples, or else a gapRecord.
+func recordsOf(reader *link.Reader) (records [][]byte) {
+	var flow lane.Flow
+	for backlog := reader.Unread(); backlog > 0; {
+		overrun := reader.TakeCounting(&flow)
+		if backlog -= overrun; overrun > 0 {
+			records = append(records, gapRecord)
+		}
+		if len(flow.Chunks) == 0 {
+			break
+		}
+		for i, chunk := range flow.Chunks {
+			if i == 0 || chunk.Layout != flow.Chunks[i-1].Layout {
+				records = append(records, binary.LittleEndian.AppendUint32(nil, chunk.Layout))
+			}
+			last := &records[len(records)-1]
+			*last, backlog = append(*last, chunk.Data...), backlog-int64(chunk.Count)
+		}
+	}
+	return records
 }
 
 func (s *scribe) complain(err error) {

@@ -83,12 +83,15 @@ func (r *Reader) News() bool { return r.news.Load() }
 
 // Take overwrites flow with the next chunks, up to about a lane's appetite, and the watermark
 // that follows them.
-func (r *Reader) Take(flow *lane.Flow) {
+func (r *Reader) Take(flow *lane.Flow) { r.TakeCounting(flow) }
+
+// TakeCounting is [Reader.Take], and returns how many samples were dropped just before these.
+func (r *Reader) TakeCounting(flow *lane.Flow) (overrun int64) {
 	s := r.stream
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	clear(flow.Chunks)
-	r.overrun = 0
+	overrun, r.overrun = r.overrun, 0
 	flow.Chunks, flow.Mark, flow.Lost = flow.Chunks[:0], s.mark, s.lost
 	for from := s.before(r.next); r.next < s.end(); r.next++ {
 		chunk := &s.entry(r.next).chunk
@@ -100,6 +103,7 @@ func (r *Reader) Take(flow *lane.Flow) {
 	}
 	r.news.Store(r.next < s.end())
 	s.trim()
+	return overrun
 }
 
 // Unread returns how many samples the reader has yet to take.

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/tsdlplatform/tsdl-platform/agents/lane"
 	"github.com/tsdlplatform/tsdl-platform/managers"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/container"
 	"github.com/tsdlplatform/tsdl-platform/tsdl"
@@ -104,7 +103,7 @@ func (f *follower) take(ctx context.Context, answer managers.Answer) error {
 // watch relays the samples of whichever chosen agents a node runs, from one run to the next.
 func (f *follower) watch(ctx context.Context, node string) {
 	w := &watcher{
-		n: f.n, last: map[string]lane.Instant{},
+		n:       f.n,
 		selects: func(a *tsdl.Agent, on string) bool { return on == node && f.choice.has(a) },
 		send: func(updates []container.Update) error {
 			events := make([]Event, len(updates))

@@ -22,7 +22,7 @@ func (n *Node) Watch(ctx context.Context, model string, names []string, history 
 	if err := send(nil); err != nil {
 		return err
 	}
-	w := &watcher{n: n, selects: selectAgents(names), history: history, send: send, last: map[string]lane.Instant{}}
+	w := &watcher{n: n, selects: selectAgents(names), history: history, send: send}
 	for ctx.Err() == nil && w.err == nil {
 		d, err := n.managers.Deployment(model)
 		if err != nil || d.ID != first.ID {
@@ -51,7 +51,8 @@ type watcher struct {
 	mu   sync.Mutex
 	send func([]container.Update) error
 	err  error
-	// last is each agent's latest sample, which its next node will repeat.
+	// last is each agent's latest sample in the run, which its next node will repeat.
+	run  string
 	last map[string]lane.Instant
 }
 
@@ -61,6 +62,9 @@ func (w *watcher) follow(ctx context.Context, d *managers.Deployment) (ended boo
 	defer following.Wait()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
+	if w.run != d.ID { // in virtual time, the next run has the same instants again
+		w.run, w.last = d.ID, map[string]lane.Instant{}
+	}
 	selections := byNode(d, w.selects)
 	done := make(chan struct{}, len(selections))
 	for node, names := range selections {
@@ -90,17 +94,18 @@ func (w *watcher) follow(ctx context.Context, d *managers.Deployment) (ended boo
 }
 
 func (w *watcher) from(ctx context.Context, node string, s selection, giveUp func()) error {
-	caughtUp := map[string]bool{}
+	joints := map[string]*joint{}
 	take := func(updates []container.Update) error {
 		w.mu.Lock()
 		defer w.mu.Unlock()
 		for i := range updates {
 			u := &updates[i]
-			if last, known := w.last[u.Agent]; known && !caughtUp[u.Agent] {
-				u.Samples = slices.DeleteFunc(u.Samples, func(s lane.Sample) bool { return !last.Before(s.At) })
+			if joints[u.Agent] == nil {
+				last, known := w.last[u.Agent]
+				joints[u.Agent] = &joint{last: last, passed: !known}
 			}
-			if len(u.Samples) > 0 {
-				w.last[u.Agent], caughtUp[u.Agent] = u.Samples[len(u.Samples)-1].At, true
+			if joints[u.Agent].fit(u); len(u.Samples) > 0 {
+				w.last[u.Agent] = u.Samples[len(u.Samples)-1].At
 			}
 		}
 		if w.err == nil {
@@ -115,4 +120,22 @@ func (w *watcher) from(ctx context.Context, node string, s selection, giveUp fun
 		return w.n.container.Watch(ctx, s.Run, s.Agents, s.History, take)
 	}
 	return watchService.Follow(ctx, w.n.cluster.mesh, node, s, take)
+}
+
+// A joint is where a new stream of an agent's samples goes on from the last one that was sent.
+type joint struct {
+	last lane.Instant
+	// seamless says that the stream has repeated a sample, and missed none since.
+	seamless, passed bool
+}
+
+// fit removes the repeats from an update, and marks a gap if samples may lie between the streams.
+func (j *joint) fit(u *container.Update) {
+	if j.passed {
+		return
+	}
+	all := len(u.Samples)
+	u.Samples = slices.DeleteFunc(u.Samples, func(s lane.Sample) bool { return !j.last.Before(s.At) })
+	j.seamless = len(u.Samples) < all || j.seamless && !u.Gap
+	u.Gap, j.passed = !j.seamless, len(u.Samples) > 0
 }
