@@ -33,6 +33,7 @@ func stream[T any](w http.ResponseWriter, appendLines func([]byte, *T) []byte, p
 		}
 		return control.Flush()
 	})
+	_ = control.SetWriteDeadline(time.Now().Add(stallTime)) // that of the last send may be long past
 	switch {
 	case err != nil && begun:
 		_ = json.NewEncoder(w).Encode(problem{Error: err.Error()}) // the client may be what failed
