@@ -82,6 +82,6 @@ func (r *csvRead) Start(env agents.Env) error {
 			needs[i] = table.Optional
 		}
 	}
-	r.begin(table.NewReader(r.file.Reader, &layout, r.times, needs))
+	r.beginPrefetching(table.NewReader(r.file.Reader, &layout, r.times, needs))
 	return nil
 }

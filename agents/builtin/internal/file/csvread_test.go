@@ -1,9 +1,12 @@
 package file
 
 import (
+	"bytes"
+	"fmt"
 	"math"
 	"os"
 	"path/filepath"
+	"strconv"
 	"testing"
 	"time"
 
@@ -58,6 +61,25 @@ func TestCSVReadResumes(t *testing.T) {
 		a.Resume(checkpoint)
 		expect(t, drain(a), `x=2 s="b\r\nb" | x=3 s="c" | failed: …in:8:1: "bad"…`)
 	}
+}
+
+// Only virtual time prefetches, and the rows that it has parsed ahead must not show in a checkpoint.
+func TestCSVReadPrefetchesNothingIntoItsState(t *testing.T) {
+	text := []byte("t,x,s\n")
+	for i := range (batches + 2) * batchValues / 2 {
+		text = fmt.Appendf(text, "%d,%s,v%d\n", i, map[bool]string{false: strconv.Itoa(i), true: "oops"}[i%97 == 96], i/3)
+	}
+	options := holding(t, string(text), "time=t", "on-bad=skip")
+	a, plain := agenttest.Start(t, csvReadClass, options...), agenttest.Start(t, csvReadClass, append(options, agenttest.RealTime())...)
+	for row := 1; plain.Next(); row++ {
+		if !a.Next() || written(a) != written(plain) || !bytes.Equal(a.Save(), plain.Save()) {
+			t.Fatalf("row %d is %s, want %s with the same state", row, written(a), written(plain))
+		}
+		if row == 100 {
+			a.Resume(a.Save())
+		}
+	}
+	expect(t, drain(a), "")
 }
 
 func TestCSVReadCountsWhatItSkips(t *testing.T) {

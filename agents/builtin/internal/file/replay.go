@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"runtime"
 	"time"
 
 	"github.com/tsdlplatform/tsdl-platform/agents"
@@ -48,7 +49,9 @@ type replay struct {
 	file  *lines.File
 	times *dates.Reader
 	rows  rows
-	row   table.Row
+	// prefetcher, unless nil, is the rows, and owns the file and the times.
+	prefetcher *prefetcher
+	row        table.Row
 	// ahead is set while row waits to be delivered, or failure to be returned.
 	ahead   bool
 	failure error
@@ -101,11 +104,31 @@ func (r *replay) begin(from rows) {
 	r.advance()
 }
 
+// beginPrefetching is like begin. In virtual time it leaves the parsing of a file to another core.
+func (r *replay) beginPrefetching(from rows) {
+	if r.env.Shape().Virtual && !r.file.Pipe && !r.Bookmark.Done && runtime.GOMAXPROCS(0) > 1 {
+		r.prefetcher = prefetch(from, len(r.Attributes), r.fileStand)
+		from = r.prefetcher
+	}
+	r.begin(from)
+}
+
+func (r *replay) fileStand() stand { return stand{r.file.End(), r.times.Trail} }
+
+// stand returns where the rows are, after the last that was taken from them.
+func (r *replay) stand() stand {
+	if r.prefetcher != nil {
+		return r.prefetcher.stand
+	}
+	return r.fileStand()
+}
+
 // advance reads ahead, and asks for the step that is then due.
 func (r *replay) advance() {
 	b, row := &r.Bookmark, &r.row
 	for r.ahead = false; !r.ahead; {
-		b.At, b.Trail = r.file.End(), r.times.Trail
+		before := r.stand()
+		b.At, b.Trail = before.at, before.trail
 		switch err := r.rows.Next(row); {
 		case err == nil && len(row.Faults) > 0 && r.OnBad != "skip":
 			r.failure = fmt.Errorf(`%s:%w (to pass over such faults, set "on-bad" to skip)`, r.name, row.Faults[0])
@@ -185,10 +208,10 @@ func (r *replay) noteTime(t agents.Tick) {
 	if !r.row.Timed {
 		return
 	}
-	if r.row.Time < last.Recorded && r.times.Step < 0 && !r.clocked {
+	if r.row.Time < last.Recorded && r.stand().trail.Step < 0 && !r.clocked {
 		if r.backward++; worthTelling(r.backward) {
 			r.env.Log().Warn("a row is dated before the one above it, and is delivered at the current time",
-				"file", r.name, "line", r.row.At.Line(), "back", time.Duration(-r.times.Step), "count", r.backward)
+				"file", r.name, "line", r.row.At.Line(), "back", time.Duration(-r.stand().trail.Step), "count", r.backward)
 		}
 	}
 	*last = moment{Recorded: max(last.Recorded, r.row.Time), Elapsed: t.Elapsed}
@@ -210,4 +233,10 @@ func worthTelling(count int) bool {
 	return count <= 3 || count == power
 }
 
-func (r *replay) Close() error { return r.file.Close() }
+func (r *replay) Close() error {
+	if r.prefetcher != nil {
+		r.prefetcher.Close()
+		r.prefetcher = nil
+	}
+	return r.file.Close()
+}
