@@ -64,8 +64,6 @@ func (l *Log) observe(o *raft.Observation) bool {
 
 // watch announces changes, and fits raft's timeouts to them.
 func (l *Log) watch() {
-	tick := time.NewTicker(l.config.Patience) // ends a hurry, and sees servers that came in a snapshot
-	defer tick.Stop()
 	l.hurry("")
 	var leader string
 	var servers []Server
@@ -85,7 +83,7 @@ func (l *Log) watch() {
 		l.tune(slices.Contains(servers, Server{l.config.Name, true}))
 		select {
 		case <-l.stirred:
-		case <-tick.C:
+		case <-time.After(l.transport.untilBeat(l.config.Patience)): // ends a hurry, and sees servers that came in a snapshot
 		case <-l.ctx.Done():
 			return
 		}

@@ -11,9 +11,9 @@ import (
 
 const (
 	measureInterval = time.Second
-	// restAfter is the number of idle intervals after which a node gives back the memory that its
-	// start or its last run has left. Go would take minutes to.
-	restAfter = 5
+	// After restAfter idle intervals, and then after each restEvery, a node gives back the memory
+	// that it no longer uses. Go would take minutes to.
+	restAfter, restEvery = 5, 30
 )
 
 // measure renews the node's usage until ctx ends. Without a meter it makes one when it first needs
@@ -24,7 +24,7 @@ func (n *Node) measure(ctx context.Context, meter *machine.Meter) {
 	for idle := 0; ctx.Err() == nil; idle++ {
 		if !n.container.Idle() {
 			idle = 0
-		} else if idle == restAfter {
+		} else if idle%restEvery == restAfter {
 			runtime.GC() // pools keep their buffers through one collection
 			debug.FreeOSMemory()
 		}
