@@ -70,7 +70,7 @@ func (d *Dir) Save(s *Store) error {
 
 func (d *Dir) save(s *Store) error {
 	if !d.lock.Locked() {
-		return errClosed
+		return ErrClosed
 	}
 	if !d.vetted {
 		if _, _, err := d.newest(); err != nil {
@@ -119,7 +119,7 @@ func (d *Dir) Load(s *Store) (Recovery, error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if !d.lock.Locked() {
-		return Recovery{}, errClosed
+		return Recovery{}, ErrClosed
 	}
 	im, recovery, err := d.newest()
 	for run, entries := range im.runs {

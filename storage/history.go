@@ -41,7 +41,7 @@ func (s *Store) AppendHistory(run string, entries []Entry) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.db == nil {
-		return errClosed
+		return ErrClosed
 	}
 	s.announce()
 	for _, e := range entries {
@@ -58,7 +58,7 @@ func (s *Store) History(run, agent string, from uint64, limit int) (records [][]
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	if s.db == nil {
-		return nil, 0, errClosed
+		return nil, 0, ErrClosed
 	}
 	trail := s.history.trails[agentID{run, agent}]
 	if trail == nil {

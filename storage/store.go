@@ -16,8 +16,8 @@ import (
 var (
 	// ErrNotFound says that nothing is stored under a name.
 	ErrNotFound = errors.New("not found")
-	// errClosed says that a store or a data folder has been closed.
-	errClosed = errors.New("storage is closed")
+	// ErrClosed says that a store or a data folder has been closed.
+	ErrClosed = errors.New("storage is closed")
 )
 
 // An Entry is a named value.
@@ -126,7 +126,7 @@ func (s *Store) view(read func(*txn)) error {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	if s.db == nil {
-		return errClosed
+		return ErrClosed
 	}
 	return s.db.view(read)
 }
@@ -135,7 +135,7 @@ func (s *Store) update(write func(*txn)) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.db == nil {
-		return errClosed
+		return ErrClosed
 	}
 	s.writes++
 	return s.db.update(write)
@@ -165,7 +165,7 @@ func (s *Store) Rest() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.db == nil {
-		return errClosed
+		return ErrClosed
 	}
 	return s.db.rest()
 }

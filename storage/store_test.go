@@ -183,7 +183,7 @@ func TestRefusals(t *testing.T) {
 		t.Errorf("an overlong name gave %v, and left the runs %q", err, runs)
 	}
 	must(t, s.Close())
-	if _, err := s.Attributes("r", "a"); !errors.Is(err, errClosed) {
+	if _, err := s.Attributes("r", "a"); !errors.Is(err, ErrClosed) {
 		t.Errorf("a closed store gave %v", err)
 	}
 }
