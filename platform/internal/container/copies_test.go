@@ -1,0 +1,37 @@
+package container
+
+import (
+	"log/slog"
+	"testing"
+	"time"
+
+	"github.com/tsdlplatform/tsdl-platform/managers"
+	"github.com/tsdlplatform/tsdl-platform/platform/internal/clock"
+	"github.com/tsdlplatform/tsdl-platform/storage"
+	"github.com/tsdlplatform/tsdl-platform/tsdl"
+)
+
+func TestACopyOfARemovedRunIsNotKept(t *testing.T) {
+	store, err := storage.Open()
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer store.Close()
+	c := New(Config{Store: store, Persist: func() error { return nil }, Clock: clock.New(time.Now()), Log: slog.New(slog.DiscardHandler)})
+	defer c.Close()
+	if err := c.Apply(t.Context(), &managers.Deployment{ID: "removed", Model: &tsdl.Model{Checkpoint: time.Hour}}); err != nil {
+		t.Fatal(err)
+	}
+	if err := c.Remove(t.Context(), "removed"); err != nil {
+		t.Fatal(err)
+	}
+	records := []storage.Bundle{{Entry: storage.Entry{Name: "a", Data: encodeRecord(new(record), nil)}}}
+	for _, run := range []string{"removed", "to come"} {
+		if _, err := c.serveCopy(t.Context(), checkpointCopy{Run: run, Records: records}); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if runs, err := store.Runs(); err != nil || len(runs) != 1 || runs[0] != "to come" {
+		t.Errorf("the store holds %q, want only the run that is to come: %v", runs, err)
+	}
+}
