@@ -26,16 +26,13 @@
     <parameter name="span">1h</parameter>
     <parameter name="mode">tumbling</parameter>
   </agent>
-  <agent name="rounded" class="expr">
-    <input name="hour"/>
-    <parameter name="mean">round(hour.mean * 10) / 10</parameter>
-  </agent>
 
   <!-- A line comes whenever one of these is written: each hour, and as the alarm begins and ends. -->
   <agent name="report" class="print">
-    <input name="rounded" as="mean"/>
+    <input name="hour" attribute="mean" as="mean"/>
     <input name="hour" attribute="min" as="min"/>
     <input name="hour" attribute="max" as="max"/>
     <input name="hot" attribute="event" as="alarm"/>
+    <parameter name="digits">1</parameter>
   </agent>
 </model>

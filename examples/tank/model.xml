@@ -21,14 +21,9 @@
     <parameter name="max">0.25</parameter>
   </agent>
 
-  <agent name="rounded" class="expr">
-    <input name="tank"/>
-    <input name="valve"/>
-    <parameter name="level">round(tank * 1000) / 1000</parameter>
-    <parameter name="inflow">round(valve * 1000) / 1000</parameter>
-  </agent>
   <agent name="show" class="print" period="5s">
-    <input name="rounded" attribute="level" as="level"/>
-    <input name="rounded" attribute="inflow" as="inflow"/>
+    <input name="tank" as="level"/>
+    <input name="valve" as="inflow"/>
+    <parameter name="digits">3</parameter>
   </agent>
 </model>

@@ -18,5 +18,6 @@
   <agent name="show" class="print">
     <input name="sensor" as="raw"/>
     <input name="smooth" as="smooth"/>
+    <parameter name="digits">2</parameter>
   </agent>
 </model>

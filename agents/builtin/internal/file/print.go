@@ -15,7 +15,8 @@ A line holds the time, then `+"`label=value`"+` for each input. Several agents m
 output, where their lines stay whole but come in no fixed order.`+sinkDoc, sinkTraits)
 
 type printer struct {
-	Path string `param:"path" default:"-" doc:"The file, or - for standard output. It may hold ${label} and ${time:2006-01-02}."`
+	Path   string `param:"path" default:"-" doc:"The file, or - for standard output. It may hold ${label} and ${time:2006-01-02}."`
+	Digits *int   `param:"digits" min:"0" max:"17" doc:"Round floats to this many digits after the point. Without it, they are exact."`
 	sink
 }
 
@@ -46,12 +47,31 @@ func (p *printer) Step(t agents.Tick) error {
 		case agents.String:
 			row = appendWord(row, in.Text())
 		case agents.Floats:
-			row = append(in.Value().Append(append(row, '[')), ']')
+			row = append(row, '[')
+			for j, x := range in.Floats() {
+				if j > 0 {
+					row = append(row, ' ')
+				}
+				row = p.appendFloat(row, x)
+			}
+			row = append(row, ']')
+		case agents.Float:
+			row = p.appendFloat(row, in.Float())
 		default:
 			row = in.Value().Append(row)
 		}
 	}
 	return p.write(t, row)
+}
+
+func (p *printer) appendFloat(b []byte, x float64) []byte {
+	if p.Digits != nil {
+		// Scaling by a power of ten would round twice, and overflow for large numbers.
+		if x, _ = strconv.ParseFloat(strconv.FormatFloat(x, 'f', *p.Digits, 64), 64); x == 0 {
+			x = 0 // not -0
+		}
+	}
+	return agents.Value{Type: agents.Float, Float: x}.Append(b)
 }
 
 // appendWord quotes text that would break up the line or command the terminal.
