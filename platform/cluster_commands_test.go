@@ -3,6 +3,7 @@ package main_test
 import (
 	"encoding/json"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -18,6 +19,7 @@ func TestClusterCommands(t *testing.T) {
 		test func(*testing.T, *site)
 	}{
 		{"apply", applyChangesWhatDiffers},
+		{"failed start", startErrorIsNotRepeated},
 		{"wrong model", wrongModelChangesNothing},
 		{"plan", planChangesNothing},
 		{"placement", agentsGoWhereTheyCan},
@@ -71,17 +73,33 @@ func applyChangesWhatDiffers(t *testing.T, s *site) {
 	}
 }
 
+func startErrorIsNotRepeated(t *testing.T, s *site) {
+	sh := use(t, s.a)
+	deploy(t, sh, "m", counting)
+	sh.Write("files/a/blocked", "a file, where the sink needs a folder")
+	writeModel(sh, "m", counting, `<agent name="log" class="csv.write" container="a"><input name="total"/><parameter name="path">blocked/log.csv</parameter></agent>`)
+	wantMatch(t, sh.Expect(1, "apply", "m.xml").Stderr, `agent "log" failed to start`)
+	platformtest.Eventually(t, "a note on the failed agent", func() bool {
+		return strings.Contains(sh.OK("apply", "m.xml").Stderr, `agent "log" has failed: `)
+	})
+	noError(t, os.Remove(sh.Path("files/a/blocked")))
+	awaitSteps(sh, "m/log", 1)
+	if r := sh.OK("apply", "m.xml"); r.Stderr != "" {
+		t.Errorf("once the agent runs, apply says %q", r.Stderr)
+	}
+}
+
 func wrongModelChangesNothing(t *testing.T, s *site) {
 	sh := use(t, s.c)
 	deploy(t, sh, "m", counting)
 	version := sh.Status().Models[0].Version
 	for pattern, element := range map[string]string{
-		`.*"nothing"`:          `<agent name="x" class="nothing" period="1s"/>`,
-		`.*"nobody"`:           `<agent name="x" class="sum"><input name="nobody"/></agent>`,
-		`.*no node can run`:    sumAgent("x", `where='zone == "z"'`, 1),
-		`.*has no class meter`: `<agent name="x" class="meter" period="1s" container="a"/>`,
-		`.*absent\.csv`:        `<agent name="x" class="csv.read"><parameter name="path">absent.csv</parameter></agent>`,
-		`.*still open`:         `<agent name="x" class="sum"></agnet>`,
+		`.*"nothing"`:            `<agent name="x" class="nothing" period="1s"/>`,
+		`.*"nobody"`:             `<agent name="x" class="sum"><input name="nobody"/></agent>`,
+		`.*no node can run`:      sumAgent("x", `where='zone == "z"'`, 1),
+		`.*has no class meter`:   `<agent name="x" class="meter" period="1s" container="a"/>`,
+		`.*absent\.csv.*--files`: `<agent name="x" class="csv.read"><parameter name="path">absent.csv</parameter></agent>`,
+		`.*still open`:           `<agent name="x" class="sum"></agnet>`,
 	} {
 		wantMatch(t, sh.Expect(2, "apply", writeModel(sh, "m", counting, element)).Stderr, `^(platform: )?m\.xml:4:\d+: `+pattern)
 	}
@@ -115,7 +133,7 @@ func anyNodeAnswers(t *testing.T, s *site) {
 	nodes := []*platformtest.Node{s.a, s.b, s.c}
 	for i, n := range nodes {
 		sh, next := use(t, n), use(t, nodes[(i+1)%len(nodes)])
-		wantMatch(t, sh.OK("status").Stdout, `(?s)^c +alive +(voter|leader) +\S+ +zone=c$.*^m/x +sum +b +running`)
+		wantMatch(t, sh.OK("status").Stdout, `(?s)^c +alive +(voter|leader)( +\S+){3} +zone=c$.*^m/x +sum +b +running`)
 		sh.OK("set", "m/x", fmt.Sprint("tag=", i+1))
 		next.AwaitValue("m/x", "tag", equals(fmt.Sprint(i+1)))
 		sh.OK("hold", "m/x")

@@ -101,7 +101,7 @@ func TestQuery(t *testing.T) {
 		way := pathToRoot(f.settle(), "n3")
 		return f.ask(nil, "x > 100").Reached == 1 && f.ask([]string{"n3"}, `node == "n3"`).Reached == len(way)
 	})
-	wantMatch(t, f.OK("status").Stdout, `(?s)^NODE +PARENT +BACKUP$.*^n\d +n\d +\S+$`)
+	wantMatch(t, f.OK("status").Stdout, `(?s) PARENT +BACKUP .*^n\d +alive +\w+ +\S+ +n\d `)
 	if trace := f.OK("trace").Stdout; !strings.Contains(trace, "routing") {
 		t.Errorf("the trace lacks the routing ontology:\n%s", trace)
 	}

@@ -22,13 +22,18 @@ func (m *Model) Find(name string) (int, bool) {
 	return 0, false
 }
 
+// NoAgent returns the error for a name that [Model.Find] does not find.
+func (m *Model) NoAgent(name string) error {
+	return fmt.Errorf("model %q has no agent %q%v", m.Name, name, hint{word: name, valid: agentNames(ownAgents(m.Agents))})
+}
+
 // Amend returns a copy of the model in which some parameters of one agent are changed or added.
 // It refuses a change that the rest of a running model would have to follow: one to the agent's
 // attributes, its timing or the file that it writes.
 func Amend(m *Model, agent string, params []agents.Param, classes Catalogue) (*Model, error) {
 	i, found := m.Find(agent)
 	if !found {
-		return nil, fmt.Errorf("model %s has no agent %q%v", m.Name, agent, hint{word: agent, valid: agentNames(ownAgents(m.Agents))})
+		return nil, m.NoAgent(agent)
 	}
 	agent = cmp.Or(m.Agents[i].Of, agent)
 	info := classes.Class(m.Agents[i].Class)

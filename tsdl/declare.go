@@ -1,6 +1,7 @@
 package tsdl
 
 import (
+	"cmp"
 	"iter"
 	"slices"
 
@@ -42,7 +43,7 @@ func (c *checker) declare() {
 		}
 		if d.declared == nil {
 			if c.agents[i].Shape, d.faulty = empty, true; d.class != "" && !c.classesLost {
-				c.report.add(c.agentSite(i), "unknown class %q%v", d.class, hint{word: d.class, valid: classNames})
+				c.report.add(c.agentSite(i), "unknown class %q%v", d.class, classHint{hint{word: d.class, valid: classNames}, !c.onDisk && len(c.plugins) > 0})
 			}
 			continue
 		}
@@ -61,6 +62,20 @@ func (c *checker) declare() {
 			return
 		}
 	}
+}
+
+// A classHint ends the message about an unknown class.
+type classHint struct {
+	hint
+	// pluginsIgnored says that the model names plugins, but was sent to a node.
+	pluginsIgnored bool
+}
+
+func (h classHint) String() string {
+	if h.pluginsIgnored {
+		return "; a node ignores <plugin>, and has only the plugins of its --plugins folder" + h.hint.String()
+	}
+	return cmp.Or(h.hint.String(), "; `platform classes` lists the classes")
 }
 
 // ask returns nil for an unknown class.

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 
 	"github.com/tsdlplatform/tsdl-platform/agents"
 	"github.com/tsdlplatform/tsdl-platform/tsdl/internal/xmlfile"
@@ -62,6 +63,9 @@ func (p *parser) readFile(path string, from site) {
 	if err != nil {
 		if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 			err = pathErr.Err
+		}
+		if errors.Is(err, syscall.EISDIR) {
+			err = errors.New("it is a folder; name the model's file in it")
 		}
 		if p.loseAll(); p.file == nil {
 			p.report.add(from, "cannot read the model: %v", err)

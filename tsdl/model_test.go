@@ -139,7 +139,7 @@ func TestFailedPluginExcusesUnknownClasses(t *testing.T) {
 	src.Fail(src.Plugins()[0].Place, errors.New("it does not build:\nmain.go:1: oops"))
 	_, err := tsdl.Check(src, catalogue(t))
 	got, _ := errors.AsType[tsdl.Diagnostics](err)
-	equal(t, "diagnostics", got.Error(), "model.xml:1:8: it does not build: main.go:1: oops")
+	equal(t, "diagnostics", got.Error(), "model.xml:1:8: it does not build:\nmodel.xml:1:8: main.go:1: oops")
 }
 
 func TestOnlyAKeylessClassIgnoresItsKey(t *testing.T) {

@@ -2,6 +2,7 @@ package tsdl
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/tsdlplatform/tsdl-platform/agents"
@@ -62,10 +63,12 @@ func (s *Source) Plugins() []Plugin { return slices.Clone(s.plugins) }
 // Files lists the files that were read, the model's own first.
 func (s *Source) Files() []string { return slices.Clone(s.files) }
 
-// Fail adds a diagnostic, for a plugin that cannot be loaded. [Check] then says nothing about
-// unknown classes.
+// Fail reports a plugin that cannot be loaded, with a diagnostic for each line of the error, since
+// it may be a compiler's. [Check] then says nothing about unknown classes.
 func (s *Source) Fail(place Place, err error) {
-	s.report.add(site{Place: place}, "%v", err)
+	for line := range strings.Lines(strings.ReplaceAll(err.Error(), "\n\t", " ")) {
+		s.report.add(site{Place: place}, "%s", line)
+	}
 	s.classesLost = true
 }
 

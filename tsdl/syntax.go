@@ -124,6 +124,9 @@ func (p *parser) knownAttributes(e *xmlfile.Element, s *syntax) bool {
 		switch i := s.rule(a.Name); {
 		case p.report.overflow:
 			return false
+		case i < 0 && s.tag == "parameter" && a.Name == "value":
+			p.errorf(e, `unknown attribute "value" on <parameter>; write the value between <parameter> and </parameter>`)
+			good = false
 		case i < 0:
 			names := namesOf(s.attributes, func(r *rule) string { return r.name })
 			p.errorf(e, "unknown attribute %q on <%s>%v", a.Name, s.tag, hint{a.Name, names, "it takes"})

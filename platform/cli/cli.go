@@ -76,6 +76,8 @@ func (a *app) execute(args []string) int {
 		}
 	}
 	root.AddCommand(a.version())
+	explainArguments(root)
+	root.SetFlagErrorFunc(suggestFlag)
 	root.InitDefaultCompletionCmd()
 	if completion, _, err := root.Find([]string{"completion"}); err == nil {
 		completion.RunE = func(*cobra.Command, []string) error { return errors.New("name a shell: bash, fish, powershell or zsh") }

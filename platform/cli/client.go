@@ -76,7 +76,7 @@ func (f *clientFlags) connect(arg string, needsAgent bool) (*api.Client, api.Tar
 	model, agent, slash := strings.Cut(arg, "/")
 	target := api.Target{Model: model, Agent: agent}
 	if model == "" || agent == "" && (needsAgent || slash) {
-		return nil, target, managers.Wrong.Errorf("%q is not of the form MODEL/AGENT", arg)
+		return nil, target, managers.Wrong.Errorf("%q is not of the form MODEL/AGENT; `platform status` lists the agents", arg)
 	}
 	addresses, err := f.addresses(model)
 	if err != nil {

@@ -58,7 +58,7 @@ func (a *app) run() *cobra.Command {
 	f.modelFlags.register(flags)
 	f.keyFlag.register(flags)
 	f.planning.register(flags)
-	flags.Var(&f.limit, "for", "end after this long on the model's clock")
+	flags.Var(&f.limit, "for", "end after this long on the model's clock, as in 30s; a bare number is milliseconds")
 	flags.StringVar(&f.dataDir, "data-dir", "", "keep checkpoints in `DIR`, and resume from them")
 	flags.StringVar(&f.stats, "stats", "", "write the final status to `FILE` as JSON")
 	flags.StringVar(&f.http, "http", "", "serve the API at `ADDR` (default: a free loopback port, in real time)")

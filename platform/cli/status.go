@@ -61,10 +61,13 @@ func printStatus(w io.Writer, status *managers.Status) error {
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	if len(status.Nodes) > 1 || len(status.Nodes) == 1 && status.Nodes[0].Address != "" {
 		printNodes(table, status)
-		printTree(table, status.Nodes)
 	}
 	printUsage(table, status.Nodes)
-	fmt.Fprintln(table, "AGENT\tCLASS\tNODE\tSTATE\tSTEPS\tMISSED\tLATE\tDROPPED\tSKIPPED\tLATENESS P50/P99\tCPU\tMEMORY\tOUTPUT")
+	if len(status.Models) == 0 {
+		fmt.Fprintln(table, "no model is running")
+	} else {
+		fmt.Fprintln(table, "AGENT\tCLASS\tNODE\tSTATE\tSTEPS\tMISSED\tLATE\tDROPPED\tSKIPPED\tLATENESS P50/P99\tCPU\tMEMORY\tOUTPUT")
+	}
 	notes := slices.Clone(status.Warnings)
 	for _, m := range status.Models {
 		if m.Error != "" {
@@ -100,7 +103,7 @@ func printStatus(w io.Writer, status *managers.Status) error {
 }
 
 func printNodes(table io.Writer, status *managers.Status) {
-	fmt.Fprintln(table, "NODE\tSTATE\tROLE\tADDRESS\tLABELS")
+	fmt.Fprintln(table, "NODE\tSTATE\tROLE\tADDRESS\tPARENT\tBACKUP\tLABELS")
 	for _, n := range status.Nodes {
 		role := "member"
 		if n.Name == status.Leader {
@@ -112,18 +115,11 @@ func printNodes(table io.Writer, status *managers.Status) {
 		for _, name := range slices.Sorted(maps.Keys(n.Labels)) {
 			labels = append(labels, name+"="+n.Labels[name])
 		}
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\n", n.Name, n.State, role, n.Address, strings.Join(labels, " "))
-	}
-	fmt.Fprintln(table)
-}
-
-// printTree shows each node's place in the tree of queries.
-func printTree(table io.Writer, nodes []managers.NodeStatus) {
-	fmt.Fprintln(table, "NODE\tPARENT\tBACKUP")
-	for _, n := range nodes {
+		parent, backup := "-", "-" // in the tree of queries
 		if n.Tree != nil {
-			fmt.Fprintf(table, "%s\t%s\t%s\n", n.Name, cmp.Or(n.Tree.Parent, "-"), cmp.Or(n.Tree.Backup, "-"))
+			parent, backup = cmp.Or(n.Tree.Parent, parent), cmp.Or(n.Tree.Backup, backup)
 		}
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\t%s\n", n.Name, n.State, role, n.Address, parent, backup, strings.Join(labels, " "))
 	}
 	fmt.Fprintln(table)
 }

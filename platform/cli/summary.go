@@ -17,10 +17,10 @@ const maxListed = 10
 
 // conclude prints a run's summary and, given a path, writes the status there.
 func (a *app) conclude(status managers.Status, model string, took time.Duration, path string) error {
-	for _, m := range status.Models {
-		if m.Name == model {
-			a.say(slog.LevelInfo, "%s", summary(&m, took))
-		}
+	if i := slices.IndexFunc(status.Models, func(m managers.ModelStatus) bool { return m.Name == model }); i >= 0 {
+		a.say(slog.LevelInfo, "%s", summary(&status.Models[i], took))
+	} else {
+		a.say(slog.LevelInfo, "%s: stopped after %v", model, round(took))
 	}
 	if path == "" {
 		return nil

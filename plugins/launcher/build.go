@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"time"
 
@@ -54,13 +55,16 @@ func build(ctx context.Context, source string, log *slog.Logger) (path string, c
 	case ctx.Err() != nil:
 		return "", nil, context.Cause(ctx)
 	case err != nil:
-		return "", nil, fmt.Errorf("go build failed in %s (%w):\n%s", source, err, bytes.TrimSpace(out))
+		return "", nil, fmt.Errorf("go build failed in %s (%w):\n%s", source, err, bytes.TrimSpace(chatter.ReplaceAll(out, nil)))
 	case isArchive(shelf.target()):
 		return "", nil, errors.Join(fmt.Errorf("the Go source in %s is not package main", source), os.Remove(shelf.target()))
 	}
 	defer cache.sweep()
 	return shelf.claim(filepath.Base(source) + executableSuffix)
 }
+
+// chatter matches the lines of the go command that tell of no error.
+var chatter = regexp.MustCompile(`(?m)^(# |go: downloading ).*\n`)
 
 // isArchive recognises what the go command builds from a package other than main.
 func isArchive(path string) bool {

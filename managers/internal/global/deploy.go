@@ -169,7 +169,7 @@ func revise(d *contract.Deployment) *contract.Deployment {
 func find(d *contract.Deployment, agent string) (int, error) {
 	i, ok := d.Model.Find(agent)
 	if !ok {
-		return 0, contract.Unknown.Errorf("model %q has no agent %q", d.Model.Name, agent)
+		return 0, contract.Unknown.Errorf("%v", d.Model.NoAgent(agent))
 	}
 	return i, nil
 }

@@ -50,6 +50,8 @@ func (g *Manager) Handle(ctx context.Context, l *acl.Letter, agree func()) (acl.
 		return acl.Letter{Change: &contract.Change{Model: req.Model, Plan: plan}}, err
 	}
 	change, models := &contract.Change{Model: req.Model}, []string{req.Model}
+	// A node remembers how its last change went, which is old news to a request that changes nothing.
+	strict := req.Action == contract.Deploy
 	err := g.commit(ctx, func(s *State) (c *Command, err error) {
 		if req.Model == "" {
 			models = slices.Collect(maps.Keys(s.Models))
@@ -60,6 +62,7 @@ func (g *Manager) Handle(ctx context.Context, l *acl.Letter, agree func()) (acl.
 		if c, change, err = decide(s, req, g.Now()); err != nil || req.DryRun {
 			return nil, err
 		}
+		strict = req.Action == contract.Deploy && !c.empty()
 		c.Request = req.ID
 		return c, nil
 	})
@@ -69,7 +72,7 @@ func (g *Manager) Handle(ctx context.Context, l *acl.Letter, agree func()) (acl.
 	agree()
 	if internal := []contract.Action{contract.Register, contract.Renew, contract.Fail, contract.Finish}; !req.DryRun && !slices.Contains(internal, req.Action) {
 		for _, model := range models {
-			err = errors.Join(err, g.settle(ctx, model, req.Action == contract.Deploy))
+			err = errors.Join(err, g.settle(ctx, model, strict))
 		}
 	}
 	s, _ := g.Replica.State()

@@ -204,7 +204,9 @@ func (c *Client) send(ctx context.Context, method, path string, body any) (io.Re
 		}
 		req.Header.Set("Authorization", "Bearer "+c.token)
 		resp, err := c.http.Do(req)
-		if err != nil {
+		if errors.Is(err, io.EOF) {
+			return nil, managers.Unavailable.Errorf("no answer from %s: it hung up; the node may have ended, or this is not its --http address", base.Host)
+		} else if err != nil {
 			return nil, managers.Unavailable.Errorf("no answer from %s: %v", base.Host, errors.Unwrap(err))
 		}
 		if resp.StatusCode == http.StatusOK {

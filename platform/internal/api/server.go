@@ -42,7 +42,7 @@ func Listen(addr string, k *key.Key) (*Server, error) {
 	}
 	listener, err := net.Listen("tcp", net.JoinHostPort(host, port))
 	if err != nil {
-		return nil, fmt.Errorf("serve the API: %w", err)
+		return nil, fmt.Errorf("serve the API at --http: %w", err)
 	}
 	s := &Server{listener: listener, key: k, secure: !listener.Addr().(*net.TCPAddr).IP.IsLoopback()}
 	if s.secure {

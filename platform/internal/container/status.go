@@ -129,6 +129,20 @@ func (c *Container) Elapsed(id string) time.Duration {
 }
 
 func (r *run) elapsed() time.Duration {
+	if !r.info.Virtual && r.going.Load() { // real time passes whether or not anything steps
+		end, _ := r.ending.bounds()
+		now := min(r.c.Clock.Now(), end.Time)
+		select {
+		case <-r.ended:
+			if now != end.Time { // it ended by itself, at its last step
+				now = r.start.Load()
+			}
+		default:
+		}
+		if now > r.start.Load() {
+			return time.Duration(now - r.start.Load())
+		}
+	}
 	furthest := r.furthest()
 	if furthest == lane.Dawn {
 		return 0

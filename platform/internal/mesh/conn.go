@@ -3,6 +3,7 @@ package mesh
 import (
 	"context"
 	"crypto/tls"
+	"errors"
 	"fmt"
 	"net"
 	"net/netip"
@@ -110,6 +111,8 @@ func (m *Mesh) connect(ctx context.Context, addr string, k kind) (*conn, error) 
 	switch {
 	case !release():
 		err = fmt.Errorf("%s did not answer: %w", addr, ctx.Err())
+	case errors.As(err, new(tls.RecordHeaderError)):
+		err = fmt.Errorf("%s is not a node's --bind address; it may be its --http one", addr)
 	case err != nil:
 		err = fmt.Errorf("greet %s: %w", addr, err)
 	case answer.Refusal != "":

@@ -11,6 +11,7 @@ import (
 	"github.com/tsdlplatform/tsdl-platform/managers"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/container"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/mesh"
+	"github.com/tsdlplatform/tsdl-platform/tsdl"
 )
 
 const (
@@ -59,9 +60,17 @@ func (n *Node) find(model, agent string) (*managers.Deployment, int, error) {
 	}
 	i, ok := d.Model.Find(agent)
 	if !ok {
-		return nil, 0, managers.Unknown.Errorf("model %q has no agent %q", model, agent)
+		return nil, 0, managers.Unknown.Errorf("%v", d.Model.NoAgent(agent))
 	}
 	return d, i, nil
+}
+
+// checkWhole refuses to read a shard or a packer, whose output only its merger understands.
+func checkWhole(a *tsdl.Agent) error {
+	if a.Of == "" {
+		return nil
+	}
+	return managers.Wrong.Errorf("%q is a part of agent %q, which has the attributes", a.Name, a.Of)
 }
 
 func (n *Node) locate(model, agent string) (run, node string, ok bool) {
@@ -94,6 +103,9 @@ func (n *Node) Get(ctx context.Context, model, agent string, key ...string) ([]l
 	for {
 		d, i, err := n.find(model, agent)
 		if err != nil {
+			return nil, err
+		}
+		if err := checkWhole(&d.Model.Agents[i]); err != nil {
 			return nil, err
 		}
 		if keyed := false; len(key) > 0 {

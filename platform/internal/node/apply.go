@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/tsdlplatform/tsdl-platform/agents"
+	"github.com/tsdlplatform/tsdl-platform/agents/lane"
 	"github.com/tsdlplatform/tsdl-platform/managers"
 	"github.com/tsdlplatform/tsdl-platform/tsdl"
 )
@@ -76,9 +77,14 @@ func (n *Node) deploy(ctx context.Context, s *Submission, m *tsdl.Model) (*manag
 		return nil, managers.Wrong.Errorf("the model is now called %q, and the one that is running %q", m.Name, s.Name)
 	}
 	notes := n.loosen(m)
+	var before managers.ModelStatus
 	if _, err := n.managers.Deployment(m.Name); err == nil {
-		over := slices.ContainsFunc(n.Status(ctx).Models, func(status managers.ModelStatus) bool { return status.Name == m.Name && status.Ended })
-		switch {
+		for _, status := range n.Status(ctx).Models {
+			if status.Name == m.Name {
+				before = status
+			}
+		}
+		switch over := before.Ended; {
 		case !over && s.Fresh:
 			return nil, managers.Wrong.Errorf("a model %q is running already; stop it, or use apply to update it", m.Name)
 		case over && s.DryRun:
@@ -94,9 +100,20 @@ func (n *Node) deploy(ctx context.Context, s *Submission, m *tsdl.Model) (*manag
 		Source: s.source(),
 	})
 	if change != nil {
-		change.Notes = append(notes, change.Notes...)
+		change.Notes = slices.Concat(notes, change.Notes, stillFailed(before.Agents, change))
 	}
 	return change, err
+}
+
+// stillFailed tells of the failed agents that a change leaves as they are.
+func stillFailed(before []managers.AgentStatus, change *managers.Change) (notes []string) {
+	touched := setOf(slices.Concat(change.Added, change.Changed, change.Removed))
+	for _, a := range before {
+		if a.State == lane.Failed.String() && !touched[a.Name] {
+			notes = append(notes, fmt.Sprintf("agent %q has failed: %s", a.Name, a.Error))
+		}
+	}
+	return notes
 }
 
 func (n *Node) check(ctx context.Context, s *Submission) (*tsdl.Model, error) {

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"os"
 	"slices"
+	"strings"
 	"syscall"
 	"time"
 
@@ -82,6 +83,11 @@ func (n *Node) answer(q question) verdict {
 		ask = classes.Bind
 	}
 	problems := ask(q.Class, q.Params, &q.Shape)
+	for i, p := range problems {
+		if q.Shape.Files.Confined && strings.HasSuffix(p.Message, syscall.ENOENT.Error()) {
+			problems[i].Message += fmt.Sprintf("; a node looks in its --files folder, which on %s is %s", n.config.Name, q.Shape.Files.Dir)
+		}
+	}
 	q.Shape.Files = given
 	return verdict{Shape: q.Shape, Problems: problems}
 }

@@ -53,12 +53,15 @@ func (n *Node) findAll(model string, names []string) (*managers.Deployment, erro
 	}
 	missing := setOf(names)
 	for i := range d.Model.Agents {
-		if a := &d.Model.Agents[i]; !a.Foreign {
+		if a := &d.Model.Agents[i]; !a.Foreign && missing[a.Name] {
+			if err := checkWhole(a); err != nil {
+				return nil, err
+			}
 			delete(missing, a.Name)
 		}
 	}
 	if len(missing) > 0 {
-		return nil, managers.Unknown.Errorf("model %q has no agent %q", model, slices.Min(slices.Collect(maps.Keys(missing))))
+		return nil, managers.Unknown.Errorf("%v", d.Model.NoAgent(slices.Min(slices.Collect(maps.Keys(missing)))))
 	}
 	return d, nil
 }
