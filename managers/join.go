@@ -9,6 +9,7 @@ import (
 	"github.com/tsdlplatform/tsdl-platform/managers/internal/contract"
 	"github.com/tsdlplatform/tsdl-platform/managers/internal/global"
 	"github.com/tsdlplatform/tsdl-platform/managers/internal/local"
+	"github.com/tsdlplatform/tsdl-platform/storage"
 )
 
 // lonelyTime is how long a starting node waits for a leader before it runs its pinned agents.
@@ -66,19 +67,25 @@ func (m *Managers) register() bool {
 // keepFolder keeps the data folder in step with the state, and registers again if the node was removed
 // while it was cut off.
 func (m *Managers) keepFolder(path string) {
+	var retry <-chan time.Time
 	for m.ctx.Err() == nil {
 		s, changed := m.replica.State()
 		var ids []string
 		for _, d := range s.Models {
 			ids = append(ids, d.ID)
 		}
-		if err := errors.Join(local.Remember(path, s), m.config.Container.Retain(ids)); err != nil {
+		err := errors.Join(local.Remember(path, s), m.config.Container.Retain(ids))
+		if err != nil && retry == nil {
 			m.config.Log.Error("update the data folder", "error", err)
+		}
+		if retry = nil; err != nil {
+			retry = time.After(storage.RetryPause)
 		}
 		if n := s.Nodes[m.config.Self.Name]; n != nil && n.Boot != m.config.Self.Boot {
 			m.register()
 		}
 		select {
+		case <-retry:
 		case <-changed:
 		case <-m.ctx.Done():
 		}

@@ -34,6 +34,8 @@ type Config struct {
 	Now func() int64
 	// Usage returns the node's latest measurements, which are renewed every second: see [Managers.Measured].
 	Usage func() *Usage
+	// Disk, unless nil, tells why checkpoints do not reach the disk.
+	Disk func() error
 	// Tasks, unless nil, tells how busy the node's queue of tasks is.
 	Tasks func() TaskLoad
 	// Exposed, unless nil, returns the properties that agents expose, and a channel that is closed

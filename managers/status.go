@@ -42,6 +42,9 @@ func (m *Managers) status(ctx context.Context, peers []string) Status {
 		n := &status.Nodes[i]
 		report := reports[n.Name]
 		n.Usage, n.Negotiation, n.Queue, n.Tree = report.Usage, report.Negotiation, report.Queue, report.Tree
+		if report.Disk != "" {
+			status.Warnings = append(status.Warnings, "node "+n.Name+" cannot write to its data folder: "+report.Disk)
+		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(s.Models)) {
 		status.Models = append(status.Models, modelStatus(s.Models[name], s.Ended(s.Models[name]), reports))
@@ -158,4 +161,19 @@ func (m *Managers) warnings() []string {
 		return []string{"if one more voting node is lost, the cluster cannot fail over"}
 	}
 	return nil
+}
+
+// diskTrouble returns what keeps this node's checkpoints or its log from the disk, or nothing.
+func (m *Managers) diskTrouble() string {
+	var trouble error
+	if m.config.Disk != nil {
+		trouble = m.config.Disk()
+	}
+	if trouble == nil && m.cluster != nil {
+		trouble = m.cluster.log.DiskTrouble()
+	}
+	if trouble == nil {
+		return ""
+	}
+	return trouble.Error()
 }

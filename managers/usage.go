@@ -50,7 +50,7 @@ func (m *Managers) usages() map[string]*Usage {
 func (m *Managers) monitor(ctx context.Context, l *acl.Letter, agree func()) (acl.Letter, error) {
 	if l.Usage == nil {
 		answer, err := m.local.Report(ctx, l, agree)
-		answer.Tree = m.router.Status()
+		answer.Tree, answer.Disk = m.router.Status(), m.diskTrouble()
 		if answer.Usage, answer.Queue = m.usage(), m.queueLength(); m.config.Self.Negotiates {
 			answer.Negotiation = m.cluster.negotiator.Status(ctx)
 		}

@@ -44,6 +44,8 @@ type Letter struct {
 	Queue int
 	// Tree does so too.
 	Tree *contract.Branch
+	// Disk says what is wrong with the node's disk, if anything.
+	Disk string
 	// Line says that the notes of a [Courier] follow on the connection.
 	Line bool
 	// Fault goes with refuse and failure.

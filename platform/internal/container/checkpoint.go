@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"errors"
 	"math"
-	"sync"
 	"time"
 
 	"github.com/tsdlplatform/tsdl-platform/agents/lane"
@@ -51,23 +50,18 @@ func (r *run) secure(c *draft) {
 	if c == nil {
 		return
 	}
+	var saving *save
 	var onDisk, copied error
 	if c.err == nil && r.info.Durable {
-		var saving sync.WaitGroup
-		saving.Go(func() { onDisk = r.c.Persist() })
-		if r.c.Cluster != nil {
-			copied = r.copyOut(c)
-		}
-		saving.Wait()
+		saving = r.c.saver.begin()
+		onDisk, copied = r.spread(c, saving)
 	}
 	if c.err == nil && copied == nil {
 		for reader, at := range c.covered {
 			reader.Acknowledge(at)
 		}
 		r.acknowledge()
-		if onDisk == nil {
-			releaseOutboxes(c.outboxes)
-		}
+		r.releaseOutboxes(c.outboxes, saving)
 	}
 	if errors.Is(copied, errDeposed) { // as in any move, and this node is about to hear of it
 		copied = nil
@@ -83,6 +77,21 @@ func (r *run) secure(c *draft) {
 	} else {
 		r.c.secured.Add(1)
 	}
+}
+
+// spread waits for a checkpoint's copies, and for this node's disk unless that is slow and another has it.
+func (r *run) spread(c *draft, saving *save) (onDisk, copied error) {
+	if r.c.Cluster == nil {
+		return saving.wait(), nil
+	}
+	elsewhere, copied := r.copyOut(c)
+	if elsewhere || copied != nil {
+		return r.c.saver.await(saving), copied
+	}
+	if onDisk = saving.wait(); onDisk != nil {
+		copied = errors.New("no other node has it on disk")
+	}
+	return onDisk, copied
 }
 
 // gather asks readers before their producers, so that no reader's snapshot is ahead of theirs.

@@ -75,6 +75,7 @@ type Container struct {
 	Config
 	// outboxes is nil without a data folder.
 	outboxes *outboxes.Store
+	saver    saver
 	// keeping makes comparing records and storing them one step.
 	keeping    sync.Mutex
 	claims     claims
@@ -101,6 +102,7 @@ func New(config Config) *Container {
 		config.Cores = lane.Cores()
 	}
 	c := &Container{Config: config, runs: map[string]*run{}, culprits: map[Home]culprit{}}
+	c.saver.persist, c.saver.log = c.Persist, c.Log
 	c.tasks = task.NewQueue(c.Node, c.Cores)
 	if c.Cluster != nil {
 		c.serveCluster()
@@ -188,7 +190,7 @@ func (c *Container) Remove(ctx context.Context, id string) error {
 	if err := c.Store.Forget(id); err != nil || c.Persist == nil {
 		return err
 	}
-	return errors.Join(c.Persist(), c.forgetOutboxes(id), c.rest())
+	return errors.Join(c.saver.begin().wait(), c.forgetOutboxes(id), c.rest())
 }
 
 // wasRemoved reports whether a run is among the last that were removed here.
@@ -219,7 +221,7 @@ func (c *Container) Close() {
 		<-r.ended
 		r.hangUp()
 	}
-	if c.outboxes != nil {
+	if c.saver.close(); c.outboxes != nil {
 		c.outboxes.Close()
 	}
 }

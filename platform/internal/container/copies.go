@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/tsdlplatform/tsdl-platform/managers"
@@ -49,6 +50,8 @@ type checkpointCopy struct {
 }
 
 type copyAnswer struct {
+	// Saved says that the copy is on disk. One in memory serves for failover too.
+	Saved bool
 	// Deposed is as in [errDeposed].
 	Deposed bool
 	// Lacks lists the pieces for want of which the node has taken none of the records.
@@ -83,11 +86,11 @@ func (c *Container) serveCopy(ctx context.Context, copied checkpointCopy) (copyA
 	if lacks, err := c.keepNewest(copied.Run, copied.Records); err != nil || len(lacks) > 0 {
 		return copyAnswer{Lacks: lacks}, err
 	}
-	_ = c.Persist()               // a copy in memory serves for failover, and this node reports its own disk
-	if c.wasRemoved(copied.Run) { // other nodes take their last checkpoints as they hear of the removal
+	unsaved := c.saver.await(c.saver.begin()) // this node reports its own disk
+	if c.wasRemoved(copied.Run) {             // other nodes take their last checkpoints as they hear of the removal
 		return copyAnswer{}, c.Remove(ctx, copied.Run)
 	}
-	return copyAnswer{Deposed: c.claims.deposed(copied.Run, copied.Records)}, nil
+	return copyAnswer{Saved: unsaved == nil, Deposed: c.claims.deposed(copied.Run, copied.Records)}, nil
 }
 
 // keepNewest stores the records that are newer than those in the store, unless it lacks pieces of any.
@@ -96,7 +99,7 @@ func (c *Container) keepNewest(run string, records []storage.Bundle) (lacks piec
 	defer c.keeping.Unlock()
 	newer, lacks := make([]storage.Bundle, 0, len(records)), pieceSet{}
 	for _, rec := range records {
-		if held, err := c.Store.Bundle(run, rec.Name); err != nil || supersedes(rec.Data, held.Data) {
+		if held, err := c.Store.Bundle(run, rec.Name); err != nil || replaces(rec, held) {
 			complete(rec.Pieces, held.Pieces, lacks)
 			newer = append(newer, rec)
 		}
@@ -127,12 +130,13 @@ func copiesAmong(others int) int {
 	return min(others, 1)
 }
 
-// copyOut sends a checkpoint to the next nodes by name.
-func (r *run) copyOut(c *draft) error {
+// copyOut sends a checkpoint to the next nodes by name, and reports whether it is on a disk of theirs.
+func (r *run) copyOut(c *draft) (saved bool, err error) {
 	alive, all := r.c.Cluster.Peers()
 	wanted := copiesAmong(all)
 	next, _ := slices.BinarySearch(alive, r.c.Node)
 	errs := make([]error, min(wanted, len(alive)))
+	var onDisk atomic.Bool
 	var copying sync.WaitGroup
 	for i := range errs {
 		copying.Go(func() {
@@ -144,14 +148,16 @@ func (r *run) copyOut(c *draft) error {
 				errs[i] = fmt.Errorf("copy it to node %s: %w", node, err)
 			} else if answer.Deposed {
 				errs[i] = errDeposed
+			} else if answer.Saved {
+				onDisk.Store(true)
 			}
 		})
 	}
 	copying.Wait()
 	if len(errs) < wanted {
-		return errors.New("too few other nodes are in reach to hold its copies")
+		return onDisk.Load(), errors.New("too few other nodes are in reach to hold its copies")
 	}
-	return errors.Join(errs...)
+	return onDisk.Load(), errors.Join(errs...)
 }
 
 // fetch brings the newest checkpoints of arriving agents into the store, from whichever live nodes

@@ -6,6 +6,7 @@ import (
 	"encoding/gob"
 	"errors"
 	"fmt"
+	"log/slog"
 	"maps"
 	"math/bits"
 	"math/rand/v2"
@@ -121,7 +122,8 @@ func TestAPeerIsSentOnlyThePiecesThatItLacks(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer store.Close()
-	p := &peer{Container: Container{Config: Config{Store: store, Persist: func() error { return nil }}}}
+	p := &peer{Container: Container{Config: Config{Store: store}}}
+	p.saver.persist, p.saver.log = func() error { return nil }, slog.New(slog.DiscardHandler)
 	log, serial := new(keyLog), uint64(0)
 	next := func(changes []byte) *draft {
 		serial++
@@ -159,6 +161,21 @@ func TestAPeerIsSentOnlyThePiecesThatItLacks(t *testing.T) {
 		}
 		if sent, stored := send(c), sizeOf(c.records[0].Pieces[1:]); max(sent, stored) > whole/100 {
 			t.Errorf("for 10 changed keys, %d bytes were sent and %d stored, of %d in all", sent, stored, whole)
+		}
+	}
+}
+
+func TestAWholeRecordBeatsOneWithAGapUnlessItIsOld(t *testing.T) {
+	bundle := func(epoch, serial uint64, p storage.Piece) storage.Bundle {
+		return storage.Bundle{Entry: storage.Entry{Data: encodeRecord(&record{epoch: epoch, serial: serial}, nil)}, Pieces: []storage.Piece{p}}
+	}
+	keys := storage.NewPiece([]byte("keys"))
+	worstFirst := []storage.Bundle{bundle(1, 99, keys), bundle(2, 7, keys), bundle(2, 10, storage.Piece{}), bundle(2, 8, keys), bundle(2, 10, keys)}
+	for i, a := range worstFirst {
+		for j, b := range worstFirst {
+			if replaces(a, b) != (i > j) {
+				t.Errorf("record %d replaces record %d: %v", i, j, replaces(a, b))
+			}
 		}
 	}
 }

@@ -82,6 +82,9 @@ func (c *Container) forgetOutboxes(id string) error {
 
 // boxes holds the outboxes that a run's agents have opened on this node.
 type boxes struct {
+	// releasing is held by the goroutine of [run.releaseOutboxes].
+	releasing sync.Mutex
+
 	mu    sync.Mutex
 	open  map[outboxes.Key]ownedBox
 	ended bool
@@ -263,8 +266,24 @@ func (d *driver) markOutboxes() (marks []outboxMark) {
 	return marks
 }
 
-func releaseOutboxes(marks []outboxMark) {
-	for _, m := range marks {
-		m.box.Release(m.cursor)
+// releaseOutboxes lets go of what a checkpoint covers, once that is on disk. It does nothing while
+// the disk holds up an earlier release, since the next checkpoint will cover as much.
+func (r *run) releaseOutboxes(marks []outboxMark, saving *save) {
+	if len(marks) == 0 || !r.boxes.releasing.TryLock() {
+		return
 	}
+	go func() {
+		defer r.boxes.releasing.Unlock()
+		if saving.wait() == nil {
+			for _, m := range marks {
+				m.box.Release(m.cursor)
+			}
+		}
+	}()
+}
+
+// awaitRelease waits for a release that is under way.
+func (b *boxes) awaitRelease() {
+	b.releasing.Lock()
+	defer b.releasing.Unlock()
 }

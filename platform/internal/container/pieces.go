@@ -50,10 +50,30 @@ func (call copier) sendWith(run string, records []storage.Bundle, wanted pieceSe
 	return call(ctx, checkpointCopy{run, records})
 }
 
+// gapCost is by how many checkpoints a whole record may be older than one that has lost a piece.
+const gapCost = 2
+
+// replaces reports whether a record is better to resume from than the one that is held.
+func replaces(rec, held storage.Bundle) bool {
+	if len(rec.Data) < recordHeader || len(held.Data) < recordHeader || field(rec.Data, 0) != field(held.Data, 0) {
+		return supersedes(rec.Data, held.Data)
+	}
+	switch serial, heldSerial := field(rec.Data, 1), field(held.Data, 1); {
+	case hasGap(rec.Pieces) == hasGap(held.Pieces):
+		return serial > heldSerial
+	case hasGap(rec.Pieces):
+		return serial > heldSerial+gapCost
+	default:
+		return serial+gapCost >= heldSerial
+	}
+}
+
+func hasGap(pieces []storage.Piece) bool { return slices.ContainsFunc(pieces, storage.Piece.Lost) }
+
 // complete fills in the pieces that came without data from those that are held, or notes their lack.
 func complete(pieces, held []storage.Piece, lacks pieceSet) {
 	for i, p := range pieces {
-		if p.Data != nil {
+		if p.Data != nil || p.Lost() {
 			continue
 		}
 		if j := slices.IndexFunc(held, func(h storage.Piece) bool { return h.ID == p.ID }); j >= 0 {

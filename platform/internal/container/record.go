@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/tsdlplatform/tsdl-platform/agents/lane"
 	"github.com/tsdlplatform/tsdl-platform/storage"
@@ -96,7 +97,10 @@ func (d *driver) load() ([]*record, error) {
 		// On a cluster, a copy may be left of an earlier agent of that name.
 		outdated := d.run.c.Cluster != nil && rec.epoch < d.layout.deployment.Slots[d.part.agents[member]].Born
 		if d.run.raiseSerial(rec.serial); rec.snapshot.Class == spec.Class && !outdated {
-			records[member], rec.pieces = rec, stored.Pieces
+			if hasGap(stored.Pieces) {
+				d.run.log.Warn("a piece of the checkpoint was damaged; the keys that last changed in it resume from an earlier state, or afresh", "agent", spec.Name)
+			}
+			records[member], rec.pieces = rec, slices.DeleteFunc(stored.Pieces, storage.Piece.Lost)
 		}
 	}
 	return records, nil

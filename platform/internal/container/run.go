@@ -204,8 +204,10 @@ func (r *run) finish() {
 	defer r.closeOutboxes()
 	// After a failure, the checkpoint from before it is the one to resume from.
 	if r.info.Durable && r.failure() == nil {
+		r.boxes.awaitRelease()
 		r.checkpoint(false)
 	}
+	r.boxes.awaitRelease()
 	for _, d := range r.lanes() {
 		d.release()
 		r.stop(d.agents, false)

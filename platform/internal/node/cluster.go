@@ -100,7 +100,7 @@ func (n *Node) join() error {
 	n.managers, err = managers.Open(
 		managers.Config{
 			Self: self, Container: n.container, Now: n.clock.Now, Usage: n.usage.Load, Log: config.Log,
-			Tasks: n.container.TaskLoad, Exposed: n.container.Exposed,
+			Tasks: n.container.TaskLoad, Exposed: n.container.Exposed, Disk: n.container.DiskTrouble,
 		},
 		managers.Cluster{
 			Network: network{c.mesh}, DataDir: config.DataDir, Bootstrap: c.Bootstrap, Patience: c.Patience, Align: n.align,

@@ -60,7 +60,7 @@ func Open(config Config) (*Node, error) {
 	n.container = container.New(n.containerConfig())
 	n.managers = managers.Solo(managers.Config{
 		Self: managers.Node{Name: config.Name}, Container: remembering{n.container, n}, Now: n.clock.Now, Usage: n.usage.Load, Log: config.Log,
-		Tasks: n.container.TaskLoad, Exposed: n.container.Exposed,
+		Tasks: n.container.TaskLoad, Exposed: n.container.Exposed, Disk: n.container.DiskTrouble,
 	})
 	if config.Observed {
 		n.running.Go(func() { n.measure(n.ctx, nil) })
@@ -99,7 +99,7 @@ func (n *Node) openStore() (err error) {
 	if err != nil {
 		return errors.Join(err, n.closeStore())
 	}
-	if len(recovery.Damaged) > 0 {
+	if !recovery.Whole() {
 		n.config.Log.Warn(recovery.String())
 	} else if !recovery.Saved.IsZero() {
 		n.config.Log.Info(recovery.String())
