@@ -66,10 +66,18 @@ func (c *Client) Dashboard() string { return dashboard.Link(c.base.String(), c.t
 // A Target is a model, or one of its agents.
 type Target struct{ Model, Agent string }
 
+// segment escapes a name for a path. A bare ".." would lead to the route above.
+func segment(name string) string {
+	if name == "." || name == ".." {
+		return strings.Repeat("%2E", len(name))
+	}
+	return url.PathEscape(name)
+}
+
 func (t Target) path() string {
-	path := "/v1/models/" + url.PathEscape(t.Model)
+	path := "/v1/models/" + segment(t.Model)
 	if t.Agent != "" {
-		path += "/agents/" + url.PathEscape(t.Agent)
+		path += "/agents/" + segment(t.Agent)
 	}
 	return path
 }
@@ -115,7 +123,7 @@ func (c *Client) Stop(ctx context.Context, model string) (managers.Change, error
 
 // Move moves an agent to a node.
 func (c *Client) Move(ctx context.Context, t Target, node string) (managers.Change, error) {
-	return call[managers.Change](ctx, c, http.MethodPut, t.path()+"/node/"+url.PathEscape(node), nil)
+	return call[managers.Change](ctx, c, http.MethodPut, t.path()+"/node/"+segment(node), nil)
 }
 
 // Drain empties a node, or lets it take agents again.
@@ -124,12 +132,12 @@ func (c *Client) Drain(ctx context.Context, node string, draining bool) (manager
 	if draining {
 		method = http.MethodPut
 	}
-	return call[managers.Change](ctx, c, method, "/v1/nodes/"+url.PathEscape(node)+"/drain", nil)
+	return call[managers.Change](ctx, c, method, "/v1/nodes/"+segment(node)+"/drain", nil)
 }
 
 // Remove takes a dead node out of the cluster.
 func (c *Client) Remove(ctx context.Context, node string) (managers.Change, error) {
-	return call[managers.Change](ctx, c, http.MethodDelete, "/v1/nodes/"+url.PathEscape(node), nil)
+	return call[managers.Change](ctx, c, http.MethodDelete, "/v1/nodes/"+segment(node), nil)
 }
 
 // Send gives a message to an agent, and returns its reply.
