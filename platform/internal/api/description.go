@@ -5,6 +5,7 @@ import (
 
 	"github.com/tsdlplatform/tsdl-platform/agents/host"
 	"github.com/tsdlplatform/tsdl-platform/managers"
+	"github.com/tsdlplatform/tsdl-platform/platform/internal/node"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/reference"
 	"github.com/tsdlplatform/tsdl-platform/tsdl"
 )
@@ -37,11 +38,12 @@ type agentDescription struct {
 	Attributes []attributeDescription `json:"attributes"`
 }
 
-// A parameterValue has Env and no value if it is a secret. The model itself never holds those.
+// A parameterValue has no value if it comes from Env, or is a password and so Hidden.
 type parameterValue struct {
-	Name  string  `json:"name"`
-	Value *string `json:"value,omitempty"`
-	Env   string  `json:"env,omitempty"`
+	Name   string  `json:"name"`
+	Value  *string `json:"value,omitempty"`
+	Env    string  `json:"env,omitempty"`
+	Hidden bool    `json:"hidden,omitempty"`
 }
 
 type inputDescription struct {
@@ -110,8 +112,8 @@ func describeAgent(m *tsdl.Model, a *tsdl.Agent) agentDescription {
 		d.Key = keyed.Label
 	}
 	for _, p := range a.Params {
-		given := parameterValue{Name: p.Name, Env: p.Env}
-		if p.Env == "" {
+		given := parameterValue{Name: p.Name, Env: p.Env, Hidden: node.HoldsPassword(p)}
+		if p.Env == "" && !given.Hidden {
 			given.Value = &p.Value
 		}
 		d.Parameters = append(d.Parameters, given)

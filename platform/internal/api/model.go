@@ -22,7 +22,7 @@ func (h handlers) source(r *http.Request) (*node.Submission, error) {
 		return nil, err
 	}
 	if d.Source == nil {
-		return nil, managers.Unknown.Errorf("the text of model %q was not kept, because it is large or an earlier release applied it", d.Model.Name)
+		return nil, managers.Unknown.Errorf("the text of model %q was not kept, because it is large or holds a password; give a password with env instead", d.Model.Name)
 	}
 	return &node.Submission{Path: d.Source.Path, Files: d.Source.Files, Set: d.Source.Set}, nil
 }

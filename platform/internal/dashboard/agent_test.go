@@ -65,6 +65,12 @@ func TestAgentPanelShowsTextDigitsAndNoSecret(t *testing.T) {
 	    <parameter name="user">plant</parameter>
 	    <parameter name="password" env="BROKER_PASSWORD"/>
 	  </agent>
+	  <agent name="in" class="mqtt.subscribe">
+	    <parameter name="broker">`+platformtest.FreeAddress(t)+`</parameter>
+	    <parameter name="topic">t</parameter>
+	    <parameter name="user">plant</parameter>
+	    <parameter name="password">`+secret+`</parameter>
+	  </agent>
 	</model>`)
 	p := openDashboard(t, link)
 
@@ -87,6 +93,13 @@ func TestAgentPanelShowsTextDigitsAndNoSecret(t *testing.T) {
 	p.awaitText(".secret", "BROKER_PASSWORD")
 	p.awaitText(".agent .callout", "Outage")
 	p.screenshot("secret")
+	p.click(boxOf("in"))
+	p.await("document.querySelector('#parameter-password[type=password]')?.value === ''")
+	p.fill("#parameter-password", secret+"2"+kb.Enter)
+	p.awaitText(".notice", "Set password of in")
+	p.await("document.querySelector('#parameter-password').value === ''")
+	p.click(`a[href^="#/edit"]`)
+	p.awaitText(".empty", "password")
 	seen := map[string]string{"the page": eval[string](p, "document.body.outerHTML + [...document.querySelectorAll('input')].map(e => e.value)")}
 	for _, request := range p.requested() {
 		if _, done := seen[request]; !done && strings.Contains(request, "/v1/") {
@@ -101,6 +114,34 @@ func TestAgentPanelShowsTextDigitsAndNoSecret(t *testing.T) {
 			t.Errorf("the secret is in %s", place)
 		}
 	}
+}
+
+func TestAgentPanelShowsKeysAndTasks(t *testing.T) {
+	t.Parallel()
+	const inputs = `<input name="id" as="id"/><input name="id" as="n"/><parameter name="value">n * 100</parameter>`
+	_, link := runModel(t, platformtest.New(t), `<model name="m">
+	  <agent name="id" class="expr" period="20ms"><input name="id" as="n"/><parameter name="value">(n + 1) % 3</parameter></agent>
+	  <agent name="keyed" class="expr" key="id">`+inputs+`</agent>
+	  <agent name="sharded" class="expr" key="id" shards="2">`+inputs+`</agent>
+	  <agent name="work" class="expr" mode="task">`+inputs+`</agent>
+	</model>`)
+	p := openDashboard(t, link)
+	for agent, keys := range map[string]string{"keyed": "Keys3", "sharded": "on local, 2 keys"} {
+		p.click(boxOf(agent))
+		p.awaitText(".agent h2", agent)
+		p.awaitText(".agent header", "keyed by id")
+		p.awaitText(".agent-facts > :not([hidden])", keys)
+		p.fill(".agent [type=search]", "<b>")
+		p.awaitText(".agent .error-text", "<b>")
+		p.await("document.querySelector('.agent-value').textContent === '–'")
+		p.fill(".agent [type=search]", "2")
+		p.awaitText(".agent-value", "200")
+	}
+	p.click(boxOf("work"))
+	p.awaitText(".agent-facts > :not([hidden])", "0 with peers")
+	p.awaitText(".agent-facts > :not([hidden])", " on local")
+	p.awaitText(".agent-facts", "work#in")
+	p.awaitText(".agent-inputs", "id.value")
 }
 
 func TestAgentPanelMovesAnAgent(t *testing.T) {

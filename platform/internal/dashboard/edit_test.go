@@ -65,6 +65,24 @@ func TestEdit(t *testing.T) {
 	shell.AwaitValue("m/unit", "value", func(v platformtest.Value) bool { return v.String() == `"°F"` })
 	p.awaitText(".verdict", "Up to date")
 
+	// Someone else's change arrives between the preview and the request that applies it.
+	p.replace("F'", "K'")
+	p.awaitText(".verdict", "1 changed")
+	eval[bool](p, `(plain => (window.fetch = async (path, options) => {
+		if (path === '/v1/models') {
+			window.fetch = plain;
+			await plain('/v1/models/m/agents/gain/parameters', {...options, method: 'PATCH', body: '{"value": "8"}'});
+		}
+		return plain(path, options);
+	}, true))(fetch.bind(window))`)
+	p.click(".apply")
+	p.awaitText(".notice", "changed meanwhile")
+	p.awaitText(".changes", "value: 8 → 42")
+	shell.AwaitValue("m/gain", "value", func(v platformtest.Value) bool { return v.Float() == 8 })
+	p.await(`document.querySelector('.apply').ariaDisabled === 'false'`)
+	p.click(".apply")
+	shell.AwaitValue("m/unit", "value", func(v platformtest.Value) bool { return v.String() == `"°K"` })
+
 	for name, c := range map[string]struct{ file, text, want string }{
 		"UTF-16LE":        {`\xff\xfea\0\r\0\n\0`, `é\n`, `\xff\xfe\xe9\0\r\0\n\0`},
 		"UTF-16BE":        {`\0a`, `€`, `\x20\xac`},

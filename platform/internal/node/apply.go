@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/tsdlplatform/tsdl-platform/agents"
@@ -27,15 +28,22 @@ type Submission struct {
 	Name string `json:"name,omitempty"`
 	// Fresh refuses to update a model that is running.
 	Fresh bool `json:"fresh,omitempty"`
+	// Base, unless zero, is the version that the running model must have.
+	Base uint64 `json:"base_version,omitempty"`
 	PlanOptions
 }
 
 // maxSource bounds the text that is kept with a running model.
 const maxSource = 4 << 20
 
-// source returns nil for no submission, or one that is too large to keep.
-func (s *Submission) source() *managers.Source {
-	if s == nil {
+// HoldsPassword reports whether a parameter has a password written in it, which the API never gives out.
+func HoldsPassword(p agents.Param) bool {
+	return p.Value != "" && (p.Name == "password" || strings.HasSuffix(p.Name, "-password"))
+}
+
+// source returns nil for no submission, or one that is too large to keep or holds a password.
+func (s *Submission) source(m *tsdl.Model) *managers.Source {
+	if s == nil || slices.ContainsFunc(m.Agents, func(a tsdl.Agent) bool { return slices.ContainsFunc(a.Params, HoldsPassword) }) {
 		return nil
 	}
 	size := 0
@@ -76,9 +84,9 @@ func (n *Node) deploy(ctx context.Context, s *Submission, m *tsdl.Model) (*manag
 	if s.Name != "" && s.Name != m.Name {
 		return nil, managers.Wrong.Errorf("the model is now called %q, and the one that is running %q", m.Name, s.Name)
 	}
-	notes := n.loosen(m)
+	notes, base := n.loosen(m), s.Base
 	var before managers.ModelStatus
-	if _, err := n.managers.Deployment(m.Name); err == nil {
+	if d, err := n.managers.Deployment(m.Name); err == nil {
 		for _, status := range n.Status(ctx).Models {
 			if status.Name == m.Name {
 				before = status
@@ -87,9 +95,12 @@ func (n *Node) deploy(ctx context.Context, s *Submission, m *tsdl.Model) (*manag
 		switch over := before.Ended; {
 		case !over && s.Fresh:
 			return nil, managers.Wrong.Errorf("a model %q is running already; stop it, or use apply to update it", m.Name)
+		case over && base != 0 && base != d.Version:
+			return nil, managers.Outdated.Errorf("model %q has changed meanwhile", m.Name)
 		case over && s.DryRun:
-			return &managers.Change{Model: m.Name, Notes: []string{"the model has ended, and would start afresh"}}, nil
+			return &managers.Change{Model: m.Name, Version: d.Version, Notes: []string{"the model has ended, and would start afresh"}}, nil
 		case over:
+			base = 0
 			if _, err := n.Request(ctx, managers.Request{Action: managers.Stop, Model: m.Name}); err != nil {
 				return nil, err
 			}
@@ -97,7 +108,7 @@ func (n *Node) deploy(ctx context.Context, s *Submission, m *tsdl.Model) (*manag
 	}
 	change, err := n.Request(ctx, managers.Request{
 		Action: managers.Deploy, Model: m.Name, Checked: m, Limit: s.Limit, DryRun: s.DryRun, Files: n.findFiles(ctx, m), Planning: planning,
-		Source: s.source(),
+		Source: s.source(m), Version: base,
 	})
 	if change != nil {
 		change.Notes = slices.Concat(notes, change.Notes, stillFailed(before.Agents, change))

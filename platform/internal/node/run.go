@@ -46,7 +46,7 @@ func (n *Node) Run(ctx context.Context, m *tsdl.Model, text *Submission, limit t
 	for _, note := range soloNotes(m) {
 		n.config.Log.Info(note)
 	}
-	req := managers.Request{Action: managers.Deploy, Model: m.Name, Checked: m, Source: text.source(), Limit: limit}
+	req := managers.Request{Action: managers.Deploy, Model: m.Name, Checked: m, Source: text.source(m), Limit: limit}
 	data, err := n.store.Checkpoint(earlierRuns, m.Name)
 	if err == nil {
 		req.Earlier, err = decodeRun(data)

@@ -46,7 +46,7 @@
  *   where?: string, key?: string, tasks?: boolean, of?: string, foreign?: boolean, parameters: Parameter[],
  *   inputs: Input[], attributes: {name: string, type: string}[]}} Agent
  */
-/** @typedef {{name: string, value?: string, env?: string}} Parameter */
+/** @typedef {{name: string, value?: string, env?: string, hidden?: boolean}} Parameter */
 /** @typedef {{agent: string, attribute: string, label?: string, delayed?: boolean}} Input */
 /** @typedef {{summary: string, parameters: ClassParameter[]}} Class */
 /**

@@ -31,7 +31,7 @@ export function parametersSection(app, agent, signal) {
     fields = new Map([...names].map(name => {
       const given = current.parameters.find(other => other.name === name) ?? {name}, old = fields.get(name);
       const spec = specs.find(other => other.name === name) ?? specs.find(other => other.name === '*');
-      const field = old && old.env === given.env ? old : new Field(given, spec);
+      const field = old && old.env === given.env && old.hidden === given.hidden ? old : new Field(given, spec);
       field.load(given.value ?? '');
       return [name, field];
     }));
@@ -95,18 +95,21 @@ function range({min, max}) {
   return min ? ` At least ${min}.` : max && ` At most ${max}.`;
 }
 
-/** One parameter. A secret has no input on the page, only its variable's name. */
+/** One parameter. A secret has no input on the page, only its variable's name. A password can be replaced, but not read. */
 class Field {
   /** The model's value, as the input holds it. */
   saved = '';
 
   /** @param {Parameter} given @param {ClassParameter | undefined} spec */
-  constructor({name, value = '', env}, spec) {
+  constructor({name, value = '', env, hidden}, spec) {
     this.name = name;
     this.env = env;
+    this.hidden = hidden;
     const id = `parameter-${encodeURIComponent(name)}`, choices = spec?.enum ?? (spec?.type === 'bool' ? ['true', 'false'] : null);
     const props = {class: 'field mono', id, spellcheck: 'false', autocomplete: 'off', placeholder: spec?.default, 'aria-describedby': `${id}-doc`, 'aria-errormessage': 'parameter-error'};
-    if (choices) {
+    if (hidden) {
+      this.input = h('input', {...props, type: 'password', autocomplete: 'new-password', placeholder: 'hidden'});
+    } else if (choices) {
       const unset = spec?.default ? `${spec.default} (default)` : 'not set';
       this.input = h('select', props, [...new Set([value, ...choices])].map(choice => h('option', {value: choice}, choice || unset)));
     } else {

@@ -52,6 +52,8 @@ function edit(root, app, draft, signal) {
   let diagnostics = [];
   let checking = new AbortController();
   let [applicable, applying] = [false, false];
+  /** The version that the preview was compared with. The node applies the draft to no other. */
+  let base = 0;
 
   const tabs = h('div', {class: 'file-tabs', role: 'tablist', 'aria-label': 'Files', onkeydown: onTabKey});
   const verdict = h('span', {role: 'status'});
@@ -140,6 +142,7 @@ function edit(root, app, draft, signal) {
       const {model: after, change} = await send('POST', '/v1/previews', {...draft.submission(), name: model}, current);
       const summary = summarise(change);
       diagnostics = [];
+      base = change.version;
       applicable = draft.dirty || summary !== '' || Boolean(app.modelStatus?.ended);
       judge(summary ? 'info' : 'ok', summary || (draft.dirty ? 'No agent changes' : 'Up to date'));
       setText(heading, 'What would change');
@@ -182,7 +185,7 @@ function edit(root, app, draft, signal) {
 
   async function apply() {
     if (!applicable || applying) return;
-    const [known, submission] = [latest, draft.submission()];
+    const [known, submission, version] = [latest, draft.submission(), base];
     applying = true;
     update();
     try {
@@ -191,14 +194,19 @@ function edit(root, app, draft, signal) {
       latest = await fetchSource(model, lifetime);
       if (!sameSource(latest, known)) return;
       /** @type {Change} */
-      const change = await send('POST', '/v1/models', {...submission, name: model}, lifetime);
+      const change = await send('POST', '/v1/models', {...submission, name: model, base_version: version}, lifetime);
       app.notify([`Applied version ${change.version}`, summarise(change)].filter(Boolean).join(': '), 'ok');
       draft.rebase(latest = submission);
       app.refresh();
       preview(0);
     } catch (error) {
-      app.notify(messageOf(error), 'error');
-      refuse(error);
+      if (error instanceof ApiError && error.status === 409) {
+        app.notify(`Not applied: ${error.message}. Look at the new preview, and apply again.`, 'warn');
+        app.refresh().then(catchUp);
+      } else {
+        app.notify(messageOf(error), 'error');
+        refuse(error);
+      }
     } finally {
       applying = false;
       update();

@@ -51,7 +51,7 @@ function differences(name, before, after) {
       ['class', agent.class],
       ['period', agent.period_ms ? `${agent.period_ms} ms` : 'none'],
       ['inputs', agent.inputs.map(input => `${input.agent}.${input.attribute}`).join(' ')],
-      ...agent.parameters.map(p => /** @type {[string, string]} */ ([`${p.name}:`, p.value ?? `$${p.env}`])),
+      ...agent.parameters.map(p => /** @type {[string, string]} */ ([`${p.name}:`, p.value ?? (p.hidden ? 'hidden' : `$${p.env}`)])),
     ]);
   });
   return [...new Set([...old.keys(), ...fresh.keys()])].filter(key => old.get(key) !== fresh.get(key))
