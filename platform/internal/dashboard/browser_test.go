@@ -35,15 +35,9 @@ func TestMain(m *testing.M) {
 }
 
 // browser starts the one Chromium that the tests share.
-var browser = sync.OnceValues(func() (context.Context, error) {
-	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath("chromium"), chromedp.DisableGPU,
-		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-background-networking", true),
-		chromedp.Flag("disable-component-update", true), chromedp.Flag("disable-sync", true),
-		chromedp.Flag("no-sandbox", os.Geteuid() == 0), chromedp.WSURLReadTimeout(platformtest.Patience))
-	allocator, stop := chromedp.NewExecAllocator(context.Background(), options...)
-	ctx, cancel := chromedp.NewContext(allocator)
-	stopBrowser = func() { cancel(); stop() }
-	return ctx, chromedp.Do(ctx)
+var browser = sync.OnceValues(func() (ctx context.Context, err error) {
+	ctx, stopBrowser, err = platformtest.StartBrowser()
+	return ctx, err
 })
 
 func needBrowser(t *testing.T) {
