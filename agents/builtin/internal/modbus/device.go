@@ -63,7 +63,8 @@ func (d *device) parseAddress() error {
 	text := strings.TrimPrefix(d.Address, "tcp://")
 	if u, err := url.Parse("tcp://" + text); err == nil && u.Host == text && u.Hostname() != "" {
 		port := cmp.Or(u.Port(), "502")
-		if n, err := strconv.ParseUint(port, 10, 16); err == nil && n > 0 {
+		strayColon := text[0] != '[' && strings.Contains(u.Hostname(), ":")
+		if n, err := strconv.ParseUint(port, 10, 16); err == nil && n > 0 && !strayColon {
 			d.hostPort = net.JoinHostPort(u.Hostname(), port)
 			return nil
 		}

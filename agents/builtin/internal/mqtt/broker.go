@@ -115,6 +115,9 @@ func parseBroker(text string) (address string, secure bool, err error) {
 	if err != nil || u.Hostname() == "" || strings.Trim(u.Path, "/")+u.RawQuery+u.Fragment != "" {
 		return "", false, bad
 	}
+	if u.Host[0] != '[' && strings.Contains(u.Hostname(), ":") { // a second port, or IPv6 without brackets
+		return "", false, bad
+	}
 	port := cmp.Or(u.Port(), "1883")
 	switch u.Scheme {
 	case "tcp", "mqtt":

@@ -9,6 +9,7 @@ import (
 // pattern, whose captures must get their own levels.
 func FuzzParameters(f *testing.F) {
 	f.Add("tls://[::1]:8883/", "")
+	f.Add("plant:1883:1883", "")
 	f.Add("fridges/${id}/+/${n:int}/#", "fridges/a/b/7/c")
 	f.Fuzz(func(t *testing.T, text, topic string) {
 		if address, _, err := parseBroker(text); err == nil && !strings.Contains(address, "%") { // a URL escapes a zone
