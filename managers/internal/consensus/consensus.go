@@ -76,6 +76,7 @@ type Log struct {
 	changed    chan struct{}
 	suspect    string // the leader that was lost last, or is said to be dead
 	hurryUntil time.Time
+	busyUntil  time.Time
 
 	tending   sync.Mutex
 	deadSince map[string]time.Time
@@ -193,6 +194,7 @@ func (l *Log) await(ctx context.Context, request func() raft.Future) error {
 	if l.raft.State() != raft.Leader {
 		return errNotLeader
 	}
+	l.noteRequest()
 	done := make(chan error, 1)
 	go func() { done <- request().Error() }() // a leader without a majority steps down and answers
 	var err error

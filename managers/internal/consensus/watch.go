@@ -13,6 +13,7 @@ import (
 // Times in units of patience.
 const (
 	hurryTime    = 3  // how long a node presses for an election
+	busyTime     = 5  // how long a leader counts as busy after a request
 	listenerBeat = 4  // between a non-voter's heartbeats
 	listenerTime = 10 // how long a non-voter believes in a silent leader
 )
@@ -51,6 +52,23 @@ func (l *Log) hurried() (suspect string, hurried bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return l.suspect, (leader == "" || leader == l.suspect) && time.Now().Before(l.hurryUntil)
+}
+
+// noteRequest makes the leader busy for a while.
+func (l *Log) noteRequest() {
+	was := l.busy()
+	l.mu.Lock()
+	l.busyUntil = time.Now().Add(busyTime * l.config.Patience)
+	l.mu.Unlock()
+	if !was {
+		l.stirred.Raise()
+	}
+}
+
+func (l *Log) busy() bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return time.Now().Before(l.busyUntil)
 }
 
 // observe is called by raft, and must not block.
@@ -99,8 +117,11 @@ func (l *Log) tune(voter bool) {
 		timeout *= listenerTime
 	case hurried:
 		timeout = lease(timeout) // the least that raft allows
-	case l.raft.State() == raft.Leader:
-		timeout = timeout * 7 / 2 // if the pulse stalls, a heartbeat follows in a tenth to a fifth of this
+	case l.raft.State() != raft.Leader: // a leader's only spaces its heartbeats, by a tenth to a fifth of it
+	case l.busy(): // the pulse stalls whenever raft waits for the disk
+		timeout *= 2
+	default: // the pulse comes first
+		timeout = timeout * 7 / 2
 	}
 	if settings := l.raft.ReloadableConfig(); settings.HeartbeatTimeout != timeout {
 		settings.HeartbeatTimeout, settings.ElectionTimeout = timeout, timeout
