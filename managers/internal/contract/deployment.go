@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"context"
 	"maps"
+	"slices"
 	"time"
 
 	"github.com/tsdlplatform/tsdl-platform/agents"
@@ -115,4 +116,9 @@ type Container interface {
 	Wait(ctx context.Context, id string) error
 	// Status describes the agents of a run that are on this node.
 	Status(ctx context.Context, id string) RunStatus
+}
+
+// Uses reports whether a node has any of the agents. A nil deployment uses none.
+func (d *Deployment) Uses(node string) bool {
+	return d != nil && slices.ContainsFunc(d.Slots, func(s Slot) bool { return s.Node == node })
 }

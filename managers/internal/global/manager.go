@@ -151,7 +151,10 @@ func (g *Manager) assign(ctx context.Context, s *State, model string) (silence, 
 	for i, name := range names {
 		if s.Nodes[name].Ready() {
 			asking.Go(func() {
-				_, errs[i] = g.Post.Request(ctx, name, acl.Global, name, &contract.Request{Action: contract.Assign, Model: model, Version: s.Revision})
+				answer, err := g.Post.Request(ctx, name, acl.Global, name, &contract.Request{Action: contract.Assign, Model: model, Version: s.Revision})
+				if errs[i] = err; answer.Disk != "" && s.Models[model].Uses(name) { // otherwise the model can do without it
+					errs[i] = contract.Unavailable.Errorf("node %s is behind: %s", name, answer.Disk)
+				}
 			})
 		}
 	}

@@ -6,12 +6,16 @@ import (
 	"log/slog"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/tsdlplatform/tsdl-platform/agents"
 	"github.com/tsdlplatform/tsdl-platform/managers/internal/acl"
 	"github.com/tsdlplatform/tsdl-platform/managers/internal/contract"
 	"github.com/tsdlplatform/tsdl-platform/managers/internal/global"
 )
+
+// stuckInterval is how often a node that is behind looks whether its disk is the cause.
+const stuckInterval = 250 * time.Millisecond
 
 // A Manager commands a container. Each model has a worker, so that none holds up another.
 type Manager struct {
@@ -20,7 +24,9 @@ type Manager struct {
 	Replica   *global.Replica
 	// Ask sends a request to the global manager, wherever that is.
 	Ask func(context.Context, contract.Request) (*contract.Change, error)
-	Log *slog.Logger
+	// Stuck, unless nil, tells why the disk keeps the replica from following the log.
+	Stuck func() error
+	Log   *slog.Logger
 
 	// tasks are the goroutines that Wait waits for.
 	tasks sync.WaitGroup
@@ -169,18 +175,24 @@ func (m *Manager) Deliver(ctx context.Context, l *acl.Letter, _ func()) (acl.Let
 }
 
 // Handle is the manager's [acl.Handler] for the management ontology. It answers once a model runs
-// as of a given revision.
+// as of a given revision, or else with the Disk that keeps a node with none of its agents from it.
 func (m *Manager) Handle(ctx context.Context, l *acl.Letter, agree func()) (acl.Letter, error) {
 	req := l.Request
 	if req.Action != contract.Assign {
 		return acl.Letter{}, contract.Wrong.Errorf("a local manager has no action %q", req.Action)
 	}
 	agree()
-	return acl.Letter{}, m.await(ctx, req.Model, req.Version)
+	stuck, err := m.await(ctx, req.Model, req.Version)
+	if stuck != nil {
+		return acl.Letter{Disk: stuck.Error()}, nil
+	}
+	return acl.Letter{}, err
 }
 
 // await returns once the container has caught up with a revision of the state, for one model.
-func (m *Manager) await(ctx context.Context, model string, revision uint64) error {
+func (m *Manager) await(ctx context.Context, model string, revision uint64) (stuck, err error) {
+	look := time.NewTicker(stuckInterval)
+	defer look.Stop()
 	for {
 		m.mu.Lock()
 		if m.progress == nil {
@@ -188,18 +200,24 @@ func (m *Manager) await(ctx context.Context, model string, revision uint64) erro
 		}
 		w, progress := m.workers[model], m.progress
 		done := m.state != nil && m.state.Revision >= revision && (w == nil || w.has == w.wants || w.has != nil && w.has.Version >= revision)
-		var err error
-		if w != nil {
+		bystander := w == nil || !w.has.Uses(m.Node) && !w.wants.Uses(m.Node)
+		if err = nil; w != nil {
 			err = w.err
 		}
 		m.mu.Unlock()
 		if done {
-			return err
+			return nil, err
 		}
 		select {
+		case <-look.C:
+			if bystander && m.Stuck != nil {
+				if stuck = m.Stuck(); stuck != nil {
+					return stuck, nil
+				}
+			}
 		case <-progress:
 		case <-ctx.Done():
-			return contract.Unavailable.Errorf("model %q is still being changed: %v", model, context.Cause(ctx))
+			return nil, contract.Unavailable.Errorf("model %q is still being changed: %v", model, context.Cause(ctx))
 		}
 	}
 }
