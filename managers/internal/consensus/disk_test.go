@@ -28,13 +28,14 @@ func TestAFollowerThatCannotSaveATermPromisesNothing(t *testing.T) {
 	r.agree("x")
 	c := r.logs["c"]
 	c.disk.use(fullStore{c.store})
-	stored, err := c.store.LastIndex()
-	must(t, err)
 	must(t, r.logs["a"].begin(change{handOver, "b"}).Error())
 	r.commit("y")
 	eventually(t, "c hears of the term", func() bool { return c.Leader() == "b" && errors.Is(c.DiskTrouble(), errFull) })
-	if last, _ := c.store.LastIndex(); last > stored+1 || r.diary("c").String() != "x" { // one barrier may have been on its way
-		t.Errorf("c has gone from entry %d to %d, and has %q", stored, last, r.diary("c"))
+	var last raft.Log
+	index, err := c.store.LastIndex()
+	must(t, errors.Join(err, c.store.GetLog(index, &last)))
+	if last.Term >= c.Progress().Term || r.diary("c").String() != "x" {
+		t.Errorf("c has stored an entry of term %d, and has %q", last.Term, r.diary("c"))
 	}
 
 	c.disk.use(c.store)

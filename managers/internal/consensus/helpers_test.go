@@ -172,9 +172,22 @@ func (r *rig) tend(voters int) {
 	})
 }
 
+// commit adds a command once. A machine that stalls for longer than the lease costs the leader its
+// place at any moment, and only the next one can tell whether the command has got through.
 func (r *rig) commit(command string) {
 	r.t.Helper()
-	must(r.t, r.leader().Commit(r.t.Context(), []byte(command)))
+	before := r.diary(r.leader().config.Name).String()
+	eventually(r.t, "the command is committed", func() bool {
+		l := r.leader()
+		if r.diary(l.config.Name).String() != before {
+			return true
+		}
+		err := l.Commit(r.t.Context(), []byte(command))
+		if !errors.Is(err, errNotLeader) && !errors.Is(err, errUnknown) {
+			must(r.t, err)
+		}
+		return err == nil
+	})
 }
 
 func (r *rig) agree(text string) {
