@@ -44,7 +44,7 @@ func withPort(address string, fallback uint16) (string, error) {
 	}
 	_, notIP := netip.ParseAddr(host)
 	number, err := strconv.ParseUint(port, 10, 16)
-	if err != nil || number == 0 || address == "" || notIP != nil && strings.ContainsAny(host, ":/ ") {
+	if err != nil || number == 0 || address == "" || strings.ContainsAny(host, "[]") || notIP != nil && strings.ContainsAny(host, ":/ ") {
 		return "", fmt.Errorf("%q is not of the form host:port", address)
 	}
 	return net.JoinHostPort(cmp.Or(host, "127.0.0.1"), port), nil
