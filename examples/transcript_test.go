@@ -83,8 +83,11 @@ func (r *reader) follow(transcript string) {
 		switch n := len(args); {
 		case args[0] == "kill":
 			r.kill(args[1:])
+		case args[0] == "sleep":
+			seconds, _ := strconv.Atoi(args[1])
+			time.Sleep(time.Duration(seconds) * time.Second)
 		case args[0] != "platform":
-			r.Fatalf("only platform and kill can be run; put %q into a block of sh", line)
+			r.Fatalf("only platform, sleep and kill can be run; put %q into a block of sh", line)
 		case n > 4 && args[n-4] == ">" && args[n-2] == "2>&1" && args[n-1] == "&":
 			r.jobs = append(r.jobs, r.sh.Start(args[1:n-4]...))
 		default:
