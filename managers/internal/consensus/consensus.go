@@ -191,10 +191,12 @@ func (l *Log) await(ctx context.Context, request func() raft.Future) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	if l.raft.State() != raft.Leader {
+	if l.raft.State() != raft.Leader || l.stuck() {
 		return errNotLeader
 	}
 	l.noteRequest()
+	ctx, cancel := l.untilStuck(ctx)
+	defer cancel()
 	done := make(chan error, 1)
 	go func() { done <- request().Error() }() // a leader without a majority steps down and answers
 	var err error

@@ -1,8 +1,10 @@
 package consensus
 
 import (
+	"context"
 	"fmt"
 	"sync"
+	"time"
 
 	"github.com/hashicorp/raft"
 
@@ -77,3 +79,18 @@ func (l *Log) DiskTrouble() error { return l.disk.health.Trouble() }
 // stuck reports whether the disk keeps this node from leading. Raft's heartbeats do not wait for the
 // disk, so its followers would go on following a leader that can commit nothing.
 func (l *Log) stuck() bool { return l.disk.health.Waiting() > stuckTime*l.config.Patience }
+
+// untilStuck ends a request that waits for a stuck disk, so that it can go to the next leader.
+func (l *Log) untilStuck(parent context.Context) (context.Context, func()) {
+	ctx, cancel := context.WithCancel(parent)
+	var look func()
+	look = func() {
+		if l.stuck() {
+			cancel()
+		} else if ctx.Err() == nil {
+			time.AfterFunc(l.config.Patience/2, look)
+		}
+	}
+	first := time.AfterFunc(l.config.Patience/2, look)
+	return ctx, func() { first.Stop(); cancel() }
+}

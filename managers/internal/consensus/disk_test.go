@@ -52,7 +52,9 @@ func TestALeaderWithAStuckDiskIsReplaced(t *testing.T) {
 	stuck.disk.mu.Lock()
 	free := sync.OnceFunc(stuck.disk.mu.Unlock)
 	defer free()
-	stuck.committed.Raise()
+	if err := stuck.Barrier(t.Context()); !errors.Is(err, errUnknown) && !errors.Is(err, errNotLeader) {
+		t.Errorf("a request has ended with %v", err)
+	}
 	eventually(t, "another node leads", func() bool {
 		for _, l := range r.logs {
 			if l != stuck && l.Barrier(t.Context()) == nil {
