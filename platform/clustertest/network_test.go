@@ -11,10 +11,10 @@ import (
 	"testing"
 )
 
-// inNamespaces is like [onLoopback], with each node in a network namespace.
-func inNamespaces(t *testing.T, size int) *cluster {
+// inNamespaces is like [onLoopback], with three nodes, each in a network namespace.
+func inNamespaces(t *testing.T) *cluster {
 	t.Helper()
-	c := newCluster(t, size)
+	c := newCluster(t, 3)
 	c.makeNetwork()
 	c.form()
 	return c

@@ -9,7 +9,7 @@ import (
 )
 
 func TestANodeThatRebootsWithItsUplinkDownRunsItsPinnedAgents(t *testing.T) {
-	cl := inNamespaces(t, 3)
+	cl := inNamespaces(t)
 	a, b, _ := cl.three()
 	a.deployLeapt(b, cl.witness("free", false, 1))
 	a.do("move", "m/free", b.name)
@@ -35,7 +35,7 @@ func TestANodeThatRebootsWithItsUplinkDownRunsItsPinnedAgents(t *testing.T) {
 }
 
 func TestInputsGoStaleInAPartitionAndLinksLoseNothing(t *testing.T) {
-	cl := inNamespaces(t, 3)
+	cl := inNamespaces(t)
 	a, b, c := cl.three()
 	a.apply(counter(b), pinned(pluginSum("far", "count", "value"), c), pinned(sum("near", "count", "value"), b), sum("free", "count", "value"),
 		pinned(`<agent name="smooth" class="ewma" period="10"><input name="count"/></agent>`, c))
@@ -53,7 +53,7 @@ func TestInputsGoStaleInAPartitionAndLinksLoseNothing(t *testing.T) {
 }
 
 func TestAModelThatIsUpdatedInAPartitionEndsUpOnTheNewVersion(t *testing.T) {
-	cl := inNamespaces(t, 3)
+	cl := inNamespaces(t)
 	a, b, _ := cl.three()
 	version := func(tag int) []string {
 		return []string{cl.witness("free", false, tag), pinned(cl.witness("fixed", false, tag), a)}
@@ -78,7 +78,7 @@ func TestAModelThatIsUpdatedInAPartitionEndsUpOnTheNewVersion(t *testing.T) {
 }
 
 func TestWithoutAMajorityCommandsFailAndExclusiveAgentsStop(t *testing.T) {
-	cl := inNamespaces(t, 3)
+	cl := inNamespaces(t)
 	a, b, _ := cl.three()
 	a.apply(counter(a), cl.witness("valve", true, 1))
 	a.do("move", "m/valve", a.name)
@@ -107,7 +107,7 @@ func TestWithoutAMajorityCommandsFailAndExclusiveAgentsStop(t *testing.T) {
 func TestAMoveThatMeetsAFaultLosesNoSample(t *testing.T) {
 	for _, end := range []string{"origin", "target"} {
 		t.Run("at its "+end, func(t *testing.T) {
-			cl := inNamespaces(t, 3)
+			cl := inNamespaces(t)
 			a, b, c := cl.three()
 			a.apply(counter(a), sum("first", "count", "value"), pinned(pluginSum("second", "first", "last"), a))
 			for _, f := range faults {

@@ -150,18 +150,19 @@ func (n *node) diskUse() (bytes float64) {
 // leastSpan is the least time that shows a trend, once its first third has gone on warming up.
 const leastSpan = 5 * time.Minute
 
-// trend returns the medians of a gauge in the third and in the last sixth of some readings.
+// trend returns the lower quartiles of a gauge in the third and in the last sixth of some readings.
+// Faults and visiting agents make peaks, but a leak raises the floor.
 func trend(readings []reading, gauge int) (early, late float64) {
-	median := func(sixth int) float64 {
+	floor := func(sixth int) float64 {
 		var values []float64
 		from := len(readings) * sixth / 6
 		for _, r := range readings[from:max(len(readings)*(sixth+1)/6, from+1)] {
 			values = append(values, r.values[gauge])
 		}
 		slices.Sort(values)
-		return values[len(values)/2]
+		return values[len(values)/4]
 	}
-	return median(2), median(5)
+	return floor(2), floor(5)
 }
 
 func span(readings []reading) time.Duration { return readings[len(readings)-1].at - readings[0].at }

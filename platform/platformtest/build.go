@@ -83,7 +83,7 @@ func build(folder string) (string, error) {
 	return keep(target, path.Base(folder)+s.GOEXE)
 }
 
-// keep gives this process a link to the target, which a later build leaves alone.
+// keep gives this process a link to the target, or a copy, which a later build leaves alone.
 func keep(target, name string) (string, error) {
 	earlier, _ := filepath.Glob(target + "-*")
 	for _, dir := range earlier {
@@ -96,7 +96,15 @@ func keep(target, name string) (string, error) {
 		return "", err
 	}
 	program := filepath.Join(dir, name)
-	return program, os.Link(target, program)
+	if strings.TrimSuffix(name, ".exe") == "platform" {
+		return program, os.Link(target, program)
+	}
+	// A build with nothing to do touches the target, and a node refuses a plugin that seems changed.
+	code, err := os.ReadFile(target)
+	if err != nil {
+		return "", err
+	}
+	return program, os.WriteFile(program, code, 0o700)
 }
 
 // dependOn lists the checkout's folders. The go command notes that, and so does not answer from its
