@@ -45,9 +45,8 @@ func (l *Lane) positionOf(s *source) Position {
 	return p
 }
 
-// emit sends what a step wrote, which is one attribute unless only is negative. The instants of a
-// member's samples always rise, even for late ones.
-func (l *Lane) emit(m *member, now int64, only int) {
+// emit sends what a step wrote. The instants of a member's samples always rise, even for late ones.
+func (l *Lane) emit(m *member, now int64, only written) {
 	c := &m.extra.outbox.chunk
 	size := len(c.Data)
 	plain := uint(only) < 63 && m.cells[only].Kind == cell.Float && m.cells[only].Flags == 0 &&
@@ -55,7 +54,7 @@ func (l *Lane) emit(m *member, now int64, only int) {
 		c.Count > 0 && c.Count+1 < chunkSamples && cap(c.Data)-size >= plainSample
 	if plain {
 		c.Data = c.Data[:size+plainSample]
-		putPlainSample((*[plainSample]byte)(c.Data[size:]), now, only, m.cells[only].Float)
+		putPlainSample((*[plainSample]byte)(c.Data[size:]), now, int(only), m.cells[only].Float)
 		c.Last, m.position.At = Instant{Time: now}, Instant{Time: now}
 		c.Count++
 		if l.emitted += plainSample; l.emitted >= exchangeBytes {

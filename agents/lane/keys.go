@@ -27,6 +27,11 @@ func (m *member) findPacer() {
 	}
 }
 
+// tellPacer tells a pacer the instant of the step that it is about to take.
+func (l *Lane) tellPacer(m *member) {
+	m.extra.pacer.Begin(Instant{Time: l.at.Time - l.start, Index: l.at.Index})
+}
+
 // pace schedules the step that a pacer wants after the one that it has taken.
 func (l *Lane) pace(m *member) {
 	x := m.extra

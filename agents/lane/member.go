@@ -8,18 +8,17 @@ import (
 	"github.com/tsdlplatform/tsdl-platform/agents/internal/cell"
 )
 
-// A node is one stop on an instant's way through the lane. It fills one cache line, and that is
-// all that the lane reads of a plain member.
+// A node is one stop on an instant's way through the lane. It is all that the lane reads of a plain member.
 type node struct {
 	agent   agents.Agent
 	in, out *cell.Cell // of a plain member
 	last    int64      // the time of the last step
 	steps   uint64
 	reader  int32 // the node that a plain member triggers, or the spare flag
-	// plain members have at most one input, attribute and reader, and nothing special about them.
-	plain bool
 	// index is that of the member, or the complement of that of the feed.
 	index int32
+	line  cell.Line // of a linear member
+	path  path
 }
 
 // A source is a member or a feed, as its readers see it.

@@ -55,7 +55,7 @@ func (l *Lane) endRound() {
 	for range chosen {
 		l.turn = (l.turn + 1) % len(l.members)
 		l.meters[l.turn].quota = int16(roundSteps / chosen)
-		l.nodes[l.members[l.turn].node].plain = false
+		l.nodes[l.members[l.turn].node].path = general
 	}
 }
 

@@ -11,20 +11,28 @@ import (
 
 // visit goes on through the due nodes of the instant. It returns false to wait for a feed.
 func (l *Lane) visit() bool {
-	nodes, due := l.nodes, l.due
-	for i := l.next; i < len(nodes); {
-		switch n := &nodes[i]; {
-		case due[i] == 0:
-			i = nextDue(due[:len(nodes)], i+1)
-			continue
-		case n.plain && n.in.Flags == 0 && l.at == l.passed && !l.probing && n.last <= l.at.Time:
+	punctual := l.at == l.passed && !l.probing
+	for i := nextDue(l.due, l.next); i < len(l.nodes); i = nextDue(l.due, i) {
+		n := &l.nodes[i]
+		path := n.path
+		if !punctual || n.last > l.at.Time || path >= plain && n.in.Flags != 0 {
+			path = general
+		}
+		switch {
+		case path == usual:
+			l.next, l.due[i] = i, 0
+			l.stepUsual(n, &l.members[n.index])
+		case path == plain:
 			i = l.stepPlain(i)
 			continue
+		case path == linear:
+			i = l.stepLinear(i)
+			continue
 		case n.index >= 0:
-			l.next, due[i] = i, 0
+			l.next, l.due[i] = i, 0
 			l.step(&l.members[n.index])
 		case l.pass(l.feeds[^n.index]):
-			due[i] = 0
+			l.due[i] = 0
 		default:
 			l.next = i
 			return false
@@ -34,45 +42,21 @@ func (l *Lane) visit() bool {
 	return true
 }
 
+// nextDue returns the first flag that is set from the given one on, or the number of flags.
 func nextDue(due []byte, from int) int {
-	if len(due)-from < 8 {
-		return from
+	for near := from + 8; from < len(due) && due[from] == 0; from++ {
+		if from == near {
+			return farDue(due, from)
+		}
 	}
+	return from
+}
+
+func farDue(due []byte, from int) int {
 	if skip := bytes.IndexByte(due[from:], 1); skip >= 0 {
 		return from + skip
 	}
 	return len(due)
-}
-
-// stepPlain steps a plain member and those that are due right after it, and returns the next node.
-// It is the engine's inner loop: step and complete, cut down to what a plain member needs.
-func (l *Lane) stepPlain(i int) int {
-	for n := &l.nodes[i]; ; {
-		now := l.at.Time
-		l.next, l.due[i] = i, 0
-		err := n.agent.Step(agents.Tick{UnixNano: now, Elapsed: time.Duration(now - l.start), Dt: time.Duration(now - n.last)})
-		c, now := n.out, l.at.Time
-		if err != nil || c.Flags != cell.Written {
-			l.complete(&l.members[n.index], now, 0, err)
-			return i + 1
-		}
-		c.Stamp, c.Time, c.Flags = l.frame.Stamp, now, 0
-		n.last = now
-		n.steps++
-		if i++; int(n.reader) != i {
-			l.due[n.reader] = 1
-			if l.due[i] == 0 {
-				return i
-			}
-		}
-		if i >= len(l.nodes) {
-			return i
-		}
-		if n = &l.nodes[i]; !n.plain || n.in.Flags != 0 || n.last > now {
-			l.due[i] = 1
-			return i
-		}
-	}
 }
 
 // rescue completes the step that has panicked, so that the instant can go on.
@@ -115,7 +99,7 @@ func (l *Lane) step(m *member) {
 		tick.Dt = m.shape().Period
 	}
 	if m.paced {
-		m.extra.pacer.Begin(Instant{Time: l.at.Time - l.start, Index: l.at.Index})
+		l.tellPacer(m)
 	}
 	if !l.run.Virtual && (m.guarded || l.probing || l.metered(m)) {
 		l.complete(m, now, tainted, l.stepTimed(m, tick))
@@ -148,17 +132,29 @@ func (l *Lane) forgo(m *member) {
 	}
 }
 
+// written is the index of the one attribute that a step wrote, or none, or several.
+type written int
+
+const none, several written = -1, -2
+
+func (w written) with(attribute int) written {
+	if w == none {
+		return written(attribute)
+	}
+	return several
+}
+
 // complete commits what a step wrote. It does so after an error too, because readers in this lane
 // can already see the values, and those in other lanes must see the same.
 func (l *Lane) complete(m *member, now int64, quality cell.Flags, err error) {
 	n := &l.nodes[m.node]
 	n.last = now
 	n.steps++
-	written, last, wasLost := 0, -1, m.lost
+	only, wasLost := none, m.lost
 	for i, cells := 0, m.cells; i < len(cells); i++ {
 		if c := &cells[i]; c.Flags&cell.Written != 0 {
 			c.Commit(l.frame.Stamp, now, quality)
-			if written, last = written+1, i; c.Kind == cell.Floats {
+			if only = only.with(i); c.Kind == cell.Floats {
 				m.ownVector(i)
 			}
 		}
@@ -170,15 +166,12 @@ func (l *Lane) complete(m *member, now int64, quality cell.Flags, err error) {
 	if m.lost || wasLost {
 		m.setLost(m.lost)
 	}
-	if written > 0 || m.lost != wasLost {
+	if only != none || m.lost != wasLost {
 		if l.trigger(&m.source); m.shadows != nil {
 			l.changed(&m.source)
 		}
-		if written > 1 {
-			last = -1
-		}
 		if m.exported {
-			l.emit(m, now, last)
+			l.emit(m, now, only)
 		}
 	}
 	if m.paced && m.state == Running {

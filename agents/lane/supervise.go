@@ -81,7 +81,7 @@ func (l *Lane) present() int64 {
 }
 
 func (l *Lane) shutDown(m *member) {
-	m.state, m.lost, l.nodes[m.node].plain = Failed, true, false
+	m.state, m.lost, l.nodes[m.node].path = Failed, true, general
 	l.enter(m)
 	_ = m.in.Close(false) // the failure that led here is the one to report
 	l.leave(m)

@@ -35,7 +35,7 @@ func (m *member) Asked() {
 
 // finish ends the life of a member that has taken its last step.
 func (l *Lane) finish(m *member) {
-	m.state, l.nodes[m.node].plain = Completion, false
+	m.state, l.nodes[m.node].path = Completion, general
 	l.cancelEvents(m)
 	l.reach, l.yield = Max(l.reach, l.endOf(l.at)), true
 }

@@ -2,7 +2,6 @@ package lane
 
 import (
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/tsdlplatform/tsdl-platform/agents"
@@ -105,31 +104,6 @@ func (s *source) shadow(attribute int) *cell.Cell {
 		s.shadows[attribute] = &cell.Cell{Kind: s.cells[attribute].Kind, Flags: cell.Missing}
 	}
 	return s.shadows[attribute]
-}
-
-// present stands in for the input of a plain member that has none.
-var present cell.Cell
-
-// classify decides whether a member may take the plain path. Call it whenever that may change.
-func (l *Lane) classify(m *member) {
-	n := &l.nodes[m.node]
-	_, flushes := m.in.Agent.(agents.Flusher)
-	n.agent = m.in.Agent
-	n.plain = n.steps > 0 && m.state == Running && !m.lost && !m.exported && !flushes &&
-		len(m.inputs) <= 1 && len(m.cells) == 1 && m.cells[0].Kind != cell.Floats &&
-		len(m.readers) <= 1 && m.shadows == nil && !m.guarded && !m.paced && !l.metered(m) &&
-		!m.shape().Traits.Has(agents.Finite) && !m.savesItself &&
-		!slices.ContainsFunc(m.inputs, func(in input) bool { return in.view != nil || in.from.feed != nil && in.from.feed.wait > 0 })
-	if !n.plain {
-		return
-	}
-	n.in, n.out, n.reader = &present, &m.cells[0], int32(len(l.nodes))
-	if len(m.inputs) == 1 {
-		n.in = m.inputs[0].cell
-	}
-	if len(m.readers) == 1 {
-		n.reader = m.readers[0].node
-	}
 }
 
 // begin puts every member where its snapshot left off, once the start time is known.

@@ -24,7 +24,7 @@ var grammar = map[rune]struct{ leaves, forms []string }{
 	},
 	'I': {
 		[]string{"n", "0", "2", "1000", "len(v)"},
-		[]string{"I + I", "I - I", "I * n", "I % I", "-I", "B ? I : I", "abs(I)", "max(I, I)", "clamp(I, I, I)", "int(B)", "int(t)"},
+		[]string{"I + I", "I - I", "I * n", "I % I", "I % 7", "(I * 1234567890123) % 1000003", "-I", "B ? I : I", "abs(I)", "max(I, I)", "clamp(I, I, I)", "int(B)", "int(t)"},
 	},
 	'B': {
 		[]string{"on", "true", "false", "stale(x)"},

@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/tsdlplatform/tsdl-platform/agents"
+	"github.com/tsdlplatform/tsdl-platform/agents/internal/cell"
 )
 
 //go:embed expr.md
@@ -13,14 +14,10 @@ var exprDoc string
 var exprClass = agents.Define[expr]("expr", exprDoc)
 
 type expr struct {
-	// Where x is set, the whole step is to write scale × x + offset to first. That is the commonest
-	// formula, so it costs no call, and what it reads lies together.
-	x             *agents.Input
-	scale, offset float64
-	first         agents.Output
-
 	scope
 	program *program
+	// first is Outputs[0], one look-up nearer.
+	first agents.Output
 
 	Formulas []agents.Param  `param:"*" doc:"A formula for the attribute of this name, or the condition when."`
 	Outputs  []agents.Output `output:"*" doc:"One for each formula."`
@@ -55,21 +52,18 @@ func (e *expr) Start(env agents.Env) error {
 		return p.err
 	}
 	e.program, e.first = p, e.Outputs[0]
-	if line := p.formulas[0].line; p.sole != nil && line != nil {
-		e.x, e.scale, e.offset = &e.Inputs[line.input], line.scale, line.offset
+	return nil
+}
+
+// Line implements [cell.Linear].
+func (e *expr) Line() *cell.Line {
+	if p := e.program; p.sole != nil && p.formulas[0].line != nil {
+		return &p.formulas[0].line.Line
 	}
 	return nil
 }
 
 func (e *expr) Step(t agents.Tick) error {
-	if e.x == nil {
-		return e.evaluate(t)
-	}
-	e.first.SetFloat(affine(e.x, e.scale, e.offset))
-	return nil
-}
-
-func (e *expr) evaluate(t agents.Tick) error {
 	e.elapsed, e.dt = t.Elapsed, t.Dt
 	if sole := e.program.sole; sole != nil {
 		e.first.SetFloat(sole(&e.scope))

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"math"
+	"math/bits"
 	"strings"
 
 	"github.com/expr-lang/expr/ast"
@@ -58,6 +59,9 @@ func (src *source) binary(n *ast.BinaryNode) term {
 	case typ == agents.Int && typeOf(n) == agents.Bool:
 		return boolTerm(compare(n.Operator, a.int, b.int))
 	case typ == agents.Int:
+		if divisor, ok := n.Right.(*ast.IntegerNode); ok && n.Operator == "%" && divisor.Value > 0 {
+			return intTerm(modulo(a.int, uint64(divisor.Value)))
+		}
 		src.fallible = src.fallible || n.Operator == "%"
 		return intTerm(onInts(n.Operator, a.int, b.int))
 	case typeOf(n) == agents.Bool:
@@ -121,6 +125,24 @@ func onInts(op string, a, b func(*scope) int64) func(*scope) int64 {
 	}
 }
 
+// modulo cannot fail. It multiplies by the divisor's reciprocal, since many processors take as long
+// for a 64-bit division as for a whole step.
+func modulo(a func(*scope) int64, divisor uint64) func(*scope) int64 {
+	reciprocal := math.MaxUint64 / divisor
+	return func(s *scope) int64 {
+		dividend := a(s)
+		if dividend < 0 {
+			return dividend % int64(divisor)
+		}
+		quotient, _ := bits.Mul64(uint64(dividend), reciprocal) // at most one too low
+		rest := uint64(dividend) - quotient*divisor
+		if rest >= divisor {
+			rest -= divisor
+		}
+		return int64(rest)
+	}
+}
+
 func arithmetic[T int64 | float64](op string, a, b func(*scope) T) func(*scope) T {
 	switch op {
 	case "+":
@@ -160,7 +182,7 @@ func fuse(op string, a, b term) term {
 func withConstant(op string, a term, c float64) term {
 	switch f := a.float; {
 	case op == "+" && a.line.unshifted():
-		return lineTerm(a.line.input, a.line.scale, c)
+		return lineTerm(a.line.input, a.line.Scale, c)
 	case op == "*" && a.line.plain():
 		return lineTerm(a.line.input, c, noOffset)
 	case op == "+":

@@ -122,29 +122,47 @@ type fault struct{ error }
 
 // run tests the condition and, if it holds, writes each formula's result to its output.
 func (p *program) run(s *scope, outputs []agents.Output) (holds bool, err error) {
-	f := p.condition
-	if p.fallible {
-		defer func() {
-			switch cause := recover().(type) {
-			case nil:
-			case fault:
-				err = fmt.Errorf("formula %q: %w", f.name, cause.error)
-			default:
-				panic(cause)
-			}
-		}()
+	var current *formula
+	if !p.fallible {
+		return p.write(s, outputs, &current), nil
 	}
-	if f != nil && !f.bool(s) {
-		return false, nil
+	defer func() {
+		switch cause := recover().(type) {
+		case nil:
+		case fault:
+			err = fmt.Errorf("formula %q: %w", current.name, cause.error)
+		default:
+			panic(cause)
+		}
+	}()
+	return p.write(s, outputs, &current), nil
+}
+
+// write keeps the formula that it is at in current.
+func (p *program) write(s *scope, outputs []agents.Output, current **formula) (holds bool) {
+	if *current = p.condition; p.condition != nil && !p.condition.bool(s) {
+		return false
 	}
+	// The platform's own rating is right for one formula, and for good inputs.
+	rates := len(p.formulas) > 1 && !s.good()
 	for i := range p.formulas {
-		f = &p.formulas[i]
-		f.write(s, &outputs[i])
-		if len(p.formulas) > 1 {
-			outputs[i].SetStale(f.stale(s))
+		f, out := &p.formulas[i], &outputs[i]
+		*current = f
+		if f.write(s, out); rates {
+			out.SetStale(f.stale(s))
 		}
 	}
-	return true, nil
+	return true
+}
+
+// good reports whether all inputs have values that are not stale.
+func (s *scope) good() bool {
+	for i := range s.Inputs {
+		if in := &s.Inputs[i]; in.Stale() || !in.Has() {
+			return false
+		}
+	}
+	return true
 }
 
 func (f *formula) stale(s *scope) bool {

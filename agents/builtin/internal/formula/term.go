@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/tsdlplatform/tsdl-platform/agents"
+	"github.com/tsdlplatform/tsdl-platform/agents/internal/cell"
 )
 
 // A term is a compiled part of a formula. Of its closures, the one for its type is set.
@@ -20,24 +21,22 @@ type term struct {
 	line     *line
 }
 
-// A line is scale × input + offset.
+// A line is a linear formula of one input.
 type line struct {
-	input         int
-	scale, offset float64
+	cell.Line
+	input int
 }
 
 // noOffset is the zero that changes nothing when it is added, not even the sign of a zero.
 var noOffset = math.Copysign(0, -1)
 
-func (l *line) unshifted() bool { return l != nil && l.offset == 0 && math.Signbit(l.offset) }
-func (l *line) plain() bool     { return l.unshifted() && l.scale == 1 }
-
-// affine rounds the product before adding to it, which some processors would otherwise skip.
-func affine(x *agents.Input, scale, offset float64) float64 { return float64(x.Float()*scale) + offset }
+func (l *line) unshifted() bool { return l != nil && l.Offset == 0 && math.Signbit(l.Offset) }
+func (l *line) plain() bool     { return l.unshifted() && l.Scale == 1 }
 
 func lineTerm(i int, scale, offset float64) term {
-	t := floatTerm(func(s *scope) float64 { return affine(&s.Inputs[i], scale, offset) })
-	t.line = &line{i, scale, offset}
+	l := cell.Line{Scale: scale, Offset: offset}
+	t := floatTerm(func(s *scope) float64 { return l.At(s.Inputs[i].Float()) })
+	t.line = &line{l, i}
 	return t
 }
 
@@ -54,7 +53,7 @@ func floatConstant(v float64) term { return term{typ: agents.Float, float: alway
 func inputTerm(i int, typ agents.Type) term {
 	switch typ {
 	case agents.Float:
-		return term{typ: typ, float: func(s *scope) float64 { return s.Inputs[i].Float() }, line: &line{i, 1, noOffset}}
+		return term{typ: typ, float: func(s *scope) float64 { return s.Inputs[i].Float() }, line: &line{cell.Line{Scale: 1, Offset: noOffset}, i}}
 	case agents.Int:
 		return intTerm(func(s *scope) int64 { return s.Inputs[i].Int() })
 	case agents.Bool:
