@@ -100,6 +100,8 @@ type group struct {
 	keys   []keyInput
 	// keyTriggers says that nothing but a key can trigger an instance.
 	keyTriggers bool
+	// simple says that an instant may take the short way of stepSole.
+	simple bool
 	// slots describes an instance's: its held inputs, and from firstAttribute on its attributes.
 	slots          []slotType
 	firstAttribute int
@@ -216,7 +218,7 @@ func (g *group) connect() {
 		*g.mould.Inputs[i] = cell.NewPort(seen, &g.frame)
 	}
 	g.keyTriggers = !slices.ContainsFunc(g.keys, func(key keyInput) bool { return len(key.prompt) > 0 })
-	g.firstAttribute = len(g.slots)
+	g.simple, g.firstAttribute = g.allowsSole(), len(g.slots)
 	for _, a := range shape.Attributes {
 		g.slots = append(g.slots, slotType{Name: a.Name, Kind: uint8(a.Type)})
 	}

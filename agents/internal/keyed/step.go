@@ -26,10 +26,22 @@ func (g *group) Next() instant.Instant {
 	return next
 }
 
-// Step steps the instances that have a sample or a timer, in key order. The first that writes does
-// so in this instant, unless others are still waiting, and the rest in its later rounds.
 func (g *group) Step(t agents.Tick) error {
 	g.tick = t
+	if e := g.sole(); e != nil {
+		g.stepSole(e)
+	} else if err := g.stepAll(); err != nil {
+		return err
+	}
+	for e := g.table.oldest; g.Idle > 0 && e != nil && t.Elapsed-e.seen >= g.Idle; e = g.table.oldest {
+		g.evict(e)
+	}
+	return g.takeFailures()
+}
+
+// stepAll steps the instances that have a sample or a timer, in key order. The first that writes does
+// so in this instant, unless others are still waiting, and the rest in its later rounds.
+func (g *group) stepAll() error {
 	for k := range g.keys {
 		g.receive(&g.keys[k])
 	}
@@ -57,10 +69,7 @@ func (g *group) Step(t agents.Tick) error {
 			g.hold(key.instance, key.delayed, 0)
 		}
 	}
-	for e := g.table.oldest; g.Idle > 0 && e != nil && t.Elapsed-e.seen >= g.Idle; e = g.table.oldest {
-		g.evict(e)
-	}
-	return g.takeFailures()
+	return nil
 }
 
 // receive gives what has come with a key to that key's instance.
@@ -78,11 +87,7 @@ func (g *group) receive(key *keyInput) {
 	if e == nil {
 		return
 	}
-	g.Head.Uses++
-	if e.used, e.seen = g.Head.Uses, g.tick.Elapsed; e.flags&listed == 0 {
-		g.table.use(e)
-	}
-	switch g.changed(e); {
+	switch g.touch(e); {
 	case e.flags&ghost != 0:
 	case e.flags&stopped != 0:
 		g.env.Drop(1)
@@ -93,6 +98,15 @@ func (g *group) receive(key *keyInput) {
 			g.makeDue(e)
 		}
 	}
+}
+
+// touch notes that a key has had a sample.
+func (g *group) touch(e *instance) {
+	g.Head.Uses++
+	if e.used, e.seen = g.Head.Uses, g.tick.Elapsed; e.flags&listed == 0 {
+		g.table.use(e)
+	}
+	g.changed(e)
 }
 
 func (g *group) anyFresh(inputs []*input) bool {
@@ -178,9 +192,7 @@ func (g *group) takeTimers() {
 // load puts an instance's values in the cells, and returns what its inputs mean for a step.
 func (g *group) load(e *instance) (missing, quality cell.Flags) {
 	g.frame.Stamp++
-	for i := range g.mould.Cells {
-		e.slots[g.firstAttribute+i].load(&g.mould.Cells[i])
-	}
+	g.loadAttributes(e)
 	for i := range g.inputs {
 		in, fresh := &g.inputs[i], false
 		c := in.source
@@ -211,6 +223,12 @@ func (g *group) load(e *instance) (missing, quality cell.Flags) {
 	return missing, quality
 }
 
+func (g *group) loadAttributes(e *instance) {
+	for i, cells := 0, g.mould.Cells; i < len(cells); i++ {
+		e.slots[g.firstAttribute+i].load(&cells[i])
+	}
+}
+
 func (g *group) step(e *instance) {
 	if e.flags &^= due; e.agent == nil {
 		g.start(e)
@@ -222,8 +240,14 @@ func (g *group) step(e *instance) {
 	if e.woken.Load() {
 		e.woken.Store(false)
 	}
-	missing, quality := g.load(e)
-	if missing != 0 || g.restart && g.stateful && !g.renewRestore(e) {
+	if missing, quality := g.load(e); missing == 0 {
+		g.stepLoaded(e, quality)
+	}
+}
+
+// stepLoaded steps the instance whose values are in the cells, and stores what it writes.
+func (g *group) stepLoaded(e *instance, quality cell.Flags) {
+	if g.restart && g.stateful && !g.renewRestore(e) {
 		return
 	}
 	tick := g.tick

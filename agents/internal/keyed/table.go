@@ -59,7 +59,12 @@ func (t *table) locate(key *cell.Cell) (index int, hash uint64) {
 	}
 }
 
+// find first tries the key that has been silent the longest. Devices mostly report in turn, and then
+// that spares the look-up and its miss of the cache.
 func (t *table) find(key *cell.Cell) *instance {
+	if e := t.oldest; e != nil && e.bits == bitsOf(key) && e.text == key.Text {
+		return e
+	}
 	i, _ := t.locate(key)
 	return t.buckets[i].instance
 }
