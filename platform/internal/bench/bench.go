@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"sync"
 	"time"
 )
@@ -57,12 +58,20 @@ func (s *suite) close() {
 func (s *suite) build(ctx context.Context, pkg string) (string, error) {
 	path := filepath.Join(s.root, "bin", filepath.Base(pkg))
 	log.Printf("building %s", pkg)
-	command := exec.CommandContext(ctx, "go", "build", "-o", path, pkg)
-	command.Env = append(os.Environ(), "CGO_ENABLED=0")
-	if output, err := command.CombinedOutput(); err != nil {
-		return "", fmt.Errorf("building %s: %w\n%s", pkg, err, output)
+	_, err := goCommand(ctx, "build", "-o", path, pkg)
+	return path, err
+}
+
+// goCommand returns what the go command prints.
+func goCommand(ctx context.Context, args ...string) (string, error) {
+	var problems strings.Builder
+	command := exec.CommandContext(ctx, "go", args...)
+	command.Env, command.Stderr = append(os.Environ(), "CGO_ENABLED=0"), &problems
+	output, err := command.Output()
+	if err != nil {
+		return "", fmt.Errorf("go %s: %w\n%s", strings.Join(args, " "), err, &problems)
 	}
-	return path, nil
+	return strings.TrimSpace(string(output)), nil
 }
 
 // run returns once all of the workload's processes have ended.

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"runtime"
+	"strings"
 	"time"
 )
 
@@ -11,14 +12,14 @@ import (
 type chainCost struct{ step, bare, load, peak, leastPeak float64 }
 
 func chain(b *bench) error {
-	steps := sized(b, 100_000_000, 10_000_000)
-	empty, err := measureChain(b, 0, sized(b, 500_000, 200_000))
+	steps := sized(b, 200_000_000, 10_000_000)
+	empty, err := measureChain(b, exprStage, 0, sized(b, 500_000, 200_000))
 	if err != nil {
 		return err
 	}
 	var firstStep, previousLoad float64
 	for _, n := range sized(b, []int{1_000, 10_000, 100_000}, []int{1_000, 10_000}) {
-		c, err := measureChain(b, n, steps/n)
+		c, err := measureChain(b, exprStage, n, steps/n)
 		if err != nil {
 			return err
 		}
@@ -29,7 +30,7 @@ func chain(b *bench) error {
 		peak := row{measure: size + "peak memory an agent", figure: grouped(bytes) + " B"}
 		if n == 1_000 {
 			firstStep = c.step
-			step.target, step.met = "≤ 4 × the bare loop", met(c.step <= 4*c.bare)
+			step.target, step.met = "≤ 2 × the bare loop", met(c.step <= 2*c.bare)
 		} else {
 			step.target, step.met = "≤ 2.5 × that at 1,000", met(c.step <= 2.5*firstStep)
 			peak.target, peak.met = "≤ 3,000 B", met(bytes <= 3000)
@@ -41,17 +42,44 @@ func chain(b *bench) error {
 			step.figure, step.met = "lost in the noise of loading", ""
 		}
 		previousLoad = each
-		b.report(step, load, peak)
+		if b.report(step, load, peak); n == 1_000 {
+			if err := compareChain(b, n, steps/n, c.step); err != nil {
+				return err
+			}
+		}
 	}
 	b.note(fmt.Sprintf("CPU a step is net of a run of one instant, whose wall time is the loading time. "+
 		"Figures for an agent are net of one instant of an empty model (%.0f ms, %s).", empty.load*1e3, mebibytes(empty.leastPeak)))
 	return nil
 }
 
+// compareChain sets the cost of a linear step beside that of another formula, and of an actor's.
+func compareChain(b *bench, n, instants int, linear float64) error {
+	other, err := measureChain(b, absStage, n, instants/4)
+	if err != nil {
+		return err
+	}
+	b.report(row{
+		measure: grouped(n) + " agents: CPU a step that is not linear",
+		figure:  fmt.Sprintf("%.1f ns", other.step), peer: fmt.Sprintf("bare loop %.1f ns", other.bare),
+	})
+	program, err := buildActors(b)
+	if err != nil {
+		b.note("No comparison with protoactor-go: " + strings.Join(strings.Fields(err.Error()), " "))
+		return nil
+	}
+	actor, err := actorChain(b, program, n, instants/20)
+	b.report(row{
+		measure: grouped(n) + " agents: steps a CPU-second", figure: fmt.Sprintf("%.1f million, %.1f times as many", 1e3/linear, actor/linear),
+		peer: fmt.Sprintf("protoactor-go %.1f million", 1e3/actor), target: "≥ 10 times", met: met(actor >= 10*linear),
+	})
+	return err
+}
+
 // measureChain compares a run of one instant with one that has the given number more.
-func measureChain(b *bench, n, instants int) (chainCost, error) {
+func measureChain(b *bench, s stage, n, instants int) (chainCost, error) {
 	file, length := fmt.Sprintf("chain-%d.xml", n), time.Duration(instants)*time.Millisecond
-	if err := b.write(file, model("chain", chainOf(n, exprStage, time.Millisecond, 0), recorder(link(n), "out.csv", length))); err != nil {
+	if err := b.write(file, model("chain", chainOf(n, s, time.Millisecond, 0), recorder(link(n), "out.csv", length))); err != nil {
 		return chainCost{}, err
 	}
 	var step, bare, load, peak, leastPeak []float64
@@ -81,14 +109,19 @@ func runChain(b *bench, file string, n int, last time.Duration) (cost, error) {
 	if err != nil {
 		return c, err
 	}
-	samples, err := b.samples()
+	return c, b.checkChainEnd("out.csv", n, last)
+}
+
+// checkChainEnd checks a recording of n stages, which must end at last.
+func (b *bench) checkChainEnd(file string, n int, last time.Duration) error {
+	samples, err := b.samplesIn(file)
 	if err != nil {
-		return c, err
+		return err
 	}
 	if end := samples[len(samples)-1].seconds; !near(end, last.Seconds()) {
-		return c, fmt.Errorf("%s ended at %v s, want %v", file, end, last)
+		return fmt.Errorf("%s ends at %v s, want %v", file, end, last)
 	}
-	return c, checkChain(samples, n, 0)
+	return checkChain(samples, n, 0)
 }
 
 type stepper interface{ step() }

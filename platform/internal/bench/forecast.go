@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
-	"strconv"
 	"strings"
 	"time"
 )
@@ -134,7 +133,7 @@ func (b *bench) confined(args []string) (*process, error) {
 	if len(b.cores) == 0 {
 		return b.platform(nil, args...)
 	}
-	core := strconv.Itoa(b.cores[0])
+	core := b.cores[:1]
 	b.cores = b.cores[1:]
-	return b.start(nil, "taskset", append([]string{"--cpu-list", core, "env", "GOMAXPROCS=1", b.binary}, args...)...)
+	return b.confine(core, args...)
 }

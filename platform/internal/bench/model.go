@@ -9,9 +9,11 @@ import (
 	"time"
 )
 
-// The class and body of an agent that calculates scaled(x), built in and in the plugin.
+// The class and body of an agent that calculates scaled(x), built in and in the plugin. A lane
+// works out a linear formula by itself, which abs rules out.
 var (
 	exprStage   = stage{"expr", parameter("value", "x * 1.0001 + 1")}
+	absStage    = stage{"expr", parameter("value", "abs(x) * 1.0001 + 1")}
 	pluginStage = stage{class: "scale"}
 )
 
@@ -88,8 +90,10 @@ func parseSamples(text string) ([]sample, error) {
 }
 
 // samples reads what a recorder has written to out.csv.
-func (b *bench) samples() ([]sample, error) {
-	text, err := os.ReadFile(b.path("out.csv"))
+func (b *bench) samples() ([]sample, error) { return b.samplesIn("out.csv") }
+
+func (b *bench) samplesIn(file string) ([]sample, error) {
+	text, err := os.ReadFile(b.path(file))
 	if err != nil {
 		return nil, err
 	}

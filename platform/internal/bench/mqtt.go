@@ -42,7 +42,7 @@ func mqtt(b *bench) error {
 	if err != nil {
 		return err
 	}
-	cpu := row{measure: "messages a CPU-second at 10,000 a second", figure: grouped(ours.perCPUSecond), target: "≥ 1.5 × Node-RED"}
+	cpu := row{measure: "messages a CPU-second at 10,000 a second", figure: grouped(ours.perCPUSecond), target: "≥ 2 × Node-RED"}
 	rate := row{measure: "highest rate a second without loss", figure: ours.rate(), target: "≥ Node-RED"}
 	p99 := row{measure: "p99 latency at 1,000 a second", figure: micros(ours.p99), target: "≤ Node-RED"}
 	resident := row{measure: "peak memory up to 10,000 a second", figure: mebibytes(ours.resident), target: "≤ 50 MiB", met: met(ours.resident <= 50*mib)}
@@ -58,7 +58,7 @@ func mqtt(b *bench) error {
 		if err != nil {
 			return fmt.Errorf("%s: %w", name, err)
 		}
-		cpu.peer, cpu.met = "Node-RED "+grouped(theirs.perCPUSecond), met(ours.perCPUSecond >= 1.5*theirs.perCPUSecond)
+		cpu.peer, cpu.met = "Node-RED "+grouped(theirs.perCPUSecond), met(ours.perCPUSecond >= 2*theirs.perCPUSecond)
 		rate.peer, rate.met = "Node-RED "+theirs.rate(), met(ours.highest > 0 && ours.highest >= theirs.highest)
 		p99.peer, p99.met = "Node-RED "+micros(theirs.p99), met(ours.p99 <= theirs.p99)
 		resident.peer = "Node-RED " + mebibytes(theirs.resident)

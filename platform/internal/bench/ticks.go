@@ -96,12 +96,13 @@ func ticks(b *bench) error {
 		return err
 	}
 	p50, p99 := r.latenessRows("fast")
-	p50.target = "≤ 1.5 × cyclictest"
+	p50.target, p99.target = "≤ 1.5 × cyclictest", "≤ 2 × cyclictest"
 	if floor, err := cyclictest(b, r.length); err != nil {
 		b.note("No comparison with cyclictest (package rt-tests): " + strings.Join(strings.Fields(err.Error()), " "))
 	} else {
 		p50.peer, p99.peer = "cyclictest "+micros(median(floor)), "cyclictest "+micros(percentile(floor, 99))
 		p50.met = met(float64(r.agent("fast").Lateness.P50) <= 1.5*median(floor))
+		p99.met = met(float64(r.agent("fast").Lateness.P99) <= 2*percentile(floor, 99))
 		b.note("cyclictest ran afterwards, as long and at 1 ms, under the default scheduling policy and with " +
 			"--default-system: like the platform, it did not hold /dev/cpu_dma_latency at zero.")
 	}
