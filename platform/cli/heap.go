@@ -13,9 +13,12 @@ const (
 	nodeHeap = 50
 	// roomyHeap is for small simulations, whose links fill buffers as fast as they can.
 	roomyHeap = 150
-	// smallModel is the number of agents up to which a model's own memory hardly counts.
-	smallModel = 500
+	// leanHeap is for large simulations, whose links carry little for their size.
+	leanHeap = 15
 )
+
+// Up to smallModel agents a model's own memory hardly counts, and above largeModel it is most of all.
+const smallModel, largeModel = 500, 5000
 
 // tuneHeap yields to the user's GOGC.
 func tuneHeap(percent int) {

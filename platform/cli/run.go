@@ -87,6 +87,8 @@ func (a *app) runHere(ctx context.Context, path string, f *runFlags) (err error)
 	}
 	if model.Virtual && len(model.Agents) <= smallModel {
 		tuneHeap(roomyHeap)
+	} else if model.Virtual && len(model.Agents) > largeModel {
+		tuneHeap(leanHeap)
 	}
 	server, err := a.listen(f, model)
 	if err != nil {
