@@ -7,7 +7,7 @@ import (
 )
 
 // PutCheckpoint replaces the named entries of a run's checkpoint, all at once, and leaves the
-// others. An entry with nil Data is deleted. One that has not changed costs only a look-up.
+// others. An entry with nil Data is deleted. One that has not changed costs only a hash.
 func (s *Store) PutCheckpoint(run string, entries []Entry) error {
 	return s.putCheckpoint(run, entries, func(int) []Piece { return nil })
 }
@@ -23,11 +23,10 @@ func (s *Store) putCheckpoint(run string, entries []Entry, piecesOf func(entry i
 			} else {
 				delete(s.pieces, entryID{run, e.Name})
 			}
-			switch k := keyOf(checkpointKind, run, e.Name); {
-			case e.Data == nil:
+			if k := keyOf(checkpointKind, run, e.Name); e.Data == nil {
 				t.delete(k)
-			case !t.holds(k, e.Data):
-				t.put(k, e.Data)
+			} else {
+				t.replace(k, e.Data)
 			}
 		}
 	})

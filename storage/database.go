@@ -1,8 +1,8 @@
 package storage
 
 import (
-	"bytes"
 	"errors"
+	"hash/maphash"
 	"sync"
 
 	"github.com/dgraph-io/badger/v4"
@@ -20,10 +20,13 @@ type database struct {
 	waking sync.Mutex
 	// extra counts the parts after the first, for the values that have any.
 	extra map[string]int
+	// digests holds a hash of each value that was last written with replace.
+	digests map[string]uint64
+	seed    maphash.Seed
 }
 
 func openDatabase() (*database, error) {
-	db := &database{extra: map[string]int{}}
+	db := &database{extra: map[string]int{}, digests: map[string]uint64{}, seed: maphash.MakeSeed()}
 	_, err := db.wake()
 	return db, err
 }
@@ -88,7 +91,13 @@ func (db *database) close() error {
 func (db *database) view(read func(*txn)) error { return db.transact(false, read) }
 
 // update may not be called during any other call.
-func (db *database) update(write func(*txn)) error { return db.transact(true, write) }
+func (db *database) update(write func(*txn)) error {
+	err := db.transact(true, write)
+	if err != nil {
+		clear(db.digests)
+	}
+	return err
+}
 
 // transact is the only way to a transaction, because one left open stops Badger freeing memory.
 func (db *database) transact(writes bool, use func(*txn)) error {
@@ -123,7 +132,19 @@ func (t *txn) put(k key, data []byte) {
 	t.truncate(k, parts)
 }
 
-func (t *txn) delete(k key) { t.truncate(k, 0) }
+// replace is put, unless the value is the same as at the last replace. Looking it up in Badger
+// would cost as much as writing it.
+func (t *txn) replace(k key, data []byte) {
+	if digest := maphash.Bytes(t.db.seed, data) | 1; digest != t.db.digests[string(k)] {
+		t.put(k, data)
+		t.db.digests[string(k)] = digest
+	}
+}
+
+func (t *txn) delete(k key) {
+	delete(t.db.digests, string(k))
+	t.truncate(k, 0)
+}
 
 // truncate leaves a value with the given number of parts.
 func (t *txn) truncate(k key, parts int) {
@@ -171,17 +192,6 @@ func (t *txn) get(k key) []byte {
 		return nil
 	}
 	return data
-}
-
-// holds reports whether the value equals data.
-func (t *txn) holds(k key, data []byte) bool {
-	same := true
-	found := t.visit(k, func(part []byte) {
-		if same {
-			data, same = bytes.CutPrefix(data, part)
-		}
-	})
-	return found && same && len(data) == 0
 }
 
 // keys lists the values whose keys start with prefix.
