@@ -180,7 +180,7 @@ func (r *run) forget(removed []*agent) error {
 	var errs []error
 	for _, a := range removed {
 		entries = append(entries, storage.Entry{Name: agentPrefix + a.spec.Name})
-		errs = append(errs, r.c.Store.ForgetAgent(r.info.ID, a.spec.Name))
+		errs = append(errs, r.scribe.forget(a.spec.Name))
 	}
 	return errors.Join(append(errs, r.c.Store.PutCheckpoint(r.info.ID, entries))...)
 }

@@ -22,8 +22,8 @@ const (
 // gapRecord stands in the history for samples that came too fast to be recorded.
 var gapRecord = make([]byte, 4)
 
-// A scribe writes a run's attributes behind it to the store: whenever someone reads them, and
-// otherwise at every checkpoint interval. It also records the history of watched agents.
+// A scribe writes a run's attributes behind it to the store, whenever someone reads them. It also
+// records the history of watched agents.
 type scribe struct {
 	r *run
 	// writing keeps older values from overtaking newer ones.
@@ -73,7 +73,7 @@ func (s *scribe) serve(ctx context.Context) {
 	}
 }
 
-// refresh brings the agents' status, and their attributes in the store, up to date.
+// refresh brings the agents' status, and the attributes that wait to be written, up to date.
 func (s *scribe) refresh(ctx context.Context) {
 	var answers []<-chan struct{}
 	if s.r.going.Load() && ctx.Err() == nil {
@@ -82,7 +82,6 @@ func (s *scribe) refresh(ctx context.Context) {
 		}
 	}
 	awaitAll(answers, reportTime)
-	s.write()
 }
 
 func (s *scribe) receive(d *driver, reports []lane.Report) {
@@ -94,6 +93,16 @@ func (s *scribe) receive(d *driver, reports []lane.Report) {
 			s.unwritten[a.spec.Name] = reports[i].Attributes
 		}
 	}
+}
+
+// forget removes an agent's attributes and history.
+func (s *scribe) forget(name string) error {
+	s.writing.Lock()
+	defer s.writing.Unlock()
+	s.r.mu.Lock()
+	delete(s.unwritten, name)
+	s.r.mu.Unlock()
+	return s.r.c.Store.ForgetAgent(s.r.info.ID, name)
 }
 
 func (s *scribe) write() {
