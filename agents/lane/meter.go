@@ -12,7 +12,8 @@ import (
 
 // Timing a step costs more than most steps do. So a round, which runs from one request to measure
 // to the next, times up to roundSteps steps of roundSize members in turn, by the wall clock. A member
-// whose step takes costlyStep has them all timed, by the thread's CPU time, for costlyRounds.
+// whose steps take costlyStep on average has them all timed, by the thread's CPU time, for
+// costlyRounds. A single step would not do: interrupts make one of any few thousand that long.
 const (
 	roundSize    = 1024
 	roundSteps   = 4096
@@ -60,6 +61,7 @@ func (l *Lane) endRound() {
 }
 
 func (l *Lane) reportCosts() {
+	l.resp.Costs = make([]Cost, 0, min(roundSize, len(l.members)))
 	for i := range l.meters {
 		g, m := &l.meters[i], &l.members[i]
 		if g.quota == 0 && g.costly == 0 {
@@ -71,7 +73,11 @@ func (l *Lane) reportCosts() {
 		}
 		l.resp.Costs = append(l.resp.Costs, cost)
 		costly := g.costly
-		if costly > 0 && g.steps > 0 {
+		switch {
+		case costly == 0 || g.steps == 0:
+		case g.time/time.Duration(g.steps) >= costlyStep:
+			costly = costlyRounds
+		default:
 			costly--
 		}
 		*g = meter{costly: costly}
@@ -139,9 +145,7 @@ func (l *Lane) stepTimed(m *member, tick agents.Tick) error {
 // add takes in a step whose writes have yet to be committed.
 func (g *meter) add(m *member, took time.Duration) {
 	g.time, g.steps = g.time+took, g.steps+1
-	if g.bytes = int32(min(int(g.bytes)+writtenSize(m.cells), 1<<30)); took >= costlyStep {
-		g.costly = costlyRounds
-	}
+	g.bytes = int32(min(int(g.bytes)+writtenSize(m.cells), 1<<30))
 }
 
 // writtenSize is about the size of the sample that a step's writes make.

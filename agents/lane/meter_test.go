@@ -80,3 +80,19 @@ func TestEveryMemberOfALargeLaneGetsItsTurn(t *testing.T) {
 		t.Errorf("%d steps were timed in six rounds", timed)
 	}
 }
+
+func TestOneLongStepDoesNotKeepAMemberUnderWatch(t *testing.T) {
+	shape := &agents.Shape{}
+	l := &Lane{resp: new(Response), nodes: make([]node, 2), meters: []meter{{costly: trialRounds}, {costly: trialRounds}}}
+	for i := range int32(2) {
+		l.members = append(l.members, member{in: &host.Instance{Spec: host.Spec{Shape: shape}}, index: i, node: i})
+	}
+	l.meters[0].add(&l.members[0], 10*costlyStep)
+	for range 100 {
+		l.meters[0].add(&l.members[0], time.Microsecond)
+		l.meters[1].add(&l.members[1], costlyStep)
+	}
+	l.reportCosts()
+	same(t, l.meters[0].costly, uint8(trialRounds-1))
+	same(t, l.meters[1].costly, uint8(costlyRounds))
+}

@@ -42,6 +42,9 @@ func (l *Lane) reports() []Report {
 		}
 		readings = m.readings(readings[:0])
 		r.P50, r.P99, r.Attributes = known[h].p50, known[h].p99, appendReadings(make([]byte, 0, 32), readings)
+		if reports == nil { // mostly all members have changed, or none
+			reports = make([]Report, 0, min(len(l.members)-i, roundSize))
+		}
 		reports = append(reports, r)
 	}
 	return reports
