@@ -139,6 +139,9 @@ func (g *generator) formula(i int, period, inputs string) {
 		inputs += fmt.Sprintf(`<input name="a%d" attribute=%q as="y%d"%s%s/>`, from, attribute, n, delay, g.options(attribute))
 		formula += fmt.Sprintf(" - 0.2 * y%d", n)
 	}
+	if g.chance(0.3) { // a lane has a way of its own for these
+		formula = pick(g, "x * 0.5 + 1", "x * 1.0", "2 * x - 0.25")
+	}
 	if g.chance(0.25) {
 		inputs += param("when", pick(g, "x + 0 > 0", "sin(40 * t) < 0.5", "!stale(x)"))
 	}
