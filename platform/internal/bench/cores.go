@@ -1,7 +1,10 @@
 package main
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
+	"os"
 	"strconv"
 	"strings"
 	"time"
@@ -27,42 +30,52 @@ func twoCores(b *bench) error {
 		text := chainOf(chainLength, exprStage, time.Millisecond, 0) + recorder(link(chainLength), chainFile(i), length)
 		elements = append(elements, rename.Replace(text))
 	}
-	if err := b.write("chains.xml", model("chains", elements...)); err != nil {
-		return err
+	for file, part := range map[string][]string{"all.xml": elements, "first.xml": elements[:chains/2], "second.xml": elements[chains/2:]} {
+		if err := b.write(file, model("chains", part...)); err != nil {
+			return err
+		}
 	}
-	var seconds [2][]float64
-	for i := range sized(b, 10, 2) {
-		took, err := runChains(b, cores[:1+i%2], length)
+	// The third way shares nothing, and so shows what the machine's second core is worth.
+	ways := []map[string][]int{{"all.xml": cores[:1]}, {"all.xml": cores[:2]}, {"first.xml": cores[:1], "second.xml": cores[1:2]}}
+	seconds := make([][]float64, len(ways))
+	for i := range sized(b, 5, 1) * len(ways) {
+		way := i % len(ways)
+		took, err := runChains(b, ways[way], length)
 		if err != nil {
 			return err
 		}
-		seconds[i%2] = append(seconds[i%2], took.Seconds())
+		seconds[way] = append(seconds[way], took.Seconds())
 	}
-	one, two := median(seconds[0]), median(seconds[1])
+	one, two, apart := median(seconds[0]), median(seconds[1]), median(seconds[2])
 	b.report(row{
 		measure: fmt.Sprintf("%d chains of %d agents on two cores, start included", chains, chainLength),
-		figure:  fmt.Sprintf("%.2f s, %.2f times as fast", two, one/two), peer: fmt.Sprintf("one core %.2f s", one),
-		target: "≥ 1.8 times", met: met(one/two >= 1.8),
+		figure:  fmt.Sprintf("%.2f s, %.2f times as fast", two, one/two),
+		peer:    fmt.Sprintf("one core %.2f s; two processes %.2f times as fast", one, one/apart),
+		target:  "≥ 1.8 times", met: met(one/two >= 1.8),
 	})
 	return nil
 }
 
 func chainFile(i int) string { return "out" + strconv.Itoa(i) + ".csv" }
 
-func runChains(b *bench, cores []int, length time.Duration) (time.Duration, error) {
-	p, err := b.confine(cores, "run", "chains.xml", "--virtual", "--for", (length + time.Millisecond).String())
-	if err != nil {
-		return 0, err
-	}
-	if err := p.wait(); err != nil {
-		return 0, err
-	}
-	for i := range chains {
-		if err := b.checkChainEnd(chainFile(i), chainLength, length); err != nil {
+// runChains runs models at the same time, each on its cores.
+func runChains(b *bench, models map[string][]int, length time.Duration) (took time.Duration, err error) {
+	var processes []*process
+	for file, cores := range models {
+		p, err := b.confine(cores, "run", file, "--virtual", "--for", (length + time.Millisecond).String())
+		if err != nil {
 			return 0, err
 		}
+		processes = append(processes, p)
 	}
-	return p.wall, nil
+	for _, p := range processes {
+		err = errors.Join(err, p.wait())
+		took = max(took, p.wall)
+	}
+	for i := 0; i < chains && err == nil; i++ {
+		err = cmp.Or(b.checkChainEnd(chainFile(i), chainLength, length), os.Remove(b.path(chainFile(i))))
+	}
+	return took, err
 }
 
 // confine starts the measured binary on the given cores alone.
