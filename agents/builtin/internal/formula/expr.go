@@ -69,6 +69,12 @@ func (e *expr) Step(t agents.Tick) error {
 		e.first.SetFloat(sole(&e.scope))
 		return nil
 	}
+	if writers := e.program.writers; writers != nil && e.good() {
+		for i, write := range writers {
+			write(&e.scope, &e.Outputs[i])
+		}
+		return nil
+	}
 	_, err := e.program.run(&e.scope, e.Outputs)
 	return err
 }

@@ -59,8 +59,11 @@ func (src *source) binary(n *ast.BinaryNode) term {
 	case typ == agents.Int && typeOf(n) == agents.Bool:
 		return boolTerm(compare(n.Operator, a.int, b.int))
 	case typ == agents.Int:
-		if divisor, ok := n.Right.(*ast.IntegerNode); ok && n.Operator == "%" && divisor.Value > 0 {
-			return intTerm(modulo(a.int, uint64(divisor.Value)))
+		if c, ok := n.Right.(*ast.IntegerNode); ok && n.Operator == "%" && c.Value > 0 {
+			return intTerm(modulo(a.int, uint64(c.Value)))
+		} else if ok && n.Operator == "*" {
+			x, factor := a.int, int64(c.Value)
+			return intTerm(func(s *scope) int64 { return x(s) * factor })
 		}
 		src.fallible = src.fallible || n.Operator == "%"
 		return intTerm(onInts(n.Operator, a.int, b.int))

@@ -15,12 +15,25 @@ type scope struct {
 	elapsed, dt time.Duration
 }
 
+// good reports whether all inputs have values that are not stale.
+func (s *scope) good() bool {
+	for i := range s.Inputs {
+		if in := &s.Inputs[i]; in.Stale() || !in.Has() {
+			return false
+		}
+	}
+	return true
+}
+
 // A program is the compiled form of one agent's parameters. It never changes, so agents share it.
 type program struct {
 	formulas  []formula
 	condition *formula
 	// sole is set if the program is one float formula that cannot fail, and no condition.
 	sole func(*scope) float64
+	// writers is set if it has no condition and cannot fail. While all inputs are good, the platform
+	// rates the results right, and they are all that a step needs.
+	writers []writer
 	uses
 	// err holds the problems of all formulas. With it, only the formulas' types count.
 	err error
@@ -29,6 +42,7 @@ type program struct {
 type formula struct {
 	name string
 	term
+	write writer
 	uses
 	// follows lists the inputs whose staleness passes to the result.
 	follows []int
@@ -63,7 +77,13 @@ func newProgram(params []agents.Param, condition string, s *agents.Shape) *progr
 	for i := range p.formulas {
 		p.formulas[i].follow(p.condition, s.Inputs)
 	}
-	if len(p.formulas) == 1 && p.condition == nil && !p.fallible {
+	if p.condition != nil || p.fallible {
+		return p
+	}
+	for _, f := range p.formulas {
+		p.writers = append(p.writers, f.write)
+	}
+	if len(p.formulas) == 1 {
 		p.sole = p.formulas[0].float
 	}
 	return p
@@ -87,7 +107,7 @@ func newFormula(param agents.Param, condition bool, s *agents.Shape) (formula, e
 		return f, nil
 	}
 	f.term = src.compile(src.tree.Node, f.typ)
-	f.uses = src.uses
+	f.uses, f.write = src.uses, f.writer()
 	return f, src.err
 }
 
@@ -122,47 +142,29 @@ type fault struct{ error }
 
 // run tests the condition and, if it holds, writes each formula's result to its output.
 func (p *program) run(s *scope, outputs []agents.Output) (holds bool, err error) {
-	var current *formula
-	if !p.fallible {
-		return p.write(s, outputs, &current), nil
+	f := p.condition
+	if p.fallible {
+		defer func() {
+			switch cause := recover().(type) {
+			case nil:
+			case fault:
+				err = fmt.Errorf("formula %q: %w", f.name, cause.error)
+			default:
+				panic(cause)
+			}
+		}()
 	}
-	defer func() {
-		switch cause := recover().(type) {
-		case nil:
-		case fault:
-			err = fmt.Errorf("formula %q: %w", current.name, cause.error)
-		default:
-			panic(cause)
-		}
-	}()
-	return p.write(s, outputs, &current), nil
-}
-
-// write keeps the formula that it is at in current.
-func (p *program) write(s *scope, outputs []agents.Output, current **formula) (holds bool) {
-	if *current = p.condition; p.condition != nil && !p.condition.bool(s) {
-		return false
+	if f != nil && !f.bool(s) {
+		return false, nil
 	}
-	// The platform's own rating is right for one formula, and for good inputs.
-	rates := len(p.formulas) > 1 && !s.good()
 	for i := range p.formulas {
-		f, out := &p.formulas[i], &outputs[i]
-		*current = f
-		if f.write(s, out); rates {
-			out.SetStale(f.stale(s))
+		f = &p.formulas[i]
+		f.write(s, &outputs[i])
+		if len(p.formulas) > 1 {
+			outputs[i].SetStale(f.stale(s))
 		}
 	}
-	return true
-}
-
-// good reports whether all inputs have values that are not stale.
-func (s *scope) good() bool {
-	for i := range s.Inputs {
-		if in := &s.Inputs[i]; in.Stale() || !in.Has() {
-			return false
-		}
-	}
-	return true
+	return true, nil
 }
 
 func (f *formula) stale(s *scope) bool {

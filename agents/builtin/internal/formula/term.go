@@ -66,17 +66,20 @@ func inputTerm(i int, typ agents.Type) term {
 	return term{}
 }
 
-func (t *term) write(s *scope, out *agents.Output) {
-	switch t.typ {
+// A writer writes a term's result to an attribute.
+type writer func(*scope, *agents.Output)
+
+func (t *term) writer() writer {
+	switch float, whole, truth, text, floats := t.float, t.int, t.bool, t.text, t.floats; t.typ {
 	case agents.Float:
-		out.SetFloat(t.float(s))
+		return func(s *scope, out *agents.Output) { out.SetFloat(float(s)) }
 	case agents.Int:
-		out.SetInt(t.int(s))
+		return func(s *scope, out *agents.Output) { out.SetInt(whole(s)) }
 	case agents.Bool:
-		out.SetBool(t.bool(s))
+		return func(s *scope, out *agents.Output) { out.SetBool(truth(s)) }
 	case agents.String:
-		out.SetText(t.text(s))
+		return func(s *scope, out *agents.Output) { out.SetText(text(s)) }
 	default:
-		out.SetFloats(t.floats(s))
+		return func(s *scope, out *agents.Output) { out.SetFloats(floats(s)) }
 	}
 }
