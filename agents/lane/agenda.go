@@ -37,7 +37,6 @@ func (a *agenda) move(e *event, at Instant) {
 		e.place, *a = 0, append(*a, e)
 	case listed && at == Never:
 		heap.Remove(a, e.place)
-	case listed && e.place == 0 && a.leads():
 	case listed:
 		heap.Fix(a, e.place)
 	case !listed && at != Never:
@@ -45,9 +44,18 @@ func (a *agenda) move(e *event, at Instant) {
 	}
 }
 
-// leads reports whether the first event is still the earliest, as a quick clock's mostly is.
-func (a agenda) leads() bool {
-	return (len(a) < 2 || a[0].at.Before(a[1].at)) && (len(a) < 3 || a[0].at.Before(a[2].at))
+// postponeFirst is move for the earliest event.
+func (a *agenda) postponeFirst(at Instant) {
+	if e := (*a)[0]; at.Time != Never.Time && a.leadsAt(at) {
+		e.at = at
+	} else {
+		a.move(e, at)
+	}
+}
+
+// leadsAt reports whether the first event would still be the earliest, as a quick clock's mostly is.
+func (a agenda) leadsAt(at Instant) bool {
+	return (len(a) < 2 || at.Time < a[1].at.Time) && (len(a) < 3 || at.Time < a[2].at.Time)
 }
 
 func (a agenda) Len() int           { return len(a) }

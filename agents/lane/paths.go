@@ -14,8 +14,8 @@ type path uint8
 
 const (
 	general path = iota
-	// A usual member is running and has stepped. Nothing times, guards or saves its steps, and
-	// nothing waits for, converts or copies what it reads or writes.
+	// A usual member is running and has stepped. Nothing times, guards or saves its steps, it has
+	// no special input, and nobody reads it with a delay.
 	usual
 	// A plain member also has at most one input, attribute and reader, all in this lane's cells.
 	plain
@@ -31,13 +31,12 @@ func (l *Lane) classify(m *member) {
 	n := &l.nodes[m.node]
 	n.agent, n.path = m.in.Agent, general
 	if n.steps == 0 || m.state != Running || m.lost || m.guarded || m.savesItself || l.metered(m) || m.shadows != nil ||
-		slices.ContainsFunc(m.attributes, func(a agents.Attribute) bool { return a.Type == agents.Floats }) ||
-		slices.ContainsFunc(m.inputs, func(in input) bool { return in.view != nil || in.from.feed != nil && in.from.feed.wait > 0 }) {
+		slices.ContainsFunc(m.inputs, l.special) {
 		return
 	}
 	n.path = usual
 	if _, flushes := n.agent.(agents.Flusher); flushes || m.exported || m.paced || m.shape().Traits.Has(agents.Finite) ||
-		len(m.inputs) > 1 || len(m.cells) != 1 || len(m.readers) > 1 {
+		len(m.inputs) > 1 || len(m.cells) != 1 || m.cells[0].Kind == cell.Floats || len(m.readers) > 1 {
 		return
 	}
 	n.path, n.in, n.out, n.reader = plain, &present, &m.cells[0], int32(len(l.nodes))
@@ -50,6 +49,11 @@ func (l *Lane) classify(m *member) {
 	if agent, ok := n.agent.(cell.Linear); ok && n.in.Kind == cell.Float && agent.Line() != nil {
 		n.path, n.line = linear, *agent.Line()
 	}
+}
+
+// special reports whether an input has a view to refresh, or can be late.
+func (l *Lane) special(in input) bool {
+	return in.view != nil || !l.run.Virtual && in.from.feed != nil && in.from.feed.wait > 0
 }
 
 // tick is for a member that has stepped before.
@@ -72,14 +76,17 @@ func (l *Lane) stepUsual(n *node, m *member) {
 		l.complete(m, l.at.Time, 0, err)
 		return
 	}
-	now, stamp, only := l.at.Time, l.frame.Stamp, none
+	now, stamp, only, vectors := l.at.Time, l.frame.Stamp, none, false
 	n.last, m.unflushed = now, true
 	n.steps++
 	for i, cells := 0, m.cells; i < len(cells); i++ {
 		if c := &cells[i]; c.Flags&cell.Written != 0 {
 			c.Commit(stamp, now, 0)
-			only = only.with(i)
+			only, vectors = only.with(i), vectors || c.Kind == cell.Floats
 		}
+	}
+	if vectors {
+		m.ownVectors(stamp)
 	}
 	if l.trigger(&m.source); m.exported && only != none {
 		l.emit(m, now, only)

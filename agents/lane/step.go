@@ -11,48 +11,40 @@ import (
 
 // visit goes on through the due nodes of the instant. It returns false to wait for a feed.
 func (l *Lane) visit() bool {
-	punctual := l.at == l.passed && !l.probing
-	for i := nextDue(l.due, l.next); i < len(l.nodes); i = nextDue(l.due, i) {
-		n := &l.nodes[i]
-		path := n.path
-		if !punctual || n.last > l.at.Time || path >= plain && n.in.Flags != 0 {
-			path = general
+	for l.next < len(l.nodes) {
+		i := l.next
+		if l.due[i] == 0 {
+			if l.next++; len(l.nodes)-i > 8 {
+				l.next = nextDue(l.due, i)
+			}
+			continue
 		}
-		switch {
-		case path == usual:
-			l.next, l.due[i] = i, 0
-			l.stepUsual(n, &l.members[n.index])
-		case path == plain:
-			i = l.stepPlain(i)
-			continue
-		case path == linear:
-			i = l.stepLinear(i)
-			continue
-		case n.index >= 0:
-			l.next, l.due[i] = i, 0
-			l.step(&l.members[n.index])
-		case l.pass(l.feeds[^n.index]):
+		switch n := &l.nodes[i]; {
+		case n.index < 0:
+			if !l.pass(l.feeds[^n.index]) {
+				return false
+			}
 			l.due[i] = 0
+		case n.path == general || l.at != l.passed || l.probing || n.last > l.at.Time || n.path != usual && n.in.Flags != 0:
+			l.due[i] = 0
+			l.step(&l.members[n.index])
+		case n.path == usual:
+			l.due[i] = 0
+			l.stepUsual(n, &l.members[n.index])
+		case n.path == plain:
+			l.next = l.stepPlain(i)
+			continue
 		default:
-			l.next = i
-			return false
+			l.next = l.stepLinear(i)
+			continue
 		}
-		i++
+		l.next++
 	}
 	return true
 }
 
 // nextDue returns the first flag that is set from the given one on, or the number of flags.
 func nextDue(due []byte, from int) int {
-	for near := from + 8; from < len(due) && due[from] == 0; from++ {
-		if from == near {
-			return farDue(due, from)
-		}
-	}
-	return from
-}
-
-func farDue(due []byte, from int) int {
 	if skip := bytes.IndexByte(due[from:], 1); skip >= 0 {
 		return from + skip
 	}
@@ -150,14 +142,15 @@ func (l *Lane) complete(m *member, now int64, quality cell.Flags, err error) {
 	n := &l.nodes[m.node]
 	n.last = now
 	n.steps++
-	only, wasLost := none, m.lost
+	only, vectors, wasLost := none, false, m.lost
 	for i, cells := 0, m.cells; i < len(cells); i++ {
 		if c := &cells[i]; c.Flags&cell.Written != 0 {
 			c.Commit(l.frame.Stamp, now, quality)
-			if only = only.with(i); c.Kind == cell.Floats {
-				m.ownVector(i)
-			}
+			only, vectors = only.with(i), vectors || c.Kind == cell.Floats
 		}
+	}
+	if vectors {
+		m.ownVectors(l.frame.Stamp)
 	}
 	m.lost, m.unflushed = false, true
 	if err != nil {
@@ -182,12 +175,16 @@ func (l *Lane) complete(m *member, now int64, quality cell.Flags, err error) {
 	}
 }
 
-// ownVector replaces the slice that the agent gave to Set with a copy.
-func (m *member) ownVector(attribute int) {
+// ownVectors replaces the slices that the agent has just given to Set with copies.
+func (m *member) ownVectors(stamp uint64) {
 	x := m.more()
 	if x.vectors == nil {
 		x.vectors = make([][]float64, len(m.cells))
 	}
-	x.vectors[attribute] = append(x.vectors[attribute][:0], m.cells[attribute].Floats...)
-	m.cells[attribute].Floats = slices.Clip(x.vectors[attribute])
+	for i := range m.cells {
+		if c := &m.cells[i]; c.Kind == cell.Floats && c.Stamp == stamp {
+			x.vectors[i] = append(x.vectors[i][:0], c.Floats...)
+			c.Floats = slices.Clip(x.vectors[i])
+		}
+	}
 }
