@@ -3,6 +3,8 @@ package cli
 import (
 	"os"
 	"runtime/debug"
+
+	"github.com/tsdlplatform/tsdl-platform/tsdl"
 )
 
 // How far the heap may grow between collections, in percent. Go's default is 100.
@@ -19,6 +21,23 @@ const (
 
 // Up to smallModel agents a model's own memory hardly counts, and above largeModel it is most of all.
 const smallModel, largeModel = 500, 5000
+
+// ballast is never touched, so it takes no memory, but the heap may grow by its share of it too.
+// Without it, the checkpoints of a thousand agents cause a collection or two a second, and each
+// makes a few ticks late.
+var ballast []byte
+
+// fitHeap is for a process that runs this one model.
+func fitHeap(model *tsdl.Model) {
+	switch size := len(model.Agents); {
+	case model.Virtual && size <= smallModel:
+		tuneHeap(roomyHeap)
+	case model.Virtual && size > largeModel:
+		tuneHeap(leanHeap)
+	case !model.Virtual && size > smallModel:
+		ballast = make([]byte, 32<<20)
+	}
+}
 
 // tuneHeap yields to the user's GOGC.
 func tuneHeap(percent int) {

@@ -85,11 +85,7 @@ func (a *app) runHere(ctx context.Context, path string, f *runFlags) (err error)
 	if err := f.checkWatch(model.Virtual); err != nil {
 		return err
 	}
-	if model.Virtual && len(model.Agents) <= smallModel {
-		tuneHeap(roomyHeap)
-	} else if model.Virtual && len(model.Agents) > largeModel {
-		tuneHeap(leanHeap)
-	}
+	fitHeap(model)
 	server, err := a.listen(f, model)
 	if err != nil {
 		return err
