@@ -133,7 +133,7 @@ func TestACheckpointWritesOnlyTheKeysThatChanged(t *testing.T) {
 	}
 
 	sh.Write("data/pieces/"+whole.Name(), "damaged")
-	wantMatch(t, sh.OK("run", "m.xml", "--data-dir", "data", "--for", "10ms").Stderr, whole.Name()+` is cut short or corrupt.* all saved state is lost`)
+	wantMatch(t, sh.OK("run", "m.xml", "--data-dir", "data", "--for", "10ms").Stderr, whole.Name()+` is cut short or corrupt, so agent/smooth lacks the changes in that piece`)
 }
 
 // largestPiece also returns the size of all others.
