@@ -22,21 +22,21 @@ const (
 // Up to smallModel agents a model's own memory hardly counts, and above largeModel it is most of all.
 const smallModel, largeModel = 500, 5000
 
-// ballast is never touched, so it takes no memory, but the heap may grow by its share of it too.
+// fitHeap is for a process that runs this one model, and keeps the ballast for as long.
+//
+// The ballast is never touched, so it takes no memory, but the heap may grow by its share of it too.
 // Without it, the checkpoints of a thousand agents cause a collection or two a second, and each
 // makes a few ticks late.
-var ballast []byte
-
-// fitHeap is for a process that runs this one model.
-func fitHeap(model *tsdl.Model) {
+func fitHeap(model *tsdl.Model) (ballast []byte) {
 	switch size := len(model.Agents); {
 	case model.Virtual && size <= smallModel:
 		tuneHeap(roomyHeap)
 	case model.Virtual && size > largeModel:
 		tuneHeap(leanHeap)
 	case !model.Virtual && size > smallModel:
-		ballast = make([]byte, 32<<20)
+		return make([]byte, 32<<20)
 	}
+	return nil
 }
 
 // tuneHeap yields to the user's GOGC.

@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
+	"runtime"
 	"syscall"
 	"time"
 
@@ -85,7 +86,7 @@ func (a *app) runHere(ctx context.Context, path string, f *runFlags) (err error)
 	if err := f.checkWatch(model.Virtual); err != nil {
 		return err
 	}
-	fitHeap(model)
+	defer runtime.KeepAlive(fitHeap(model))
 	server, err := a.listen(f, model)
 	if err != nil {
 		return err
