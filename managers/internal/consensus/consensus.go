@@ -115,7 +115,7 @@ func raftConfig(name string, patience time.Duration, log *slog.Logger) *raft.Con
 	c.HeartbeatTimeout, c.ElectionTimeout, c.LeaderLeaseTimeout = patience, patience, lease(patience)
 	c.CommitTimeout = 30 * patience // only a fallback: see spreadCommit
 	c.MaxAppendEntries = 16         // commands can be large
-	c.SnapshotInterval, c.SnapshotThreshold, c.TrailingLogs = 10*patience, 2048, 64
+	c.SnapshotInterval, c.SnapshotThreshold, c.TrailingLogs = 10*patience, 256, 64
 	c.ShutdownOnRemove, c.NoLegacyTelemetry = false, true
 	return c
 }

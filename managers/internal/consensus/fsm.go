@@ -9,8 +9,9 @@ import (
 	"github.com/tsdlplatform/tsdl-platform/agents/wakeup"
 )
 
-// snapshotBytes is the volume of commands that calls for a snapshot, however few they are.
-const snapshotBytes = 16 << 20
+// snapshotBytes is the volume of commands that calls for a snapshot, however few they are. It is
+// small because the log's file never shrinks.
+const snapshotBytes = 1 << 20
 
 // fsm presents a Machine to raft.
 type fsm struct {
