@@ -209,6 +209,9 @@ func (d *driver) wire(records []*record) {
 			}
 			inputs[j].From, inputs[j].Imported = n, true
 			d.imports[n].triggers = d.imports[n].triggers || spec.Shape.Period == 0 && !spec.Shape.Inputs[j].Delayed
+			if l.flows[i].strict && spec.Shape.Period == 0 {
+				d.plan.Imports[n].Strict = true
+			}
 			if !follows(spec) {
 				d.plan.Imports[n].Wait = max(d.plan.Imports[n].Wait, in.Wait)
 				d.plan.Imports[n].Strict = d.plan.Imports[n].Strict || in.Strict

@@ -34,10 +34,14 @@ type kind struct {
 	wait     time.Duration
 }
 
-// flow holds what follows for each agent from the sources that trigger it.
+// flow holds what follows for each agent from the sources that trigger it, and from its readers.
 type flow struct {
-	// canWait says that they can all be slowed down, and live that one is fed from outside.
+	// canWait says that the sources can all be slowed down, and live that one is fed from outside.
 	canWait, live bool
+	// strict says that a strict input waits for the agent, directly or through those that it triggers.
+	// Its watermark must then stand still while its own producers are out of reach. Otherwise a merger
+	// would replay its shards in another order, and its readers would take the repeats for news.
+	strict bool
 }
 
 func flowsOf(m *tsdl.Model) []flow {
@@ -57,6 +61,14 @@ func flowsOf(m *tsdl.Model) []flow {
 		}
 		f.canWait = f.canWait && (triggered || a.Shape.Traits.Has(agents.SelfTimed))
 		flows[i] = f
+	}
+	for _, i := range slices.Backward(m.Order) {
+		a := &m.Agents[i]
+		for j, in := range a.Inputs {
+			if in.Strict && !follows(a) || flows[i].strict && a.Shape.Period == 0 && !a.Shape.Inputs[j].Delayed {
+				flows[in.Agent].strict = true
+			}
+		}
 	}
 	return flows
 }
