@@ -49,3 +49,27 @@ func TestShardsMoveAndFailOverWithEveryKey(t *testing.T) {
 		t.Errorf("the %d lines differ from the undisturbed run's, or nothing failed over: %+v", strings.Count(got, "\n"), s.Models)
 	}
 }
+
+func TestAMergerReplaysInOrderWhileItsShardsLackTheirProducer(t *testing.T) {
+	cl := onLoopback(t, 5)
+	a, producer, spared, lost := cl.nodes[0], cl.nodes[1], cl.nodes[2], cl.nodes[3]
+	a.deploy("m", counter(a),
+		pinned(`<agent name="deal" class="expr"><input name="count" as="n"/>
+		  <parameter name="id">n % 16</parameter><parameter name="value">n</parameter>
+		</agent>`, producer),
+		`<agent name="each" class="expr" key="id" shards="2">
+		  <input name="deal" attribute="id"/><input name="deal" attribute="value" as="n"/><parameter name="value">n</parameter>
+		</agent>`,
+		pinned(sum("keyed", "each", "value"), a))
+	a.do("move", "m/each#0", spared.name)
+	a.do("move", "m/each#1", lost.name)
+	a.do("move", "m/each", lost.name)
+	a.wantExact("m/keyed")
+
+	resume := producer.pause()
+	lost.kill()
+	a.awaitFailover("m/each", lost)
+	a.awaitValue("m/count", "value", atLeast(a.count()+100)) // by when the new shard has given up on its producer
+	resume()
+	a.wantExact("m/keyed")
+}
