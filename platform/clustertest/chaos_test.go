@@ -28,15 +28,19 @@ type fault struct {
 	deadly bool
 }
 
-var faults = []fault{
+var nodeFaults = []fault{
 	{"kill", func(n *node) func() { n.kill(); return func() { n.start() } }, true},
 	{"restart", func(n *node) func() { n.kill(); n.start(); return func() {} }, true},
 	{"kill the plugin of", func(n *node) func() { n.killPlugins(); return func() {} }, true},
 	{"pause", (*node).pause, false},
 	{"cut off", func(n *node) func() { n.cutOff(); return n.reconnect }, false},
+}
+
+// faults need a cluster that has mounted its disks.
+var faults = slices.Concat(nodeFaults, []fault{
 	{"fill the disk of", (*node).fillDisk, false},
 	{"stall the disk of", (*node).stallDisk, false},
-}
+})
 
 // TestChaos makes nodes fail while readings flow, and clients move and update agents. A run of a
 // minute or more has a dashboard open. For a long one, which leaves its logs in DIR/_artifacts:

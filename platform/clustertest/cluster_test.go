@@ -52,8 +52,10 @@ type node struct {
 	name, bind string
 	// namespace is empty for a node on the machine's own loopback.
 	namespace string
-	process   *platformtest.Process
-	api       atomic.Value
+	// mounted says that its data folder is a file system of its own.
+	mounted bool
+	process *platformtest.Process
+	api     atomic.Value
 }
 
 // onLoopback makes a test parallel, and starts a cluster that node a leads.

@@ -33,6 +33,7 @@ func (c *cluster) mountDisks() {
 		if err != nil {
 			skip(c.t, fmt.Errorf("%s: %w", need, err))
 		}
+		n.mounted = true
 		c.t.Cleanup(func() {
 			// Lazily, since a plugin may outlive its node by a moment.
 			if err := run("", "umount", "--lazy", n.folder()); err != nil {
@@ -42,12 +43,21 @@ func (c *cluster) mountDisks() {
 	}
 }
 
+// needOwnDisk keeps a fault away from the machine's own file system.
+func (n *node) needOwnDisk() {
+	n.c.t.Helper()
+	if !n.mounted {
+		n.c.t.Fatalf("node %s has no disk of its own; call mountDisks first", n.name)
+	}
+}
+
 const ballast = "ballast"
 
 // fillDisk takes all room on the node's disk, and goes on taking what the node frees.
 func (n *node) fillDisk() (free func()) {
 	c := n.c
 	c.t.Helper()
+	n.needOwnDisk()
 	path := filepath.Join(n.folder(), ballast)
 	file, err := os.Create(path)
 	c.must(err)
@@ -76,6 +86,7 @@ func (n *node) fillDisk() (free func()) {
 func (n *node) stallDisk() (thaw func()) {
 	c := n.c
 	c.t.Helper()
+	n.needOwnDisk()
 	cmd := exec.Command("sh", "-c", `trap "" INT HUP TERM PIPE; fsfreeze --freeze "$0" && { echo; read _; fsfreeze --unfreeze "$0"; }`, n.folder())
 	cmd.Stderr = os.Stderr
 	hold, err := cmd.StdinPipe()

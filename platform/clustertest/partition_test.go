@@ -110,7 +110,7 @@ func TestAMoveThatMeetsAFaultLosesNoSample(t *testing.T) {
 			cl := inNamespaces(t)
 			a, b, c := cl.three()
 			a.apply(counter(a), sum("first", "count", "value"), pinned(pluginSum("second", "first", "last"), a))
-			for _, f := range faults {
+			for _, f := range nodeFaults {
 				t.Log(f.name)
 				cl.await("a move", func() error {
 					_, err := a.try("move", "m/first", b.name)
