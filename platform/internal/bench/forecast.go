@@ -27,21 +27,22 @@ func forecast(b *bench) error {
 		return err
 	}
 	rounds := each * forecastSensors
-	var seconds [2][]float64
+	var seconds, cpu [2][]float64
 	var shares []float64
 	var first string
 	for i := range sized(b, 6, 2) {
 		nodes := 1 + i%2
 		b.cores = cores[:nodes]
-		took, share, out, err := b.clearBacklog(nodes, fmt.Sprintf("out%d.csv", i), rounds)
+		r, err := b.clearBacklog(nodes, fmt.Sprintf("out%d.csv", i), rounds)
 		if err != nil {
 			return err
 		}
-		if first = cmp.Or(first, out); out != first {
+		if first = cmp.Or(first, r.out); r.out != first {
 			return fmt.Errorf("run %d, on %d nodes, gave other forecasts than the first", i+1, nodes)
 		}
-		if seconds[nodes-1] = append(seconds[nodes-1], took.Seconds()); nodes == 2 {
-			shares = append(shares, share)
+		cpu[nodes-1] = append(cpu[nodes-1], r.cores*r.took.Seconds())
+		if seconds[nodes-1] = append(seconds[nodes-1], r.took.Seconds()); nodes == 2 {
+			shares = append(shares, r.share)
 		}
 	}
 	one, two := median(seconds[0]), median(seconds[1])
@@ -49,6 +50,8 @@ func forecast(b *bench) error {
 		measure: fmt.Sprintf("%s tasks on two nodes", grouped(rounds*len(arimaOrders))),
 		figure:  fmt.Sprintf("%.1f s, %.2f times as fast", two, one/two), peer: fmt.Sprintf("one node %.1f s", one),
 		target: "≥ 1.7 times", met: met(one/two >= 1.7),
+	}, row{
+		measure: "CPU of both nodes", figure: fmt.Sprintf("%.1f s", median(cpu[1])), peer: fmt.Sprintf("one node %.1f s", median(cpu[0])),
 	}, row{measure: "tasks that ran on the second node", figure: fmt.Sprintf("%.0f%%", 100*median(shares))})
 	b.note("Every agent is pinned to the first node, so the second gets work only by offloading. " +
 		"The time runs from `apply` to the last forecast, and every run writes the same bytes.")
@@ -88,26 +91,45 @@ func forecastModel(path string) string {
 `, forecastHistory, forecastEvery, strings.Join(arimaOrders, " "), path)
 }
 
-// clearBacklog runs the model on a new cluster. The share is that of the tasks that left the first node.
-func (b *bench) clearBacklog(nodes int, path string, rounds int) (took time.Duration, share float64, out string, err error) {
+// A backlogRun is one run of the forecasts.
+type backlogRun struct {
+	took time.Duration
+	// cores is what all nodes used meanwhile, and share that of the tasks that left the first.
+	cores, share float64
+	out          string
+}
+
+// clearBacklog runs the model on a new cluster.
+func (b *bench) clearBacklog(nodes int, path string, rounds int) (r backlogRun, err error) {
 	c, err := b.form(nodes)
 	if err != nil {
-		return 0, 0, "", err
+		return r, err
 	}
 	defer c.disband()
-	began := time.Now()
-	if err := c.deploy(forecastModel(path)); err != nil {
-		return 0, 0, "", err
+	var processes []*process
+	for _, n := range c.nodes {
+		processes = append(processes, n.process)
 	}
-	err = b.await(c.nodes[0].process, func() error {
+	finished := func() error {
 		text, err := os.ReadFile(b.path(path))
-		if out = string(text); strings.Count(out, "\n") != 1+rounds {
-			return errors.Join(err, fmt.Errorf("%s has %d lines, for %d rounds", path, strings.Count(out, "\n"), rounds))
+		if r.out = string(text); strings.Count(r.out, "\n") != 1+rounds {
+			return errors.Join(err, fmt.Errorf("%s has %d lines, for %d rounds", path, strings.Count(r.out, "\n"), rounds))
 		}
 		return nil
-	})
-	if took = time.Since(began); err != nil {
-		return 0, 0, "", err
+	}
+	cores, err := coresDuring(func() error {
+		began := time.Now()
+		defer func() { r.took = time.Since(began) }()
+		if err := c.deploy(forecastModel(path)); err != nil {
+			return err
+		}
+		return b.await(processes[0], finished)
+	}, processes...)
+	if err != nil {
+		return r, err
+	}
+	for _, used := range cores {
+		r.cores += used
 	}
 	var all, away uint64
 	err = b.await(c.nodes[0].process, func() error {
@@ -125,7 +147,8 @@ func (b *bench) clearBacklog(nodes int, path string, rounds int) (took time.Dura
 		}
 		return err
 	})
-	return took, float64(away) / float64(all), out, err
+	r.share = float64(away) / float64(all)
+	return r, err
 }
 
 // confined starts the measured binary, on the next of the bench's cores alone if there is one.
