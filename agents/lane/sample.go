@@ -146,10 +146,13 @@ func DecodeChunks(data []byte) ([]Chunk, error) {
 	var chunks []Chunk
 	r := &wire.Reader{Data: data}
 	for len(r.Data) > 0 {
-		chunks = append(chunks, Chunk{
+		c := Chunk{
 			First: instant.Read(r), Last: instant.Read(r), Seq: r.Uint(),
 			Count: r.Count(), Layout: uint32(r.Uint()), Data: r.Bytes(),
-		})
+		}
+		if chunks = append(chunks, c); c.Count > len(c.Data) { // no sample is empty
+			r.Fail()
+		}
 	}
 	if r.Err != nil {
 		return nil, fmt.Errorf("read a chunk: %w", r.Err)
