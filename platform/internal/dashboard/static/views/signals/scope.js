@@ -108,7 +108,7 @@ export function createScope(app, clock, signal) {
   }
 
   function togglePause() {
-    if (pause) pause = null;
+    if (pause) [pause, right] = [null, present()];
     else hold();
     redraw();
   }
