@@ -206,7 +206,7 @@ func (c *Client) send(ctx context.Context, method, path string, body any) (io.Re
 		}
 	}
 	for base := c.base; ; base.Scheme = "https" {
-		req, err := http.NewRequestWithContext(ctx, method, base.String()+path, bytes.NewReader(data))
+		req, err := newRequest(ctx, method, base, path, data)
 		if err != nil {
 			return nil, err
 		}
@@ -228,6 +228,17 @@ func (c *Client) send(ctx context.Context, method, path string, body any) (io.Re
 			return nil, c.errorOf(resp, failure)
 		}
 	}
+}
+
+// newRequest refuses the two names that no escape gets past the server's router.
+func newRequest(ctx context.Context, method string, base url.URL, path string, body []byte) (*http.Request, error) {
+	route, _, _ := strings.Cut(path, "?")
+	for part := range strings.SplitSeq(route[1:], "/") {
+		if name, _ := url.PathUnescape(part); name == "" || name == "/" {
+			return nil, managers.Wrong.Errorf("%q is not the name of a model, an agent or a node", name)
+		}
+	}
+	return http.NewRequestWithContext(ctx, method, base.String()+path, bytes.NewReader(body))
 }
 
 func (c *Client) errorOf(resp *http.Response, failure problem) error {

@@ -19,15 +19,17 @@ func FuzzAddress(f *testing.F) {
 	f.Add("localhost:7480", "m", "a/b")
 	f.Add("https://[::1]:1/x", "a?b", "%2F")
 	f.Add(":1", "m", "..")
+	f.Add(":1", "/", "a")
+	f.Add(":1", "", "a")
 	k, mux := key.New(), http.NewServeMux()
 	const route = "GET /v1/models/{model}/agents/{agent}"
 	mux.Handle(route, http.NotFoundHandler())
 	f.Fuzz(func(t *testing.T, address, model, agent string) {
 		c, err := NewClient(address, k)
-		if err != nil || model == "" || agent == "" {
+		if err != nil || agent == "" {
 			return
 		}
-		r, err := http.NewRequestWithContext(t.Context(), http.MethodGet, c.base.String()+Target{model, agent}.path(), nil)
+		r, err := newRequest(t.Context(), http.MethodGet, c.base, Target{model, agent}.path(), nil)
 		if err != nil {
 			return
 		}
