@@ -10,8 +10,8 @@ import (
 )
 
 // snapshotBytes is the volume of commands that calls for a snapshot, however few they are. It is
-// small because the log's file never shrinks.
-const snapshotBytes = 1 << 20
+// small because the log's file grows by doubling, and never shrinks.
+const snapshotBytes = 256 << 10
 
 // fsm presents a Machine to raft.
 type fsm struct {
