@@ -31,6 +31,7 @@ func (a *agenda) move(e *event, at Instant) {
 		at = Never
 	}
 	switch e.at = at; {
+	case listed && at != Never && e.place == 0 && a.leadsAt(at):
 	case listed && at == Never && e.place == len(*a)-1:
 		*a = (*a)[:e.place]
 	case !listed && at != Never && len(*a) == 0:
@@ -41,15 +42,6 @@ func (a *agenda) move(e *event, at Instant) {
 		heap.Fix(a, e.place)
 	case !listed && at != Never:
 		heap.Push(a, e)
-	}
-}
-
-// postponeFirst is move for the earliest event.
-func (a *agenda) postponeFirst(at Instant) {
-	if e := (*a)[0]; at.Time != Never.Time && a.leadsAt(at) {
-		e.at = at
-	} else {
-		a.move(e, at)
 	}
 }
 

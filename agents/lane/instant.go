@@ -44,7 +44,7 @@ func (l *Lane) beginInstant() bool {
 		if !l.run.Virtual {
 			l.measure(&e.clock.lateness)
 		}
-		l.agenda.postponeFirst(Instant{Time: later(at.Time, e.clock.period)})
+		l.agenda.move(e, Instant{Time: later(at.Time, e.clock.period)})
 	}
 	if !l.run.Virtual {
 		l.measure(&l.lateness)

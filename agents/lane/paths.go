@@ -76,18 +76,10 @@ func (l *Lane) stepUsual(n *node, m *member) {
 		l.complete(m, l.at.Time, 0, err)
 		return
 	}
-	now, stamp, only, vectors := l.at.Time, l.frame.Stamp, none, false
+	now := l.at.Time
 	n.last, m.unflushed = now, true
 	n.steps++
-	for i, cells := 0, m.cells; i < len(cells); i++ {
-		if c := &cells[i]; c.Flags&cell.Written != 0 {
-			c.Commit(stamp, now, 0)
-			only, vectors = only.with(i), vectors || c.Kind == cell.Floats
-		}
-	}
-	if vectors {
-		m.ownVectors(stamp)
-	}
+	only := m.commit(l.frame.Stamp, now, 0)
 	if l.trigger(&m.source); m.exported && only != none {
 		l.emit(m, now, only)
 	}

@@ -7,6 +7,9 @@ import (
 	"github.com/tsdlplatform/tsdl-platform/agents/internal/keyed"
 )
 
+// reportsAtFirst bounds the room that is set aside for reports before their number is known.
+const reportsAtFirst = 1024
+
 // reports describes the members that have changed since they were last reported.
 func (l *Lane) reports() []Report {
 	var reports []Report
@@ -43,7 +46,7 @@ func (l *Lane) reports() []Report {
 		readings = m.readings(readings[:0])
 		r.P50, r.P99, r.Attributes = known[h].p50, known[h].p99, appendReadings(make([]byte, 0, 32), readings)
 		if reports == nil { // mostly all members have changed, or none
-			reports = make([]Report, 0, min(len(l.members)-i, roundSize))
+			reports = make([]Report, 0, min(len(l.members)-i, reportsAtFirst))
 		}
 		reports = append(reports, r)
 	}

@@ -142,16 +142,7 @@ func (l *Lane) complete(m *member, now int64, quality cell.Flags, err error) {
 	n := &l.nodes[m.node]
 	n.last = now
 	n.steps++
-	only, vectors, wasLost := none, false, m.lost
-	for i, cells := 0, m.cells; i < len(cells); i++ {
-		if c := &cells[i]; c.Flags&cell.Written != 0 {
-			c.Commit(l.frame.Stamp, now, quality)
-			only, vectors = only.with(i), vectors || c.Kind == cell.Floats
-		}
-	}
-	if vectors {
-		m.ownVectors(l.frame.Stamp)
-	}
+	only, wasLost := m.commit(l.frame.Stamp, now, quality), m.lost
 	m.lost, m.unflushed = false, true
 	if err != nil {
 		l.fail(m, err)
@@ -175,16 +166,26 @@ func (l *Lane) complete(m *member, now int64, quality cell.Flags, err error) {
 	}
 }
 
-// ownVectors replaces the slices that the agent has just given to Set with copies.
-func (m *member) ownVectors(stamp uint64) {
-	x := m.more()
+// commit stamps the attributes that a step wrote.
+func (m *member) commit(stamp uint64, now int64, quality cell.Flags) written {
+	only := none
+	for i, cells := 0, m.cells; i < len(cells); i++ {
+		if c := &cells[i]; c.Flags&cell.Written != 0 {
+			if c.Commit(stamp, now, quality); c.Kind == cell.Floats {
+				m.ownVector(i)
+			}
+			only = only.with(i)
+		}
+	}
+	return only
+}
+
+// ownVector replaces the slice that the agent has just given to Set with a copy.
+func (m *member) ownVector(attribute int) {
+	x, c := m.more(), &m.cells[attribute]
 	if x.vectors == nil {
 		x.vectors = make([][]float64, len(m.cells))
 	}
-	for i := range m.cells {
-		if c := &m.cells[i]; c.Kind == cell.Floats && c.Stamp == stamp {
-			x.vectors[i] = append(x.vectors[i][:0], c.Floats...)
-			c.Floats = slices.Clip(x.vectors[i])
-		}
-	}
+	x.vectors[attribute] = append(x.vectors[attribute][:0], c.Floats...)
+	c.Floats = slices.Clip(x.vectors[attribute])
 }

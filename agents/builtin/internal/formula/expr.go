@@ -69,9 +69,9 @@ func (e *expr) Step(t agents.Tick) error {
 		e.first.SetFloat(sole(&e.scope))
 		return nil
 	}
-	if writers := e.program.writers; writers != nil && e.good() {
-		for i, write := range writers {
-			write(&e.scope, &e.Outputs[i])
+	if p := e.program; p.certain && e.good() {
+		for i := range p.formulas {
+			p.formulas[i].write(&e.scope, &e.Outputs[i])
 		}
 		return nil
 	}

@@ -29,11 +29,11 @@ func (s *scope) good() bool {
 type program struct {
 	formulas  []formula
 	condition *formula
-	// sole is set if the program is one float formula that cannot fail, and no condition.
+	// certain says that it has no condition and cannot fail. While all inputs are good, the platform
+	// rates the results right, so a step can spare the cost of run.
+	certain bool
+	// sole is set if it is certain, and one float formula.
 	sole func(*scope) float64
-	// writers is set if it has no condition and cannot fail. While all inputs are good, the platform
-	// rates the results right, and they are all that a step needs.
-	writers []writer
 	uses
 	// err holds the problems of all formulas. With it, only the formulas' types count.
 	err error
@@ -77,13 +77,7 @@ func newProgram(params []agents.Param, condition string, s *agents.Shape) *progr
 	for i := range p.formulas {
 		p.formulas[i].follow(p.condition, s.Inputs)
 	}
-	if p.condition != nil || p.fallible {
-		return p
-	}
-	for _, f := range p.formulas {
-		p.writers = append(p.writers, f.write)
-	}
-	if len(p.formulas) == 1 {
+	if p.certain = p.condition == nil && !p.fallible; p.certain && len(p.formulas) == 1 {
 		p.sole = p.formulas[0].float
 	}
 	return p
