@@ -127,7 +127,7 @@ func (d *driver) describe(h lane.Host) ([]host.Spec, *lane.Plan, error) {
 	if r.replays { // the lane may be opened again
 		plan.Members, plan.Imports = slices.Clone(plan.Members), slices.Clone(plan.Imports)
 	}
-	var specs []host.Spec
+	specs := make([]host.Spec, 0, len(d.agents))
 	var updated, replaced []*agent
 	confined := map[*agents.Shape]*agents.Shape{}
 	r.mu.Lock()
