@@ -153,6 +153,17 @@ func TestTasksLeaveAFrozenWorker(t *testing.T) {
 	a.wantExact("m/sum")
 }
 
+func TestTasksLeaveAWorkerWhosePluginCannotStart(t *testing.T) {
+	a, b, _ := startOnOneCore(t).three()
+	a.apply(counter(a), pinned(chore(`mode="task"`, "takes=15ms"), a), pinned(sum("sum", "work", "value"), a))
+	a.awaitTasks("tasks on b", func(s *managers.TaskStatus) bool { return s.Ran["b"] > 0 })
+	a.c.sh.Write("refuse-to-start", "")
+	b.killPlugins()
+	retries := a.status().Agent("m/work").Tasks.Retries
+	a.awaitTasks("tasks to come back from b", func(s *managers.TaskStatus) bool { return s.Retries > retries+20 })
+	a.wantExact("m/sum")
+}
+
 func TestTasksFollowTheirAgent(t *testing.T) {
 	a, b, c := startOnOneCore(t).three()
 	a.apply(counter(a), chore(`mode="task"`, "takes=15ms"), pinned(sum("sum", "work", "value"), a))

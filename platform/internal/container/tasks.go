@@ -108,11 +108,10 @@ func (c *Container) host(ctx context.Context, p parcel) (task.Outcome, error) {
 		return task.Outcome{}, ErrNotHere
 	}
 	w, err := r.newWorker(spec)
-	if err == nil { // a plugin that cannot start here is no fault of the tasks, which can run at home
-		_, err = w.home.Host(ctx)
-	}
 	if err != nil {
 		return task.Outcome{}, err
 	}
+	ctx, w.refuse = context.WithCancelCause(ctx)
+	defer w.refuse(nil)
 	return c.tasks.Host(ctx, w.work, p.Tasks)
 }

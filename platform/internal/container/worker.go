@@ -26,6 +26,8 @@ type worker struct {
 	timeout time.Duration
 	// company is shared by all tasks in the home. One that is under suspicion holds it alone.
 	company *sync.RWMutex
+	// refuse, which only a peer's tasks have, ends their context and so sends them back.
+	refuse context.CancelCauseFunc
 }
 
 // An overdue error says that a task has outlasted its timeout.
@@ -66,7 +68,7 @@ func (w *worker) work(ctx context.Context, tasks [][]byte) (o task.Outcome) {
 		return o
 	}
 	for i := 0; i < len(tasks) && ctx.Err() == nil; i++ {
-		if err := w.retry(&o, tasks[i]); err != nil {
+		if err := w.retry(&o, tasks[i]); err != nil && ctx.Err() == nil {
 			o.Results = append(o.Results, lane.FailedResult(err))
 		}
 	}
@@ -94,6 +96,9 @@ func (w *worker) try(o *task.Outcome, tasks [][]byte) error {
 	ctx := context.Background()
 	h, err := w.home.Host(ctx)
 	if err != nil {
+		if w.refuse != nil { // a plugin that cannot start here is no fault of the tasks
+			w.refuse(err)
+		}
 		return err
 	}
 	host, able := h.(lane.Worker)

@@ -12,6 +12,9 @@ import (
 )
 
 func main() {
+	if _, err := os.Stat("refuse-to-start"); err == nil {
+		os.Exit(1)
+	}
 	plugins.Serve(
 		agents.Define[Tally]("tally", "Counts and adds up the samples of its input."),
 		agents.Define[Witness]("witness", "Notes each of its steps in a file."),
