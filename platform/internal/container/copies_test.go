@@ -11,15 +11,24 @@ import (
 	"github.com/tsdlplatform/tsdl-platform/tsdl"
 )
 
-func TestACopyOfARemovedRunIsNotKept(t *testing.T) {
+func newContainer(t *testing.T) *Container {
 	store, err := storage.Open()
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer store.Close()
+	t.Cleanup(func() { store.Close() })
 	c := New(Config{Store: store, Persist: func() error { return nil }, Clock: clock.New(time.Now()), Log: slog.New(slog.DiscardHandler)})
-	defer c.Close()
-	if err := c.Apply(t.Context(), &managers.Deployment{ID: "removed", Model: &tsdl.Model{Checkpoint: time.Hour}}); err != nil {
+	t.Cleanup(c.Close)
+	return c
+}
+
+func emptyRun(id string) *managers.Deployment {
+	return &managers.Deployment{ID: id, Model: &tsdl.Model{Checkpoint: time.Hour}}
+}
+
+func TestACopyOfARemovedRunIsNotKept(t *testing.T) {
+	c := newContainer(t)
+	if err := c.Apply(t.Context(), emptyRun("removed")); err != nil {
 		t.Fatal(err)
 	}
 	if err := c.Remove(t.Context(), "removed"); err != nil {
@@ -31,7 +40,7 @@ func TestACopyOfARemovedRunIsNotKept(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	if runs, err := store.Runs(); err != nil || len(runs) != 1 || runs[0] != "to come" {
+	if runs, err := c.Store.Runs(); err != nil || len(runs) != 1 || runs[0] != "to come" {
 		t.Errorf("the store holds %q, want only the run that is to come: %v", runs, err)
 	}
 }
