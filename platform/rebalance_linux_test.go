@@ -122,6 +122,9 @@ func testSolvers(t *testing.T) {
 		t.Errorf("without a strategy, agents have moved: %+v", s.Moves)
 	}
 	u.OK("stop", "m")
+	u.await("the stopped model to leave the measurements", func(s platformtest.Status) bool {
+		return !slices.ContainsFunc(s.Nodes, func(n managers.NodeStatus) bool { return n.Usage == nil || n.Load.CPU > 0 })
+	})
 	u.OK("apply", model)
 	if s := u.watch(t, "m/w0", 10, "a", "b", "c"); missedTicks(s) > 0 {
 		t.Errorf("under auto, %d ticks were missed: %+v", missedTicks(s), s.Models[0].Agents)
