@@ -125,3 +125,18 @@ func TestAMoveThatMeetsAFaultLosesNoSample(t *testing.T) {
 		})
 	}
 }
+
+func TestAReaderThatFailsOverFromBesideItsPinnedProducerLosesNoSample(t *testing.T) {
+	a, b, _ := inNamespaces(t).three()
+	// They start together, and no other reader makes the counter keep its samples.
+	b.apply(counter(b), pinned(sum("sum", "count", "value"), b))
+	b.apply(counter(b), sum("sum", "count", "value"))
+	a.do("move", "m/sum", b.name)
+	a.wantExact("m/sum")
+	b.awaitCheckpoint()
+	b.cutOff()
+	a.awaitFailover("m/sum", b)
+	b.reconnect()
+	a.c.awaitWhole()
+	a.wantExact("m/sum")
+}

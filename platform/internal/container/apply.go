@@ -168,6 +168,7 @@ func (r *run) layOut(d *managers.Deployment) (*layout, error) {
 	type place struct {
 		home         Home
 		apart, shard int
+		ties         ties
 	}
 	numbers, homes := map[place]int{}, make([]int, len(m.Agents))
 	r.mu.Lock()
@@ -188,6 +189,9 @@ func (r *run) layOut(d *managers.Deployment) (*layout, error) {
 			return nil, unusable
 		}
 		p := place{home: l.homes[i]}
+		if r.c.Cluster != nil && !m.Virtual {
+			p.ties = tiesOf(a)
+		}
 		if known := r.agents[a.Name]; a.Shape.Traits.Has(agents.Blocking) || known != nil && known.slow || l.leased(i) || unusable != nil || a.Tasks != nil {
 			p.apart = i + 1
 		} else if r.c.Isolate != nil {
