@@ -54,6 +54,8 @@ type Request struct {
 	Limit   time.Duration
 	// Earlier continues a run that a single node has checkpoints of.
 	Earlier *Earlier
+	// Fresh refuses to update a model that is running.
+	Fresh bool
 	// DryRun only works out the change.
 	DryRun bool
 	// Files is as in a [Deployment], or nil to keep what the running model has.

@@ -27,6 +27,8 @@ func deploy(old *contract.Deployment, req *contract.Request, now int64) (*contra
 			}
 		}
 		return d, change, resume(d, req.Earlier, now)
+	case req.Fresh:
+		return nil, nil, contract.Wrong.Errorf("a model %q is running already; stop it, or use apply to update it", m.Name)
 	case old.Failure != "":
 		return nil, nil, contract.Wrong.Errorf("model %q has failed; stop it, or apply it again", m.Name)
 	case req.Files == nil:

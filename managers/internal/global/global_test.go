@@ -154,6 +154,8 @@ func TestRefusals(t *testing.T) {
 	b := newBench(t, "a", "b").run(model("x", "p@a"))
 	homeless, reseeded, outdated := model("x", "y"), model("x"), deployment(model("x"))
 	homeless.Agents[1].Class, reseeded.Seed, outdated.Version = "rare", 7, 1
+	fresh := deployment(model("x"))
+	fresh.Fresh = true
 	for _, c := range []struct {
 		req   contract.Request
 		fault contract.Fault
@@ -162,6 +164,7 @@ func TestRefusals(t *testing.T) {
 		{deployment(homeless), contract.Wrong, "b has no class rare"},
 		{deployment(reseeded), contract.Wrong, "seed"},
 		{outdated, contract.Outdated, "changed meanwhile"},
+		{fresh, contract.Wrong, "running already"},
 		{contract.Request{Action: contract.Stop, Model: "n"}, contract.Unknown, `no model "n"`},
 		{contract.Request{Action: contract.Hold, Model: "m", Agent: "y"}, contract.Unknown, `no agent "y"`},
 		{contract.Request{Action: contract.Move, Model: "m", Agent: "p", Node: "b"}, contract.Wrong, "pinned"},

@@ -136,6 +136,9 @@ func (g *Manager) settle(ctx context.Context, model string, strict bool) error {
 			}
 			return new(Command).put(model, start(d, g.Now())), nil
 		})
+		if failure != nil && err == nil { // whoever tries again must not meet the remains
+			err = g.settle(ctx, model, false)
+		}
 		if failure != nil || err != nil {
 			return cmp.Or(failure, err)
 		}

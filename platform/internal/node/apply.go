@@ -93,8 +93,6 @@ func (n *Node) deploy(ctx context.Context, s *Submission, m *tsdl.Model) (*manag
 			}
 		}
 		switch over := before.Ended; {
-		case !over && s.Fresh:
-			return nil, managers.Wrong.Errorf("a model %q is running already; stop it, or use apply to update it", m.Name)
 		case over && base != 0 && base != d.Version:
 			return nil, managers.Outdated.Errorf("model %q has changed meanwhile", m.Name)
 		case over && s.DryRun:
@@ -108,7 +106,7 @@ func (n *Node) deploy(ctx context.Context, s *Submission, m *tsdl.Model) (*manag
 	}
 	change, err := n.Request(ctx, managers.Request{
 		Action: managers.Deploy, Model: m.Name, Checked: m, Limit: s.Limit, DryRun: s.DryRun, Files: n.findFiles(ctx, m), Planning: planning,
-		Source: s.source(m), Version: base,
+		Source: s.source(m), Version: base, Fresh: s.Fresh,
 	})
 	if change != nil {
 		change.Notes = slices.Concat(notes, change.Notes, stillFailed(before.Agents, change))
