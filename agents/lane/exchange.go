@@ -27,7 +27,7 @@ func Max(a, b Instant) Instant { return instant.Max(a, b) }
 type Position struct {
 	// At is at or after every sample so far, and before every later one.
 	At Instant
-	// Seq is the number of the latest sample that left the agent's lane, from 1.
+	// Seq is the number of the latest sample, from 1.
 	Seq uint64
 }
 

@@ -36,11 +36,23 @@ func (l *Lane) export(m *member) {
 	}
 }
 
+func (l *Lane) unexport(m *member) {
+	if m.exported {
+		m.exported, m.extra.numbered = false, l.nodes[m.node].steps
+		l.classify(m)
+	}
+}
+
 // positionOf returns how far a source has come. Only an exported member keeps its own up to date.
+// Each step of any other counts as a sample, so a reader that resumes from before it finds a gap.
 func (l *Lane) positionOf(s *source) Position {
 	p := s.position
 	if m := s.member; m != nil && !m.exported && l.nodes[m.node].steps > 0 {
-		p.At = Max(p.At, Instant{Time: l.nodes[m.node].last})
+		n := &l.nodes[m.node]
+		p.At, p.Seq = Max(p.At, Instant{Time: n.last}), p.Seq+n.steps
+		if m.extra != nil {
+			p.Seq -= m.extra.numbered
+		}
 	}
 	return p
 }

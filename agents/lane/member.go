@@ -76,6 +76,8 @@ type extra struct {
 	outbox                  outbox
 	vectors                 [][]float64
 	pacer                   pacer
+	// numbered is how many steps the position covers, unless the member is exported.
+	numbered uint64
 
 	// restore is the state that a restart begins from, and saveAt when virtual time renews it.
 	restore   []byte

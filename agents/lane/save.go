@@ -70,7 +70,7 @@ func (l *Lane) restore(m *member) {
 	}
 	n, x := &l.nodes[m.node], m.more()
 	n.last, n.steps, x.counters, x.restore = s.Last, s.Counters.Steps, s.Counters, s.State
-	m.position, m.stopped, m.in.Finished = s.Position, s.Stopped, m.in.Finished || s.Finished
+	m.position, x.numbered, m.stopped, m.in.Finished = s.Position, n.steps, s.Stopped, m.in.Finished || s.Finished
 	own := map[string]*Reading{}
 	for i := range s.Attributes {
 		own[s.Attributes[i].Attribute] = &s.Attributes[i]

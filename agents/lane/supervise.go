@@ -181,8 +181,7 @@ func (l *Lane) obey() {
 		case Export:
 			l.export(m)
 		case Unexport:
-			m.exported = false
-			l.classify(m)
+			l.unexport(m)
 		}
 	}
 	if len(l.commands) > 0 {
