@@ -126,17 +126,32 @@ func TestAMoveThatMeetsAFaultLosesNoSample(t *testing.T) {
 	}
 }
 
-func TestAReaderThatFailsOverFromBesideItsPinnedProducerLosesNoSample(t *testing.T) {
-	a, b, _ := inNamespaces(t).three()
-	// They start together, and no other reader makes the counter keep its samples.
-	b.apply(counter(b), pinned(sum("sum", "count", "value"), b))
-	b.apply(counter(b), sum("sum", "count", "value"))
-	a.do("move", "m/sum", b.name)
-	a.wantExact("m/sum")
-	b.awaitCheckpoint()
-	b.cutOff()
-	a.awaitFailover("m/sum", b)
-	b.reconnect()
-	a.c.awaitWhole()
-	a.wantExact("m/sum")
+func TestAReaderThatFailsOverFromBesideAProducerThatCannotLosesNoSample(t *testing.T) {
+	for name, c := range map[string]struct {
+		tie     string
+		restart bool
+	}{"pin": {`container="b"`, false}, "pin and restart": {`container="b"`, true}, "label": {`where="zone == 'b'"`, false}} {
+		t.Run(name, func(t *testing.T) {
+			cl := inNamespaces(t)
+			a, b, _ := cl.three()
+			b.kill()
+			b.start("--label", "zone=b")
+			cl.awaitWhole()
+			count := strings.Replace(counter(b), `container="b"`, c.tie, 1)
+			// They start together, and no other reader makes the counter keep its samples.
+			b.apply(count, pinned(sum("sum", "count", "value"), b))
+			b.apply(count, sum("sum", "count", "value"))
+			a.do("move", "m/sum", b.name)
+			a.wantExact("m/sum")
+			b.awaitCheckpoint()
+			b.cutOff()
+			if a.awaitFailover("m/sum", b); c.restart {
+				b.kill()
+				b.start()
+			}
+			b.reconnect()
+			cl.awaitWhole()
+			a.wantExact("m/sum")
+		})
+	}
 }

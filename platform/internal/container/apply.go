@@ -188,10 +188,7 @@ func (r *run) layOut(d *managers.Deployment) (*layout, error) {
 		if unusable != nil && !d.Started {
 			return nil, unusable
 		}
-		p := place{home: l.homes[i]}
-		if r.c.Cluster != nil && !m.Virtual {
-			p.ties = tiesOf(a)
-		}
+		p := place{home: l.homes[i], ties: r.tiesOf(a)}
 		if known := r.agents[a.Name]; a.Shape.Traits.Has(agents.Blocking) || known != nil && known.slow || l.leased(i) || unusable != nil || a.Tasks != nil {
 			p.apart = i + 1
 		} else if r.c.Isolate != nil {

@@ -42,7 +42,10 @@ type draft struct {
 	outboxes []outboxMark
 	// covered is how far its snapshots have read each link.
 	covered map[*link.Reader]lane.Instant
-	err     error
+	// spared is the part of that which producers leave out of their records. It lacks the readers that
+	// may fail over alone, since those go back to an earlier checkpoint if this one is never copied.
+	spared map[*link.Reader]lane.Instant
+	err    error
 }
 
 // secure puts a checkpoint on disk and on other nodes, and then acknowledges what it covers.
@@ -124,11 +127,11 @@ func (r *run) save() *draft {
 		return nil
 	}
 	var takes []take
-	c := &draft{fresh: pieceSet{}, covered: map[*link.Reader]lane.Instant{}}
+	c := &draft{fresh: pieceSet{}, covered: map[*link.Reader]lane.Instant{}, spared: map[*link.Reader]lane.Instant{}}
 	for _, d := range r.lanes() {
 		if t := d.take(); t.snapshots != nil {
 			c.outboxes = append(c.outboxes, t.outboxes...)
-			if takes, c.err = append(takes, t), errors.Join(t.cover(c.covered), t.seal(c.fresh)); c.err != nil {
+			if takes, c.err = append(takes, t), errors.Join(t.cover(c), t.seal(c.fresh)); c.err != nil {
 				return c
 			}
 		}
@@ -142,7 +145,7 @@ func (r *run) save() *draft {
 		room = copiedOutput
 	}
 	for _, t := range takes {
-		records, whole, err := t.records(serial, c.covered, &room)
+		records, whole, err := t.records(serial, c.spared, &room)
 		if c.records, c.err = append(c.records, records...), err; err != nil {
 			return c
 		}

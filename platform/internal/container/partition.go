@@ -34,17 +34,6 @@ type kind struct {
 	wait     time.Duration
 }
 
-// ties limit where an agent can fail over to. Agents with different ties need a link between them,
-// because only a link keeps samples for a reader that resumes elsewhere while its producer goes on.
-type ties struct {
-	pinned      bool
-	where, file string
-}
-
-func tiesOf(a *tsdl.Agent) ties {
-	return ties{pinned: a.Container != "", where: a.Where, file: a.Shape.Reads}
-}
-
 // flow holds what follows for each agent from the sources that trigger it, and from its readers.
 type flow struct {
 	// canWait says that the sources can all be slowed down, and live that one is fed from outside.

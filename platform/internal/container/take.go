@@ -49,8 +49,8 @@ func (t take) seal(fresh pieceSet) error {
 }
 
 // cover notes how far the snapshots have read each of the lane's links.
-func (t take) cover(covered map[*link.Reader]lane.Instant) error {
-	decoded := map[int]*lane.Snapshot{}
+func (t take) cover(c *draft) error {
+	r, decoded := t.driver.run, map[int]*lane.Snapshot{}
 	for _, in := range t.driver.imports {
 		if decoded[in.witness] == nil {
 			s, err := lane.DecodeSnapshot(t.snapshots[in.witness])
@@ -59,13 +59,16 @@ func (t take) cover(covered map[*link.Reader]lane.Instant) error {
 			}
 			decoded[in.witness] = s
 		}
-		covered[in.reader] = decoded[in.witness].Inputs[in.input].Position.At
+		c.covered[in.reader] = decoded[in.witness].Inputs[in.input].Position.At
+		if !r.tiesOf(t.driver.agents[in.witness].spec).mayLeave(r.tiesOf(in.from.spec)) {
+			c.spared[in.reader] = c.covered[in.reader]
+		}
 	}
 	return nil
 }
 
 // records encodes the lane's agents. Whole is false if a link has dropped what a reader needs.
-func (t take) records(serial uint64, covered map[*link.Reader]lane.Instant, room *int) (entries []storage.Bundle, whole bool, err error) {
+func (t take) records(serial uint64, spared map[*link.Reader]lane.Instant, room *int) (entries []storage.Bundle, whole bool, err error) {
 	d := t.driver
 	entries, whole = slices.Grow(entries, len(t.snapshots)), true
 	for member, snapshot := range t.snapshots {
@@ -78,7 +81,7 @@ func (t take) records(serial uint64, covered map[*link.Reader]lane.Instant, room
 				return nil, false, err
 			}
 			var complete bool
-			rec.chunks, complete = stream.Unacknowledged(s.Position.At, covered)
+			rec.chunks, complete = stream.Unacknowledged(s.Position.At, spared)
 			whole, rec.chunks = whole && complete, newest(rec.chunks, room)
 		}
 		entry := storage.Entry{Name: agentPrefix + d.spec(member).Name, Data: encodeRecord(&rec, snapshot)}
