@@ -127,7 +127,7 @@ func (m *Managers) Request(ctx context.Context, req Request) (*Change, error) {
 	if halted := m.replica.Halted(); halted != nil {
 		return nil, Failed.Errorf("node %s %s (%v)", m.config.Self.Name, stoppedFollowing, halted)
 	}
-	req.ID = rand.Text()
+	req.ID, req.By = rand.Text(), Caller(ctx)
 	var deadline time.Time
 	for sent := false; ; {
 		if leader := m.Leader(); leader != "" {

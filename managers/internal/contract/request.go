@@ -61,6 +61,8 @@ type Request struct {
 	Action Action
 	// ID lets a request be sent again without taking effect twice.
 	ID string
+	// By names the token that asked. It is empty for the platform's own requests.
+	By string
 	// Model, Agent and Node name what the request is about.
 	Model, Agent, Node string
 	// Version is the one to assign or, unless zero, the one that a deployment must replace.

@@ -118,7 +118,7 @@ func (s *Server) guard(next http.Handler) http.Handler {
 		case !s.conns.admit(r):
 			respondError(w, managers.Unavailable.Errorf("the node is serving %d requests and watches, which is its limit", maxRequests))
 		default:
-			next.ServeHTTP(w, r)
+			next.ServeHTTP(w, r.WithContext(managers.WithCaller(r.Context(), "key")))
 		}
 	})
 }
