@@ -16,15 +16,7 @@ func Check(src *Source, classes Catalogue) (*spec.Model, error) {
 	if src.names == nil {
 		return nil, errors.New("a source must come from Parse, and can be checked only once")
 	}
-	c := &checker{
-		Source: src, classes: classes, agents: src.model.Agents,
-		matches: map[scoped]*match{}, values: map[typedText]*agents.Value{},
-	}
-	for _, phase := range []func(){c.declare, c.addStandIns, c.countInputs, c.connect, c.checkUnread, c.typeStandIns, c.openLoops, c.bind, c.checkFiles, c.checkSpreads, c.checkExposures} {
-		if !c.refused {
-			phase()
-		}
-	}
+	c := runChecks(src, classes)
 	model := src.model
 	defer func() { src.model, src.drafts, src.names, src.unread = spec.Model{}, nil, nil, nil }()
 	if err := src.report.err(src.files); err != nil {
@@ -34,6 +26,19 @@ func Check(src *Source, classes Catalogue) (*spec.Model, error) {
 	date(&model)
 	c.split(&model)
 	return &model, nil
+}
+
+func runChecks(src *Source, classes Catalogue) *checker {
+	c := &checker{
+		Source: src, classes: classes, agents: src.model.Agents,
+		matches: map[scoped]*match{}, values: map[typedText]*agents.Value{},
+	}
+	for _, phase := range []func(){c.declare, c.addStandIns, c.countInputs, c.connect, c.checkUnread, c.typeStandIns, c.openLoops, c.bind, c.checkFiles, c.checkSpreads, c.checkExposures} {
+		if !c.refused {
+			phase()
+		}
+	}
+	return c
 }
 
 // A checker completes the model of a Source. Each phase passes in silence over what an earlier

@@ -17,7 +17,7 @@ import (
 	"sync"
 )
 
-// A Place is a file, or a folder with all that is in it. One of Path, Marks and Prefix says which.
+// A Place is a file, or a folder with all that is in it. One of Path, Marks, Prefix and Special says which.
 type Place struct {
 	// What completes "it is" in a refusal, as in "in a data folder".
 	What string
@@ -27,6 +27,8 @@ type Place struct {
 	Marks []string
 	// Prefix stands for every file that begins with this text.
 	Prefix string
+	// Special stands for every pipe, socket and device.
+	Special bool
 	// Own, unless empty, holds patterns for the names that the platform uses in the folder. If an
 	// agent's own folder lies in that folder, only these names are reserved.
 	Own []string
@@ -85,6 +87,9 @@ func Check(home, path string) error {
 }
 
 func (p Place) holds(target location, home string) bool {
+	if p.Special {
+		return len(target.missing) == 0 && isSpecial(target.found().info)
+	}
 	if p.Prefix != "" {
 		return len(target.missing) == 0 && beginsWith(target.found(), p.Prefix)
 	}
@@ -129,6 +134,8 @@ func (p Place) owns(name string) bool {
 		return matches
 	})
 }
+
+func isSpecial(info os.FileInfo) bool { return info != nil && !info.Mode().IsRegular() && !info.IsDir() }
 
 // beginsWith allows for the byte order mark and the white space that an editor may add.
 func beginsWith(file entry, prefix string) bool {

@@ -76,7 +76,7 @@ func (a *app) execute(args []string) int {
 			root.AddCommand(command)
 		}
 	}
-	root.AddCommand(a.version())
+	root.AddCommand(a.version(), a.tryWorker())
 	explainArguments(root)
 	root.SetFlagErrorFunc(suggestFlag)
 	root.InitDefaultCompletionCmd()

@@ -152,7 +152,7 @@ func (a *app) runNode(ctx context.Context, f *nodeFlags) (err error) {
 	}
 	log = log.With("node", f.name)
 	// For a second process, the data folder's lock fails before any port does.
-	n, err := node.Join(node.Config{Name: f.name, Classes: classes, DataDir: f.dataDir, History: f.history, Observed: true, Log: log, Conceal: a.logging.filter.Conceal}, f.cluster)
+	n, err := node.Join(node.Config{Name: f.name, Classes: classes, DataDir: f.dataDir, History: f.history, Observed: true, Log: log, Conceal: a.logging.filter.Conceal, TryWorker: []string{tryWorkerCommand}}, f.cluster)
 	if err != nil {
 		return err
 	}

@@ -112,7 +112,7 @@ func (a *app) runHere(ctx context.Context, path string, f *runFlags) (err error)
 	}
 	n, err := node.Open(node.Config{
 		Name: "local", Classes: classes, DataDir: f.dataDir, History: f.history, Record: record, Observed: server != nil, Log: a.log,
-		Conceal: a.logging.filter.Conceal,
+		Conceal: a.logging.filter.Conceal, TryWorker: []string{tryWorkerCommand},
 	})
 	if err == nil {
 		defer func() { err = errors.Join(err, n.Close()) }()

@@ -76,6 +76,9 @@ func (p *Plugin) Name() string { return p.name }
 // Path returns the absolute path from which the plugin was loaded.
 func (p *Plugin) Path() string { return p.path }
 
+// Program returns the path of the executable that was loaded, from which another process can load the same code.
+func (p *Plugin) Program() (string, error) { return p.program.locate() }
+
 // Process returns the live process. If the last one has ended or was killed, it launches another
 // from the code that was loaded. The context bounds only the launch.
 func (p *Plugin) Process(ctx context.Context) (*Process, error) {

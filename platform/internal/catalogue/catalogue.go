@@ -167,6 +167,21 @@ func (c *Catalogue) Plugins() []string {
 	return slices.Sorted(maps.Keys(c.plugins))
 }
 
+// Programs lists the executables of the loaded plugins.
+func (c *Catalogue) Programs() ([]string, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	var paths []string
+	for _, p := range c.plugins {
+		path, err := p.Program()
+		if err != nil {
+			return nil, err
+		}
+		paths = append(paths, path)
+	}
+	return paths, nil
+}
+
 // Check loads the plugins that a model names, and checks it.
 func (c *Catalogue) Check(ctx context.Context, src *tsdl.Source) (*spec.Model, error) {
 	c.LoadNamed(ctx, src)

@@ -20,6 +20,7 @@ import (
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/historian"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/recording"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/timekeeper"
+	"github.com/tsdlplatform/tsdl-platform/platform/internal/tryout"
 	"github.com/tsdlplatform/tsdl-platform/storage"
 )
 
@@ -44,6 +45,8 @@ type Config struct {
 	// Isolate and Record are as in [container.Config].
 	Isolate func(agent string) int
 	Record  recording.Output
+	// TryWorker holds the arguments with which this program calls [tryout.Work]. Without any, the node tries no models.
+	TryWorker []string
 }
 
 // A Node runs models. All methods are safe for concurrent use.
@@ -59,6 +62,7 @@ type Node struct {
 	// cluster is nil for a single machine.
 	cluster *cluster
 	usage   atomic.Pointer[managers.Usage]
+	tries   *tryout.Launcher
 
 	// running counts the node's own goroutines, which end with ctx.
 	ctx     context.Context
@@ -95,6 +99,7 @@ func newNode(config Config) (*Node, error) {
 	config.Disk = cmp.Or(config.Disk, disk.OS)
 	n := &Node{config: config, time: timekeeper.New(timekeeper.Config{System: config.Date, Disk: config.Disk, DataDir: config.DataDir, Log: config.Log})}
 	n.ctx, n.cancel = context.WithCancel(context.Background())
+	n.tries = tryout.NewLauncher(config.TryWorker, n.attributesOf)
 	if err := n.openStore(); err != nil {
 		return nil, err
 	}

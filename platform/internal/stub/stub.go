@@ -68,6 +68,11 @@ func (r *Runner) Check(ctx context.Context, path string, options tsdl.Options) (
 	r.loading.Lock()
 	r.classes.LoadNamed(ctx, src)
 	r.loading.Unlock()
+	return r.CheckSource(src)
+}
+
+// CheckSource is Check for what [Runner.Parse] has read. It loads no plugin.
+func (r *Runner) CheckSource(src *tsdl.Source) (*Trial, error) {
 	model, err := tsdl.Check(src, declarer{r.classes, r})
 	if err != nil {
 		return nil, err
