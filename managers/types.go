@@ -105,6 +105,7 @@ const (
 	Unknown     = contract.Unknown
 	Unavailable = contract.Unavailable
 	Outdated    = contract.Outdated
+	Forbidden   = contract.Forbidden
 )
 
 // ShowSettings describes settings without their secrets.

@@ -23,6 +23,8 @@ const (
 	// Halted means that a node with agents of the model has stopped following its cluster. It passes
 	// only between managers: the requester is told of it as Failed.
 	Halted
+	// Forbidden means that the request's token does not allow it. It has changed nothing.
+	Forbidden
 )
 
 // An Error keeps its fault on the way between nodes.

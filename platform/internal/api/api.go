@@ -63,5 +63,6 @@ var statusCodes = map[managers.Fault]int{
 	managers.Wrong:       http.StatusBadRequest,
 	managers.Unknown:     http.StatusNotFound,
 	managers.Unavailable: http.StatusServiceUnavailable,
+	managers.Forbidden:   http.StatusForbidden,
 	managers.Outdated:    http.StatusConflict,
 }

@@ -7,6 +7,8 @@ import (
 	"regexp"
 	"strings"
 	"time"
+
+	"github.com/tsdlplatform/tsdl-platform/platform/internal/access"
 )
 
 // These mirror the parts of OpenAPI 3.1 that the API needs.
@@ -25,6 +27,7 @@ type (
 	operation struct {
 		ID         string             `json:"operationId"`
 		Summary    string             `json:"summary"`
+		Role       access.Role        `json:"x-role"`
 		Parameters []parameter        `json:"parameters,omitempty"`
 		Body       *content           `json:"requestBody,omitempty"`
 		Responses  map[string]content `json:"responses"`
@@ -67,7 +70,7 @@ func openAPI(routes []route) *document {
 	}
 	for _, r := range routes {
 		method, path, _ := strings.Cut(r.pattern, " ")
-		op := operation{ID: r.id, Summary: r.summary, Responses: map[string]content{
+		op := operation{ID: r.id, Summary: r.summary, Role: r.role, Responses: map[string]content{
 			"200":     holding("application/json", "The answer.", r.answer),
 			"default": holding("application/json", "What is wrong.", reflect.TypeFor[problem]()),
 		}}

@@ -6,6 +6,7 @@ import (
 	"reflect"
 
 	"github.com/tsdlplatform/tsdl-platform/managers"
+	"github.com/tsdlplatform/tsdl-platform/platform/internal/access"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/metrics"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/node"
 )
@@ -20,7 +21,10 @@ const (
 // A route is one operation of the API. The list of them serves requests, and describes itself.
 type route struct {
 	// pattern is a method and a path.
-	pattern, id, summary string
+	pattern, id string
+	// role is the least that may use the route. Its handler may ask for more.
+	role    access.Role
+	summary string
 	endpoint
 }
 
@@ -30,6 +34,8 @@ type endpoint struct {
 	// body is nil if the request has none. If the route streams, answer is one line.
 	body, answer    reflect.Type
 	streams, binary bool
+	// narrows is set by [narrowed].
+	narrows bool
 }
 
 func (h handlers) routes() []route {
@@ -39,54 +45,59 @@ func (h handlers) routes() []route {
 	history := option[bool]("history", "Begin with what the store still has.")
 	asking := []parameter{option[string]("where", "A condition on the nodes' properties."), option[string]("get", "MODEL/AGENT, whose values to add.")}
 	return []route{
-		{"GET /v1/status", "getStatus", "Tell what runs where.", answer(h.status)},
-		{"POST /v1/models", "apply", "Deploy or update a model.", accept(maxSubmission, h.apply)},
-		{"POST /v1/previews", "preview", "Check a model, and tell what applying it would change.", accept(maxSubmission, h.preview)},
-		{"POST /v1/plans", "plan", "Tell where a model's agents would run.", accept(maxSubmission, h.plan)},
-		{"GET " + model, "describeModel", "Describe a model's agents and their classes.", answer(h.describe)},
-		{"DELETE " + model, "stopModel", "Stop a model, and forget its state and settings.", answer(h.request(managers.Stop))},
-		{"GET " + model + "/status", "getModelStatus", "Give the status with only one model.", answer(h.statusOf)},
-		{"GET " + model + "/source", "getSource", "Give the text that a model was applied as.", answer(h.source)},
-		{"GET " + model + "/values", "getValues", "Give the attributes of a model's agents.", answer(h.values, agentList)},
-		{"GET " + model + "/watch", "watchModel", "Stream the samples of a model's agents.", lines[Sample](h.watch, history, agentList)},
-		{"GET " + model + "/recording", "getRecording", "Give a model's recording, for a replay.", download(h.recording, option[string]("since", "From the last snapshot before this long ago, such as 10m."))},
-		{"POST " + model + "/hold", "holdModel", "Hold all of a model's agents.", answer(h.request(managers.Hold))},
-		{"POST " + model + "/resume", "resumeModel", "Resume all of a model's agents.", answer(h.request(managers.Resume))},
-		{"GET " + agent, "getAttributes", "Give an agent's attributes.", answer(h.get, option[string]("key", "Those of this key's instance."))},
-		{"GET " + agent + "/status", "getAgentStatus", "Give the status with only one agent, or those of a use.", answer(h.statusOf)},
-		{"GET " + agent + "/watch", "watchAgent", "Stream the samples of an agent, or of a use's agents.", lines[Sample](h.watch, history)},
-		{"GET " + agent + "/history", "getHistory", "Give the past values of an agent or a key.", answer(h.trend, trendParameters...)},
-		{"GET " + agent + "/history/contents", "getHistoryContents", "List the attributes and keys that have a history.", answer(h.contents, contentsParameters...)},
-		{"PATCH " + agent + "/parameters", "setParameters", "Change parameters, and keep the agent's state.", accept(maxParams, h.set)},
-		{"DELETE " + agent + "/parameters", "unsetParameters", "End settings, so that the file's values hold again.", answer(h.unset, option[[]string]("name", "Only these parameters."))},
-		{"POST " + agent + "/hold", "holdAgent", "Hold an agent, or those of a use.", answer(h.request(managers.Hold))},
-		{"POST " + agent + "/resume", "resumeAgent", "Resume an agent, or those of a use.", answer(h.request(managers.Resume))},
-		{"POST " + agent + "/press", "press", "Press a button.", answer(h.press)},
-		{"GET /v1/alarms", "getAlarms", "List the alarms that are not normal.", answer(h.alarms)},
-		{"GET " + model + "/alarms", "getModelAlarms", "List a model's alarms that are not normal.", answer(h.alarms)},
-		{"POST " + agent + "/ack", "acknowledge", "Acknowledge an alarm.", answer(h.acknowledge, key, option[string]("since", "Only the occurrence that was listed with this time."))},
-		{"POST " + agent + "/shelve", "shelve", "Shelve an alarm.", answer(h.shelve, key, option[string]("for", "For how long, such as 2h. It is required, and 0 ends the shelving."))},
-		{"POST " + agent + "/forces", "force", "Force attributes.", accept(maxMessage, h.force, key, option[string]("for", "For how long, such as 30s, if not until they are released."))},
-		{"DELETE " + agent + "/forces", "releaseAgent", "End an agent's forces.", answer(h.request(managers.Release))},
-		{"DELETE " + model + "/forces", "releaseModel", "End all of a model's forces.", answer(h.request(managers.Release))},
-		{"PUT " + agent + "/node/{node}", "moveAgent", "Move an agent, with its state.", answer(h.request(managers.Move))},
-		{"POST " + agent + "/messages", "sendMessage", "Send an agent a message, and give its reply.", accept(maxMessage, h.send)},
-		{"PUT /v1/nodes/{node}/drain", "drainNode", "Move a node's agents away.", answer(h.request(managers.Drain))},
-		{"DELETE /v1/nodes/{node}/drain", "undrainNode", "Let a node take agents again.", answer(h.request(managers.Undrain))},
-		{"DELETE /v1/nodes/{node}", "removeNode", "Take a dead node out of the cluster.", answer(h.request(managers.Remove))},
-		{"GET /v1/query", "query", "List the nodes that meet a condition.", answer(h.query, asking...)},
-		{"GET /v1/query/watch", "followQuery", "Follow the nodes that meet a condition.", lines[Event](h.followQuery, asking...)},
-		{"GET /v1/trace", "trace", "Stream the managers' latest messages.", lines[managers.Traced](h.trace, option[bool]("follow", "Go on with later ones."))},
-		{"GET /v1/openapi.json", "describeAPI", "Give this description.", answer(h.openAPI)},
+		{"GET /v1/status", "getStatus", access.View, "Tell what runs where.", narrowed(answer(h.status))},
+		{"POST /v1/models", "apply", access.Engineer, "Deploy or update a model.", narrowed(accept(maxSubmission, h.apply))},
+		{"POST /v1/previews", "preview", access.Engineer, "Check a model, and tell what applying it would change.", narrowed(accept(maxSubmission, h.preview))},
+		{"POST /v1/plans", "plan", access.Engineer, "Tell where a model's agents would run.", narrowed(accept(maxSubmission, h.plan))},
+		{"GET " + model, "describeModel", access.View, "Describe a model's agents and their classes.", answer(h.describe)},
+		{"DELETE " + model, "stopModel", access.Engineer, "Stop a model, and forget its state and settings.", answer(h.request(managers.Stop))},
+		{"GET " + model + "/status", "getModelStatus", access.View, "Give the status with only one model.", answer(h.statusOf)},
+		{"GET " + model + "/source", "getSource", access.View, "Give the text that a model was applied as.", answer(h.source)},
+		{"GET " + model + "/values", "getValues", access.View, "Give the attributes of a model's agents.", answer(h.values, agentList)},
+		{"GET " + model + "/watch", "watchModel", access.View, "Stream the samples of a model's agents.", lines[Sample](h.watch, history, agentList)},
+		{"GET " + model + "/recording", "getRecording", access.View, "Give a model's recording, for a replay.", download(h.recording, option[string]("since", "From the last snapshot before this long ago, such as 10m."))},
+		{"POST " + model + "/hold", "holdModel", access.Engineer, "Hold all of a model's agents.", answer(h.request(managers.Hold))},
+		{"POST " + model + "/resume", "resumeModel", access.Engineer, "Resume all of a model's agents.", answer(h.request(managers.Resume))},
+		{"GET " + agent, "getAttributes", access.View, "Give an agent's attributes.", answer(h.get, option[string]("key", "Those of this key's instance."))},
+		{"GET " + agent + "/status", "getAgentStatus", access.View, "Give the status with only one agent, or those of a use.", answer(h.statusOf)},
+		{"GET " + agent + "/watch", "watchAgent", access.View, "Stream the samples of an agent, or of a use's agents.", lines[Sample](h.watch, history)},
+		{"GET " + agent + "/history", "getHistory", access.View, "Give the past values of an agent or a key.", answer(h.trend, trendParameters...)},
+		{"GET " + agent + "/history/contents", "getHistoryContents", access.View, "List the attributes and keys that have a history.", answer(h.contents, contentsParameters...)},
+		{"PATCH " + agent + "/parameters", "setParameters", access.Operate, "Change parameters, and keep the agent's state.", accept(maxParams, h.set)},
+		{"DELETE " + agent + "/parameters", "unsetParameters", access.Operate, "End settings, so that the file's values hold again.", answer(h.unset, option[[]string]("name", "Only these parameters."))},
+		{"POST " + agent + "/hold", "holdAgent", access.Engineer, "Hold an agent, or those of a use.", answer(h.request(managers.Hold))},
+		{"POST " + agent + "/resume", "resumeAgent", access.Engineer, "Resume an agent, or those of a use.", answer(h.request(managers.Resume))},
+		{"POST " + agent + "/press", "press", access.Operate, "Press a button.", answer(h.press)},
+		{"GET /v1/alarms", "getAlarms", access.View, "List the alarms that are not normal.", narrowed(answer(h.alarms))},
+		{"GET " + model + "/alarms", "getModelAlarms", access.View, "List a model's alarms that are not normal.", answer(h.alarms)},
+		{"POST " + agent + "/ack", "acknowledge", access.Operate, "Acknowledge an alarm.", answer(h.acknowledge, key, option[string]("since", "Only the occurrence that was listed with this time."))},
+		{"POST " + agent + "/shelve", "shelve", access.Operate, "Shelve an alarm.", answer(h.shelve, key, option[string]("for", "For how long, such as 2h. It is required, and 0 ends the shelving."))},
+		{"POST " + agent + "/forces", "force", access.Engineer, "Force attributes.", accept(maxMessage, h.force, key, option[string]("for", "For how long, such as 30s, if not until they are released."))},
+		{"DELETE " + agent + "/forces", "releaseAgent", access.Engineer, "End an agent's forces.", answer(h.request(managers.Release))},
+		{"DELETE " + model + "/forces", "releaseModel", access.Engineer, "End all of a model's forces.", answer(h.request(managers.Release))},
+		{"PUT " + agent + "/node/{node}", "moveAgent", access.Engineer, "Move an agent, with its state.", answer(h.request(managers.Move))},
+		{"POST " + agent + "/messages", "sendMessage", access.Engineer, "Send an agent a message, and give its reply.", accept(maxMessage, h.send)},
+		{"PUT /v1/nodes/{node}/drain", "drainNode", access.Admin, "Move a node's agents away.", answer(h.request(managers.Drain))},
+		{"DELETE /v1/nodes/{node}/drain", "undrainNode", access.Admin, "Let a node take agents again.", answer(h.request(managers.Undrain))},
+		{"DELETE /v1/nodes/{node}", "removeNode", access.Admin, "Take a dead node out of the cluster.", answer(h.request(managers.Remove))},
+		{"GET /v1/query", "query", access.View, "List the nodes that meet a condition.", answer(h.query, asking...)},
+		{"GET /v1/query/watch", "followQuery", access.View, "Follow the nodes that meet a condition.", lines[Event](h.followQuery, asking...)},
+		{"GET /v1/trace", "trace", access.View, "Stream the managers' latest messages.", lines[managers.Traced](h.trace, option[bool]("follow", "Go on with later ones."))},
+		{"GET /v1/whoami", "whoami", access.View, "Describe the token that asks.", narrowed(answer(h.whoami))},
+		{"GET /v1/openapi.json", "describeAPI", access.View, "Give this description.", narrowed(answer(h.openAPI))},
 	}
+}
+
+// served adds the route that is not part of the described API.
+func (h handlers) served() []route {
+	return append(h.routes(), route{"GET /metrics", "getMetrics", access.View, "Give the metrics.", download(metrics.Handler(h.n))})
 }
 
 func router(n *node.Node) http.Handler {
 	mux := http.NewServeMux()
-	for _, r := range (handlers{n}).routes() {
-		mux.Handle(r.pattern, r.handle)
+	for _, r := range (handlers{n}).served() {
+		mux.Handle(r.pattern, r)
 	}
-	mux.Handle("GET /metrics", metrics.Handler(n))
 	return mux
 }
 

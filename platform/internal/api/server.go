@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/tsdlplatform/tsdl-platform/managers"
+	"github.com/tsdlplatform/tsdl-platform/platform/internal/access"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/dashboard"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/key"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/node"
@@ -118,7 +119,7 @@ func (s *Server) guard(next http.Handler) http.Handler {
 		case !s.conns.admit(r):
 			respondError(w, managers.Unavailable.Errorf("the node is serving %d requests and watches, which is its limit", maxRequests))
 		default:
-			next.ServeHTTP(w, r.WithContext(managers.WithCaller(r.Context(), "key")))
+			next.ServeHTTP(w, r.WithContext(access.With(r.Context(), access.Caller{Name: access.KeyName, Role: access.Admin})))
 		}
 	})
 }
