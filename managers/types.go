@@ -21,6 +21,10 @@ type (
 	Deployment = contract.Deployment
 	// A Source is the text that a model was applied as.
 	Source = contract.Source
+	// A Bundle names the tables and plugins that were sent with a model.
+	Bundle = contract.Bundle
+	// A Plugin is one build of a plugin.
+	Plugin = contract.Plugin
 	// A Slot says where and how one agent should run.
 	Slot = contract.Slot
 	// Status is what runs where.

@@ -1,4 +1,4 @@
-// Package simdisk is a disk in memory for tests, which can fill up and lose power.
+// Package simdisk is a disk in memory. Tests can make it fill up and lose power.
 package simdisk
 
 import (

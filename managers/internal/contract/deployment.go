@@ -36,6 +36,8 @@ type Deployment struct {
 	Limit time.Duration
 	// Files lists, for each file that an agent reads, the nodes that had it when it was deployed.
 	Files map[string][]string
+	// Bundle has the tables and plugins that were sent with the model. It may be nil.
+	Bundle *Bundle
 	// Planning is how its agents get their nodes, at failover too. Zero means the default.
 	Planning Planning
 	// Failure, unless empty, ends the run on every node.

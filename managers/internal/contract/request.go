@@ -90,6 +90,8 @@ type Request struct {
 	DryRun bool
 	// Files is as in a [Deployment], or nil to keep what the running model has.
 	Files map[string][]string
+	// Bundle is as in a [Deployment], or nil to keep what the running model has.
+	Bundle *Bundle
 	// Planning is as in a [Deployment], or zero to keep what the running model has.
 	Planning Planning
 

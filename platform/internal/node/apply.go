@@ -32,6 +32,8 @@ type Submission struct {
 	Fresh bool `json:"fresh,omitempty"`
 	// Base, unless zero, is the version that the running model must have.
 	Base uint64 `json:"base_version,omitempty"`
+	// Bundle, unless nil, is that of an earlier revision, and replaces the running model's.
+	Bundle *managers.Bundle `json:"-"`
 	PlanOptions
 }
 

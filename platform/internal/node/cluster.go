@@ -91,6 +91,9 @@ func (n *Node) join() error {
 	if err != nil {
 		return err
 	}
+	if err := n.openContent(); err != nil {
+		return errors.Join(err, c.mesh.Close())
+	}
 	settings := n.containerConfig()
 	settings.Files, settings.Cluster = c.files, &container.Cluster{
 		Mesh: c.mesh, Locate: n.locate, Peers: func() managers.Peers { return n.managers.Peers() },
@@ -132,6 +135,7 @@ func (n *Node) join() error {
 	c.mesh.Start()
 	n.managers.Start()
 	n.running.Go(func() { n.time.Keep(n.ctx) })
+	n.running.Go(func() { n.content.Tend(n.ctx, n.managers) })
 	n.running.Go(func() { n.measure(n.ctx, meter) })
 	n.running.Go(func() { n.pruneRecordings(n.ctx) })
 	return nil

@@ -17,6 +17,7 @@ import (
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/catalogue"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/clock"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/container"
+	"github.com/tsdlplatform/tsdl-platform/platform/internal/content"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/historian"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/recording"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/timekeeper"
@@ -52,6 +53,7 @@ type Node struct {
 	time      *timekeeper.Keeper
 	store     *storage.Store
 	dir       *storage.Dir
+	content   *content.Store
 	container *container.Container
 	managers  *managers.Managers
 	// historian is nil if the node records no history.
@@ -72,12 +74,16 @@ func Open(config Config) (*Node, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := n.openContent(); err != nil {
+		return nil, errors.Join(err, n.closeStore())
+	}
 	n.container = container.New(n.containerConfig())
 	n.managers = managers.Solo(managers.Config{
 		Self: managers.Node{Name: config.Name}, Container: remembering{n.container, n}, Now: n.time.Clock.Now, Date: n.time.Clock.Date, Usage: n.usage.Load, Log: config.Log,
 		Tasks: n.container.TaskLoad, Exposed: n.container.Exposed, Disk: n.container.DiskTrouble, Vet: n.vet,
 	})
 	n.running.Go(func() { n.time.Keep(n.ctx) })
+	n.running.Go(func() { n.content.Tend(n.ctx, n.managers) })
 	n.running.Go(func() { n.pruneRecordings(n.ctx) })
 	if config.Observed {
 		n.running.Go(func() { n.measure(n.ctx, nil) })
@@ -154,6 +160,7 @@ func (n *Node) Close() error {
 	n.container.Close()
 	n.cancel()
 	n.running.Wait()
+	n.content.Close()
 	if n.cluster != nil {
 		err = errors.Join(err, n.cluster.mesh.Close())
 	}

@@ -8,13 +8,14 @@ import (
 	"github.com/tsdlplatform/tsdl-platform/internal/reserved"
 	"github.com/tsdlplatform/tsdl-platform/internal/spec"
 	"github.com/tsdlplatform/tsdl-platform/managers"
+	"github.com/tsdlplatform/tsdl-platform/platform/internal/content"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/recording"
 	"github.com/tsdlplatform/tsdl-platform/storage/history"
 )
 
 // dataNames matches all that the platform keeps in a data folder, with its drafts.
 var dataNames = []string{
-	"lock", "checkpoint", "checkpoint.copy", "checkpoint.closed", "checkpoint.previous", "checkpoint.*damaged-*", "pieces",
+	"lock", "checkpoint", "checkpoint.copy", "checkpoint.closed", "checkpoint.previous", "checkpoint.*damaged-*", "pieces", content.FolderName,
 	"outbox", history.FolderName, "raft", recording.FolderName, "state", "state.delta", identityFile, "peers.json", "addresses.json", "*.new",
 }
 

@@ -1,0 +1,235 @@
+// Package content keeps what is too large for raft: models' texts, tables and plugins. Raft holds
+// only their hashes. Content is checked against its hash whenever it arrives or is read back.
+//
+// Whoever is about to name content in a request first calls [Store.Put] or [Store.Secure], which
+// return once enough nodes have it on disk. After that, every node fetches what the state names,
+// and removes what it has not named for an hour.
+package content
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+	"log/slog"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"github.com/tsdlplatform/tsdl-platform/internal/disk"
+	"github.com/tsdlplatform/tsdl-platform/internal/disk/simdisk"
+)
+
+// Content that no state names may take this much room.
+const (
+	maxUnusedOnDisk   = 4 << 30
+	maxUnusedInMemory = 256 << 20
+)
+
+// Config describes one node's store.
+type Config struct {
+	// DataDir is on Disk. If it is empty, content stays in memory.
+	Disk    disk.Disk
+	DataDir string
+	// Peers is nil for a single machine.
+	Peers Peers
+	Log   *slog.Logger
+}
+
+// A Store is one node's end of the cluster's content. All methods are safe for concurrent use.
+type Store struct {
+	folder *folder
+	peers  Peers
+	log    *slog.Logger
+
+	// fetching counts the goroutines of fetches, which end with ctx.
+	ctx      context.Context
+	cancel   context.CancelFunc
+	fetching sync.WaitGroup
+
+	mu      sync.Mutex
+	fetches map[string]*fetch
+	// passing holds what the node's own disk would not take, while peers copy it.
+	passing map[*[]byte]string
+}
+
+// Open finds what a data folder holds.
+func Open(config Config) (*Store, error) {
+	s := &Store{peers: config.Peers, log: config.Log, fetches: map[string]*fetch{}, passing: map[*[]byte]string{}}
+	if s.peers == nil {
+		s.peers = alone{}
+	}
+	var err error
+	if config.DataDir == "" {
+		s.folder, err = openFolder(simdisk.New().Mount(), FolderName, maxUnusedInMemory)
+	} else {
+		s.folder, err = openFolder(config.Disk, filepath.Join(config.DataDir, FolderName), maxUnusedOnDisk)
+	}
+	if err != nil {
+		return nil, err
+	}
+	s.ctx, s.cancel = context.WithCancel(context.Background())
+	return s, nil
+}
+
+// Close ends the fetches that are under way.
+func (s *Store) Close() {
+	s.mu.Lock()
+	s.cancel()
+	s.mu.Unlock()
+	s.fetching.Wait()
+}
+
+// Put stores a stream on the terms of [Store.Secure], and returns its hash.
+func (s *Store) Put(ctx context.Context, r io.Reader) (string, error) {
+	if err := s.folder.checkRoom(); err != nil {
+		return "", err
+	}
+	hash, err := s.folder.write(r)
+	if err != nil {
+		return "", err
+	}
+	return hash, s.spread(ctx, []string{hash}, nil)
+}
+
+// PutBytes is [Store.Put] for content in memory. It needs no room on this node, if enough others have some.
+func (s *Store) PutBytes(ctx context.Context, data []byte) (string, error) {
+	if len(data) > MaxSize {
+		return "", ErrTooLarge
+	}
+	hash := Sum(data)
+	err := s.folder.verify(hash)
+	if err != nil {
+		if err := s.folder.checkRoom(); err != nil {
+			return "", err
+		}
+		_, err = s.folder.write(bytes.NewReader(data))
+	}
+	if err != nil {
+		s.mu.Lock()
+		s.passing[&data] = hash
+		s.mu.Unlock()
+		defer func() {
+			s.mu.Lock()
+			defer s.mu.Unlock()
+			delete(s.passing, &data)
+		}()
+	}
+	return hash, s.spread(ctx, []string{hash}, err)
+}
+
+// Secure returns once a majority of the nodes that hold data, or else all of them that are alive,
+// have some content on disk. They keep it for [Grace], even if no state names it by then.
+func (s *Store) Secure(ctx context.Context, hashes ...string) error {
+	if len(hashes) == 0 {
+		return nil
+	}
+	return s.spread(ctx, hashes, s.Fetch(ctx, hashes...))
+}
+
+// Has reports whether this node has some content, which it then keeps for [Grace].
+func (s *Store) Has(hash string) bool {
+	_, found := s.folder.touch(hash)
+	return found
+}
+
+// Open returns some content and its size. It checks the content first, and fetches it if this
+// node has no sound copy. Should the file change meanwhile, the reader ends with [ErrDamaged].
+func (s *Store) Open(ctx context.Context, hash string) (io.ReadCloser, int64, error) {
+	if err := s.folder.verify(hash); err != nil {
+		if err := s.Fetch(ctx, hash); err != nil {
+			return nil, 0, err
+		}
+	}
+	r, size, err := s.folder.open(hash)
+	if err != nil {
+		return nil, 0, err
+	}
+	return io.NopCloser(bufio.NewReaderSize(r, int(min(size+1, pieceSize)))), size, nil
+}
+
+// ReadAll is [Store.Open] for content that fits in memory. It needs no room on this node.
+func (s *Store) ReadAll(ctx context.Context, hash string) ([]byte, error) {
+	r, _, err := s.Open(ctx, hash)
+	if err == nil {
+		defer r.Close()
+		return io.ReadAll(r)
+	}
+	var data []byte
+	if disk.Full(err) {
+		err = s.download(ctx, hash, "", func(r io.Reader) (err error) {
+			data, err = io.ReadAll(io.LimitReader(r, MaxSize+1))
+			return err
+		})
+	}
+	if err != nil {
+		return nil, err
+	}
+	return data, nil
+}
+
+// send passes on this node's copy of some content, in pieces.
+func (s *Store) send(hash string, each func([]byte) error) error {
+	r, size, err := s.folder.open(hash)
+	s.mu.Lock()
+	for data, passing := range s.passing {
+		if passing == hash {
+			r, size, err = bytes.NewReader(*data), int64(len(*data)), nil
+		}
+	}
+	s.mu.Unlock()
+	if err != nil {
+		return err
+	}
+	return inPieces(r, size, each)
+}
+
+// A State tells a store what is in use.
+type State interface {
+	// Content lists every hash in use.
+	Content() []string
+	// Current reports whether the node follows its cluster, so that Content leaves nothing out.
+	Current() bool
+	// Changed returns a channel that is closed when Content may have changed.
+	Changed() <-chan struct{}
+}
+
+const (
+	tendInterval = time.Minute
+	retryPause   = 2 * time.Second
+)
+
+// Tend fetches what the state names and collects the rest, until ctx ends.
+func (s *Store) Tend(ctx context.Context, state State) {
+	for pause, warned := retryPause, false; ; {
+		changed, current := state.Changed(), state.Current()
+		var trouble error
+		for _, hash := range s.folder.use(state.Content()) {
+			if err := s.Fetch(ctx, hash); err != nil {
+				trouble = err
+			}
+		}
+		if current {
+			if err := s.folder.collect(); err != nil {
+				trouble = fmt.Errorf("remove what is no longer used: %w", err)
+			}
+		}
+		wait := tendInterval
+		if trouble == nil {
+			pause, warned = retryPause, false
+		} else {
+			changed, wait, pause = nil, pause, min(2*pause, tendInterval)
+		}
+		if trouble != nil && pause == tendInterval && !warned && ctx.Err() == nil {
+			warned = true
+			s.log.Warn("cannot keep this node's copies of models' files up to date", "error", trouble)
+		}
+		select {
+		case <-changed:
+		case <-time.After(wait):
+		case <-ctx.Done():
+			return
+		}
+	}
+}

@@ -1,0 +1,18 @@
+package node
+
+import "github.com/tsdlplatform/tsdl-platform/platform/internal/content"
+
+// openContent opens the node's content store. On a cluster, the mesh must be open.
+func (n *Node) openContent() (err error) {
+	config := content.Config{Disk: n.config.Disk, DataDir: n.config.DataDir, Log: n.config.Log}
+	if n.cluster != nil {
+		config.Peers = content.MeshPeers{Mesh: n.cluster.mesh, Self: n.config.Name, Others: func() ([]string, int) {
+			peers := n.managers.Peers()
+			return peers.Alive, peers.All
+		}}
+	}
+	if n.content, err = content.Open(config); err == nil && n.cluster != nil {
+		n.content.Serve(n.cluster.mesh)
+	}
+	return err
+}
