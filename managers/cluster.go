@@ -3,9 +3,7 @@ package managers
 import (
 	"context"
 	"crypto/rand"
-	"maps"
 	"path/filepath"
-	"slices"
 	"sync"
 	"time"
 
@@ -110,45 +108,6 @@ func (m *Managers) Ready() <-chan struct{} { return m.cluster.ready }
 
 // Serve answers a conversation that another node has started.
 func (m *Managers) Serve(ctx context.Context, conn Conn) error { return m.post.Serve(ctx, conn) }
-
-// Peers are the other nodes of a cluster, as one node sees them at one time.
-type Peers struct {
-	// Alive is sorted.
-	Alive []string
-	// Missed are those that the cluster holds to be alive, though this node has not heard from them of late. That
-	// is so after a partition, and until a node's death has been committed. Without a leader there are none.
-	Missed []string
-	// All counts the dead too.
-	All int
-}
-
-// Peers returns the cluster's other nodes.
-func (m *Managers) Peers() (peers Peers) {
-	if m.cluster == nil {
-		return peers
-	}
-	nodes, self, led := m.state().Nodes, m.config.Self.Name, m.Leader() != ""
-	peers.All = max(len(nodes)-1, 0)
-	for _, member := range m.cluster.Network.Members() {
-		if member.Alive && member.Name != self && nodes[member.Name] != nil {
-			peers.Alive = append(peers.Alive, member.Name)
-		}
-	}
-	for name, n := range nodes {
-		if led && n.Alive && name != self && !slices.Contains(peers.Alive, name) {
-			peers.Missed = append(peers.Missed, name)
-		}
-	}
-	return peers
-}
-
-// NodeNames returns the names of all the cluster's nodes, dead or alive.
-func (m *Managers) NodeNames() []string {
-	if m.cluster == nil {
-		return []string{m.config.Self.Name}
-	}
-	return slices.Sorted(maps.Keys(m.state().Nodes))
-}
 
 // InCluster reports whether a data folder, or a store that stands in for raft's files there, already belongs to a cluster.
 func InCluster(dataDir string, store RaftStore) (bool, error) {

@@ -119,7 +119,7 @@ func (m *Managers) route() {
 		if c := m.cluster; c != nil {
 			registered, moved, elected = m.Changed(), c.Network.Changed(), c.log.Changed()
 		}
-		m.router.Meet(m.Leader(), append(m.Peers().Alive, m.config.Self.Name))
+		m.router.Meet(m.Leader(), append(m.Others(), m.config.Self.Name))
 	}
 	describe()
 	meet()

@@ -21,7 +21,7 @@ const statusTime = 2 * time.Second
 
 // Status tells what runs where. It asks the nodes themselves, so it needs no leader.
 func (m *Managers) Status(ctx context.Context) Status {
-	return m.status(ctx, m.Peers().Alive)
+	return m.status(ctx, m.Others())
 }
 
 // OwnStatus is the status as if no other node had answered.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/tsdlplatform/tsdl-platform/agents"
 	"github.com/tsdlplatform/tsdl-platform/internal/spec"
+	"github.com/tsdlplatform/tsdl-platform/managers/feature"
 )
 
 // A Deployment is what the global manager wants of one model. A change makes a new one.
@@ -123,6 +124,15 @@ type Node struct {
 	Solo bool
 	// Alive is the leader's verdict. A Draining node gives up the agents that can move.
 	Alive, Draining bool
+	// A Witness votes, but runs no agents and holds no data of theirs.
+	Witness bool
+	// Leaving says that its present process is shutting down, so it takes no agents.
+	Leaving bool
+	// Behind, unless zero, is the revision from which on it may lack copies of other nodes' checkpoints. Only a cluster
+	// with a witness notes that, since only there can a node go on without any other that holds data.
+	Behind uint64
+	// Build is what it ran when it last registered.
+	Build feature.Build
 }
 
 // Ready reports whether the node can be given agents.

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/tsdlplatform/tsdl-platform/managers/feature"
 	"github.com/tsdlplatform/tsdl-platform/managers/internal/contract"
 )
 
@@ -18,6 +19,8 @@ const maxRequests = 256
 type State struct {
 	// Revision counts the commands that have taken effect.
 	Revision uint64
+	// Level says which features may be used. It never falls.
+	Level    feature.Level
 	Models   map[string]*contract.Deployment
 	Nodes    map[string]*contract.Node
 	Requests []string
@@ -57,6 +60,8 @@ type Command struct {
 	// Base is the revision that the command was worked out from.
 	Base    uint64
 	Request string
+	// Level, unless zero, is the one to rise to.
+	Level feature.Level
 	// Put adds or replaces deployments. One without a model keeps the model, source and settings that it had.
 	Put map[string]*contract.Deployment
 	// Edits change deployments that are there. A command is planned with Put, and committed with these.
@@ -73,6 +78,9 @@ type Command struct {
 }
 
 func (c *Command) empty() bool {
+	if c.Level != 0 {
+		return false
+	}
 	return len(c.Put)+len(c.Edits)+len(c.Nodes)+len(c.Forget)+len(c.Finished) == 0 && c.Remove == ""
 }
 
@@ -111,6 +119,7 @@ func (s *State) apply(c *Command) (*State, error) {
 		return s, ErrStale
 	}
 	next := &State{Revision: s.Revision + 1, Models: map[string]*contract.Deployment{}, Nodes: s.nodesAfter(c), Requests: s.Requests}
+	next.Level = max(s.Level, c.Level)
 	maps.Copy(next.Models, s.Models)
 	next.Finished = maps.Clone(s.Finished)
 	changed, err := s.deploymentsAfter(c)

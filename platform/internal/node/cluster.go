@@ -33,6 +33,8 @@ type Cluster struct {
 	Caps            machine.Caps
 	Rebalancing     managers.Rebalancing
 	Tree            managers.Tree
+	// Witness makes a node that votes, but runs no agents and holds no data of theirs.
+	Witness bool
 	// Files is the folder that agents cannot leave. If it is empty, the node works for a user on
 	// this machine: it keeps a model's own paths, and ignores placements that it cannot honour.
 	Files string

@@ -13,7 +13,7 @@ var clockService = mesh.Service[timekeeper.Question, timekeeper.Answer]("clock")
 func (n *Node) shareTime() {
 	n.time.Join(timekeeper.Cluster{
 		Self: n.config.Name, Leader: n.managers.Leader, Idle: n.container.Idle,
-		Peers: func() []string { return n.managers.Peers().Alive },
+		Peers: n.managers.Others,
 		Ask: func(ctx context.Context, node string, q timekeeper.Question) (timekeeper.Answer, error) {
 			return clockService.Call(ctx, n.cluster.mesh, node, q)
 		},

@@ -14,7 +14,7 @@ func (n *Node) Trace(ctx context.Context, follow bool, send func([]managers.Trac
 	if n.cluster == nil {
 		return n.managers.Trace(ctx, follow, send)
 	}
-	peers := n.managers.Peers().Alive
+	peers := n.managers.Others()
 	nodes, latest := slices.Concat(peers, []string{n.config.Name}), map[string]time.Time{}
 	var past []managers.Traced
 	for node, messages := range askAll(ctx, n, nodes, traceService, false) {

@@ -1,0 +1,67 @@
+package managers
+
+import (
+	"maps"
+	"slices"
+)
+
+// Peers are the other nodes of a cluster that hold data, as one node sees them at one time. No witness is among them.
+type Peers struct {
+	// Alive is sorted.
+	Alive []string
+	// Missed are those that the cluster holds to be alive, though this node has not heard from them of late. That
+	// is so after a partition, and until a node's death has been committed. Without a leader there are none.
+	Missed []string
+	// All counts the dead too.
+	All int
+	// Alone says that the cluster has given them all up, and lets none take over from this node before it has caught
+	// up. This node's own disk is then enough for what would otherwise need a copy. It takes a witness to get there.
+	Alone bool
+}
+
+// Peers returns the cluster's other nodes that hold data.
+func (m *Managers) Peers() (peers Peers) {
+	if m.cluster == nil {
+		return peers
+	}
+	nodes, self, led := m.state().Nodes, m.config.Self.Name, m.Leader() != ""
+	peers.Alive = slices.DeleteFunc(m.Others(), func(name string) bool { return nodes[name] == nil || nodes[name].Witness })
+	givenUp := 0
+	for name, n := range nodes {
+		if name == self || n.Witness {
+			continue
+		}
+		peers.All++
+		if led && n.Alive && !slices.Contains(peers.Alive, name) {
+			peers.Missed = append(peers.Missed, name)
+		}
+		if !n.Alive && n.Behind != 0 {
+			givenUp++
+		}
+	}
+	peers.Alone = givenUp > 0 && givenUp == peers.All
+	return peers
+}
+
+// Others returns the names of the cluster's other live nodes in order, witnesses included.
+func (m *Managers) Others() (names []string) {
+	if m.cluster == nil {
+		return nil
+	}
+	nodes := m.state().Nodes
+	for _, member := range m.cluster.Network.Members() {
+		if member.Alive && member.Name != m.config.Self.Name && nodes[member.Name] != nil {
+			names = append(names, member.Name)
+		}
+	}
+	return names
+}
+
+// NodeNames returns the names of all the cluster's nodes that hold data, dead or alive.
+func (m *Managers) NodeNames() []string {
+	if m.cluster == nil {
+		return []string{m.config.Self.Name}
+	}
+	nodes := m.state().Nodes
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(nodes)), func(name string) bool { return nodes[name].Witness })
+}
