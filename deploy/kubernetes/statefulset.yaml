@@ -64,6 +64,7 @@ spec:
             - --bind=0.0.0.0:7401
             - --advertise=$(POD_IP)
             - --http=0.0.0.0:7501
+            - --tls-name=tsdl,$(POD_NAME).tsdl
             - --join=tsdl
           env:
             - {name: PLATFORM_KEY_FILE, value: /key/cluster.key}

@@ -67,7 +67,7 @@ func (a *app) execute(args []string) int {
 		{"What is running:", []*cobra.Command{a.status(), a.get(), a.watch(), a.history(), a.dashboard(), a.recording(), a.query(), a.set(), a.unset(), a.hold(true), a.hold(false), a.send()}},
 		{"Operating a plant:", []*cobra.Command{a.press(), a.alarms(), a.acknowledge(), a.shelve(), a.force(), a.release()}},
 		{"Clusters:", []*cobra.Command{a.node(), a.plan(), a.apply(), a.stop(), a.move(), a.drain(), a.remove(), a.recover(), a.trace(), a.simulate()}},
-		{"Access:", []*cobra.Command{a.keygen(), a.token()}},
+		{"Access:", []*cobra.Command{a.keygen(), a.token(), a.ca()}},
 	}
 	for _, group := range groups {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})

@@ -21,14 +21,15 @@ const readTime = 15 * time.Second
 // clientFlags say which node a command talks to, and how it prints the answer.
 type clientFlags struct {
 	keyFlag
-	addr string
-	json bool
+	addr, caFile string
+	json         bool
 }
 
 // client adds the flags to a command.
 func (f *clientFlags) client(command *cobra.Command) *cobra.Command {
 	f.register(command.Flags())
 	command.Flags().StringVar(&f.addr, "addr", "", "the node's API at `ADDR` (default: $PLATFORM_ADDR, or what you run on this machine)")
+	command.Flags().StringVar(&f.caFile, "ca-file", "", "also trust a certificate from the authorities in `FILE`, such as a proxy's (default: $PLATFORM_CA_FILE)")
 	command.Flags().BoolVar(&f.json, "json", false, "print JSON")
 	return command
 }
@@ -64,11 +65,22 @@ func (f *clientFlags) addresses(model string) ([]string, error) {
 }
 
 func (f *clientFlags) dial(addr string) (*api.Client, error) {
-	k, err := f.key()
+	credentials, err := f.credentials()
 	if err != nil {
 		return nil, err
 	}
-	return api.NewClient(addr, k)
+	if credentials.Trust.Authorities, err = f.authorities(); err != nil {
+		return nil, err
+	}
+	return api.NewClient(addr, credentials)
+}
+
+func (f *clientFlags) credentials() (api.Credentials, error) {
+	k, err := f.key()
+	if err != nil {
+		return api.Credentials{}, err
+	}
+	return api.KeyCredentials(k), nil
 }
 
 // connect returns a client for whoever has a target of the form MODEL or MODEL/AGENT.

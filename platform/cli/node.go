@@ -35,6 +35,7 @@ type addresses struct {
 type nodeFlags struct {
 	classFlags
 	keyFlag
+	tls                 tlsFlags
 	cluster             node.Cluster
 	name, dataDir, http string
 	labels              []string
@@ -65,6 +66,7 @@ func (a *app) node() *cobra.Command {
 	flags := command.Flags()
 	f.classFlags.register(flags)
 	f.keyFlag.register(flags)
+	f.tls.register(flags)
 	registerCaps(flags, &f.cluster.Caps)
 	registerRebalancing(flags, &f.cluster.Rebalancing)
 	tree := managers.DefaultTree()
@@ -151,13 +153,17 @@ func (a *app) runNode(ctx context.Context, f *nodeFlags) (err error) {
 		log = a.logger(slog.LevelError)
 	}
 	log = log.With("node", f.name)
+	secure, err := f.tls.options(log, f.name, hostOf(f.cluster.Bind), hostOf(f.cluster.Advertise))
+	if err != nil {
+		return err
+	}
 	// For a second process, the data folder's lock fails before any port does.
 	n, err := node.Join(node.Config{Name: f.name, Classes: classes, DataDir: f.dataDir, History: f.history, Observed: true, Log: log, Conceal: a.logging.filter.Conceal}, f.cluster)
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, n.Close()) }()
-	server, err := api.Listen(f.http, f.cluster.Key)
+	server, err := api.Listen(f.http, f.cluster.Key, secure)
 	if err != nil {
 		return err
 	}

@@ -25,6 +25,7 @@ func reserveOwnFiles(keyFile, dataDir string, pluginDirs []string) {
 
 // reserve is reserveOwnFiles for a node.
 func (f *nodeFlags) reserve() {
+	f.tls.reserve()
 	if f.child { // it has inherited the rest from its run
 		node.ReserveDataFolders(f.dataDir)
 		return
@@ -37,6 +38,7 @@ func (f *nodeFlags) reserve() {
 // reserve is reserveOwnFiles for a run. A folder of plugins that has the model itself in it stays
 // open, because the model's own files are there too.
 func (f *runFlags) reserve(model string) {
+	f.tls.reserve()
 	reserveOwnFiles(f.keyFile(), f.dataDir, slices.DeleteFunc(slices.Clone(f.plugins), func(dir string) bool { return contains(dir, model) }))
 }
 

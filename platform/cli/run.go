@@ -24,6 +24,7 @@ type runFlags struct {
 	classFlags
 	modelFlags
 	keyFlag
+	tls                        tlsFlags
 	sweep                      sweepFlags
 	planning                   planFlags
 	limit                      durationFlag
@@ -70,6 +71,7 @@ func (a *app) run() *cobra.Command {
 	f.classFlags.register(flags)
 	f.modelFlags.register(flags)
 	f.keyFlag.register(flags)
+	f.tls.register(flags)
 	f.planning.register(flags)
 	flags.Var(&f.limit, "for", "end after this long on the model's clock, as in 30s; a bare number is milliseconds")
 	flags.StringVar(&f.dataDir, "data-dir", "", "keep checkpoints and the history in `DIR`, and resume from it")
@@ -81,7 +83,7 @@ func (a *app) run() *cobra.Command {
 	flags.IntVar(&f.nodes, "nodes", 0, "run it on a cluster of `N` processes on this machine")
 	flags.StringVar(&f.addr, "addr", "", "run it on the cluster whose API is at `ADDR`")
 	f.sweep.register(command)
-	for _, pair := range [][]string{{"nodes", "addr"}, {"nodes", "data-dir"}, {"addr", "data-dir"}, {"addr", "history"}, {"addr", "http"}, {"addr", "plugins"}, {"record", "sweep"}, {"record", "report"}} {
+	for _, pair := range [][]string{{"nodes", "addr"}, {"nodes", "data-dir"}, {"addr", "data-dir"}, {"addr", "history"}, {"addr", "http"}, {"addr", "plugins"}, {"addr", "tls-cert"}, {"addr", "tls-key"}, {"addr", "tls-name"}, {"record", "sweep"}, {"record", "report"}} {
 		command.MarkFlagsMutuallyExclusive(pair...)
 	}
 	return command
@@ -165,7 +167,11 @@ func (a *app) listen(f *runFlags, model *spec.Model) (*api.Server, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	return api.Listen(cmp.Or(f.http, "127.0.0.1:0"), k)
+	secure, err := f.tls.options(a.log)
+	if err != nil {
+		return nil, err
+	}
+	return api.Listen(cmp.Or(f.http, "127.0.0.1:0"), k, secure)
 }
 
 // serve starts the API, and lets client commands find it until the returned function is called.

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log/slog"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -99,7 +100,10 @@ type localNodes struct {
 
 // form starts the nodes, and returns once they are one cluster that can fail over.
 func (l *localNodes) form(ctx context.Context, names []string) error {
-	if err := l.start(0, names[0], "--bootstrap", "--http", cmp.Or(l.flags.http, "127.0.0.1:0")); err != nil {
+	if _, err := l.flags.tls.options(slog.New(slog.DiscardHandler)); err != nil {
+		return err
+	}
+	if err := l.start(0, names[0], append(l.flags.tls.args(), "--bootstrap", "--http", cmp.Or(l.flags.http, "127.0.0.1:0"))...); err != nil {
 		return err
 	}
 	first, err := l.find(ctx, 0)

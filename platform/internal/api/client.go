@@ -17,6 +17,7 @@ import (
 	"github.com/tsdlplatform/tsdl-platform/agents"
 	"github.com/tsdlplatform/tsdl-platform/internal/spec"
 	"github.com/tsdlplatform/tsdl-platform/managers"
+	"github.com/tsdlplatform/tsdl-platform/platform/internal/apitls"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/dashboard"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/key"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/node"
@@ -32,10 +33,21 @@ type Client struct {
 	guessed bool
 }
 
+// Credentials are how a client proves who it is, and how it recognises the node.
+type Credentials struct {
+	Token string
+	Trust apitls.Trust
+}
+
+// KeyCredentials returns the credentials of whoever has the key.
+func KeyCredentials(k *key.Key) Credentials {
+	return Credentials{Token: k.Token(), Trust: apitls.Trust{Pin: k.APIPin()}}
+}
+
 // NewClient returns a client for HOST:PORT or a URL. The token never travels in the clear beyond
 // loopback.
-func NewClient(addr string, k *key.Key) (*Client, error) {
-	c := &Client{token: k.Token(), guessed: !strings.Contains(addr, "://")}
+func NewClient(addr string, credentials Credentials) (*Client, error) {
+	c := &Client{token: credentials.Token, guessed: !strings.Contains(addr, "://")}
 	full := addr
 	if c.guessed {
 		full = "http://" + addr
@@ -55,7 +67,7 @@ func NewClient(addr string, k *key.Key) (*Client, error) {
 	}
 	c.base = url.URL{Scheme: base.Scheme, Host: base.Host}
 	c.http.Transport = &http.Transport{
-		TLSClientConfig: k.APIClientTLS(), TLSHandshakeTimeout: 5 * time.Second,
+		TLSClientConfig: credentials.Trust.Config(base.Hostname()), TLSHandshakeTimeout: 5 * time.Second,
 		DialContext: (&net.Dialer{Timeout: 5 * time.Second}).DialContext, DisableKeepAlives: true,
 	}
 	return c, nil

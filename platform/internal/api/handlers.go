@@ -8,10 +8,14 @@ import (
 
 	"github.com/tsdlplatform/tsdl-platform/agents"
 	"github.com/tsdlplatform/tsdl-platform/managers"
+	"github.com/tsdlplatform/tsdl-platform/platform/internal/key"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/node"
 )
 
-type handlers struct{ n *node.Node }
+type handlers struct {
+	n   *node.Node
+	key *key.Key
+}
 
 func (h handlers) status(r *http.Request) (managers.Status, error) {
 	return h.n.Status(r.Context()), nil

@@ -7,6 +7,7 @@ import (
 
 	"github.com/tsdlplatform/tsdl-platform/managers"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/access"
+	"github.com/tsdlplatform/tsdl-platform/platform/internal/key"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/metrics"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/node"
 )
@@ -84,6 +85,7 @@ func (h handlers) routes() []route {
 		{"GET /v1/query/watch", "followQuery", access.View, "Follow the nodes that meet a condition.", lines[Event](h.followQuery, asking...)},
 		{"GET /v1/trace", "trace", access.View, "Stream the managers' latest messages.", lines[managers.Traced](h.trace, option[bool]("follow", "Go on with later ones."))},
 		{"GET /v1/whoami", "whoami", access.View, "Describe the token that asks.", narrowed(answer(h.whoami))},
+		{"GET /v1/ca", "getAuthority", access.View, "Give the authority of the nodes' certificates.", answer(h.authority)},
 		{"GET /v1/openapi.json", "describeAPI", access.View, "Give this description.", narrowed(answer(h.openAPI))},
 	}
 }
@@ -93,9 +95,9 @@ func (h handlers) served() []route {
 	return append(h.routes(), route{"GET /metrics", "getMetrics", access.View, "Give the metrics.", download(metrics.Handler(h.n))})
 }
 
-func router(n *node.Node) http.Handler {
+func router(n *node.Node, k *key.Key) http.Handler {
 	mux := http.NewServeMux()
-	for _, r := range (handlers{n}).served() {
+	for _, r := range (handlers{n: n, key: k}).served() {
 		mux.Handle(r.pattern, r)
 	}
 	return mux

@@ -15,6 +15,7 @@ import (
 
 	"github.com/tsdlplatform/tsdl-platform/managers"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/access"
+	"github.com/tsdlplatform/tsdl-platform/platform/internal/apitls"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/dashboard"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/key"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/node"
@@ -32,9 +33,9 @@ type Server struct {
 	done     chan struct{}
 }
 
-// Listen opens the API's port: plain HTTP on loopback, and only HTTPS anywhere else. An address
-// without a host means loopback.
-func Listen(addr string, k *key.Key) (*Server, error) {
+// Listen opens the API's port: plain HTTP on loopback, and only HTTPS anywhere else or with a certificate
+// of the user's. An address without a host means loopback.
+func Listen(addr string, k *key.Key, options apitls.Options) (*Server, error) {
 	host, port, err := net.SplitHostPort(addr)
 	if err != nil {
 		return nil, managers.Wrong.Errorf("the address %q is not HOST:PORT", addr)
@@ -46,9 +47,10 @@ func Listen(addr string, k *key.Key) (*Server, error) {
 	if err != nil {
 		return nil, fmt.Errorf("serve the API at --http: %w", err)
 	}
-	s := &Server{listener: listener, key: k, secure: !listener.Addr().(*net.TCPAddr).IP.IsLoopback()}
+	s := &Server{listener: listener, key: k, secure: options.Certificate != nil || !listener.Addr().(*net.TCPAddr).IP.IsLoopback()}
 	if s.secure {
-		s.listener = tls.NewListener(listener, k.APIServerTLS())
+		options.Names = append([]string{host}, options.Names...)
+		s.listener = tls.NewListener(listener, apitls.ServerConfig(k, options))
 	}
 	return s, nil
 }
@@ -69,7 +71,7 @@ func (s *Server) URL() string {
 func (s *Server) Dashboard() string { return dashboard.Link(s.URL(), s.key.Token()) }
 
 // Serve answers requests in the background, until Close.
-func (s *Server) Serve(n *node.Node, log *slog.Logger) { s.serve(router(n), log) }
+func (s *Server) Serve(n *node.Node, log *slog.Logger) { s.serve(router(n, s.key), log) }
 
 func (s *Server) serve(routes http.Handler, log *slog.Logger) {
 	ctx, cancel := context.WithCancel(context.Background())

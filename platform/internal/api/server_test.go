@@ -13,6 +13,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/tsdlplatform/tsdl-platform/platform/internal/apitls"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/key"
 )
 
@@ -27,7 +28,7 @@ func serveOnPipes(t *testing.T, secure bool) testServer {
 	pipes, k := make(pipeListener), key.New()
 	s := &Server{listener: pipes, key: k}
 	if secure {
-		s.listener = tls.NewListener(pipes, k.APIServerTLS())
+		s.listener = tls.NewListener(pipes, apitls.ServerConfig(k, apitls.Options{}))
 	}
 	s.serve(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch r.URL.Path {

@@ -88,7 +88,7 @@ func (b *bench) startNode(dir, name string, flags []string) (n *node, err error)
 	if err != nil {
 		return nil, err
 	}
-	n.api, err = api.NewClient(n.HTTP, k)
+	n.api, err = api.NewClient(n.HTTP, api.KeyCredentials(k))
 	return n, err
 }
 

@@ -8,6 +8,7 @@ import (
 	"github.com/tsdlplatform/tsdl-platform/internal/lane"
 	"github.com/tsdlplatform/tsdl-platform/managers"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/container/driver"
+	"github.com/tsdlplatform/tsdl-platform/platform/internal/container/observe"
 )
 
 // Status implements [managers.Container].
@@ -122,6 +123,20 @@ func (c *Container) Tally() (t Tally) {
 		}
 	}
 	return t
+}
+
+// Counts are the events of one agent.
+type Counts = observe.Counts
+
+// TakeCounts passes on what each agent has counted on this node since the last call, as of its latest report.
+func (c *Container) TakeCounts(each func(model, agent string, counts Counts)) {
+	for _, r := range c.allRuns() {
+		for _, d := range r.current().drivers {
+			for _, m := range d.Members {
+				each(r.info.Model, m.Name, m.Status.TakeCounts())
+			}
+		}
+	}
 }
 
 // A Measurement is what a container's agents need.

@@ -112,15 +112,19 @@ func TestTLSAcceptsOnlyTheSameKeyForTheSamePurpose(t *testing.T) {
 	ours, theirs := key.New(), key.New()
 	trusting := theirs.ClusterTLS()
 	trusting.VerifyConnection = nil
+	issued, err := ours.APICertificate([]string{"localhost"}, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	api := &tls.Config{Certificates: []tls.Certificate{*issued}, InsecureSkipVerify: true}
 	for _, c := range []struct {
 		name           string
 		client, server *tls.Config
 		want           bool
 	}{
 		{"two nodes", ours.ClusterTLS(), ours.ClusterTLS(), true},
-		{"a client and the API", ours.APIClientTLS(), ours.APIServerTLS(), true},
-		{"a client and another cluster's API", ours.APIClientTLS(), theirs.APIServerTLS(), false},
-		{"a node and the API", ours.ClusterTLS(), ours.APIServerTLS(), false},
+		{"a node and the API", ours.ClusterTLS(), api, false},
+		{"the API and a node", api, ours.ClusterTLS(), false},
 		{"a stranger and a node", trusting, ours.ClusterTLS(), false},
 		{"a node and a stranger", ours.ClusterTLS(), trusting, false},
 	} {

@@ -10,19 +10,10 @@ import (
 	"errors"
 	"fmt"
 	"math/big"
-	"time"
 )
 
 // errStranger reports a peer that does not hold the key.
 var errStranger = errors.New("the other side has a different key")
-
-// APIServerTLS returns the TLS settings of an API that listens beyond loopback.
-func (k *Key) APIServerTLS() *tls.Config {
-	return &tls.Config{MinVersion: tls.VersionTLS13, Certificates: []tls.Certificate{certificate(k.identity("api"))}}
-}
-
-// APIClientTLS returns TLS settings that accept only a server with this key.
-func (k *Key) APIClientTLS() *tls.Config { return pinned(k.identity("api")) }
 
 // ClusterTLS returns the TLS settings for both ends of a connection between nodes. Each end
 // accepts only a peer with this key.
@@ -60,7 +51,7 @@ func (k *Key) identity(purpose string) *ecdsa.PrivateKey {
 func certificate(identity *ecdsa.PrivateKey) tls.Certificate {
 	template := &x509.Certificate{
 		SerialNumber: new(big.Int).SetBytes([]byte(rand.Text()[:16])), Subject: pkix.Name{CommonName: "tsdl-platform"},
-		NotBefore: time.Unix(0, 0), NotAfter: time.Date(9999, 12, 31, 23, 59, 59, 0, time.UTC),
+		NotBefore: validFrom, NotAfter: validUntil,
 		KeyUsage: x509.KeyUsageDigitalSignature,
 	}
 	der, err := x509.CreateCertificate(rand.Reader, template, template, identity.Public(), identity)

@@ -14,9 +14,12 @@ import (
 
 // Handler answers scrapes of a node.
 func Handler(n *node.Node) http.HandlerFunc {
+	agents := newLedger()
 	return func(w http.ResponseWriter, r *http.Request) {
-		registry := prometheus.NewRegistry()
-		registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}), collect(n.Vitals(r.Context())))
+		vitals, registry := n.Vitals(r.Context()), prometheus.NewRegistry()
+		s := collect(vitals)
+		agents.report(s, vitals.Models, n.TakeCounts)
+		registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}), s)
 		promhttp.HandlerFor(registry, promhttp.HandlerOpts{}).ServeHTTP(w, r)
 	}
 }
@@ -51,7 +54,6 @@ func (s *scrape) gauge(name, help string, value float64, labels prometheus.Label
 
 func collect(v node.Vitals) *scrape {
 	s := new(scrape)
-	s.agents(v.Models)
 	s.node(&v.Node)
 	s.links(v)
 	s.store(v)
@@ -64,13 +66,8 @@ func collect(v node.Vitals) *scrape {
 func (s *scrape) node(n *managers.NodeStatus) {
 	s.gauge("tasks_waiting", "Tasks that wait for one of the node's cores.", float64(n.Queue), nil)
 	if n.Usage != nil {
-		resources := func(name, help string, r managers.Resources) {
-			for resource, amount := range map[string]float64{"cpu": r.CPU, "memory": r.Memory, "net_in": r.NetIn, "net_out": r.NetOut} {
-				s.gauge(name, help+" in operations a second, bytes, or bytes a second.", amount, prometheus.Labels{"resource": resource})
-			}
-		}
-		resources("node_load", "What the node's agents need,", n.Load)
-		resources("node_capacity", "What the node's agents may use,", n.Capacity)
+		s.resources("node_load", "that the node's agents need.", n.Load)
+		s.resources("node_capacity", "that the node's agents may use.", n.Capacity)
 	}
 	if g := n.Negotiation; g != nil {
 		s.counter("negotiation_requests", "Searches for a peer to take an agent or tasks.", g.Requests, nil)
@@ -83,6 +80,14 @@ func (s *scrape) node(n *managers.NodeStatus) {
 	if tree := n.Tree; tree != nil {
 		s.counter("routing_messages", "Messages sent for the routing tree and its queries.", tree.Messages, nil)
 		s.counter("routing_dropped", "Messages of the routing tree that were lost.", tree.Dropped, nil)
+	}
+}
+
+func (s *scrape) resources(name, help string, r managers.Resources) {
+	s.gauge(name+"_cpu_operations_per_second", "The computing power "+help, r.CPU, nil)
+	s.gauge(name+"_memory_bytes", "The memory "+help, r.Memory, nil)
+	for direction, rate := range map[string]float64{"in": r.NetIn, "out": r.NetOut} {
+		s.gauge(name+"_network_bytes_per_second", "The bandwidth "+help, rate, prometheus.Labels{"direction": direction})
 	}
 }
 

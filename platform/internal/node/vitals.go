@@ -41,3 +41,8 @@ func (n *Node) Vitals(ctx context.Context) Vitals {
 	}
 	return v
 }
+
+// TakeCounts is [container.Container.TakeCounts]. Only the metrics may call it.
+func (n *Node) TakeCounts(each func(model, agent string, counts container.Counts)) {
+	n.container.TakeCounts(each)
+}

@@ -47,7 +47,10 @@ func (d *Driver) Open(ctx context.Context) error {
 	if d.recorder != nil {
 		d.beginTape(h, plan)
 	}
-	for _, m := range d.Members {
+	for i, m := range d.Members {
+		if rec := d.records[i]; rec != nil && !m.started {
+			m.Status.Inherit(rec.Snapshot.Counters)
+		}
 		m.host, m.reset, m.verdict, m.started = h, m.verdict == spec.Reset, spec.Same, true
 		m.Status.Advance(lane.Initialized)
 	}

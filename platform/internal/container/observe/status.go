@@ -27,6 +27,8 @@ type Status struct {
 	// slips is nil while all counters but that of the steps are zero.
 	slips    *lane.Counters
 	p50, p99 time.Duration
+	// taken is what [Status.TakeCounts] has last seen, or what the agent brought along. Nil stands for zeros.
+	taken *Counts
 	// gauge is nil until the agent has been measured.
 	gauge *gauge
 	// rare is nil for an agent with nothing unusual to tell.
@@ -165,7 +167,7 @@ func (s *Status) Tasks() *task.Tally {
 func (s *Status) Describe(a *spec.Agent, speed float64) managers.AgentStatus {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	c := s.counters()
+	c := s.counts()
 	out := managers.AgentStatus{
 		Name: a.Name, Class: a.Class, State: s.state.String(),
 		Steps: c.Steps, Missed: c.Missed, Late: c.Late, Dropped: c.Dropped, Skipped: c.Skipped, Failures: c.Failures, Outages: c.Outages,
@@ -175,11 +177,7 @@ func (s *Status) Describe(a *spec.Agent, speed float64) managers.AgentStatus {
 		out.Demand = &demand
 	}
 	if rare := s.rare; rare != nil {
-		out.Dropped = max(out.Dropped+rare.outside.Dropped, rare.leastDropped)
 		out.Keys, out.Evicted, out.Refused = rare.keys, rare.evicted, rare.refused
-		out.Skipped += rare.outside.Skipped
-		out.Late += rare.outside.Late
-		out.Failures += rare.outside.Failures
 		out.Error, out.Outage, out.Warning, out.Files = rare.err, rare.outage, rare.warning, slices.Clone(rare.files)
 	}
 	return out
