@@ -46,7 +46,9 @@ type Config struct {
 	// Exposed, unless nil, returns the properties that agents expose, and a channel that is closed
 	// when they have been replaced.
 	Exposed func() (map[string]string, <-chan struct{})
-	Log     *slog.Logger
+	// Events, unless nil, is given the cluster's latest events with each new state. It must not block.
+	Events func([]Event)
+	Log    *slog.Logger
 }
 
 // Managers are the managers of one node. All methods are safe for concurrent use.
@@ -73,6 +75,7 @@ func newManagers(config Config, settings Cluster) *Managers {
 	name := config.Self.Name
 	m := &Managers{config: config, replica: global.NewReplica(), post: &acl.Post{Node: name}}
 	m.ctx, m.cancel = context.WithCancel(context.Background())
+	m.replica.Events = config.Events
 	m.global = &global.Manager{Replica: m.replica, Post: m.post, Now: config.Now, Date: config.Date, Usage: m.usages}
 	m.local = &local.Manager{Node: name, Container: config.Container, Replica: m.replica, Vet: config.Vet, Log: config.Log}
 	m.post.Handle(acl.Global, acl.Management, m.global.Handle)

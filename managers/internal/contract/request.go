@@ -31,6 +31,8 @@ const (
 	Remove Action = "remove"
 	// Migrate commits a move that two local managers have agreed on.
 	Migrate Action = "migrate"
+	// Record commits events, and changes nothing else.
+	Record Action = "record"
 	// Register describes a node that has just started.
 	Register Action = "register"
 	// Fail reports that one node's part of a run has failed, and Finish that it has ended well.
@@ -99,6 +101,8 @@ type Request struct {
 	Migration *Migration
 	// Candidates are the agents to vet.
 	Candidates []Candidate
+	// Events are those to record.
+	Events []Event
 
 	// Self is the node that registers.
 	Self *Node

@@ -23,6 +23,8 @@ func decide(s *State, req *contract.Request, now int64) (*Command, *contract.Cha
 		err = decideOperations(s, c, req, change, now)
 	case contract.Migrate:
 		err = decideMigrate(s, c, req, now)
+	case contract.Record:
+		c.Events = req.Events
 	default:
 		err = contract.Wrong.Errorf("the global manager has no action %q", req.Action)
 	}
@@ -32,6 +34,7 @@ func decide(s *State, req *contract.Request, now int64) (*Command, *contract.Cha
 	for name, d := range c.Put {
 		notePlacements(s, name, d, change)
 	}
+	noteRequest(s, c, req, change)
 	return c, change, nil
 }
 

@@ -211,12 +211,14 @@ func start(d *contract.Deployment, now int64) *contract.Deployment {
 // failToStart returns the command that gives up a model whose agents could not all be initialized.
 // It removes the model, unless that would lose what operators have set in an earlier run of it.
 func failToStart(d *contract.Deployment, failure error) *Command {
+	c := &Command{Events: []contract.Event{{Kind: contract.EventEnd, Model: d.Model.Name, Text: "failed to start: " + failure.Error()}}}
 	if len(d.Settings) == 0 && !slices.ContainsFunc(d.Slots, func(slot contract.Slot) bool { return slot.Held || slot.Manual }) {
-		return &Command{Remove: d.Model.Name}
+		c.Remove = d.Model.Name
+		return c
 	}
 	next := revise(d)
 	next.Started, next.FailedToStart, next.Failure = true, true, failure.Error()
-	return new(Command).put(d.Model.Name, next)
+	return c.put(d.Model.Name, next)
 }
 
 // hold returns d with one agent, those of a use, or all for "", held or resumed. It is nil if they already are.

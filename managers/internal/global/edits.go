@@ -73,7 +73,8 @@ func checkAll(deployments map[string]*contract.Deployment) error {
 	return nil
 }
 
-// A Delta brings a node's saved state up to date, but for its Requests, which only a leader needs.
+// A Delta brings a node's saved state up to date, but for its Requests, which only a leader needs, and its
+// Events, which are in the node's journal.
 type Delta struct {
 	// Base is the revision of the saved state, and Boot that of the node in it.
 	Base uint64

@@ -75,7 +75,7 @@ func (g *Manager) Handle(ctx context.Context, l *acl.Letter, agree func()) (acl.
 		return acl.Letter{}, err
 	}
 	agree()
-	if internal := []contract.Action{contract.Register, contract.Fail, contract.Finish}; !req.DryRun && !slices.Contains(internal, req.Action) {
+	if internal := []contract.Action{contract.Register, contract.Fail, contract.Finish, contract.Record}; !req.DryRun && !slices.Contains(internal, req.Action) {
 		for _, model := range models {
 			err = errors.Join(err, g.settle(ctx, model, strict))
 		}
@@ -97,8 +97,11 @@ func (g *Manager) commit(ctx context.Context, plan func(*State) (*Command, error
 		if c == nil || c.empty() || err != nil {
 			return err
 		}
-		c.Base, c.Moves = s.Revision, movesOf(s, c, g.Date())
+		date := g.Date()
+		moves := movesOf(s, c, date)
+		c.Base, c.Moves = s.Revision, latest(moves)
 		short := s.shorten(c)
+		short.Events = eventsOf(s, c, moves, date)
 		g.Replica.expect(short.Edits)
 		err = g.Consensus.Commit(ctx, short)
 		g.Replica.expect(nil)

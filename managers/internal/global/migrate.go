@@ -91,7 +91,7 @@ func movesOf(s *State, c *Command, date time.Time) (moves []contract.Moved) {
 			}
 		}
 	}
-	return latest(moves)
+	return moves
 }
 
 func latest(moves []contract.Moved) []contract.Moved { return moves[max(len(moves)-maxMoves, 0):] }

@@ -9,6 +9,9 @@ import (
 
 // A Replica is one node's copy of the state.
 type Replica struct {
+	// Events, unless nil, is given those of each new state, so that it misses none of a command. It must not block.
+	Events func([]contract.Event)
+
 	mu sync.Mutex
 	// logged is what the node's own log has led to. State is that, or a later one which the node has been told.
 	logged, state *State
@@ -113,6 +116,9 @@ func (r *Replica) log(s *State) {
 }
 
 func (r *Replica) replace(s *State) {
+	if r.Events != nil {
+		r.Events(s.Events)
+	}
 	r.state = s
 	close(r.changed)
 	r.changed = make(chan struct{})

@@ -28,6 +28,8 @@ type State struct {
 	Finished map[string][]string
 	// Moves are the latest changes of node, oldest first.
 	Moves []contract.Moved
+	// Events are the last few that were committed, oldest first.
+	Events []contract.Event
 
 	// usage is set only in the copy that the leader decides from. It is no part of what is agreed.
 	usage func() map[string]*contract.Usage
@@ -75,13 +77,15 @@ type Command struct {
 	Finished map[string]string
 	// Moves records the changes of node that Put makes.
 	Moves []contract.Moved
+	// Events tell what the command does. They get their IDs and times when it is committed.
+	Events []contract.Event
 }
 
 func (c *Command) empty() bool {
 	if c.Level != 0 {
 		return false
 	}
-	return len(c.Put)+len(c.Edits)+len(c.Nodes)+len(c.Forget)+len(c.Finished) == 0 && c.Remove == ""
+	return len(c.Put)+len(c.Edits)+len(c.Nodes)+len(c.Forget)+len(c.Finished)+len(c.Events) == 0 && c.Remove == ""
 }
 
 func (c *Command) put(model string, d *contract.Deployment) *Command {
@@ -142,6 +146,7 @@ func (s *State) apply(c *Command) (*State, error) {
 		next.Finished[model] = append(slices.Clone(s.Finished[model]), node)
 	}
 	next.Moves = latest(slices.Concat(s.Moves, c.Moves))
+	next.Events = s.eventsAfter(c)
 	if c.Request != "" {
 		next.Requests = append(slices.Clone(s.Requests[max(len(s.Requests)+1-maxRequests, 0):]), c.Request)
 	}

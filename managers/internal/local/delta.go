@@ -28,7 +28,9 @@ func (m *Manager) Save(to disk.Disk, path string, s *global.State) error {
 		}
 	}
 	m.saved = nil // after a failure, the file may hold either state
-	if err := disk.WriteFile(to, path, global.Encode(s)); err != nil {
+	whole := *s
+	whole.Events = nil // they are in the node's journal
+	if err := disk.WriteFile(to, path, global.Encode(&whole)); err != nil {
 		return err
 	}
 	m.saved = s
