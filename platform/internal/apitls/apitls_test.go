@@ -70,7 +70,7 @@ func handshake(client, server *tls.Config) error {
 func TestTheAuthorityAndThePublicKeyNeverChange(t *testing.T) {
 	k := must(key.Load(write(t, filepath.Join(t.TempDir(), "key"), "tsdl-key-1:"+strings.Repeat("A", 43))))
 	got := fmt.Sprintf("%x %s", sha256.Sum256(k.Authority().Raw), key.PinOf(must(k.APICertificate(nil, nil)).Leaf))
-	if want := "GOLDEN"; got != want {
+	if want := "bfcc34c58c503bc988ac2719fdf75c1a0a7a96b782939a8a7acf36241002c87c VKHUkR3jTVuwwchT6dG-xQ"; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }
