@@ -33,6 +33,8 @@ type Cluster struct {
 	Caps            machine.Caps
 	Rebalancing     managers.Rebalancing
 	Tree            managers.Tree
+	// Witness makes a node that votes, but runs no agents and holds no data of theirs.
+	Witness bool
 	// Files is the folder that agents cannot leave. If it is empty, the node works for a user on
 	// this machine: it keeps a model's own paths, and ignores placements that it cannot honour.
 	Files string
@@ -91,6 +93,9 @@ func (n *Node) join() error {
 	if err != nil {
 		return err
 	}
+	if err := n.openContent(); err != nil {
+		return errors.Join(err, c.mesh.Close())
+	}
 	settings := n.containerConfig()
 	settings.Files, settings.Cluster = c.files, &container.Cluster{
 		Mesh: c.mesh, Locate: n.locate, Peers: func() managers.Peers { return n.managers.Peers() },
@@ -132,6 +137,7 @@ func (n *Node) join() error {
 	c.mesh.Start()
 	n.managers.Start()
 	n.running.Go(func() { n.time.Keep(n.ctx) })
+	n.running.Go(func() { n.content.Tend(n.ctx, n.managers) })
 	n.running.Go(func() { n.measure(n.ctx, meter) })
 	n.running.Go(func() { n.pruneRecordings(n.ctx) })
 	return nil
