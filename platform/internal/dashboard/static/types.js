@@ -61,6 +61,7 @@
  * @typedef {{model: string, version: number, added?: string[], changed?: string[], removed?: string[],
  *   verdicts?: {agent: string, verdict: string, reason: string}[],
  *   parameters?: ParameterChange[], kept_settings?: Setting[], ended_settings?: Setting[],
+ *   revision?: number, renamed?: {from: string, to: string}[], restored?: string[], set_aside?: string[],
  *   placed?: Record<string, string>, notes?: string[]}} Change
  */
 /** @typedef {{path: string, files: Record<string, string>, set?: Record<string, string>, name?: string}} Submission */

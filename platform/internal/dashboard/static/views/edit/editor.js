@@ -1,8 +1,9 @@
 // A textarea with line numbers, colours and diagnostics. Its own text is transparent, and the lines on
-// screen are drawn behind it, so typing, undo, Tab and screen readers work as in any textarea.
+// screen are drawn behind it, so typing, Tab and screen readers work as in any textarea.
 
 import {fill, h} from '../../dom.js';
 import {highlight} from './highlight.js';
+import {difference} from './source/splice.js';
 
 /** @import {Diagnostic} from '../../types.js' */
 
@@ -11,7 +12,7 @@ const LINE = 20;
 
 /** @param {(text: string) => void} onChange @param {AbortSignal} signal */
 export function createEditor(onChange, signal) {
-  let lines = [''];
+  let lines = [''], selected = [0, 0];
   /** @type {Diagnostic[]} */
   let diagnostics = [];
   const backdrop = h('div', {class: 'code-lines', 'aria-hidden': true});
@@ -32,9 +33,15 @@ export function createEditor(onChange, signal) {
     fill(backdrop, highlight(lines, first, end).map((pieces, i) => {
       const number = first + i + 1;
       const messages = diagnostics.filter(({line}) => line === number).map(({message}) => message).join('; ');
-      return h('div', {class: messages ? 'code-line wrong' : 'code-line', 'data-line': number},
+      return h('div', {class: `code-line ${messages ? 'wrong' : number >= selected[0] && number <= selected[1] ? 'selected' : ''}`, 'data-line': number},
         h('span', {class: 'code-text'}, pieces, messages && h('span', {class: 'code-message'}, messages)));
     }));
+  }
+
+  /** @param {number} line */
+  function reveal(line) {
+    const top = line * LINE - input.scrollTop;
+    if (top < LINE || top > input.clientHeight - 2 * LINE) input.scrollTop = line * LINE - input.clientHeight / 3;
   }
 
   /** @param {KeyboardEvent} event */
@@ -42,7 +49,6 @@ export function createEditor(onChange, signal) {
     if (event.key !== 'Enter' || event.ctrlKey || event.metaKey || event.isComposing) return;
     const before = input.value.slice(0, input.selectionStart);
     const indent = /^[ \t]*/.exec(before.slice(before.lastIndexOf('\n') + 1))?.[0];
-    // No other way of inserting text keeps the undo history.
     if (indent && document.execCommand('insertText', false, `\n${indent}`)) event.preventDefault();
   }
 
@@ -51,15 +57,22 @@ export function createEditor(onChange, signal) {
   signal.addEventListener('abort', () => observer.disconnect());
   return {
     element: h('div', {class: 'code', id: 'code', role: 'tabpanel'}, backdrop, input),
-    /** @param {string} name @param {string} text @param {boolean} readOnly */
-    open(name, text, readOnly) {
-      const another = input.ariaLabel !== name;
+    /** In the file that is open, the caret goes to what has changed. @param {string} name @param {string} raw @param {boolean} readOnly */
+    open(name, raw, readOnly) {
+      const text = raw.replace(/\r\n?/g, '\n'), another = input.ariaLabel !== name;
+      if (!another && text === input.value) return;
+      const change = difference(another ? text : input.value, text), caret = another ? 0 : change.from + change.text.length;
       Object.assign(input, {value: text, readOnly, ariaLabel: name});
-      if (another) {
-        input.setSelectionRange(0, 0);
-        input.scrollTo(0, 0);
-      }
+      input.setSelectionRange(caret, caret);
       lines = text.split('\n');
+      if (another) input.scrollTo(0, 0);
+      else reveal(text.slice(0, caret).split('\n').length);
+      render();
+    },
+    /** Marks the lines of what the diagram has selected, or with 0 none. @param {number} first @param {number} last */
+    select(first, last) {
+      if (first > 0 && first !== selected[0] && document.activeElement !== input) reveal(first);
+      selected = [first, last];
       render();
     },
     /** @param {Diagnostic[]} list those of the open file */

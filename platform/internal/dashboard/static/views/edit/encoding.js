@@ -2,10 +2,9 @@
 
 /**
  * @typedef {object} TextFile
- * @property {string} text with every line ended by \n, as a textarea has it
+ * @property {string} text with its own line ends
  * @property {string} encoding
  * @property {boolean} marked whether it begins with a byte order mark
- * @property {string} newline
  * @property {boolean} readOnly whether the browser cannot decode it faithfully
  */
 
@@ -35,41 +34,57 @@ export function decode(base64) {
   } catch {
     // It is shown byte for byte, and sent back as it came.
   }
-  return {text: text.replace(/\r\n?/g, '\n'), encoding, marked, newline: text.includes('\r\n') ? '\r\n' : '\n', readOnly};
+  return {text, encoding, marked, readOnly};
 }
 
 /**
- * Encodes new text as its file was. What a declared encoding cannot hold becomes UTF-8 with a byte
+ * Encodes a file as it was. What a declared encoding cannot hold becomes UTF-8 with a byte
  * order mark, which counts for more than the declaration.
- * @param {string} text
  * @param {TextFile} file
  * @returns {Uint8Array<ArrayBuffer>}
  */
-export function encode(text, {encoding, marked, newline}) {
-  const whole = (marked ? '\ufeff' : '') + text.replaceAll('\n', newline);
+export function encode(file) {
+  const {text, encoding, marked} = file, whole = (marked ? '\ufeff' : '') + text;
+  if (file.readOnly) return Uint8Array.from(text, c => c.charCodeAt(0));
   if (encoding.startsWith('utf-16')) {
     const view = new DataView(new ArrayBuffer(2 * whole.length));
     for (let i = 0; i < whole.length; i++) view.setUint16(2 * i, whole.charCodeAt(i), encoding === 'utf-16le');
     return new Uint8Array(view.buffer);
   }
-  if (marked || declared(text) === 'utf-8') return new TextEncoder().encode(whole);
-  return singleBytes(whole, declared(text)) ?? new TextEncoder().encode(`\ufeff${whole}`);
+  const codes = legacyCodes(file), characters = codes ? [...text] : [];
+  if (!codes) return new TextEncoder().encode(whole);
+  return characters.every(c => codes.has(c)) ? Uint8Array.from(characters.flatMap(c => codes.get(c) ?? [])) : new TextEncoder().encode(`\ufeff${whole}`);
 }
 
-/**
- * Returns null unless the encoding has one byte for each of the text's characters.
- * @param {string} text
- * @param {string} encoding
- */
-function singleBytes(text, encoding) {
+/** Whether a file's encoding has a character. @param {TextFile} file @param {string} character */
+export function holds(file, character) {
+  return legacyCodes(file)?.has(character) ?? true;
+}
+
+/** By encoding. @type {Map<string, Map<string, number[]>>} */
+const codeTables = new Map();
+
+/** Returns the one or two bytes of each character, or null for Unicode. A browser can only decode the others. @param {TextFile} file */
+function legacyCodes({text, encoding, marked}) {
+  const name = marked || encoding.startsWith('utf-16') ? 'utf-8' : declared(text);
+  if (name === 'utf-8') return null;
+  const codes = codeTables.get(name) ?? new Map();
+  if (codeTables.has(name)) return codes;
+  codeTables.set(name, codes);
   try {
-    const decoder = new TextDecoder(encoding);
-    const codes = new Map(Array.from({length: 256}, (_, code) => [decoder.decode(Uint8Array.of(code)), code]));
-    const bytes = Uint8Array.from(text, c => codes.get(c) ?? 0);
-    return new TextDecoder(encoding, {fatal: true}).decode(bytes) === text ? bytes : null;
+    const decoder = new TextDecoder(name);
+    /** @param {number[]} bytes */
+    const learn = bytes => {
+      const character = decoder.decode(Uint8Array.from(bytes)), whole = character.length === 1 && character !== '\ufffd';
+      if (whole && !codes.has(character)) codes.set(character, bytes);
+      return whole;
+    };
+    const leads = Array.from({length: 256}, (_, byte) => byte).filter(byte => !learn([byte]));
+    for (const lead of leads) for (let byte = 0x40; byte < 256; byte++) learn([lead, byte]);
   } catch {
-    return null;
+    // The browser does not know the encoding, which then holds nothing.
   }
+  return codes;
 }
 
 /** @param {Uint8Array} bytes */

@@ -20,16 +20,17 @@ export function listDiagnostics(diagnostics, shorten, goTo) {
 
 /** Such as "1 added, 2 changed", or ''. @param {Change} change */
 export function summarise(change) {
-  return MARKS.filter(([mark]) => change[mark]?.length).map(([mark]) => `${change[mark]?.length} ${mark}`).join(', ');
+  const counts = [...MARKS.map(([mark]) => [change[mark]?.length, mark]), [change.renamed?.length, 'renamed']];
+  return counts.filter(([count]) => count).map(pair => pair.join(' ')).join(', ');
 }
 
-/** @param {Change} change @param {Description | null} before @param {Description} after */
+/** @param {Change} change @param {Description | null} before @param {Description | null} after */
 export function listChanges(change, before, after) {
   const rows = MARKS.flatMap(([mark, kind]) => {
     const names = change[mark] ?? [];
     const items = names.slice(0, MOST).map(name => {
       const details = [
-        ...mark === 'changed' ? differences(name, before, after) : [],
+        ...mark === 'changed' && after ? differences(name, before, after) : [],
         ...(change.parameters ?? []).filter(({agent}) => agent === name).map(p => `${p.parameter}: ${parameterValue(p.old)} → ${parameterValue(p.new)}`),
         ...(change.verdicts ?? []).filter(({agent}) => agent === name).map(({verdict, reason}) => `${verdict}: ${reason}`),
         change.placed && Object.hasOwn(change.placed, name) && `on ${change.placed[name]}`,
@@ -38,12 +39,22 @@ export function listChanges(change, before, after) {
     });
     return names.length > MOST ? [...items, h('li', {class: 'muted'}, `${plural(names.length - MOST, 'more agent')} ${mark}`)] : items;
   });
+  rows.push(...(change.renamed ?? []).slice(0, MOST).map(({from, to}) =>
+    h('li', null, h('span', {class: 'badge info'}, 'renamed'), h('strong', null, to), h('span', {class: 'muted'}, `was ${from}`))));
   return [
     rows.length > 0 ? h('ul', {class: 'changes'}, rows) : h('p', {class: 'muted'}, 'The model is sound, and no agent would change.'),
+    ...listNames(change.restored, 'ok', 'These agents get back the state that they had:'),
+    ...listNames(change.set_aside, 'warn', 'The state of these agents would be set aside, from where a rollback brings it back:'),
     ...listSettings(change.ended_settings, 'warn', 'These settings would end:'),
     ...listSettings(change.kept_settings, 'info', 'These settings stay in force, in place of what the text says:'),
     ...(change.notes ?? []).map(note => h('p', {class: 'callout info'}, note)),
   ];
+}
+
+/** @param {string[] | undefined} names @param {string} kind @param {string} heading */
+function listNames(names, kind, heading) {
+  if (!names?.length) return [];
+  return [h('p', {class: `callout ${kind}`}, `${heading} ${names.slice(0, MOST).join(', ')}${names.length > MOST ? ', …' : ''}`)];
 }
 
 /** @param {Setting[] | undefined} settings @param {string} kind @param {string} heading */
@@ -66,16 +77,4 @@ function differences(name, before, after) {
   });
   return [...new Set([...old.keys(), ...fresh.keys()])].filter(key => old.get(key) !== fresh.get(key))
     .map(key => `${key} ${old.get(key) ?? 'unset'} → ${fresh.get(key) ?? 'unset'}`);
-}
-
-/**
- * Returns the new model together with the agents that it removes, and a mark for each that differs.
- * @param {Change} change @param {Description | null} before @param {Description} after
- * @returns {[Description, Map<string, Mark>]}
- */
-export function markedGraph(change, before, after) {
-  const marks = new Map(MARKS.flatMap(([mark]) => (change[mark] ?? []).map(name => [name, mark])));
-  const removed = before?.agents.filter(({name}) => marks.get(name) === 'removed') ?? [];
-  const order = [...after.order, ...removed.map((_, i) => after.agents.length + i)];
-  return [{...after, agents: [...after.agents, ...removed], order}, marks];
 }
