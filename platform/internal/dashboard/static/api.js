@@ -19,8 +19,12 @@ export function setToken(token) {
   sessionStorage.setItem(tokenKey, token);
 }
 
+export function token() {
+  return sessionStorage.getItem(tokenKey) ?? '';
+}
+
 export function hasToken() {
-  return Boolean(sessionStorage.getItem(tokenKey));
+  return token() !== '';
 }
 
 /** @param {string} model */
@@ -95,7 +99,7 @@ export async function poll(pause, job, signal) {
 /** @param {string} method @param {string} path @param {object | undefined} body @param {AbortSignal} [signal] */
 async function request(method, path, body, signal) {
   /** @type {Record<string, string>} */
-  const headers = {Authorization: `Bearer ${encodeURIComponent(sessionStorage.getItem(tokenKey) ?? '')}`};
+  const headers = {Authorization: `Bearer ${encodeURIComponent(token())}`};
   if (body) headers['Content-Type'] = 'application/json';
   const response = await reach(fetch(path, {method, headers, signal, body: body && JSON.stringify(body), cache: 'no-store'}), signal);
   if (response.ok) return response;

@@ -1,19 +1,23 @@
-// The bar at the top: the model chooser, the views, the connection and the theme.
+// The bar at the top: the model chooser, the views, the connection, who is logged in, and the theme.
 
 import {fill, h, iconButton, setText} from './dom.js';
+import {logOut, session} from './session.js';
 
 const themeKey = 'tsdl.theme';
 const connections = {connecting: 'Connecting', live: 'Live', lost: 'Offline', locked: 'Logged out'};
 
-/** @param {import('./app.js').App} app @param {{name: string, title: string}[]} views */
+/** @param {import('./app.js').App} app @param {{name: string, title: string, allowed?: () => boolean}[]} views */
 export function createHeader(app, views) {
   const chooser = h('select', {class: 'field', id: 'model-chooser', 'aria-label': 'Model', hidden: true, onchange() {
     location.hash = `${location.hash.split('?')[0]}?${new URLSearchParams({model: chooser.value})}`;
   }});
-  const links = views.map(view => h('a', {href: `#/${view.name}`}, view.title));
+  const links = views.map(view => h('a', {href: `#/${view.name}`, hidden: Boolean(view.allowed)}, view.title));
   const picked = h('span', {class: 'count', title: 'Picked signals'});
   links[views.findIndex(view => view.name === 'signals')].append(picked);
   const connection = h('span', {class: 'connection', role: 'status'}, connections.connecting);
+  const user = h('span', {class: 'user'});
+  const leave = iconButton('leave', 'Log out', logOut);
+  leave.classList.add('log-out');
   const showPicked = () => setText(picked, String(app.picked.length || ''));
 
   app.on('status', () => {
@@ -29,17 +33,22 @@ export function createHeader(app, views) {
 
   return {
     element: h('header', {class: 'top'},
-      h('h1', null, h('img', {src: 'assets/icon.svg', alt: ''}), 'TSDL'),
-      chooser, h('nav', {'aria-label': 'Views'}, links), connection,
+      h('h1', null, h('img', {src: 'assets/icon.svg', alt: ''}), h('span', null, 'TSDL')),
+      chooser, h('nav', {'aria-label': 'Views'}, links), connection, user, leave,
       iconButton('theme', 'Switch between light and dark', switchTheme)),
     /** @param {string} current the name of the view that is shown */
     show(current) {
       chooser.value = app.model;
       showPicked();
-      views.forEach(({name}, i) => {
+      fill(user, h('strong', null, session.name), h('span', {class: 'badge'}, session.role));
+      user.title = [`Logged in with the token ${session.name}, whose role is ${session.role}.`, session.model && `It is only for the model ${session.model}.`,
+        session.expires && `It ends on ${new Date(session.expires).toLocaleString()}.`].filter(Boolean).join(' ');
+      views.forEach(({name, allowed}, i) => {
+        links[i].hidden = !(allowed?.() ?? true);
         links[i].href = `#/${name}${app.model && `?${new URLSearchParams({model: app.model})}`}`;
         links[i].ariaCurrent = name === current ? 'page' : null;
       });
+      links.find(link => link.ariaCurrent)?.scrollIntoView({block: 'nearest', inline: 'center'});
     },
   };
 }

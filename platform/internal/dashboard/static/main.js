@@ -1,22 +1,28 @@
 // The shell: the header, the route's view, the agent's panel and the login.
 
 import {mountAgentPanel} from './agent.js';
-import {poll, setToken} from './api.js';
+import {ApiError, poll, setToken} from './api.js';
 import {App} from './app.js';
 import {empty, fill, h, iconButton} from './dom.js';
 import {formatTime} from './format.js';
 import {createHeader} from './header.js';
 import {createLogin} from './login.js';
+import {createOthers} from './others.js';
+import {identify, session} from './session.js';
 import * as cluster from './views/cluster.js';
 import * as edit from './views/edit.js';
+import * as events from './views/events.js';
 import * as model from './views/model.js';
+import * as revisions from './views/revisions.js';
 import * as signals from './views/signals.js';
 
 const views = [
   {name: 'model', title: 'Model', mount: model.mount},
   {name: 'signals', title: 'Signals', mount: signals.mount},
   {name: 'cluster', title: 'Cluster', mount: cluster.mount},
-  {name: 'edit', title: 'Edit', mount: edit.mount},
+  {name: 'edit', title: 'Edit', mount: edit.mount, allowed: () => session.allows('engineer', session.model)},
+  {name: 'revisions', title: 'Revisions', mount: revisions.mount},
+  {name: 'events', title: 'Events', mount: events.mount},
 ];
 
 const notices = h('div', {class: 'notices', role: 'status'});
@@ -26,23 +32,34 @@ const banner = h('div', {class: 'banner', role: 'alert'});
 const panel = h('aside', {class: 'agent', hidden: true});
 let root = h('main', {class: 'view'}, empty('Connecting…'));
 const workspace = h('div', {class: 'workspace'}, root, panel);
-const login = createLogin(app);
+const login = createLogin(app, refresh);
 let mounted = {key: '', lifetime: new AbortController()};
 
 takeToken();
-document.body.append(header.element, banner, workspace, login, notices);
+document.body.append(header.element, banner, createOthers(app), workspace, login, notices);
 mountAgentPanel(panel, app);
 app.on('model', showView);
 app.on('connection', showConnection);
 addEventListener('hashchange', followRoute);
-poll(1000, () => app.refresh(), new AbortController().signal);
+poll(1000, refresh, new AbortController().signal);
+
+/** No view is shown until it is known what the token allows. */
+async function refresh() {
+  try {
+    await identify();
+  } catch (error) {
+    if (!(error instanceof ApiError)) throw error; // otherwise the status meets the same trouble, and tells of it
+  }
+  await app.refresh();
+  showView();
+}
 
 /** Moves the token of a login link out of the address, and so out of the history. */
 function takeToken() {
-  const token = new URLSearchParams(location.hash.slice(1)).get('token');
+  const params = new URLSearchParams(location.hash.slice(1)), token = params.get('token');
   if (token === null || location.hash.startsWith('#/')) return;
   setToken(token);
-  history.replaceState(null, '', '#/model');
+  history.replaceState(null, '', `#${params.get('route')?.match(/^\/.*/)?.[0] ?? '/model'}`);
 }
 
 function followRoute() {
@@ -50,13 +67,13 @@ function followRoute() {
   const wanted = app.status.models.find(({name}) => name === app.params.get('model'));
   if (app.model) app.choose(wanted?.name ?? app.model);
   showView();
-  app.refresh();
+  refresh();
 }
 
 function showView() {
-  const view = views.find(({name}) => location.hash.split('?')[0] === `#/${name}`) ?? views[0];
+  const view = views.find(({name, allowed}) => location.hash.split('?')[0] === `#/${name}` && (allowed?.() ?? true)) ?? views[0];
   const key = `${view.name}/${app.model}`;
-  if (!app.updated || key === mounted.key) return;
+  if (!app.updated || !session.name || key === mounted.key) return;
   mounted.lifetime.abort();
   mounted = {key, lifetime: new AbortController()};
   const previous = root;

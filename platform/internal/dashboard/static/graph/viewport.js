@@ -13,6 +13,8 @@ export class Viewport {
   #fitting = true;
   /** Where the pointer holds the sheet. @type {{x: number, y: number} | null} */
   #grip = null;
+  /** The fingers that are down, by their ids. @type {Map<number, {x: number, y: number}>} */
+  #fingers = new Map();
   #frame;
   #sheet;
   /** @type {Rect} */
@@ -25,7 +27,12 @@ export class Viewport {
     const resizes = new ResizeObserver(() => this.#fitting && this.fit());
     resizes.observe(frame);
     signal?.addEventListener('abort', () => resizes.disconnect());
-    frame.addEventListener('pointermove', event => this.#drag(event));
+    frame.addEventListener('pointermove', event => this.#fingers.size > 1 ? this.#pinch(event) : this.#drag(event));
+    frame.addEventListener('pointerdown', ({pointerId, pointerType, isPrimary, clientX: x, clientY: y}) => {
+      if (isPrimary) this.#fingers.clear();
+      if (pointerType === 'touch') this.#fingers.set(pointerId, {x, y});
+    });
+    frame.addEventListener('pointerup', () => this.#fingers.clear());
     frame.addEventListener('pointerdown', event => { this.#grip = {x: event.clientX, y: event.clientY}; });
     for (const end of ['pointerup', 'pointercancel', 'pointerleave']) frame.addEventListener(end, () => { this.#grip = null; });
     frame.addEventListener('wheel', event => {
@@ -80,7 +87,17 @@ export class Viewport {
     if (!this.#frame.hasPointerCapture(event.pointerId) && Math.hypot(right, down) < 4) return;
     this.#frame.setPointerCapture(event.pointerId); // so that the drag does not end in a click on a box
     this.#grip = {x: event.clientX, y: event.clientY};
+    if (this.#fingers.has(event.pointerId)) this.#fingers.set(event.pointerId, this.#grip);
     this.pan(right, down);
+  }
+
+  /** Zooms around the finger that stays. @param {PointerEvent} event */
+  #pinch({pointerId, clientX: x, clientY: y}) {
+    const before = this.#fingers.get(pointerId), other = [...this.#fingers.values()].find(finger => finger !== before);
+    if (!before || !other) return;
+    const {left, top} = this.#frame.getBoundingClientRect();
+    this.#fingers.set(pointerId, {x, y});
+    this.zoom((Math.hypot(x - other.x, y - other.y) || 1) / (Math.hypot(before.x - other.x, before.y - other.y) || 1), other.x - left, other.y - top);
   }
 
   #fitScale() {
