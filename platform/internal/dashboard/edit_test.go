@@ -95,14 +95,14 @@ func TestEdit(t *testing.T) {
 	}
 
 	for name, c := range map[string]struct{ file, text, want string }{
-		"UTF-16LE":        {`\xff\xfea\0\r\0\n\0`, `é\n`, `\xff\xfe\xe9\0\r\0\n\0`},
+		"UTF-16LE":        {`\xff\xfea\0\r\0\n\0`, `é\r\n`, `\xff\xfe\xe9\0\r\0\n\0`},
 		"UTF-16BE":        {`\0a`, `€`, `\x20\xac`},
 		"UTF-8 with mark": {`\xef\xbb\xbfa`, `é`, `\xef\xbb\xbf\xc3\xa9`},
 		"Latin-1":         {`<?xml encoding="latin1"?>`, `<?xml encoding="latin1"?>é`, `<?xml encoding="latin1"?>\xe9`},
 		"beyond Latin-1":  {`<?xml encoding="latin1"?>`, `<?xml encoding="latin1"?>Ω`, `\xef\xbb\xbf<?xml encoding="latin1"?>\xce\xa9`},
 	} {
 		if !eval[bool](p, fmt.Sprintf(`import('/assets/views/edit/encoding.js').then(({decode, encode, toBase64}) =>
-			toBase64(encode('%s', decode(btoa('%s')))) === btoa('%s'))`, c.text, c.file, c.want)) {
+			toBase64(encode({...decode(btoa('%s')), text: '%s'})) === btoa('%s'))`, c.file, c.text, c.want)) {
 			t.Errorf("%s: an edit is not saved as %s", name, c.want)
 		}
 	}

@@ -6,6 +6,7 @@ import {h, iconButton} from './dom.js';
 
 /** Shows a dialog, which Esc or a click beside it closes. @param {string} title @param {string} kind a class @param {...Child} children */
 export function openDialog(title, kind, ...children) {
+  /** @type {HTMLDialogElement} */
   const dialog = h('dialog', {
     class: `dialog card ${kind}`, 'aria-label': title, onclose: () => dialog.remove(),
     onpointerdown: event => event.target === dialog && dialog.close(),

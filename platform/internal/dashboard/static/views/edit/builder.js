@@ -35,7 +35,8 @@ export class Builder extends EventTarget {
   /** @param {App} app @param {Draft} draft @param {Review} review @param {Language} language @param {Places} places @param {(place: Place) => void} goTo */
   constructor(app, draft, review, language, places, goTo) {
     super();
-    [this.#app, this.#review] = [app, review];
+    this.#app = app;
+    this.#review = review;
     this.draft = draft;
     this.language = language;
     this.places = places;

@@ -35,7 +35,8 @@ export class Diagram {
 
   /** @param {Builder} builder @param {Findings} findings @param {AbortSignal} signal */
   constructor(builder, findings, signal) {
-    [this.#builder, this.#findings] = [builder, findings];
+    this.#builder = builder;
+    this.#findings = findings;
     this.sheet.append(svg('svg', {'aria-hidden': 'true'}, this.#wires, this.loose));
     this.frame = h('div', {class: 'graph diagram', tabindex: 0, role: 'group', 'aria-label': 'Diagram. The arrow keys move between its blocks, and A adds one.'}, this.sheet);
     this.viewport = new Viewport(this.frame, this.sheet, signal);

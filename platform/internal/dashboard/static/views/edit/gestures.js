@@ -30,7 +30,7 @@ export function handleGestures(diagram, builder) {
   frame.addEventListener('dblclick', ondblclick);
   frame.addEventListener('keydown', onkeydown);
 
-  /** @param {typeof armed} outlet */
+  /** @param {{id: string, outlet: string} | null} outlet */
   function arm(outlet) {
     armed = outlet;
     frame.classList.toggle('connecting', armed !== null);

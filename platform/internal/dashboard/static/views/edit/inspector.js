@@ -31,7 +31,8 @@ export class Inspector {
 
   /** @param {Builder} builder @param {Findings} findings */
   constructor(builder, findings) {
-    [this.#builder, this.#findings] = [builder, findings];
+    this.#builder = builder;
+    this.#findings = findings;
     builder.addEventListener('change', () => {
       if (this.#typing || this.#shown === builder.draft.version) this.#showMistakes();
       else this.#draw();

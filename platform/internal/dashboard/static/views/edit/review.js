@@ -43,7 +43,9 @@ export class Review extends EventTarget {
   /** @param {App} app @param {Draft} draft @param {AbortSignal} signal */
   constructor(app, draft, signal) {
     super();
-    [this.#app, this.#draft, this.#signal] = [app, draft, signal];
+    this.#app = app;
+    this.#draft = draft;
+    this.#signal = signal;
     let seen = this.#situation(), {version} = draft;
     const follow = () => {
       if (seen === (seen = this.#situation())) return;

@@ -12,13 +12,17 @@ export const MASK = /\(hidden:[^()\s]*\)/;
 export const RETYPE = '{TYPE_THE_SECRET_AGAIN}';
 
 const SECRET_NAME = /passw|passphrase|secret|token|credential|(?:api|access|private)[-_]?key|(?:^|[-_])(?:pass|pwd?)$|[-_]key$/i;
+/** A value that is no secret whatever its constant's name, as that of LOW_PASS. */
+const QUANTITY = /^\s*(?:(?:\d{0,3}|\d*\.\d+)(?:[mun]?s|m|h)?|true|false)\s*$/;
+/** Services name their secret headers as they like. */
+const HEADER = /(^[ \t]*(?!accept|content-)[\w-]+[ \t]*:[ \t]*)([^\r\n\]]+)/gim;
 /** An element that has a value, which ends at its end tag or, while that is missing, before the next element. */
 const VALUED = /(<(?:[\w.-]+:)?(parameter|constant|argument)\b[^<>]*?\bname\s*=\s*["']([^"']*)["'][^<>]*(?<!\/)>)([^]*?)(?=<\/|[\r\n]\s*<(?!!)|$)/g;
 /** What comes before a secret in any text, and then the secret. */
 const IN_TEXT = [
   /(:\/\/[^/\s:<]*:)((?!\d+(?![^/\s<]*@)|\{[\w.-]+\}(?![^/\s<]*@))(?:[^/\s<]*(?=@)|[^/\s<"']+))/g,
   /((?:passw(?:or)?d|pwd|secret|token|[?&;_-](?:key|sig|signature|auth|code|appid)|apikey)(?:["']\s*:\s*["']?|=))([^\s&"'<]+)/gi,
-  /(^[ \t]*[\w-]*(?:auth|cookie|secret|token|key|password)[\w-]*:[ \t]*|>[\w-]*(?:auth|cookie|secret|token|key|password)[\w-]*:[ \t]*)([^\r\n<]+)/gim,
+  /((?:authorization|cookie|api-key):[ \t]*)([^\r\n<]+)/gi,
   /(\w:\/\/[^\s<"']*?[/=]|:\/\/)((?=[\w-]*[\dA-Z])(?:[\w-]{30,}|[a-zA-Z\d]{16,}))/g,
   /(\bname\s*=\s*["'][\w-]*(?:password|token|secret)["']\s+value\s*=\s*["'])([^"'\r\n]+)/gi,
 ];
@@ -32,12 +36,13 @@ export function withoutSecrets(version, tagged) {
   const values = Object.values(version.files).flatMap(({text}) => [...text.matchAll(VALUED)]);
   /** The constants and arguments that go into a secret. */
   const feeding = new Set();
-  /** @type {(kind: string, name: string) => boolean} */
-  const isSecret = (kind, name) => SECRET_NAME.test(name) || (kind === 'parameter' ? tagged.has(name) : feeding.has(name));
+  /** @type {(kind: string, name: string, value: string) => boolean} */
+  const isSecret = (kind, name, value) => kind === 'parameter'
+    ? SECRET_NAME.test(name) || tagged.has(name) : feeding.has(name) || (SECRET_NAME.test(name) && !QUANTITY.test(value));
   for (let known = -1; known < feeding.size;) {
     known = feeding.size;
     for (const [, , kind, name, value] of values) {
-      const secrets = isSecret(kind, name) ? [value] : IN_TEXT.flatMap(pattern => [...value.matchAll(pattern)].map(match => match[2]));
+      const secrets = isSecret(kind, name, value) ? [value] : [...IN_TEXT, ...name === 'headers' ? [HEADER] : []].flatMap(pattern => [...value.matchAll(pattern)].map(match => match[2]));
       for (const [, constant] of secrets.join(' ').matchAll(/\{([^{}\s]+)\}/g)) feeding.add(constant);
     }
   }
@@ -49,7 +54,8 @@ export function withoutSecrets(version, tagged) {
       const bare = secret.replace(new RegExp(String.raw`${MASK.source}|\$?\{[^{}\s]+\}|^(?:Bearer|Basic) |\s`, 'g'), '');
       return bare === '' || given.includes(whole) ? whole : before + RETYPE;
     };
-    const text = file.text.replace(VALUED, (whole, before, kind, name, value) => isSecret(kind, name) ? strike(whole, before, value) : whole);
+    const text = file.text.replace(VALUED, (whole, before, kind, name, value) =>
+      isSecret(kind, name, value) ? strike(whole, before, value) : name === 'headers' ? before + value.replace(HEADER, strike) : whole);
     return [path, {...file, text: IN_TEXT.reduce((rest, pattern) => rest.replace(pattern, strike), text)}];
   });
   return {...version, files: Object.fromEntries(files)};
