@@ -46,8 +46,8 @@ type trappedFile struct {
 func (f trappedFile) Write(b []byte) (int, error) { f.trap.step(); return f.File.Write(b) }
 func (f trappedFile) Sync() error                 { f.trap.step(); return f.File.Sync() }
 
-// change makes some changes to a store, and returns the image that results from the one before.
-func change(t *testing.T, random *rand.Rand, s *Store, before image) image {
+// changeAtRandom makes some changes to a store, and returns the image that results from the one before.
+func changeAtRandom(t *testing.T, random *rand.Rand, s *Store, before image) image {
 	after := maps.Clone(before)
 	for range 1 + random.IntN(3) {
 		id := entryID{fmt.Sprint("run", random.IntN(2)), fmt.Sprint("agent", random.IntN(3))}
@@ -72,7 +72,7 @@ func change(t *testing.T, random *rand.Rand, s *Store, before image) image {
 			c.data = edit(random, c.data)
 		}
 		must(t, s.PutBundles(id.run, []Bundle{{Entry{id.name, c.data}, c.pieces}}))
-		after.apply(image{id: c})
+		after.apply([]change{{id, c}})
 	}
 	return after
 }
@@ -102,7 +102,7 @@ func TestSavesAreAtomicThroughKillsPowerCutsAndFullDisks(t *testing.T) {
 				now := possible[found]
 				for saves := 0; saves < 25 && !crashed; saves++ {
 					if saves > 0 {
-						now = change(t, random, n.Store, now)
+						now = changeAtRandom(t, random, n.Store, now)
 					}
 					possible = append(possible, now)
 					if err := n.save(); err == nil && !crashed {

@@ -1,10 +1,7 @@
 package storage
 
 import (
-	"bytes"
 	"errors"
-	"hash/maphash"
-	"slices"
 	"sync"
 
 	"github.com/dgraph-io/badger/v4"
@@ -15,6 +12,14 @@ import (
 // memory, Badger refuses a larger value, and crashes on one of exactly that size.
 const partSize = 32 << 10
 
+// Badger's memtable has one of these sizes. The small one keeps a small model's memory low. But Badger clears 3 MiB for
+// each table that it builds, so a database that takes many tables' worth in one update changes to the large one.
+const (
+	smallMemtable = 512 << 10
+	largeMemtable = 4 << 20
+	largeUpdate   = 4 * smallMemtable
+)
+
 // A database is Badger, with values of any size.
 type database struct {
 	// badger is nil while the database rests, and waking guards its opening.
@@ -22,13 +27,10 @@ type database struct {
 	waking sync.Mutex
 	// extra counts the parts after the first, for the values that have any.
 	extra map[string]int
-	// digests holds a hash of each value that was last written with replace.
-	digests map[string]uint64
-	seed    maphash.Seed
 }
 
 func openDatabase() (*database, error) {
-	db := &database{extra: map[string]int{}, digests: map[string]uint64{}, seed: maphash.MakeSeed()}
+	db := &database{extra: map[string]int{}}
 	_, err := db.wake()
 	return db, err
 }
@@ -38,7 +40,7 @@ func (db *database) wake() (*badger.DB, error) {
 	defer db.waking.Unlock()
 	var err error
 	if db.badger == nil {
-		db.badger, err = openBadger()
+		db.badger, err = openBadger(smallMemtable)
 	}
 	return db.badger, err
 }
@@ -61,7 +63,7 @@ func (db *database) rest() error {
 	return db.close()
 }
 
-func openBadger() (*badger.DB, error) {
+func openBadger(memtable int64) (*badger.DB, error) {
 	// Only compaction frees old versions and tombstones, so tables are small and compacted at
 	// once. The base level is large enough for a full history, so that an ordinary store has a
 	// single level, in which each compaction drops all that is dead.
@@ -73,13 +75,13 @@ func openBadger() (*badger.DB, error) {
 		WithCompression(options.None).
 		WithBlockCacheSize(0).
 		WithValueThreshold(2 * partSize).
-		WithMemTableSize(512 << 10).
+		WithMemTableSize(memtable).
 		WithNumMemtables(1).
 		WithNumLevelZeroTables(2).
 		WithNumLevelZeroTablesStall(8).
 		WithNumCompactors(2).
-		WithBaseTableSize(256 << 10).
-		WithBaseLevelSize(2 * historyBytes))
+		WithBaseTableSize(memtable / 2).
+		WithBaseLevelSize(memtable / smallMemtable * 2 * historyBytes))
 }
 
 func (db *database) close() error {
@@ -94,11 +96,37 @@ func (db *database) view(read func(*txn)) error { return db.transact(false, read
 
 // update may not be called during any other call.
 func (db *database) update(write func(*txn)) error {
-	err := db.transact(true, write)
-	if err != nil {
-		clear(db.digests)
+	written := 0
+	err := db.transact(true, func(t *txn) { write(t); written = t.written })
+	if err == nil && written >= largeUpdate && db.badger.Opts().MemTableSize == smallMemtable {
+		return db.enlarge()
 	}
 	return err
+}
+
+// enlarge moves all values to a Badger with large tables.
+func (db *database) enlarge() error {
+	large, err := openBadger(largeMemtable)
+	if err != nil {
+		return err
+	}
+	batch := large.NewWriteBatch()
+	err = db.view(func(t *txn) {
+		items := t.open.NewIterator(badger.IteratorOptions{})
+		defer items.Close()
+		for items.Rewind(); items.Valid() && t.err == nil; items.Next() {
+			var value []byte
+			if value, t.err = items.Item().ValueCopy(nil); t.err == nil {
+				t.err = batch.Set(items.Item().KeyCopy(nil), value)
+			}
+		}
+	})
+	if err = errors.Join(err, batch.Flush()); err != nil {
+		return errors.Join(err, large.Close())
+	}
+	small := db.badger
+	db.badger = large
+	return small.Close()
 }
 
 // transact is the only way to a transaction, because one left open stops Badger freeing memory.
@@ -121,12 +149,15 @@ type txn struct {
 	db   *database
 	open *badger.Txn
 	err  error
+	// written counts the bytes of the values that have been put.
+	written int
 }
 
 func (t *txn) parts(k key) int { return 1 + t.db.extra[string(k)] }
 
 // put uses k and data until the transaction ends.
 func (t *txn) put(k key, data []byte) {
+	t.written += len(data)
 	parts := max(1, (len(data)+partSize-1)/partSize)
 	for i := range parts {
 		t.write(func() error { return t.open.Set(k.part(i), data[i*partSize:min((i+1)*partSize, len(data))]) })
@@ -134,22 +165,7 @@ func (t *txn) put(k key, data []byte) {
 	t.truncate(k, parts)
 }
 
-// replace is put, unless the value is the same as at the last replace. Looking it up in Badger
-// would cost as much as writing it.
-func (t *txn) replace(k key, data []byte) (changed bool) {
-	digest := maphash.Bytes(t.db.seed, data) | 1
-	if digest == t.db.digests[string(k)] {
-		return false
-	}
-	t.put(k, data)
-	t.db.digests[string(k)] = digest
-	return true
-}
-
-func (t *txn) delete(k key) {
-	delete(t.db.digests, string(k))
-	t.truncate(k, 0)
-}
+func (t *txn) delete(k key) { t.truncate(k, 0) }
 
 // truncate leaves a value with the given number of parts.
 func (t *txn) truncate(k key, parts int) {
@@ -197,36 +213,4 @@ func (t *txn) get(k key) []byte {
 		return nil
 	}
 	return data
-}
-
-// runs lists the runs that have values of a kind. It looks at one key of each.
-func (t *txn) runs(kind kind) (runs []string) {
-	it := t.open.NewIterator(badger.IteratorOptions{Prefix: []byte{byte(kind)}})
-	defer it.Close()
-	for it.Rewind(); it.Valid(); {
-		run, _ := key(it.Item().Key()).names()
-		if !slices.Contains(runs, run) {
-			runs = append(runs, run)
-		}
-		// No byte of UTF-8 is as high. Any other name is passed one key at a time.
-		if beyond := append(runPrefix(kind, run), 0xff); bytes.Compare(it.Item().Key(), beyond) < 0 {
-			it.Seek(beyond)
-		} else {
-			it.Next()
-		}
-	}
-	return runs
-}
-
-// keys lists the values whose keys start with prefix.
-func (t *txn) keys(prefix []byte) []key {
-	it := t.open.NewIterator(badger.IteratorOptions{Prefix: prefix})
-	defer it.Close()
-	var keys []key
-	for it.Rewind(); it.Valid(); it.Next() {
-		if key(it.Item().Key()).first() {
-			keys = append(keys, it.Item().KeyCopy(nil))
-		}
-	}
-	return keys
 }

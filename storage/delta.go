@@ -24,7 +24,18 @@ type search struct{ block, stride int }
 // and is not misled by a signal that has few distinct values.
 var searches = [...]search{{block: 2048, stride: 8192}, {block: 16, stride: 16}}
 
+// A value of at most smallValue bytes that keeps its size is a record of which some fields have changed. It is compared
+// in place, where a match of leastMatch bytes is worth its step.
+const (
+	smallValue = 256
+	leastMatch = 6
+)
+
 func appendDelta(b, base, value []byte) []byte {
+	if len(value) <= smallValue && len(value) == len(base) {
+		var room [smallValue/leastMatch + 1]match
+		return appendSteps(b, base, value, matchesInPlace(room[:0], base, value))
+	}
 	var matches []match
 	for _, s := range searches {
 		if min(len(base), len(value)) >= 2*s.stride {
@@ -32,6 +43,22 @@ func appendDelta(b, base, value []byte) []byte {
 		}
 	}
 	slices.SortFunc(matches, func(a, b match) int { return cmp.Compare(a.at, b.at) })
+	return appendSteps(b, base, value, matches)
+}
+
+func matchesInPlace(matches []match, base, value []byte) []match {
+	for at := 0; at < len(value); at++ {
+		size := commonPrefix(base[at:], value[at:])
+		if size >= leastMatch {
+			matches = append(matches, match{at, at, size})
+		}
+		at += size
+	}
+	return matches
+}
+
+// appendSteps takes matches in the order of the value.
+func appendSteps(b, base, value []byte, matches []match) []byte {
 	at, from, allowed := 0, 0, len(base)
 	for _, m := range matches {
 		size := min(m.size, allowed)

@@ -6,6 +6,7 @@ import (
 	"io"
 	"maps"
 	"os"
+	"slices"
 	"sync"
 
 	"github.com/tsdlplatform/tsdl-platform/internal/disk"
@@ -42,9 +43,8 @@ type Dir struct {
 	savedSize, rebuilt int64
 	// postponed is the number of saves to wait before compaction is tried again.
 	postponed int
-	// store is the one that was last saved, and pending has the changes that it has given and the log lacks.
-	store   *Store
-	pending image
+	// store is the one whose changes the log has taken so far. It is nil after a save has failed.
+	store *Store
 }
 
 // OpenDir creates a data folder if need be, and locks it until Close or the end of the process.
@@ -77,7 +77,7 @@ func (d *Dir) Close() error {
 			_ = mark.Close()
 		}
 	}
-	d.lock, d.saved, d.pending, d.store = nil, nil, nil, nil
+	d.lock, d.saved, d.store = nil, nil, nil
 	return lock.Close()
 }
 
@@ -141,62 +141,57 @@ func (d *Dir) save(s *Store) error {
 			return err
 		}
 	}
-	if err := d.collect(s); err != nil {
-		return err
+	changes, size, err := d.collect(s)
+	if err == nil && (len(changes) > 0 || d.log.stale) {
+		err = d.write(changes, size)
 	}
-	if len(d.pending) == 0 && !d.log.stale {
-		return nil
-	}
-	size := d.savedSize
-	for id, c := range d.pending {
-		size += c.size(id) - d.saved[id].size(id)
-	}
-	if err := d.write(size); err != nil {
-		return err
-	}
-	d.saved.apply(d.pending)
-	d.savedSize, d.pending = size, image{}
-	return nil
-}
-
-// collect brings the pending changes up to date with the store.
-func (d *Dir) collect(s *Store) error {
-	all := d.store != s
-	changes, err := s.takeChanges(all)
 	if err != nil {
 		d.store = nil
 		return err
 	}
-	if all {
-		d.store, d.pending = s, image{}
-		for id := range d.saved {
-			d.pending[id] = content{}
-		}
-	}
-	for id, c := range changes {
-		if c.equal(d.saved[id]) {
-			delete(d.pending, id)
-		} else {
-			d.pending[id] = c
-		}
-	}
+	d.saved.apply(changes)
+	d.store, d.savedSize = s, size
 	return nil
 }
 
-// write puts the pending changes in the log, after which its entries have the given size.
-func (d *Dir) write(size int64) error {
+// collect returns what the store has and the log lacks, and the size of the log's entries with that.
+func (d *Dir) collect(s *Store) (changes []change, size int64, err error) {
+	all := d.store != s
+	if changes, err = s.takeChanges(all); err != nil {
+		return nil, 0, err
+	}
+	if all {
+		gone := maps.Clone(d.saved)
+		for _, c := range changes {
+			delete(gone, c.id)
+		}
+		for _, c := range gone.changes() {
+			changes = append(changes, change{id: c.id})
+		}
+	}
+	size = d.savedSize
+	changes = slices.DeleteFunc(changes, func(c change) bool {
+		old := d.saved[c.id]
+		size += c.size(c.id) - old.size(c.id)
+		return c.equal(old)
+	})
+	return changes, size, nil
+}
+
+// write puts changes in the log, after which its entries have the given size.
+func (d *Dir) write(changes []change, size int64) error {
 	if d.log.size == 0 || d.log.stale {
-		return d.compact(d.pending)
+		return d.compact(changes)
 	}
 	d.postponed = max(d.postponed-1, 0)
 	if d.postponed == 0 && (d.log.size > growthFactor*(size+spareSize) || d.rebuilt > replayFactor*(size+spareSize)) {
-		if err := d.compact(d.pending); err == nil || d.log.stale {
+		if err := d.compact(changes); err == nil || d.log.stale {
 			return err
 		}
 		d.postponed = compactionPause // there may still be room for the changes alone
 	}
-	changes, rebuilt := d.saved.appendChanges(nil, d.pending)
-	if err := d.log.append(changes); err != nil {
+	encoded, rebuilt := d.saved.appendChanges(nil, changes)
+	if err := d.log.append(encoded); err != nil {
 		return err
 	}
 	d.rebuilt += rebuilt
@@ -204,10 +199,10 @@ func (d *Dir) write(size int64) error {
 }
 
 // compact replaces the log with one that holds just the present entries, with some changes.
-func (d *Dir) compact(changes image) error {
+func (d *Dir) compact(changes []change) error {
 	entries := maps.Clone(d.saved)
 	entries.apply(changes)
-	encoded, rebuilt := image{}.appendChanges(make([]byte, 0, entries.size()), entries)
+	encoded, rebuilt := image{}.appendChanges(make([]byte, 0, entries.size()), entries.changes())
 	if err := d.log.replace(encoded); err != nil {
 		return err
 	}

@@ -187,7 +187,7 @@ func FuzzLog(f *testing.F) {
 			files[0].frames, files[0].flaw = readFrames(log)
 			_, p := replayNewest(&files)
 			want, again := p.finish(), newReplay()
-			encoded, _ := image{}.appendChanges(nil, want)
+			encoded, _ := image{}.appendChanges(nil, want.changes())
 			if err := again.apply(encoded); err != nil || !maps.EqualFunc(again.finish(), want, content.equal) {
 				t.Errorf("%v did not come back: %v", want, err)
 			}

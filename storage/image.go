@@ -2,13 +2,11 @@ package storage
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/binary"
-	"maps"
 	"slices"
 )
 
-// An image holds entries of checkpoints, of any runs. In an image of changes, nil data stands for a deletion.
+// An image holds entries of checkpoints, of any runs.
 type image map[entryID]content
 
 // The content of an entry is never changed once it is in an image.
@@ -40,12 +38,28 @@ func (im image) size() (size int64) {
 	return size
 }
 
-func (im image) apply(changes image) {
-	for id, c := range changes {
+// A change gives an entry new content. Nil data stands for a deletion.
+type change struct {
+	id entryID
+	content
+}
+
+// changes returns those that make the image out of an empty one, sorted by name.
+func (im image) changes() []change {
+	changes := make([]change, 0, len(im))
+	for id, c := range im {
+		changes = append(changes, change{id, c})
+	}
+	slices.SortFunc(changes, func(a, b change) int { return a.id.compare(b.id) })
+	return changes
+}
+
+func (im image) apply(changes []change) {
+	for _, c := range changes {
 		if c.data == nil {
-			delete(im, id)
+			delete(im, c.id)
 		} else {
-			im[id] = c
+			im[c.id] = c.content
 		}
 	}
 }
@@ -62,12 +76,11 @@ const (
 	entryWritten = 1
 )
 
-// appendChanges encodes changes to the image. Rebuilt is the number of bytes that replaying them produces.
-func (im image) appendChanges(b []byte, changes image) (encoded []byte, rebuilt int64) {
-	byName := func(a, b entryID) int { return cmp.Or(cmp.Compare(a.run, b.run), cmp.Compare(a.name, b.name)) }
-	for _, id := range slices.SortedFunc(maps.Keys(changes), byName) {
-		old, c := im[id], changes[id]
-		b = appendField(appendField(b, id.run), id.name)
+// appendChanges encodes changes to the image, each of another entry. Rebuilt is the number of bytes that replaying them produces.
+func (im image) appendChanges(b []byte, changes []change) (encoded []byte, rebuilt int64) {
+	for _, c := range changes {
+		old := im[c.id]
+		b = appendField(appendField(b, c.id.run), c.id.name)
 		if c.data == nil {
 			b = append(b, entryDeleted)
 			continue

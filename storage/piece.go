@@ -1,6 +1,7 @@
 package storage
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"slices"
@@ -38,6 +39,10 @@ type Bundle struct {
 // An entryID names an entry of a checkpoint.
 type entryID struct{ run, name string }
 
+func (id entryID) compare(other entryID) int {
+	return cmp.Or(cmp.Compare(id.run, other.run), cmp.Compare(id.name, other.name))
+}
+
 // PutBundles is [Store.PutCheckpoint] for entries with pieces.
 func (s *Store) PutBundles(run string, bundles []Bundle) error {
 	entries := make([]Entry, len(bundles))
@@ -51,7 +56,9 @@ func (s *Store) PutBundles(run string, bundles []Bundle) error {
 func (s *Store) Bundle(run, name string) (Bundle, error) {
 	b := Bundle{Entry: Entry{Name: name}}
 	err := s.view(func(t *txn) {
-		b.Data, b.Pieces = t.get(keyOf(checkpointKind, run, name)), slices.Clone(s.pieces[entryID{run, name}])
+		if b.Data = s.checkpoints.get(t, entryID{run, name}); b.Data != nil {
+			b.Pieces = slices.Clone(s.checkpoints.slots[run][name].pieces)
+		}
 	})
 	if err == nil && b.Data == nil {
 		err = ErrNotFound

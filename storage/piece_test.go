@@ -16,7 +16,8 @@ func TestPiecesGoWithTheirEntry(t *testing.T) {
 		if got, err := s.Bundle("r", "a"); err != nil || !reflect.DeepEqual(got, want) {
 			t.Fatalf("got %v, %v", got, err)
 		}
-		if must(t, remove()); len(s.pieces) > 0 {
+		must(t, remove())
+		if held := s.checkpoints.slots["r"]["a"]; held != nil && len(held.pieces) > 0 {
 			t.Errorf("the pieces of an entry that was %s are still held", name)
 		}
 	}

@@ -25,15 +25,32 @@ type Entry struct {
 	Data []byte
 }
 
+// maxName bounds the names of runs and entries, which a data folder's log must be able to read again.
+const maxName = 16 << 10
+
+func checkNames(run string, entries []Entry) error {
+	longest := run
+	for _, e := range entries {
+		if len(e.Name) > len(longest) {
+			longest = e.Name
+		}
+	}
+	if len(longest) > maxName {
+		return fmt.Errorf("the name that starts with %.40q is longer than %d bytes", longest, maxName)
+	}
+	return nil
+}
+
 // A Store holds the data of any number of runs.
 type Store struct {
 	// mu makes each method atomic, however many transactions it takes.
 	mu      sync.RWMutex
 	db      *database // nil once closed
 	history history
-	pieces  map[entryID][]Piece
-	// unsaved names the entries that have changed since a Dir last asked. It is nil until one has.
-	unsaved map[entryID]bool
+	// The pages of both tables are in db.
+	attributes, checkpoints *table
+	// unsaved is nil until a Dir has asked for changes.
+	unsaved *unsaved
 	changed chan struct{}
 	writes  uint64
 }
@@ -44,7 +61,9 @@ func Open() (*Store, error) {
 	if err != nil {
 		return nil, fmt.Errorf("open the attribute store: %w", err)
 	}
-	return &Store{db: db, history: newHistory(), pieces: map[entryID][]Piece{}, changed: make(chan struct{})}, nil
+	return &Store{
+		db: db, history: newHistory(), attributes: newTable(attributesKind), checkpoints: newTable(checkpointKind), changed: make(chan struct{}),
+	}, nil
 }
 
 // Close discards the store's contents. Closing it again does nothing.
@@ -55,7 +74,7 @@ func (s *Store) Close() error {
 		return nil
 	}
 	err := errors.Join(s.db.close(), s.history.ring.close())
-	s.db, s.history, s.pieces = nil, history{}, nil
+	s.db, s.history, s.attributes.slots, s.checkpoints.slots = nil, history{}, nil, nil
 	s.announce()
 	return err
 }
@@ -65,9 +84,9 @@ func (s *Store) PutAttributes(run string, entries []Entry) error {
 	if err := checkNames(run, entries); err != nil {
 		return err
 	}
-	return s.update(func(t *txn) {
+	return s.update(s.attributes, func(w *pageWriter) {
 		for _, e := range entries {
-			t.put(keyOf(attributesKind, run, e.Name), e.Data)
+			w.put(entryID{run, e.Name}, e.Data)
 		}
 		s.announce()
 	})
@@ -75,7 +94,7 @@ func (s *Store) PutAttributes(run string, entries []Entry) error {
 
 // Attributes returns an agent's latest attributes, or [ErrNotFound].
 func (s *Store) Attributes(run, agent string) ([]byte, error) {
-	return s.get(keyOf(attributesKind, run, agent))
+	return s.get(s.attributes, entryID{run, agent})
 }
 
 // Changed returns a channel that is closed at the next PutAttributes, AppendHistory or Close.
@@ -88,15 +107,16 @@ func (s *Store) Changed() <-chan struct{} {
 
 // Forget removes everything of a run.
 func (s *Store) Forget(run string) error {
-	return s.update(func(t *txn) {
-		for _, k := range t.keys(runPrefix(attributesKind, run)) {
-			t.delete(k)
+	return s.update(s.checkpoints, func(w *pageWriter) {
+		for name := range w.slots[run] {
+			s.putEntry(w, entryID{run, name}, content{})
 		}
-		for _, k := range t.keys(runPrefix(checkpointKind, run)) {
-			_, name := k.names()
-			s.putEntry(t, entryID{run, name}, content{})
-		}
-		t.err = errors.Join(t.err, s.history.forget(run))
+		s.attributes.write(w.t, func(w *pageWriter) {
+			for name := range w.slots[run] {
+				w.delete(entryID{run, name})
+			}
+		})
+		w.t.err = errors.Join(w.t.err, s.history.forget(run))
 	})
 }
 
@@ -105,8 +125,8 @@ func (s *Store) ForgetAgent(run, agent string) error {
 	if err := checkNames(run, []Entry{{Name: agent}}); err != nil {
 		return err
 	}
-	return s.update(func(t *txn) {
-		t.delete(keyOf(attributesKind, run, agent))
+	return s.update(s.attributes, func(w *pageWriter) {
+		w.delete(entryID{run, agent})
 		delete(s.history.trails, agentID{run, agent})
 	})
 }
@@ -116,8 +136,8 @@ func (s *Store) announce() {
 	s.changed = make(chan struct{})
 }
 
-func (s *Store) get(k key) (data []byte, err error) {
-	err = s.view(func(t *txn) { data = t.get(k) })
+func (s *Store) get(from *table, id entryID) (data []byte, err error) {
+	err = s.view(func(t *txn) { data = from.get(t, id) })
 	if err == nil && data == nil {
 		err = ErrNotFound
 	}
@@ -133,14 +153,14 @@ func (s *Store) view(read func(*txn)) error {
 	return s.db.view(read)
 }
 
-func (s *Store) update(write func(*txn)) error {
+func (s *Store) update(into *table, write func(*pageWriter)) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.db == nil {
 		return ErrClosed
 	}
 	s.writes++
-	return s.db.update(write)
+	return s.db.update(func(t *txn) { into.write(t, write) })
 }
 
 // Stats tell how much a store is used.

@@ -59,11 +59,9 @@ func TestValuesOfAnySizeReplaceEachOther(t *testing.T) {
 		}
 	}
 	must(t, s.Forget("r"))
-	must(t, s.view(func(tx *txn) {
-		if keys := tx.keys(nil); len(keys)+len(s.db.extra) > 0 {
-			t.Errorf("Forget left the keys %q and the parts %v", keys, s.db.extra)
-		}
-	}))
+	if size := held(t, s); size+len(s.db.extra) > 0 {
+		t.Errorf("Forget left %d bytes, and the parts %v", size, s.db.extra)
+	}
 }
 
 func TestCheckpointEntriesAreReplacedKeptOrDeleted(t *testing.T) {

@@ -3,6 +3,7 @@ package lane
 import (
 	"hash/crc32"
 	"math/bits"
+	"slices"
 	"time"
 
 	"github.com/tsdlplatform/tsdl-platform/internal/keyed"
@@ -50,8 +51,8 @@ func (l *Lane) reports() []Report {
 		}
 		readings = m.readings(readings[:0], m.cells)
 		r.P50, r.P99, r.Attributes = known[h].p50, known[h].p99, appendReadings(make([]byte, 0, 32), readings)
-		if reports == nil { // mostly all members have changed, or none
-			reports = make([]Report, 0, min(len(l.members)-i, reportsAtFirst))
+		if len(reports) == cap(reports) { // mostly all members have changed, or none
+			reports = slices.Grow(reports, min(len(l.members)-i, max(reportsAtFirst, 32*len(reports))))
 		}
 		reports = append(reports, r)
 	}

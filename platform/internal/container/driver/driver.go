@@ -152,6 +152,8 @@ type orders struct {
 	mail                        []lane.Mail
 	report, save, measure, halt bool
 	rerouted                    bool
+	// places finds the commands in their list.
+	places map[subject]int
 }
 
 // New plans lane n of a layout from its agents' checkpoints. Instance returns an agent's instance.

@@ -142,7 +142,7 @@ func (d *Driver) completePlan() *lane.Plan {
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	d.orders.commands, d.keys = nil, map[int]*checkpoint.KeyLog{}
+	d.orders.commands, d.orders.places, d.keys = nil, nil, map[int]*checkpoint.KeyLog{}
 	for i, m := range d.Members {
 		planned, rec := &plan.Members[i], d.records[i]
 		planned.Exported, planned.Held, planned.Operations = d.outlets[i] != nil, d.held[i], d.operations[i]

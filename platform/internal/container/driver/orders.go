@@ -35,12 +35,24 @@ func (d *Driver) order(change func(*orders)) {
 	d.Wake()
 }
 
-// command replaces any earlier command of its sort, which bounds the list.
+// A subject is what a command is about: whether a member is held, whether it is exported, or its operations.
+type subject struct {
+	member            int
+	exports, operates bool
+}
+
+// command replaces any earlier command with the same subject, which bounds the list.
 func (o *orders) command(verb lane.Verb, member int, operations ...spec.Operation) {
-	o.commands = slices.DeleteFunc(o.commands, func(c lane.Command) bool {
-		return c.Member == member && (c.Verb >= lane.Export) == (verb >= lane.Export) && (c.Verb == lane.Operate) == (verb == lane.Operate)
-	})
-	o.commands = append(o.commands, lane.Command{Verb: verb, Member: member, Operations: operations})
+	about := subject{member, verb >= lane.Export, verb == lane.Operate}
+	place, listed := o.places[about]
+	if !listed {
+		if o.places == nil {
+			o.places = map[subject]int{}
+		}
+		place, o.commands = len(o.commands), append(o.commands, lane.Command{})
+		o.places[about] = place
+	}
+	o.commands[place] = lane.Command{Verb: verb, Member: member, Operations: operations}
 }
 
 // Route sends a member's samples to a stream or, for nil, nowhere. Naming the same stream again makes
