@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/tsdlplatform/tsdl-platform/managers/feature"
 	"github.com/tsdlplatform/tsdl-platform/managers/internal/contract"
 )
 
@@ -18,6 +19,8 @@ const maxRequests = 256
 type State struct {
 	// Revision counts the commands that have taken effect.
 	Revision uint64
+	// Level says which features may be used. It never falls.
+	Level    feature.Level
 	Models   map[string]*contract.Deployment
 	Nodes    map[string]*contract.Node
 	Requests []string
@@ -25,6 +28,8 @@ type State struct {
 	Finished map[string][]string
 	// Moves are the latest changes of node, oldest first.
 	Moves []contract.Moved
+	// Events are the last few that were committed, oldest first.
+	Events []contract.Event
 
 	// usage is set only in the copy that the leader decides from. It is no part of what is agreed.
 	usage func() map[string]*contract.Usage
@@ -57,6 +62,8 @@ type Command struct {
 	// Base is the revision that the command was worked out from.
 	Base    uint64
 	Request string
+	// Level, unless zero, is the one to rise to.
+	Level feature.Level
 	// Put adds or replaces deployments. One without a model keeps the model, source and settings that it had.
 	Put map[string]*contract.Deployment
 	// Edits change deployments that are there. A command is planned with Put, and committed with these.
@@ -70,10 +77,15 @@ type Command struct {
 	Finished map[string]string
 	// Moves records the changes of node that Put makes.
 	Moves []contract.Moved
+	// Events tell what the command does. They get their IDs and times when it is committed.
+	Events []contract.Event
 }
 
 func (c *Command) empty() bool {
-	return len(c.Put)+len(c.Edits)+len(c.Nodes)+len(c.Forget)+len(c.Finished) == 0 && c.Remove == ""
+	if c.Level != 0 {
+		return false
+	}
+	return len(c.Put)+len(c.Edits)+len(c.Nodes)+len(c.Forget)+len(c.Finished)+len(c.Events) == 0 && c.Remove == ""
 }
 
 func (c *Command) put(model string, d *contract.Deployment) *Command {
@@ -111,6 +123,7 @@ func (s *State) apply(c *Command) (*State, error) {
 		return s, ErrStale
 	}
 	next := &State{Revision: s.Revision + 1, Models: map[string]*contract.Deployment{}, Nodes: s.nodesAfter(c), Requests: s.Requests}
+	next.Level = max(s.Level, c.Level)
 	maps.Copy(next.Models, s.Models)
 	next.Finished = maps.Clone(s.Finished)
 	changed, err := s.deploymentsAfter(c)
@@ -133,6 +146,7 @@ func (s *State) apply(c *Command) (*State, error) {
 		next.Finished[model] = append(slices.Clone(s.Finished[model]), node)
 	}
 	next.Moves = latest(slices.Concat(s.Moves, c.Moves))
+	next.Events = s.eventsAfter(c)
 	if c.Request != "" {
 		next.Requests = append(slices.Clone(s.Requests[max(len(s.Requests)+1-maxRequests, 0):]), c.Request)
 	}
