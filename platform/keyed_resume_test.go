@@ -196,3 +196,31 @@ func TestAStoredFolderWithKeysKeepsOpening(t *testing.T) {
 	}
 	wantMatch(t, run.Stop().Stderr, "restored the checkpoint")
 }
+
+func TestAShardThatHasNeverFinishedAStepIsInTheFirstCheckpoint(t *testing.T) {
+	sh := shellWith(t, `<model clock="virtual" duration="50ms" checkpoint="10ms">
+	  <plugin path="{PLUGIN}"/>`+fleetOf(`n == 3 ? 1 : 0`)+`
+	  <agent name="each" class="sum" key="id" shards="2" timeout="10m">
+	    <input name="fleet" attribute="id"/><input name="fleet" attribute="n"/>
+	    <parameter name="work">1h</parameter><parameter name="every">3</parameter>
+	  </agent>
+	  <agent name="sums" class="csv.write">
+	    <input name="each" attribute="id"/><input name="each" attribute="sum"/><parameter name="path">sums.csv</parameter>
+	  </agent>
+	</model>`)
+	run := sh.Start("run", "m.xml", "--data-dir", "data")
+	platformtest.Eventually(t, "a checkpoint", func() bool {
+		info, err := os.Stat(sh.Path("data/checkpoint.copy"))
+		return err == nil && info.Size() > 300
+	})
+	run.Kill()
+	sh.Write("m.xml", strings.NewReplacer(`shards="2"`, `shards="3"`, ">1h<", ">1us<").Replace(sh.Read("m.xml")))
+	if log := sh.Start("run", "m.xml", "--data-dir", "data").Wait().Stderr; !strings.Contains(log, "restored the checkpoint") || strings.Contains(log, "WARN") {
+		t.Errorf("the run logs:\n%s", log)
+	}
+	resumed := sh.Read("sums.csv")
+	sh.OK("run", "m.xml")
+	if want := sh.Read("sums.csv"); resumed != want {
+		t.Errorf("the resumed run wrote\n%s\nand an undisturbed one\n%s", resumed, want)
+	}
+}

@@ -15,6 +15,8 @@ type Edit struct {
 	// Model is nil if the model is the very same.
 	Rest                    Deployment
 	KeepsSource, KeepsFiles bool
+	// SpreadsHeld gives every slot the Held of Rest, before the slots are spliced.
+	SpreadsHeld bool
 
 	Agents   []Splice[spec.Agent]
 	Order    []Splice[int]
@@ -44,9 +46,10 @@ type Splice[T any] struct {
 func NewEdit(old, next *Deployment) *Edit {
 	e := &Edit{
 		Rest: *next, KeepsSource: next.Source.Equal(old.Source), KeepsFiles: maps.EqualFunc(next.Files, old.Files, slices.Equal),
-		Settings: splices(old.Settings, next.Settings), Slots: splices(old.Slots, next.Slots),
+		Settings: splices(old.Settings, next.Settings), SpreadsHeld: spreadsHeld(old, next),
 		made: madeLists{base: old, slots: next.Slots},
 	}
+	e.Slots = splices(e.slotsOf(old), next.Slots)
 	e.Rest.Model, e.Rest.Settings, e.Rest.Slots = nil, nil, nil
 	if e.KeepsSource {
 		e.Rest.Source = nil
@@ -66,9 +69,36 @@ func NewEdit(old, next *Deployment) *Edit {
 	return e
 }
 
+// spreadsHeld reports whether next holds or resumes a whole model, and so differs from old in many slots.
+func spreadsHeld(old, next *Deployment) bool {
+	saved := 0
+	for i := range min(len(old.Slots), len(next.Slots)) {
+		if next.Slots[i].Held != old.Slots[i].Held {
+			saved++
+		}
+		if next.Slots[i].Held != next.Held {
+			saved--
+		}
+	}
+	return saved > 1
+}
+
+// slotsOf returns the slots that the edit's splices apply to.
+func (e *Edit) slotsOf(old *Deployment) []Slot {
+	if !e.SpreadsHeld {
+		return old.Slots
+	}
+	slots := slices.Clone(old.Slots)
+	for i := range slots {
+		slots[i].Held = e.Rest.Held
+	}
+	return slots
+}
+
 // Share lets an edit that was decoded use the lists of the original, which may be nil, if it would make the same.
 func (e *Edit) Share(original *Edit) {
-	if e != nil && original != nil && reflect.DeepEqual(e.Agents, original.Agents) && reflect.DeepEqual(e.Slots, original.Slots) {
+	if e != nil && original != nil && reflect.DeepEqual(e.Agents, original.Agents) && reflect.DeepEqual(e.Slots, original.Slots) &&
+		e.SpreadsHeld == original.SpreadsHeld && e.Rest.Held == original.Rest.Held {
 		e.made = original.made
 	}
 }
@@ -90,7 +120,7 @@ func (e *Edit) Apply(old *Deployment) (*Deployment, error) {
 	d.Settings, errs[0] = spliced(old.Settings, e.Settings)
 	d.Slots = made.slots
 	if d.Slots == nil {
-		d.Slots, errs[1] = spliced(old.Slots, e.Slots)
+		d.Slots, errs[1] = spliced(e.slotsOf(old), e.Slots)
 	}
 	if d.Model == nil {
 		d.Model = old.Model

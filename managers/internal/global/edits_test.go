@@ -67,7 +67,7 @@ func TestAChangeToOneAgentIsSmall(t *testing.T) {
 	}
 	hold := contract.Request{Action: contract.Hold, Model: "m", Agent: "7"}
 	move := contract.Request{Action: contract.Move, Model: "m", Agent: "7", Node: "b"}
-	for _, req := range []contract.Request{set, hold, move} {
+	for _, req := range []contract.Request{set, hold, move, {Action: contract.Hold, Model: "m"}, {Action: contract.Resume, Model: "m"}} {
 		if size := b.viaRaft(req); size > small {
 			t.Errorf("%v takes %d bytes", &req, size)
 		}

@@ -63,6 +63,7 @@ var workloads = []workload{
 	{name: "link", about: "the rate and the latency of one link between two nodes, against bare TCP", run: oneLink},
 	{name: "apply", about: "deploying 1,000 agents on 3 nodes", run: apply},
 	{name: "set", about: "the CPU and the disk that one set costs among 10,000 and 100,000 agents", run: setOne},
+	{name: "large", about: "set, hold and stop among 100,000 agents on three nodes", run: largeModel},
 	{name: "plan", about: "planning 1,000 agents on 50 nodes and 10,000 on 100, against both baselines", run: plan},
 	{name: "arima", about: "four ARIMA orders on 80,000 points, against statsmodels", run: arima},
 	{name: "forecast", about: "a backlog of ARIMA tasks on one node and on two, with a core each", run: forecast},

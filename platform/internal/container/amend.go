@@ -1,6 +1,12 @@
 package container
 
-import "github.com/tsdlplatform/tsdl-platform/managers"
+import (
+	"slices"
+
+	"github.com/tsdlplatform/tsdl-platform/managers"
+	"github.com/tsdlplatform/tsdl-platform/platform/internal/container/driver"
+	"github.com/tsdlplatform/tsdl-platform/platform/internal/container/layout"
+)
 
 // amend is the short way to a deployment that only gives one agent other parameters, as a `set` does. The layout stays, and
 // the agent restarts within its lane. If it is not done, nothing has changed.
@@ -22,14 +28,7 @@ func (r *run) amend(d *managers.Deployment) (done bool, err error) {
 	if old.Source == nil || !old.Source.Equal(d.Source) { // and not just a setting
 		r.record(d)
 	}
-	// Links carry the version of the deployment, and the others would keep the old model in memory.
-	l := old.With(d)
-	r.links.StopReceivers()
-	r.publish(func(a *arrangement) { a.Layout = l })
-	r.boxes.Arrange(l)
-	r.recorder.Arrange(l)
-	r.exposer.Arrange(l, r.links.Stream)
-	r.links.Arrange(l)
+	l := r.keepLanes(d)
 	for _, in := range a.Inputs { // on another node, it may have got a new lane
 		if producer := d.Model.Agents[in.Agent].Name; !l.Here(i) && r.exported[producer] {
 			r.export(producer)
@@ -40,4 +39,41 @@ func (r *run) amend(d *managers.Deployment) (done bool, err error) {
 		r.checkpoint()
 	}
 	return true, err
+}
+
+// steer is the short way to a deployment that only holds, resumes or operates agents. It reports whether d is such a one.
+func (r *run) steer(d *managers.Deployment) bool {
+	old := r.current()
+	unlaunched := func(d *driver.Driver) bool { return !d.Launched() }
+	if !old.going || r.end.Interrupted() || !old.Steered(d) || slices.ContainsFunc(old.drivers, unlaunched) {
+		return false
+	}
+	r.record(d)
+	next := old.With(d)
+	for n, planned := range old.Lanes {
+		for member, i := range planned.Agents {
+			if operations := next.OperationsOf(i); !slices.Equal(operations, old.OperationsOf(i)) {
+				old.drivers[n].Operate(member, operations)
+			}
+			if held := d.Slots[i].Held; held != old.Slots[i].Held {
+				old.drivers[n].Hold(member, held)
+			}
+		}
+	}
+	r.keepLanes(d)
+	r.launch(nil)
+	return true
+}
+
+// keepLanes makes a deployment the run's, with the lanes that it has. A call of launch must follow.
+func (r *run) keepLanes(d *managers.Deployment) *layout.Layout {
+	// Links carry the version of the deployment, and the others would keep the old model in memory.
+	l := r.current().With(d)
+	r.links.StopReceivers()
+	r.publish(func(a *arrangement) { a.Layout = l })
+	r.boxes.Arrange(l)
+	r.recorder.Arrange(l)
+	r.exposer.Arrange(l, r.links.Stream)
+	r.links.Arrange(l)
+	return l
 }

@@ -32,6 +32,8 @@ func (r *run) apply(ctx context.Context, d *managers.Deployment) (err error) {
 		r.links.Arrange(r.current().Layout)
 		r.launch(old.drivers)
 		return nil
+	case r.steer(d):
+		return nil
 	default:
 		if done, err := r.amend(d); done {
 			return err

@@ -31,6 +31,8 @@ import (
 const (
 	// snapshotTime is how long a checkpoint waits for busy lanes. It uses their last snapshots instead.
 	snapshotTime = 100 * time.Millisecond
+	// openingTime is how long it waits for the snapshots that shards give before their first step.
+	openingTime = 2 * time.Second
 	// reportTime is how long a reader waits for a busy lane, before it takes older values.
 	reportTime = 200 * time.Millisecond
 	// settleTime is how long a move waits for a peer to confirm a batch, while all lanes step on.
@@ -248,6 +250,8 @@ func (r *run) checkpoint() {
 	if !r.saves() {
 		return
 	}
+	opening := slices.DeleteFunc(slices.Clone(r.current().drivers), func(d *driver.Driver) bool { return !d.LacksParts() })
+	driver.Ask(opening, (*driver.Driver).Save, openingTime)
 	for lanes := r.current().drivers; len(lanes) > 0; {
 		first := slices.IndexFunc(lanes, func(d *driver.Driver) bool { return d.Depth == lanes[len(lanes)-1].Depth })
 		driver.Ask(lanes[first:], (*driver.Driver).Save, snapshotTime)
@@ -275,6 +279,9 @@ func (r *run) save(last bool) (secure func()) {
 	return func() {
 		if pending == nil {
 			return
+		}
+		if r.services.Historian != nil {
+			r.services.Historian.WriteLate()
 		}
 		if onDisk := r.checkpoints.Secure(pending); onDisk != nil {
 			r.links.Acknowledge()

@@ -44,6 +44,7 @@ type Historian struct {
 	queue queue
 	// gaps counts the times that samples were left out.
 	gaps atomic.Uint64
+	late latecomers
 
 	appended, written wakeup.Signal
 	stop              context.CancelFunc
@@ -185,6 +186,7 @@ func (h *Historian) renew(end int64, now moment) {
 }
 
 func (h *Historian) append(until int64, all bool) {
+	h.late.recorded.Store(until)
 	if taken := h.gatherer.flush(until, all, h.store.Append); !taken {
 		h.gaps.Add(1)
 	}
@@ -200,6 +202,7 @@ func (h *Historian) reportGaps() {
 
 func (h *Historian) write(context.Context) error {
 	defer h.written.Raise()
+	defer h.late.beginWrite()()
 	return h.store.Sync()
 }
 

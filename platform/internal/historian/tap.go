@@ -36,6 +36,8 @@ type Tap struct {
 	members []member
 	wake    func()
 	opened  moment
+	// reader is for Write.
+	reader lane.CaptureReader
 
 	paused atomic.Bool
 
@@ -104,8 +106,11 @@ func (t *Tap) Write(now, skew int64, captured []byte) {
 		if q.add(event{tap: t, kind: resumed, at: t.historian.present()}, nil, queueLimit/2) {
 			t.paused.Store(false)
 		}
-	case len(captured) > 0 && !q.add(event{tap: t, kind: sampled, at: at}, captured, queueLimit):
-		var first lane.CaptureReader
+	case len(captured) == 0:
+	case q.add(event{tap: t, kind: sampled, at: at}, captured, queueLimit):
+		t.noteLate(captured, skew)
+	default:
+		first := &t.reader
 		if first.Reset(captured, t.attributes); first.Next() && !first.Quiet {
 			at.time = min(at.time, first.Time)
 		}

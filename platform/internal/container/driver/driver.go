@@ -125,6 +125,8 @@ type Driver struct {
 	mailed        uint64
 	asked, passed lane.Instant
 	latest        snapshots
+	// newParts says that the lane was opened with a shard or a merger that had no record.
+	newParts bool
 	// secured is the time of the latest snapshots that would survive the loss of the node.
 	secured int64
 	// amending is nil unless [Driver.Amend] is waiting, and amended holds the members that it has changed.

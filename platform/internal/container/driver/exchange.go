@@ -24,6 +24,8 @@ type exchange struct {
 	asked   lane.Instant
 	// stage is nil unless the lane is the merger of a task agent.
 	stage *task.Stage
+	// opening says that the lane is to give its snapshots before it steps.
+	opening bool
 	// closing says that the lane is done, and only has to report.
 	closing bool
 	// lapsedAt is the time for the exchange's lapses, which rises even on a coarse clock.
@@ -47,7 +49,7 @@ func (d *Driver) drive(runner lane.Runner) (err error) {
 		}
 		defer x.stage.Close()
 	}
-	x.capture = d.openCapture(runner)
+	x.capture, x.opening = d.openCapture(runner), d.LacksParts()
 	for {
 		halt := x.prepare()
 		d.exchanges.Add(1)
@@ -70,6 +72,8 @@ func (d *Driver) drive(runner lane.Runner) (err error) {
 			return nil
 		case resp.Done:
 			x.closing = true
+		case x.opening:
+			x.opening = false
 		case resp.Due == 0 || x.pending():
 		case resp.Due == lane.Never.Time:
 			<-d.wake
@@ -141,13 +145,13 @@ func (x *exchange) prepare() (halt bool) {
 	for _, stream := range x.patient {
 		full = full || req.End != lane.MinInstant && stream.Full()
 	}
-	req.Throttle, req.Pause = full && !s.Run.Virtual, full && s.Run.Virtual && !x.closing || given.halt
+	req.Throttle, req.Pause = full && !s.Run.Virtual, full && s.Run.Virtual && !x.closing || given.halt || x.opening
 	req.Commands, req.Mail, req.Measure = given.commands, given.mail, given.measure
 	if x.capture != nil {
 		x.capture.prepare(req)
 	}
 	req.Report = given.report || given.halt || x.closing
-	req.Save = given.save || given.halt || x.closing && (s.Run.Durable || req.End == lane.MinInstant)
+	req.Save = given.save || given.halt || x.opening || x.closing && (s.Run.Durable || req.End == lane.MinInstant)
 	req.Image = x.tape != nil && x.tape.WantsImage()
 	req.Now, req.Skew = s.Clock.Read()
 	if s.Run.Virtual {

@@ -150,6 +150,7 @@ func (d *Driver) completePlan() *lane.Plan {
 		planned, rec := &plan.Members[i], d.records[i]
 		planned.Exported, planned.Held, planned.Operations = d.outlets[i] != nil, d.held[i], d.operations[i]
 		planned.Since = d.member(i).Slot.Since
+		d.newParts = d.newParts || d.services.Replays && rec == nil && isPart(m.Agent)
 		if rec != nil {
 			planned.Snapshot, planned.Stopped = rec.Snapshot, rec.Stopped && !m.started
 			planned.Snapshot.Stopped = planned.Snapshot.Stopped || m.stopped

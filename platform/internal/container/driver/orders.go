@@ -181,6 +181,18 @@ func (d *Driver) Snapshots() (checkpoint.Lane, []boxes.Mark, bool) {
 	return l, d.latest.outboxes, d.latest.members != nil
 }
 
+// LacksParts reports whether the lane has shards, or their merger, of which there is no snapshot yet. It then gives those
+// before its first step. A checkpoint with only some parts of an agent could not be shared out among another number of shards.
+func (d *Driver) LacksParts() bool {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.newParts && d.latest.members == nil
+}
+
+func isPart(a *spec.Agent) bool {
+	return a.Role == spec.Merger && a.Tasks == nil || a.Keyed != nil && a.Keyed.Shards > 0
+}
+
 // Owes reports whether a source waits for the lane's latest snapshots to be secured, to acknowledge their messages.
 // Closing it first would make its peer repeat those.
 func (d *Driver) Owes() bool {

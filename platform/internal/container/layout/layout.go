@@ -66,10 +66,7 @@ type Seat struct{ Lane, Member int32 }
 func New(d *managers.Deployment, node Node, apart func(*spec.Agent) bool) *Layout {
 	m := d.Model
 	l := &Layout{Deployment: d, Index: m.Index(), node: node, flows: flowsOf(m), seats: make([]Seat, len(m.Agents))}
-	l.operations, l.historyKeys = map[string][]spec.Operation{}, historyKeys(m)
-	for _, o := range d.Operations {
-		l.operations[o.Agent] = append(l.operations[o.Agent], o)
-	}
+	l.operations, l.historyKeys = operationsByAgent(d), historyKeys(m)
 	numbers, homes := map[home]int{}, make([]int, len(m.Agents))
 	for i := range m.Agents {
 		l.seats[i].Lane, homes[i] = elsewhere, elsewhere
@@ -93,6 +90,14 @@ func New(d *managers.Deployment, node Node, apart func(*spec.Agent) bool) *Layou
 		}
 	}
 	return l
+}
+
+func operationsByAgent(d *managers.Deployment) map[string][]spec.Operation {
+	operations := map[string][]spec.Operation{}
+	for _, o := range d.Operations {
+		operations[o.Agent] = append(operations[o.Agent], o)
+	}
+	return operations
 }
 
 // A home is all that agents must have in common to share a lane.
@@ -146,10 +151,21 @@ func (l *Layout) Amended(d *managers.Deployment) (agent int, ok bool) {
 	return agent, ok && l.constraints(agent) == l.With(d).constraints(agent)
 }
 
+// Steered reports whether a later deployment differs only in its holds and operations, which need no other layout.
+func (l *Layout) Steered(d *managers.Deployment) bool {
+	rest := *d
+	rest.Version, rest.Held, rest.Operations, rest.Slots = l.Version, l.Held, l.Operations, l.Slots
+	return !l.Partial && d.Model == l.Model && reflect.DeepEqual(&rest, l.Deployment) &&
+		slices.EqualFunc(d.Slots, l.Slots, func(next, was managers.Slot) bool {
+			next.Held = was.Held
+			return next == was
+		})
+}
+
 // With returns the same layout for a later deployment that needs no other.
 func (l *Layout) With(d *managers.Deployment) *Layout {
 	next := *l
-	next.Deployment = d
+	next.Deployment, next.operations = d, operationsByAgent(d)
 	return &next
 }
 
