@@ -17,6 +17,8 @@ type Peers struct {
 	// Alone says that the cluster has given them all up, and lets none take over from this node before it has caught
 	// up. This node's own disk is then enough for what would otherwise need a copy. It takes a witness to get there.
 	Alone bool
+	// DiedAt is as in a [Node], for those that have ever been declared dead.
+	DiedAt map[string]uint64
 }
 
 // Peers returns the cluster's other nodes that hold data.
@@ -26,12 +28,16 @@ func (m *Managers) Peers() (peers Peers) {
 	}
 	nodes, self, led := m.state().Nodes, m.config.Self.Name, m.Leader() != ""
 	peers.Alive = slices.DeleteFunc(m.Others(), func(name string) bool { return nodes[name] == nil || nodes[name].Witness })
+	peers.DiedAt = map[string]uint64{}
 	givenUp := 0
 	for name, n := range nodes {
 		if name == self || n.Witness {
 			continue
 		}
 		peers.All++
+		if n.DiedAt != 0 {
+			peers.DiedAt[name] = n.DiedAt
+		}
 		if led && n.Alive && !slices.Contains(peers.Alive, name) {
 			peers.Missed = append(peers.Missed, name)
 		}

@@ -133,6 +133,8 @@ type Node struct {
 	// Behind, unless zero, is the revision from which on it may lack copies of other nodes' checkpoints. Only a cluster
 	// with a witness notes that, since only there can a node go on without any other that holds data.
 	Behind uint64
+	// DiedAt is the revision at which it was last declared dead, or zero.
+	DiedAt uint64
 	// Build is what it ran when it last registered.
 	Build feature.Build
 }

@@ -108,7 +108,14 @@ func (c *Command) set(n contract.Node) *Command {
 func (s *State) nodesAfter(c *Command) map[string]*contract.Node {
 	nodes := map[string]*contract.Node{}
 	maps.Copy(nodes, s.Nodes)
-	maps.Copy(nodes, c.Nodes)
+	for name, n := range c.Nodes {
+		nodes[name] = new(*n)
+		if old := s.Nodes[name]; old != nil && old.Alive && !n.Alive {
+			nodes[name].DiedAt = s.Revision + 1
+		} else if old != nil {
+			nodes[name].DiedAt = old.DiedAt
+		}
+	}
 	for _, name := range c.Forget {
 		delete(nodes, name)
 	}

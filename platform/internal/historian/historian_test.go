@@ -180,6 +180,20 @@ func TestAPowerCutLosesUnderTenSecondsAndLeavesAGap(t *testing.T) {
 	}
 }
 
+func TestLateSamplesOutlastAPowerCutOnceTheyAreWritten(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		n := start(t, simdisk.New()).open(historian.Member{})
+		n.write(2*time.Minute+time.Second, 1)
+		n.give(sample(10*time.Second, 0, 2, 0))
+		n.WriteLate()
+		n.drive.CutPower(rand.New(rand.NewPCG(1, 0)))
+		got := ask(t, start(t, n.drive)).Series[0].Points
+		if len(got) < 2 || string(got[1].Value) != "2" {
+			t.Errorf("the history has %v", got)
+		}
+	})
+}
+
 func TestSilenceIsRecordedAndWritesLittle(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		n := start(t, simdisk.New()).open(historian.Member{})

@@ -20,7 +20,10 @@ type peer struct {
 
 func newPeer(t *testing.T) *peer {
 	p := &peer{Keeper: newKeeper(t)}
-	p.config.Cluster = &Cluster{Deployment: func(string) (*managers.Deployment, bool) { return p.deployment, !p.behind }}
+	p.config.Cluster = &Cluster{
+		Deployment: func(string) (*managers.Deployment, bool) { return p.deployment, !p.behind },
+		Peers:      func() managers.Peers { return managers.Peers{DiedAt: map[string]uint64{"old": 5}} },
+	}
 	return p
 }
 

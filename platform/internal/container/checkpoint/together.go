@@ -1,6 +1,7 @@
 package checkpoint
 
 import (
+	"math"
 	"time"
 
 	"github.com/tsdlplatform/tsdl-platform/managers"
@@ -141,6 +142,13 @@ func (r *Run) readersLeft(d *managers.Deployment, epochs map[string]uint64, held
 	}
 	if len(readers) == 0 {
 		return nil
+	}
+	// A node that was declared dead in the middle of a move may have lost any reader, wherever that is by now.
+	diedAt := k.config.Cluster.Peers().DiedAt
+	for i := range d.Slots {
+		if slot := &d.Slots[i]; moved(slot) && diedAt[slot.From] > slot.Epoch && epochs[d.Model.Agents[i].Name] == slot.Epoch {
+			left[slot.From] = math.MaxInt64
+		}
 	}
 	index, restarted := d.Model.Index(), false
 	for agent, epoch := range epochs {

@@ -29,6 +29,8 @@ func TestAnUncopiedRecordGivesWayOnlyIfAReaderMayLackIt(t *testing.T) {
 		"a failover after a copied checkpoint":   {failsOver, failsOver, 5 * time.Second, false},
 		"a failover that would give up too much": {failsOver, failsOver, time.Hour, false},
 		"a move while the reader fails over":     {movesOff, failsOver, 6 * time.Second, true},
+		"a move from a node that died meanwhile": {managers.Slot{Epoch: 4, Prior: 1, From: "old"}, stays, 6 * time.Second, true},
+		"a move from a node that died earlier":   {managers.Slot{Epoch: 6, Prior: 1, From: "old"}, stays, 6 * time.Second, false},
 		"a restart":                              {stays, stays, 6 * time.Second, false},
 		"a restart after the reader has left":    {stays, movesOff, 6 * time.Second, true},
 	} {
