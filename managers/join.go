@@ -70,13 +70,9 @@ func (m *Managers) keepFolder(path string) {
 	var retry <-chan time.Time
 	for m.ctx.Err() == nil {
 		s, changed := m.replica.State()
-		var ids []string
-		for _, d := range s.Models {
-			ids = append(ids, d.ID)
-		}
 		err := m.local.Save(m.cluster.Disk, path, s)
 		m.local.Remembered(s.Revision, err)
-		err = errors.Join(err, m.config.Container.Retain(ids))
+		err = errors.Join(err, m.config.Container.Retain(s.Inventory()))
 		if err != nil && retry == nil {
 			m.config.Log.Error("update the data folder", "error", err)
 		}

@@ -117,6 +117,16 @@ func (s *Store) Checkpoints(run string) ([]Entry, error) {
 	return entries, err
 }
 
+// CheckpointNames returns the names of the entries of a run's checkpoint, in any order.
+func (s *Store) CheckpointNames(run string) ([]string, error) {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	if s.db == nil {
+		return nil, ErrClosed
+	}
+	return slices.Collect(maps.Keys(s.checkpoints.slots[run])), nil
+}
+
 // Runs lists the runs that have a checkpoint, sorted by name.
 func (s *Store) Runs() ([]string, error) {
 	s.mu.RLock()

@@ -111,13 +111,20 @@ func (s *Store) Forget(run string) error {
 		for name := range w.slots[run] {
 			s.putEntry(w, entryID{run, name}, content{})
 		}
-		s.attributes.write(w.t, func(w *pageWriter) {
-			for name := range w.slots[run] {
-				w.delete(entryID{run, name})
-			}
-		})
-		w.t.err = errors.Join(w.t.err, s.history.forget(run))
+		s.attributes.write(w.t, func(w *pageWriter) { s.forgetValues(w, run) })
 	})
+}
+
+// ForgetValues is [Store.Forget], but leaves the run's checkpoint.
+func (s *Store) ForgetValues(run string) error {
+	return s.update(s.attributes, func(w *pageWriter) { s.forgetValues(w, run) })
+}
+
+func (s *Store) forgetValues(w *pageWriter, run string) {
+	for name := range w.slots[run] {
+		w.delete(entryID{run, name})
+	}
+	w.t.err = errors.Join(w.t.err, s.history.forget(run))
 }
 
 // ForgetAgent removes an agent's attributes and history. Its next record is numbered zero.

@@ -20,7 +20,7 @@ func Check(src *Source, classes Catalogue) (*spec.Model, error) {
 		Source: src, classes: classes, agents: src.model.Agents,
 		matches: map[scoped]*match{}, values: map[typedText]*agents.Value{},
 	}
-	for _, phase := range []func(){c.declare, c.addStandIns, c.countInputs, c.connect, c.checkUnread, c.typeStandIns, c.openLoops, c.bind, c.checkFiles, c.checkSpreads, c.checkExposures} {
+	for _, phase := range []func(){c.declare, c.addStandIns, c.countInputs, c.connect, c.checkUnread, c.typeStandIns, c.openLoops, c.bind, c.checkFiles, c.checkSpreads, c.checkExposures, c.checkRenames} {
 		if !c.refused {
 			phase()
 		}

@@ -29,6 +29,7 @@ var modelAttributes = table[header]{
 var agentAttributes = table[agentElement]{
 	required("name", plainName, func(a *agentElement) *string { return &a.Name }, "The agent's name, unique in the model."),
 	required("class", className, func(a *agentElement) *string { return &a.Class }, "What kind of agent it is."),
+	optional("was", plainName, func(a *agentElement) *string { return &a.Was }, "The name that it had before. It keeps its state under the new one."),
 	optional("period", period, func(a *agentElement) *time.Duration { return &a.period }, `The time between steps, or "event" to step when an input is written.`),
 	optional("container", anyText, func(a *agentElement) *string { return &a.Container }, "The node that runs it in a cluster."),
 	optional("where", conditionKind, func(a *agentElement) *string { return &a.Where }, `A condition on the labels of the node that runs it, such as zone == "north".`),
@@ -59,6 +60,7 @@ var repeatAttributes = table[repetition]{
 var useAttributes = table[useElement]{
 	required("name", plainName, func(u *useElement) *string { return &u.name }, "The use's name. Its agents are named NAME.AGENT."),
 	required("component", plainName, func(u *useElement) *string { return &u.component }, "The component to use."),
+	optional("was", plainName, func(u *useElement) *string { return &u.was }, "The name that it had before. Its agents keep their state under the new one."),
 	optional("period", period, func(u *useElement) *time.Duration { return &u.period }, "The default period of its agents."),
 	optional("container", anyText, func(u *useElement) *string { return &u.container }, "The default container of its agents."),
 	optional("where", conditionKind, func(u *useElement) *string { return &u.where }, "The default condition on the nodes that run its agents."),

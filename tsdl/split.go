@@ -127,7 +127,7 @@ func (s splitter) packerOf(i int, own *agents.Shape) spec.Agent {
 		a.Shape.Attributes = []agents.Attribute{batchAttribute, s.model.Agents[i].Shape.Attributes[key]}
 		s.describeKeys(i, &a, &shape)
 	}
-	a.Name, a.Exposed = a.Name+spec.PartSeparator+"in", nil
+	a.Name, a.Exposed = spec.PackerName(a.Name), nil
 	return a
 }
 

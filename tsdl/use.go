@@ -13,14 +13,14 @@ import (
 
 // A useElement is what the XML attributes of a use say.
 type useElement struct {
-	name, component string
+	name, was, component string
 	defaults
 }
 
 // A use is one instance of a component, and the scope of the names in it. The nil use is the model itself.
 type use struct {
-	// name is the full one.
-	name      string
+	// name is the full one, and was is as written.
+	name, was string
 	component *component
 	parent    *use
 	place     spec.Place
@@ -120,7 +120,7 @@ func (p *parser) newUse(e *xmlfile.Element) *use {
 	if c == nil || given.name == "" {
 		return nil
 	}
-	u := &use{name: p.use.qualify(given.name), component: c, parent: p.use, place: p.site(e.Position).Place, defaults: *p.defaults()}
+	u := &use{name: p.use.qualify(given.name), was: given.was, component: c, parent: p.use, place: p.site(e.Position).Place, defaults: *p.defaults()}
 	if !p.shortEnough(e, u.name) || !p.onlyCounting() && !p.claimUseName(e, u) {
 		return nil
 	}
@@ -224,7 +224,7 @@ func (p *parser) readArguments(element *xmlfile.Element, u *use, complete bool) 
 
 // addUse connects a use's ports, and adds it and its agents to the model.
 func (p *parser) addUse(e *xmlfile.Element, u *use, complete bool) {
-	p.model.Uses = append(p.model.Uses, spec.Use{Name: u.name, Component: u.component.name, Parent: u.parent.fullName(), Place: u.place})
+	p.model.Uses = append(p.model.Uses, spec.Use{Name: u.name, Component: u.component.name, Parent: u.parent.fullName(), Was: u.was, Place: u.place})
 	p.expanded++
 	p.readConnections(e, u, complete)
 	u.first = len(p.drafts)

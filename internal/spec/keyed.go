@@ -87,6 +87,9 @@ const PartSeparator = "#"
 // ShardName returns the name of an agent's shard.
 func ShardName(agent string, shard int) string { return agent + PartSeparator + strconv.Itoa(shard) }
 
+// PackerName returns the name of the part that writes an agent's tasks.
+func PackerName(agent string) string { return agent + PartSeparator + "in" }
+
 // KeyHolder returns the agent at index i if it has instances, or its first shard if it is their merger.
 // For any other agent it returns nil.
 func (m *Model) KeyHolder(i int) *Agent {

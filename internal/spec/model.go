@@ -44,6 +44,8 @@ type Agent struct {
 	Custom bool
 	// Use names the innermost use that made it, if any. Its own name begins with that and [UseSeparator].
 	Use string
+	// Was, unless empty, is what it was called before, without the name of its use.
+	Was string
 	// Place is where the model declares it.
 	Place     Place
 	Container string

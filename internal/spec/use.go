@@ -11,7 +11,9 @@ type Use struct {
 	Name, Component string
 	// Parent names the use that it is in, if any.
 	Parent string
-	Place  Place
+	// Was, unless empty, is what it was called before, without the name of its parent.
+	Was   string
+	Place Place
 }
 
 // FindUse returns the index of the named use.

@@ -74,9 +74,13 @@ func (s *Source) Equal(other *Source) bool {
 // Earlier returns what a later run needs to go on from this one.
 func (d *Deployment) Earlier() *Earlier {
 	earlier := &Earlier{ID: d.ID, Start: d.Start, Virtual: d.Model.Virtual, ModelHeld: d.Held, Settings: d.Settings, Operations: d.Operations}
+	earlier.Was, earlier.Origins = d.Model.WasByName(), map[string]Origin{}
 	for i, slot := range d.Slots {
 		if slot.Held {
 			earlier.Held = append(earlier.Held, d.Model.Agents[i].Name)
+		}
+		if slot.Origin != "" && d.Model.Agents[i].Of == "" {
+			earlier.Origins[d.Model.Agents[i].Name] = slot.Origin
 		}
 	}
 	return earlier
@@ -165,6 +169,10 @@ type Slot struct {
 	WiredBefore int64
 	// FirstLost is the epoch from which on every owner of an agent that has failed over was lost.
 	FirstLost uint64
+	// Origin is empty if the agent's state began with it. Inherited, unless zero, is when it was told to take
+	// over the state of that origin, which the archive lists.
+	Origin    Origin
+	Inherited int64
 }
 
 // Lost returns the node from which the agent has failed over, if it has.
@@ -183,10 +191,10 @@ type Container interface {
 	// Apply makes this node's part of a model match the deployment, changing only what differs.
 	// It returns once the agents are initialized and, if the deployment has started, running.
 	Apply(ctx context.Context, d *Deployment) error
-	// Remove ends a run, lets it drain and forgets its state.
+	// Remove ends a run, lets it drain and forgets its state, unless that is set aside.
 	Remove(ctx context.Context, id string) error
-	// Retain forgets the checkpoints of all runs but the given ones, and those that it is running.
-	Retain(ids []string) error
+	// Retain forgets all checkpoints and outboxes but those of an inventory, and of the runs that it is running.
+	Retain(Inventory) error
 	// Lease lets the leased agents that a deployment puts on this node step until the given time.
 	Lease(d *Deployment, until time.Time)
 	// Send gives a message to an agent on this node, and returns its reply.

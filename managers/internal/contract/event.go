@@ -28,6 +28,7 @@ const (
 	EventRelease  EventKind = "release"
 	EventSend     EventKind = "send"
 	EventRollback EventKind = "rollback"
+	EventExpiry   EventKind = "expiry"
 	EventToken    EventKind = "token"
 	EventBackup   EventKind = "backup"
 	EventRestore  EventKind = "restore"
@@ -57,7 +58,7 @@ const (
 // EventKinds lists them all.
 var EventKinds = []EventKind{
 	EventApply, EventSet, EventUnset, EventHold, EventResume, EventMove, EventDrain, EventUndrain, EventRemove, EventStop,
-	EventPress, EventAck, EventShelve, EventForce, EventRelease, EventSend, EventRollback, EventToken, EventBackup, EventRestore,
+	EventPress, EventAck, EventShelve, EventForce, EventRelease, EventSend, EventRollback, EventExpiry, EventToken, EventBackup, EventRestore,
 	EventPlugin, EventUpgrade, EventMoved, EventFailover, EventNodeJoined, EventNodeLost, EventNodeBack, EventNodeStarted, EventNodeStopped,
 	EventEnd, EventFailure, EventRecovery, EventOutage, EventOutageEnd, EventAlarm, EventAlarmEnd, EventRefused,
 }

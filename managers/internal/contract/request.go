@@ -33,6 +33,8 @@ const (
 	Migrate Action = "migrate"
 	// Record commits events, and changes nothing else.
 	Record Action = "record"
+	// Expire forgets the asides whose time is over, and those that a node has no room for.
+	Expire Action = "expire"
 	// Register describes a node that has just started.
 	Register Action = "register"
 	// Fail reports that one node's part of a run has failed, and Finish that it has ended well.
@@ -97,6 +99,17 @@ type Request struct {
 	// Planning is as in a [Deployment], or zero to keep what the running model has.
 	Planning Planning
 
+	// Text is the hash of the new revision's text, and Date its time. PriorText is the hash of the running
+	// revision's, if the archive lacks that.
+	Text, PriorText string
+	Date            time.Time
+	// Rollback, unless zero, is the revision whose state the agents get back. Lost names those whose state was not found.
+	Rollback int
+	Lost     []string
+	// Asides are the versions of those that Node has no room for. They stay if they have been used since Before.
+	Asides []uint64
+	Before int64
+
 	// Migration holds the terms on which Node takes the agent.
 	Migration *Migration
 	// Candidates are the agents to vet.
@@ -134,14 +147,25 @@ type Earlier struct {
 	ModelHeld  bool
 	Settings   []spec.Setting
 	Operations []spec.Operation `json:",omitempty"`
+	// Was and Origins are those of the agents and uses that had any, by their names.
+	Was     map[string]string `json:",omitempty"`
+	Origins map[string]Origin `json:",omitempty"`
+	// Renamed gives the names that agents had in that run, by their new ones. All else but Origins has the new ones already.
+	Renamed map[string]string `json:"-"`
 }
 
 // A Verdict says what a change does to an agent, and why.
 type Verdict struct {
 	Agent string `json:"agent"`
-	// Verdict is rewired, restarted or reset.
+	// Verdict is rewired, restarted, reset, renamed or restored.
 	Verdict string `json:"verdict"`
 	Reason  string `json:"reason"`
+}
+
+// A Rename tells of an agent that goes on under another name.
+type Rename struct {
+	From string `json:"from"`
+	To   string `json:"to"`
 }
 
 // A Change is what a request did to a model, or would do.
@@ -153,6 +177,13 @@ type Change struct {
 	Changed []string `json:"changed,omitempty"`
 	Reset   []string `json:"reset,omitempty"`
 	Removed []string `json:"removed,omitempty"`
+	// Revision is the number of the one that an apply or a rollback has made.
+	Revision int `json:"revision,omitempty"`
+	// Renamed lists the changed agents that have new names. Restored names those that get back state which was set
+	// aside, and SetAside those whose state is.
+	Renamed  []Rename `json:"renamed,omitempty"`
+	Restored []string `json:"restored,omitempty"`
+	SetAside []string `json:"set_aside,omitempty"`
 	// Verdicts has an element for each changed agent.
 	Verdicts []Verdict `json:"verdicts,omitempty"`
 	// Parameters lists those that change, in agents that were there before.

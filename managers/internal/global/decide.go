@@ -16,13 +16,15 @@ func decide(s *State, req *contract.Request, now int64) (*Command, *contract.Cha
 	case contract.Deploy, contract.Unset:
 		change, err = decideDeploy(s, c, req, now)
 	case contract.Stop, contract.Hold, contract.Resume, contract.Move, contract.Fail, contract.Finish:
-		err = decideModel(s, c, req, change)
+		err = decideModel(s, c, req, change, now)
 	case contract.Drain, contract.Undrain, contract.Remove, contract.Register:
 		err = decideNode(s, c, req, change)
 	case contract.Operate, contract.Release:
 		err = decideOperations(s, c, req, change, now)
 	case contract.Migrate:
 		err = decideMigrate(s, c, req, now)
+	case contract.Expire:
+		decideExpire(s, c, req, now)
 	case contract.Record:
 		c.Events = req.Events
 	default:
@@ -44,7 +46,11 @@ func decideDeploy(s *State, c *Command, req *contract.Request, now int64) (*cont
 	if err != nil {
 		return nil, err
 	}
-	d, change, err := deploy(old, req, now)
+	u, err := newSuccession(s, req, now)
+	if err != nil {
+		return nil, err
+	}
+	d, change, err := u.deploy()
 	if d == nil || err != nil {
 		return change, err
 	}
@@ -53,19 +59,23 @@ func decideDeploy(s *State, c *Command, req *contract.Request, now int64) (*cont
 	switch {
 	case d.Failure != "":
 		return change, nil
-	case req.Restart != "":
+	case req.Restart != "" && u.Ended == nil:
 		p.keepMoves(d, old)
-	case old != nil && old.Planning != d.Planning:
+	case !u.NewRun && old.Planning != d.Planning:
 		change.Notes = append(change.Notes, "running agents keep their nodes; stop the model first to plan them all afresh")
 	}
+	u.returnToNodes(p, d)
 	err = p.begin(d, d.Model).deploy(change)
 	if old != nil && old.ID == d.ID && hasKeys(d.Model) {
-		p.renewResharded(d, old)
+		p.renewResharded(d, u.before)
+	}
+	if u.revises() {
+		u.complete(c, d, change, p.solo())
 	}
 	return change, err
 }
 
-func decideModel(s *State, c *Command, req *contract.Request, change *contract.Change) error {
+func decideModel(s *State, c *Command, req *contract.Request, change *contract.Change, now int64) error {
 	d, err := s.Deployment(req.Model)
 	if err != nil {
 		return err
@@ -77,6 +87,7 @@ func decideModel(s *State, c *Command, req *contract.Request, change *contract.C
 		for _, ended := range change.EndedSettings {
 			change.Notes = append(change.Notes, fmt.Sprintf("%s loses its setting %s=%v", ended.Agent, ended.Parameter, ended.Set))
 		}
+		setAsideAll(s, c, d, req, change, now)
 	case contract.Move:
 		next, err = newPlacer(s, s.Nodes).move(d, req.Agent, req.Node)
 	case contract.Finish:

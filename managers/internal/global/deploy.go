@@ -213,7 +213,7 @@ func start(d *contract.Deployment, now int64) *contract.Deployment {
 func failToStart(d *contract.Deployment, failure error) *Command {
 	c := &Command{Events: []contract.Event{{Kind: contract.EventEnd, Model: d.Model.Name, Text: "failed to start: " + failure.Error()}}}
 	if len(d.Settings) == 0 && !slices.ContainsFunc(d.Slots, func(slot contract.Slot) bool { return slot.Held || slot.Manual }) {
-		c.Remove = d.Model.Name
+		c.Remove, c.archive().Abandoned = d.Model.Name, d.ID
 		return c
 	}
 	next := revise(d)

@@ -93,6 +93,9 @@ func (s *State) DeltaTo(later *State, node string) *Delta {
 	if len(s.Models) != len(later.Models) || !maps.Equal(s.Nodes, later.Nodes) || s.Level != later.Level {
 		return nil
 	}
+	if !sameArchive(&s.Archive, &later.Archive) {
+		return nil
+	}
 	delta := &Delta{
 		Base: s.Revision, Boot: s.boot(node), Revision: later.Revision,
 		Edits: map[string]*contract.Edit{}, Finished: later.Finished, Moves: later.Moves,

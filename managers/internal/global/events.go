@@ -42,7 +42,7 @@ func (s *State) EventCount() uint64 {
 
 // noteRequest sees that the command for a user's request has an event, and says who asked.
 func noteRequest(s *State, c *Command, req *contract.Request, change *contract.Change) {
-	own := []contract.Action{contract.Register, contract.Fail, contract.Finish, contract.Migrate}
+	own := []contract.Action{contract.Register, contract.Fail, contract.Finish, contract.Migrate, contract.Expire}
 	if len(c.Events) == 0 && !c.empty() && !slices.Contains(own, req.Action) {
 		c.Events = []contract.Event{requestEvent(s, c, req, change)}
 	}
@@ -57,6 +57,12 @@ func requestEvent(s *State, c *Command, req *contract.Request, change *contract.
 	switch {
 	case req.Action == contract.Deploy && req.Agent == "":
 		e.Kind, e.Text = contract.EventApply, describeApply(old, next, change)
+		if req.Rollback != 0 {
+			e.Kind, e.Text = contract.EventRollback, fmt.Sprintf("to revision %d: %s", req.Rollback, e.Text)
+		}
+		for _, r := range change.Renamed {
+			e.Changes = append(e.Changes, contract.ValueChange{Agent: r.To, Name: "name", Old: r.From, New: r.To})
+		}
 		if old != nil && old.ID == next.ID {
 			e.Agents = slices.Concat(change.Removed, change.Added, change.Changed)
 		}
@@ -106,7 +112,7 @@ func describeApply(old, next *contract.Deployment, change *contract.Change) stri
 	for _, part := range []struct {
 		verb  string
 		names []string
-	}{{"removed", change.Removed}, {"added", change.Added}, {"changed", change.Changed}, {"reset", change.Reset}} {
+	}{{"removed", change.Removed}, {"added", change.Added}, {"changed", change.Changed}, {"reset", change.Reset}, {"brought back the state of", change.Restored}} {
 		const most = 3
 		if n := len(part.names); n > most {
 			parts = append(parts, fmt.Sprintf("%s %s and %d more", part.verb, strings.Join(part.names[:most], ", "), n-most))

@@ -75,7 +75,7 @@ func (g *Manager) Handle(ctx context.Context, l *acl.Letter, agree func()) (acl.
 		return acl.Letter{}, err
 	}
 	agree()
-	if internal := []contract.Action{contract.Register, contract.Fail, contract.Finish, contract.Record}; !req.DryRun && !slices.Contains(internal, req.Action) {
+	if internal := []contract.Action{contract.Register, contract.Fail, contract.Finish, contract.Expire, contract.Record}; !req.DryRun && !slices.Contains(internal, req.Action) {
 		for _, model := range models {
 			err = errors.Join(err, g.settle(ctx, model, strict))
 		}

@@ -28,6 +28,8 @@ type State struct {
 	Finished map[string][]string
 	// Moves are the latest changes of node, oldest first.
 	Moves []contract.Moved
+	// Archive holds the models' revisions, and lists the state that is set aside.
+	Archive contract.Archive
 	// Events are the last few that were committed, oldest first.
 	Events []contract.Event
 
@@ -77,12 +79,14 @@ type Command struct {
 	Finished map[string]string
 	// Moves records the changes of node that Put makes.
 	Moves []contract.Moved
+	// Archive, unless nil, edits the archive.
+	Archive *ArchiveEdit
 	// Events tell what the command does. They get their IDs and times when it is committed.
 	Events []contract.Event
 }
 
 func (c *Command) empty() bool {
-	if c.Level != 0 {
+	if c.Level != 0 || c.Archive != nil {
 		return false
 	}
 	return len(c.Put)+len(c.Edits)+len(c.Nodes)+len(c.Forget)+len(c.Finished)+len(c.Events) == 0 && c.Remove == ""
@@ -154,6 +158,7 @@ func (s *State) apply(c *Command) (*State, error) {
 	}
 	next.Moves = latest(slices.Concat(s.Moves, c.Moves))
 	next.Events = s.eventsAfter(c)
+	next.Archive = edited(s.Archive, c.Archive, next.Models)
 	if c.Request != "" {
 		next.Requests = append(slices.Clone(s.Requests[max(len(s.Requests)+1-maxRequests, 0):]), c.Request)
 	}

@@ -40,7 +40,11 @@ func (r *run) apply(ctx context.Context, d *managers.Deployment) (err error) {
 		}
 	}
 	if err == nil {
+		r.checkpoints.Follow(d, r.node.inventory().Asides)
 		err = r.admit(ctx, d)
+	}
+	if err == nil && !d.Started { // giving up loses nothing
+		err = r.takeLosses()
 	}
 	if errors.Is(err, checkpoint.ErrOutdated) {
 		return nil
@@ -52,6 +56,9 @@ func (r *run) apply(ctx context.Context, d *managers.Deployment) (err error) {
 	r.publish(func(a *arrangement) { a.starting = nil })
 	if err != nil && !r.current().going {
 		r.end.Fail(err, lane.MinInstant)
+	}
+	if lost := r.takeLosses(); lost != nil {
+		err = errors.Join(err, fmt.Errorf("agents start afresh, because %w", lost))
 	}
 	return err
 }
@@ -204,6 +211,8 @@ func (r *run) passVerdicts(old *arrangement, p *plan) {
 				p.drivers[n].Operate(member, operations)
 			}
 			switch was := &old.Slots[change.Old]; {
+			case was.Born != slot.Born:
+				r.instances[p.layout.Model.Agents[i].Name].Change(spec.Reset)
 			case change.Verdict != spec.Same || was.Since != slot.Since:
 				r.instances[p.layout.Model.Agents[i].Name].Change(change.Verdict)
 			case p.drivers[n] != nil && was.Held != slot.Held:
@@ -241,12 +250,13 @@ func (r *run) adopt(p *plan, fresh []*driver.Driver) (moved, removed []*driver.I
 		if _, here := l.Seat(name); here {
 			continue
 		}
-		if _, exists := l.Index[name]; exists || p.handsOver(name) {
+		if _, exists := l.Index[name]; exists || p.handsOver(name) || r.checkpoints.Renamed(name) {
 			moved, leaving[name] = append(moved, instance), true
 		} else {
 			removed = append(removed, instance)
 		}
 	}
+	r.dropReplacedStreams(p)
 	for _, d := range fresh {
 		d.Attach(r.links.Stream)
 	}
@@ -335,7 +345,8 @@ func (r *run) launch(fresh []*driver.Driver) {
 	r.links.Announce()
 }
 
-// dismiss closes the agents that have moved away or left the model, and forgets the latter.
+// dismiss closes the agents that have moved away or left the model, and forgets the latter's values. Their
+// records stay for as long as they are set aside.
 func (r *run) dismiss(old *arrangement, p *plan, moved, removed []*driver.Instance) {
 	r.services.Stop(moved, true)
 	r.boxes.Tidy(p.layout)
@@ -344,19 +355,11 @@ func (r *run) dismiss(old *arrangement, p *plan, moved, removed []*driver.Instan
 	for _, instance := range slices.Concat(moved, removed) {
 		delete(r.instances, instance.Name)
 	}
-	if len(p.diff.Removed) == 0 {
-		return
-	}
-	var names []string
 	var errs []error
 	for _, i := range p.diff.Removed {
-		name := old.Model.Agents[i].Name
-		errs = append(errs, r.recorder.Forget(name))
-		if !p.handsOver(name) {
-			names = append(names, name)
-		}
+		errs = append(errs, r.recorder.Forget(old.Model.Agents[i].Name))
 	}
-	if err := errors.Join(append(errs, r.checkpoints.Forget(names))...); err != nil {
+	if err := errors.Join(errs...); err != nil {
 		r.log.Error("forget removed agents", "error", err)
 	}
 }

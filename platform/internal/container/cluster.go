@@ -109,6 +109,9 @@ func (n outboxNetwork) Dial(ctx context.Context, node string) (mesh.Stream, erro
 }
 
 func (c *Container) knowsOutbox(k outboxes.Key) bool {
-	r := c.run(k.Run)
-	return r != nil && r.boxes.Knows(k)
+	if r := c.run(k.Run); r != nil {
+		return r.boxes.Knows(k)
+	}
+	// An heir's outbox may be of an earlier run.
+	return slices.ContainsFunc(c.allRuns(), func(r *run) bool { return r.boxes.Knows(k) })
 }

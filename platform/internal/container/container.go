@@ -57,6 +57,8 @@ type Config struct {
 	Log    *slog.Logger
 	// Cluster is nil on a single machine, and needs Persist otherwise.
 	Cluster *Cluster
+	// Inventory, unless nil, lists the state that is set aside, and all else that the node must keep.
+	Inventory func() managers.Inventory
 	// Files, unless nil, replaces the Files of every agent.
 	Files *agents.Files
 	// Observed says that someone may ask for attributes, which must then reach the store.
@@ -83,7 +85,8 @@ type node struct {
 
 // A Container implements [managers.Container]. All methods are safe for concurrent use.
 type Container struct {
-	node *node
+	node    *node
+	sweeper sweeper
 
 	mu   sync.Mutex
 	runs map[string]*run
@@ -221,21 +224,9 @@ func (c *Container) Remove(ctx context.Context, id string) error {
 		delete(c.runs, id)
 		c.mu.Unlock()
 	}
-	err := n.checkpoints.Remove(id)
+	err := n.forget(id)
 	if n.outboxes == nil {
 		return err
-	}
-	return errors.Join(err, n.outboxes.Forget(id), c.rest())
-}
-
-// Retain implements [managers.Container].
-func (c *Container) Retain(ids []string) error {
-	err := c.node.checkpoints.Retain(func(id string) bool { return slices.Contains(ids, id) || c.run(id) != nil })
-	if c.node.outboxes != nil {
-		c.mu.Lock()
-		wanted := slices.AppendSeq(slices.Clone(ids), maps.Keys(c.runs))
-		c.mu.Unlock()
-		err = errors.Join(err, c.node.outboxes.Retain(wanted))
 	}
 	return errors.Join(err, c.rest())
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/tsdlplatform/tsdl-platform/internal/spec"
 	"github.com/tsdlplatform/tsdl-platform/managers"
+	"github.com/tsdlplatform/tsdl-platform/platform/internal/container/checkpoint"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/container/lease"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/lapses"
 )
@@ -43,7 +44,7 @@ func (r *run) admit(ctx context.Context, d *managers.Deployment) error {
 			if clustered && d.Leased(i) { // it may just have become exclusive
 				r.leases.Settle(name, slot.Epoch, time.Time{})
 			}
-		case slot.Epoch != slot.Born || clustered && d.Leased(i) || old.Layout == nil && (d.Started || !clustered):
+		case slot.Epoch != slot.Born || slot.Inherited != 0 || clustered && d.Leased(i) || old.Layout == nil && (d.Started || !clustered):
 			arriving = append(arriving, i)
 		}
 	}
@@ -63,13 +64,29 @@ func (r *run) admit(ctx context.Context, d *managers.Deployment) error {
 	}
 	// Shards learn from their merger's record whether they have one to fetch. An agent without any learns it from its own.
 	split, unsplit := keyedAmong(d.Model, arriving)
+	inherit := func(from func(context.Context, *managers.Deployment, []int) (checkpoint.Inheritance, error), heirs []int) error {
+		began := time.Now()
+		result, err := from(ctx, d, heirs)
+		r.inherited(d, arriving, result, began)
+		return err
+	}
+	if !clustered {
+		if err := inherit(r.checkpoints.Inherit, arriving); err != nil {
+			return err
+		}
+		return r.reshard(ctx, d, slices.Concat(split, unsplit))
+	}
+	if err := inherit(r.checkpoints.InheritSplit, split); err != nil {
+		return err
+	}
 	if err := r.reshard(ctx, d, split); err != nil {
 		return err
 	}
-	if clustered {
-		if err := r.fetch(ctx, d, arriving); err != nil {
-			return err
-		}
+	if err := r.fetch(ctx, d, arriving); err != nil {
+		return err
+	}
+	if err := inherit(r.checkpoints.Inherit, arriving); err != nil {
+		return err
 	}
 	return r.reshard(ctx, d, unsplit)
 }

@@ -73,6 +73,8 @@ type run struct {
 	// streams, on whichever node, and exported those whose lanes here feed their streams.
 	instances        map[string]*driver.Instance
 	linked, exported map[string]bool
+	// lost names the heirs that have found no state, until that has been told.
+	lost []string
 }
 
 // An arrangement is a layout with the drivers of its lanes. It is never changed.

@@ -27,7 +27,8 @@ var errReplaced = errors.New("the session was ended by its sender")
 // An Offer is a stream that agents on another node read.
 type Offer struct {
 	Stream *Stream
-	Epoch  uint64
+	// Epoch is the producer's. A receiver that asks for one before Born means another agent of the same name.
+	Epoch, Born uint64
 	// Readers changes whenever the set of those agents does.
 	Readers uint64
 }
@@ -252,7 +253,7 @@ func (s *session) collect() (frame []byte, err error) {
 		t, want := &s.taps[i], &s.hello.Wanted[i]
 		if o := s.outlets[want.Agent]; o != t.outlet && t.outlet != nil {
 			return nil, errReplaced
-		} else if t.outlet == nil && o != nil && o.Epoch >= want.Epoch {
+		} else if t.outlet == nil && o != nil && o.Epoch >= want.Epoch && want.Epoch >= o.Born {
 			t.outlet = o
 			o.reader.Rewind(want.From)
 		}

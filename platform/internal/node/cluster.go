@@ -140,6 +140,7 @@ func (n *Node) join() error {
 	n.running.Go(func() { n.content.Tend(n.ctx, n.managers) })
 	n.running.Go(func() { n.measure(n.ctx, meter) })
 	n.running.Go(func() { n.pruneRecordings(n.ctx) })
+	n.running.Go(func() { n.tendAsides(n.ctx) })
 	return nil
 }
 

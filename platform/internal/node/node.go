@@ -85,6 +85,7 @@ func Open(config Config) (*Node, error) {
 	n.running.Go(func() { n.time.Keep(n.ctx) })
 	n.running.Go(func() { n.content.Tend(n.ctx, n.managers) })
 	n.running.Go(func() { n.pruneRecordings(n.ctx) })
+	n.running.Go(func() { n.tendAsides(n.ctx) })
 	if config.Observed {
 		n.running.Go(func() { n.measure(n.ctx, nil) })
 	}
@@ -115,6 +116,7 @@ func (n *Node) containerConfig() container.Config {
 		Node: n.config.Name, Classes: n.config.Classes, Store: n.store, Secret: n.secret, Disk: n.config.Disk, NewAlarm: n.config.NewAlarm,
 		Clock: n.time.Clock, Log: n.config.Log, Observed: n.config.Observed, Isolate: n.config.Isolate, Record: n.config.Record,
 	}
+	settings.Inventory = func() managers.Inventory { return n.managers.Inventory() }
 	if n.dir != nil {
 		settings.Persist, settings.DataDir, settings.Historian = n.persist, n.config.DataDir, n.historian
 	}

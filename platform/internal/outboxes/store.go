@@ -67,6 +67,9 @@ func (s *Store) Remove(k Key) error {
 	return s.journal.Remove(func(name string) bool { return name == k.name() })
 }
 
+// Size returns the bytes that this node holds of an outbox.
+func (s *Store) Size(k Key) int { return s.journal.Size(k.name()) }
+
 // Forget deletes all outboxes of a run.
 func (s *Store) Forget(run string) error {
 	prefix := runPrefix(run)
@@ -87,7 +90,9 @@ func (s *Store) Prune(run string, version uint64, keys func() []Key) error {
 	wanted := sync.OnceValue(func() map[string]bool {
 		names := map[string]bool{}
 		for _, k := range keys() {
-			names[k.withinRun()] = true
+			if k.Run == run {
+				names[k.withinRun()] = true
+			}
 		}
 		return names
 	})

@@ -1,4 +1,4 @@
-// Package boxes gives the agents of one run their outboxes on one node, and closes and removes those
+// Package boxes gives the agents of one run their outboxes on one node, and closes those
 // as the agents come and go.
 package boxes
 
@@ -42,6 +42,8 @@ type Boxes struct {
 
 	mu     sync.Mutex
 	layout *layout.Layout
+	// heirs names the agents that have an origin, by the name in that.
+	heirs func() map[string][]string
 	open   map[outboxes.Key]ownedBox
 	closed bool
 }
@@ -59,10 +61,21 @@ func New(config Config) *Boxes { return &Boxes{Config: config, open: map[outboxe
 func (b *Boxes) Arrange(l *layout.Layout) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.layout = l
+	b.layout, b.heirs = l, sync.OnceValue(func() map[string][]string {
+		heirs := map[string][]string{}
+		for i := range l.Slots {
+			if _, first, _ := l.Slots[i].Origin.Split(); first != "" {
+				heirs[first] = append(heirs[first], l.Model.Agents[i].Name)
+			}
+		}
+		return heirs
+	})
 }
 
 func (b *Boxes) keyOf(a *spec.Agent, slot *managers.Slot) outboxes.Key {
+	if slot.Origin != "" {
+		return keyFor(slot.Origin, a.Class, b.Clustered)
+	}
 	key := outboxes.Key{Run: b.Run.ID, Agent: a.Name, Class: a.Class}
 	if b.Clustered { // a single node counts its epochs afresh at each start
 		key.Born = slot.Born
@@ -102,8 +115,14 @@ func (b *Boxes) Keeper(agent string) outbox.Keeper {
 
 // Knows reports whether an outbox belongs to one of the model's agents, on whichever node.
 func (b *Boxes) Knows(key outboxes.Key) bool {
-	k := b.keeper(key.Agent)
-	return k != nil && (key == k.key || key == k.key.Backlog())
+	owns := func(k *keeper) bool { return k != nil && (key == k.key || key == k.key.Backlog()) }
+	if owns(b.keeper(key.Agent)) {
+		return true
+	}
+	b.mu.Lock()
+	heirs := b.heirs
+	b.mu.Unlock()
+	return heirs != nil && slices.ContainsFunc(heirs()[key.Agent], func(heir string) bool { return owns(b.keeper(heir)) })
 }
 
 func (b *Boxes) keeper(agent string) *keeper {
@@ -212,7 +231,7 @@ func (b *Boxes) discard(matches func(outboxes.Key) bool) {
 	closing.Wait()
 }
 
-// Tidy closes the boxes of agents that have moved, and removes those of agents that are gone.
+// Tidy closes the boxes of agents that have moved, and of those that are gone, whose entries stay while they are set aside.
 func (b *Boxes) Tidy(l *layout.Layout) {
 	if b.Store == nil {
 		return
@@ -231,9 +250,6 @@ func (b *Boxes) Tidy(l *layout.Layout) {
 	})
 	for _, box := range b.take(func(key outboxes.Key) bool { return !here()[key] }) {
 		box.Close()
-	}
-	if err := b.Store.Prune(l.ID, l.Version, func() []outboxes.Key { return slices.Collect(maps.Keys(here())) }); err != nil {
-		b.Log.Error("remove the outboxes of removed agents", "error", err)
 	}
 }
 

@@ -60,6 +60,7 @@ func New(config Config) *Keeper {
 	if config.Cluster != nil {
 		copyService.Handle(config.Cluster.Mesh, k.serveCopy)
 		fetchService.Handle(config.Cluster.Mesh, k.serveFetch)
+		collectService.HandleStream(config.Cluster.Mesh, k.serveCollect)
 	}
 	return k
 }

@@ -58,7 +58,7 @@ func (l *Lane) encode(p *Pending, serial uint64, durable bool, room *int) (whole
 	whole = true
 	for i := range l.Members {
 		m := &l.Members[i]
-		rec := Record{stamp: stamp{Epoch: m.Slot.Epoch, Serial: serial, Time: l.Time}, since: m.Slot.Since}
+		rec := Record{stamp: stamp{Epoch: m.Slot.Epoch, Serial: serial, Time: l.Time}, since: m.Slot.Since, born: m.Slot.Born}
 		if m.Stream != nil && durable {
 			s, err := lane.DecodeSnapshot(m.Snapshot)
 			if err != nil {

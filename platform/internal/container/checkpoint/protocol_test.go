@@ -10,6 +10,7 @@ import (
 func TestEveryFieldThatIsSentComesBack(t *testing.T) {
 	roundTrip(t, copyService)
 	roundTrip(t, fetchService)
+	roundTrip(t, collectService)
 }
 
 func roundTrip[Q, A any](t *testing.T, s mesh.Service[Q, A]) { protocoltest.Method[Q, A](t, string(s)) }

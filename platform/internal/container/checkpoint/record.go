@@ -9,13 +9,15 @@ import (
 	"github.com/tsdlplatform/tsdl-platform/storage"
 )
 
-// A record is stored as this version; its epoch, serial, since, the length of its snapshot and its time, as
-// little-endian numbers of eight bytes; the snapshot; and the chunks. Version 1 had no time.
+// A record is stored as this version; its epoch, serial, since, the length of its snapshot, its time and its agent's
+// first epoch, as little-endian numbers of eight bytes; the snapshot; and the chunks. Version 1 had no time, and version 2
+// no first epoch.
 const (
-	recordVersion = 2
+	recordVersion = 3
 	serialOffset  = 1 + 8
 	timeOffset    = 1 + 4*8
-	recordHeader  = timeOffset + 8
+	bornOffset    = timeOffset + 8
+	recordHeader  = bornOffset + 8
 	// agentPrefix comes before an agent's name in the store's checkpoints.
 	agentPrefix = "agent/"
 	// handedOver is the serial of a record that [Run.Reshard] has made for a running model. Any that its agent
@@ -40,15 +42,16 @@ type Record struct {
 	Taken int64
 
 	stamp stamp
-	// since is that of the agent's slot.
+	// since and born are those of the agent's slot.
 	since int64
+	born  uint64
 	// pieces hold the changes of a keyed agent's instances. The store keeps them beside the record.
 	pieces []storage.Piece
 }
 
 func encodeRecord(rec *Record, snapshot []byte) []byte {
 	b := append(make([]byte, 0, recordHeader+len(snapshot)), recordVersion)
-	for _, n := range [...]uint64{rec.stamp.Epoch, rec.stamp.Serial, uint64(rec.since), uint64(len(snapshot)), uint64(rec.stamp.Time)} {
+	for _, n := range [...]uint64{rec.stamp.Epoch, rec.stamp.Serial, uint64(rec.since), uint64(len(snapshot)), uint64(rec.stamp.Time), rec.born} {
 		b = binary.LittleEndian.AppendUint64(b, n)
 	}
 	b = append(b, snapshot...)
@@ -65,15 +68,25 @@ func stampOf(data []byte) (s stamp) {
 	if len(data) >= timeOffset {
 		s.Epoch, s.Serial = field(data, 0), field(data, 1)
 	}
-	if len(data) >= recordHeader && data[0] == recordVersion {
+	if hasTime(data) {
 		s.Time = int64(field(data, 4))
 	}
 	return s
 }
 
+func hasTime(data []byte) bool { return len(data) >= bornOffset && data[0] > 1 && data[0] <= recordVersion }
+
+// bornOf is zero for a record that does not tell.
+func bornOf(data []byte) uint64 {
+	if len(data) < recordHeader || data[0] != recordVersion {
+		return 0
+	}
+	return field(data, 5)
+}
+
 // restamp changes the serial and the time of an encoded record, unless it is of version 1.
 func restamp(data []byte, s stamp) {
-	if len(data) >= recordHeader && data[0] == recordVersion {
+	if hasTime(data) {
 		binary.LittleEndian.PutUint64(data[serialOffset:], s.Serial)
 		binary.LittleEndian.PutUint64(data[timeOffset:], uint64(s.Time))
 	}
@@ -85,13 +98,15 @@ func decodeRecord(data []byte) (*Record, error) {
 	case len(data) == 0 || data[0] == recordVersion:
 	case data[0] == 1:
 		header = timeOffset
+	case data[0] == 2:
+		header = bornOffset
 	default:
 		return nil, fmt.Errorf("the checkpoint's format is version %d, and this program reads version %d", data[0], recordVersion)
 	}
 	if len(data) < header || field(data, 3) > uint64(len(data)-header) {
 		return nil, errors.New("the checkpoint is cut short")
 	}
-	rec := &Record{stamp: stampOf(data), since: int64(field(data, 2))}
+	rec := &Record{stamp: stampOf(data), since: int64(field(data, 2)), born: bornOf(data)}
 	size, body := field(data, 3), data[header:]
 	var err error
 	if rec.Snapshot, err = lane.DecodeSnapshot(body[:size]); err != nil {

@@ -121,7 +121,7 @@ func (r *Run) convert(d *managers.Deployment, i int, old []*Record, epoch uint64
 	records := make([]storage.Bundle, len(parts))
 	for n, part := range parts {
 		j := i + 1 - len(parts) + n
-		data := encodeRecord(&Record{stamp: s, since: d.Slots[j].Since, Chunks: part.Chunks}, part.Snapshot.Append(nil))
+		data := encodeRecord(&Record{stamp: s, since: d.Slots[j].Since, born: d.Slots[j].Born, Chunks: part.Chunks}, part.Snapshot.Append(nil))
 		records[n].Entry = storage.Entry{Name: agentPrefix + d.Model.Agents[j].Name, Data: data}
 		for _, keys := range part.Keys {
 			records[n].Pieces = append(records[n].Pieces, storage.NewPiece(keys))
@@ -143,14 +143,7 @@ func (r *Run) secureConverted(records []storage.Bundle) {
 	if !r.clustered() {
 		return
 	}
-	p := &Pending{records: records, changed: slices.Repeat([]bool{true}, len(records)), fresh: pieceSet{}}
-	for _, rec := range records {
-		for _, piece := range rec.Pieces {
-			p.fresh[piece.ID] = true
-		}
-	}
-	unsaved, uncopied := r.replicate(p, r.keeper.saver.begin())
-	if err := errors.Join(unsaved, uncopied); err != nil && !errors.Is(err, errDeposed) {
+	if err := r.secureRecords(records); err != nil {
 		r.log.Warn("the keys that were handed over could not be secured; the run goes on", "error", err)
 	}
 }

@@ -44,6 +44,8 @@ type Run struct {
 	noted   Progress
 	failed  bool
 	trouble atomic.Pointer[string]
+
+	succession atomic.Pointer[succession]
 }
 
 // Open begins the checkpoints of a run.
@@ -60,7 +62,7 @@ func (r *Run) raiseSerial(serial uint64) {
 	}
 }
 
-// Load returns the record from which an agent goes on. It is nil if the agent has none, or has changed class.
+// Load returns the record from which an agent goes on. It is nil if the agent has none, or has been reset.
 func (r *Run) Load(a *spec.Agent, slot *managers.Slot) (*Record, error) {
 	if !r.stored.Load() {
 		return nil, nil
@@ -77,10 +79,11 @@ func (r *Run) Load(a *spec.Agent, slot *managers.Slot) (*Record, error) {
 		return nil, fmt.Errorf("restore agent %q: %w", a.Name, err)
 	}
 	r.raiseSerial(rec.stamp.Serial)
-	// On a cluster, a copy may be left of an earlier agent of that name.
-	if rec.Snapshot.Class != a.Class || r.clustered() && rec.stamp.Epoch < slot.Born {
+	// It may be that of an earlier agent of that name. A single node knows so only of those that this process has run.
+	if rec.Snapshot.Class != a.Class || rec.stamp.Epoch < slot.Born && (r.clustered() || r.keeper.shelf.headOf(r.info.ID, stored.Name).own()) {
 		return nil, nil
 	}
+	r.succession.Load().rewire(rec)
 	if hasGap(stored.Pieces) {
 		r.log.Warn("a piece of the checkpoint was damaged; the keys that last changed in it resume from an earlier state, or afresh", "agent", a.Name)
 	}

@@ -32,6 +32,7 @@ type shelf struct {
 // A head is what the shelf remembers of a record.
 type head struct {
 	stamp
+	born uint64
 	// digest is zero unless this process wrote the record.
 	digest uint64
 	// held says that there is a record, and gap that it has lost a piece.
@@ -43,7 +44,7 @@ func newShelf(store *storage.Store) *shelf {
 }
 
 func headOf(b *storage.Bundle) head {
-	return head{stamp: stampOf(b.Data), held: len(b.Data) >= timeOffset, gap: hasGap(b.Pieces)}
+	return head{stamp: stampOf(b.Data), born: bornOf(b.Data), held: len(b.Data) >= timeOffset, gap: hasGap(b.Pieces)}
 }
 
 // replaces reports whether a record is better to resume from than the one that is held.
@@ -94,7 +95,7 @@ func (s *shelf) digest(b *storage.Bundle) uint64 {
 	hash.SetSeed(s.seed)
 	hash.Write(b.Data[:serialOffset])
 	hash.Write(b.Data[serialOffset+8 : timeOffset])
-	hash.Write(b.Data[recordHeader:])
+	hash.Write(b.Data[bornOffset:])
 	for i := range b.Pieces {
 		hash.Write(b.Pieces[i].ID[:])
 	}
@@ -141,6 +142,9 @@ func (s *shelf) replace(run string, records []storage.Bundle) error {
 
 // put stores bundles, of which the first ones have the given heads.
 func (s *shelf) put(run string, bundles []storage.Bundle, heads []head) error {
+	if formers, theirs := s.displaced(run, bundles, heads); len(formers) > 0 {
+		bundles, heads = append(formers, bundles...), append(theirs, heads...)
+	}
 	if err := s.store.PutBundles(run, bundles); err != nil {
 		delete(s.heads, run)
 		return err
@@ -177,6 +181,9 @@ func (s *shelf) putCopies(run string, records []storage.Bundle, unchanged map[st
 	var heads []head
 	for _, rec := range records {
 		h := headOf(&rec)
+		if h.Epoch < s.head(run, rec.Name).born { // its name has gone to a later agent
+			rec.Name = formerName(rec.Name, h.born)
+		}
 		if !h.replaces(s.head(run, rec.Name)) {
 			s.confirm(run, rec.Name, h.stamp)
 			continue

@@ -154,6 +154,9 @@ func (d *Driver) completePlan() *lane.Plan {
 		if rec != nil {
 			planned.Snapshot, planned.Stopped = rec.Snapshot, rec.Stopped && !m.started
 			planned.Snapshot.Stopped = planned.Snapshot.Stopped || m.stopped
+			if planned.Stopped && m.Slot.Inherited != 0 && rec.Snapshot.Period != m.Agent.Shape.Period { // it has missed no tick while it was set aside
+				planned.Since = max(planned.Since, d.services.Clock.Now())
+			}
 		} else if m.stopped {
 			planned.Snapshot = &lane.Snapshot{Stopped: true, Position: lane.Position{At: lane.MinInstant}, Tick: lane.Never, Timer: lane.Never, Wake: lane.Never}
 		}

@@ -97,7 +97,7 @@ func (l *Links) Arrange(layout *layout.Layout) (read map[string]bool) {
 		offers[node] = map[string]link.Offer{}
 		for i, readers := range offered {
 			name := layout.Model.Agents[i].Name
-			offers[node][name] = link.Offer{Stream: l.stream(name), Epoch: layout.Slots[i].Epoch, Readers: readers}
+			offers[node][name] = link.Offer{Stream: l.stream(name), Epoch: layout.Slots[i].Epoch, Born: layout.Slots[i].Born, Readers: readers}
 			read[name], streams[l.stream(name)] = true, true
 		}
 		l.sender(node).Add(offers[node])

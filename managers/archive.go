@@ -1,0 +1,58 @@
+package managers
+
+import (
+	"context"
+
+	"github.com/tsdlplatform/tsdl-platform/managers/internal/contract"
+)
+
+// AsideTime is how long state that has been set aside is kept.
+const AsideTime = contract.AsideTime
+
+type (
+	// An Archive holds what it takes to undo changes.
+	Archive = contract.Archive
+	// A Revision is one apply or rollback of a model.
+	Revision = contract.Revision
+	// An Aside lists the state that one change has taken away from a run.
+	Aside = contract.Aside
+	// A KeptAgent is one agent of an aside.
+	KeptAgent = contract.KeptAgent
+	// An Origin names an agent's state through all renames and rollbacks.
+	Origin = contract.Origin
+	// An Inventory lists all whose checkpoints and outboxes the nodes must keep.
+	Inventory = contract.Inventory
+	// A Succession is a change of a model, as [Archive.Trace] needs to know it.
+	Succession = contract.Succession
+	// A Descent says where the agents of a model get their state from.
+	Descent = contract.Descent
+	// A Rename tells of an agent that goes on under another name.
+	Rename = contract.Rename
+)
+
+// Archive returns what this node knows of the revisions and asides, and the revision of the state that has them.
+func (m *Managers) Archive() (archive *Archive, version uint64) {
+	s := m.state()
+	return &s.Archive, s.Revision
+}
+
+// Inventory lists all whose checkpoints and outboxes this node must keep.
+func (m *Managers) Inventory() Inventory { return m.state().Inventory() }
+
+// Expire has the cluster forget the asides whose time is over, and the oldest of those that do not fit in a room on this node.
+func (m *Managers) Expire(ctx context.Context, room int, size func(*Aside) int) error {
+	asides, now := m.state().Archive.Asides, m.config.Now()
+	req := Request{Action: contract.Expire, Node: m.config.Self.Name, Asides: contract.Excess(asides, room, size), Before: contract.LastUsed(asides)}
+	due := len(req.Asides) > 0
+	for _, aside := range asides {
+		due = due || now >= aside.Expires()
+	}
+	if !due {
+		return nil
+	}
+	_, err := m.Request(ctx, req)
+	return err
+}
+
+// ListNames lists the first of some names, for a note.
+func ListNames(names []string) string { return contract.ListNames(names) }
