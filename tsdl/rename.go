@@ -9,18 +9,21 @@ func (c *checker) checkRenames() {
 		return
 	}
 	renamed, heirs := c.model.WasByName(), map[string]string{}
+	uses := map[string]bool{}
+	for _, u := range c.model.Uses {
+		uses[u.Name] = true
+	}
 	check := func(at site, name, use, was string) {
 		if use != "" {
 			was = use + spec.UseSeparator + was
 		}
 		_, isAgent := c.names[was]
-		_, isUse := c.useNames[was]
 		switch heir, taken := heirs[was]; {
 		case was == name:
 			c.report.add(at, "was gives %q its own name; write the name that it had before, or leave was out", name)
 		case taken:
 			c.report.add(at, "both %q and %q say that they were %q, whose state only one can have", heir, name, was)
-		case (isAgent || isUse) && renamed[was] == "":
+		case (isAgent || uses[was]) && renamed[was] == "":
 			c.report.add(at, "%q says that it was %q, which is still in the model; to use that name again, first apply the rename alone, and then leave was out", name, was)
 		}
 		heirs[was] = name

@@ -52,7 +52,9 @@ func (u *succession) revises() bool { return u.req.Action == contract.Deploy && 
 // version is the revision of the state that will commit the change.
 func (u *succession) version() uint64 { return u.state.Revision + 1 }
 
-func (u *succession) inherits(name string) bool { return u.Renamed[name] != "" || u.Restored[name].Aside != nil }
+func (u *succession) inherits(name string) bool {
+	return u.Renamed[name] != "" || u.Restored[name].Aside != nil
+}
 
 // renamed returns the old deployment as it would be if its agents had their new names already.
 func (u *succession) renamed() *contract.Deployment {

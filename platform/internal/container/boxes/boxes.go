@@ -43,7 +43,7 @@ type Boxes struct {
 	mu     sync.Mutex
 	layout *layout.Layout
 	// heirs names the agents that have an origin, by the name in that.
-	heirs func() map[string][]string
+	heirs  func() map[string][]string
 	open   map[outboxes.Key]ownedBox
 	closed bool
 }

@@ -74,7 +74,9 @@ func stampOf(data []byte) (s stamp) {
 	return s
 }
 
-func hasTime(data []byte) bool { return len(data) >= bornOffset && data[0] > 1 && data[0] <= recordVersion }
+func hasTime(data []byte) bool {
+	return len(data) >= bornOffset && data[0] > 1 && data[0] <= recordVersion
+}
 
 // bornOf is zero for a record that does not tell.
 func bornOf(data []byte) uint64 {
