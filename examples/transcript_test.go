@@ -177,17 +177,17 @@ var (
 	// varying matches what differs from run to run: the present time, how long a run took, live values
 	// with all their digits, ports, the dashboard's link, which only a terminal gets, and which voter leads.
 	varying = regexp.MustCompile(`\d{4}-\d\d-\d\dT[\d:]+\.\d+Z|steps in [\d.]+m?s|=\d+\.\d{9,}|127\.0\.0\.1:\d+|open the dashboard.*|\b(leader|voter)\b`)
-	logLine = regexp.MustCompile(`(?m)^\d\d:\d\d:\d\d\.\d+ (.*)\n`)
+	logLine = regexp.MustCompile(`^\d{4}-\d\d-\d\dT[\d:.]+\S+ ((?:DEBUG|INFO|WARN|ERROR) .*)\n`)
 )
 
 // steady takes the log out of a command's output, and evens out the rest.
 func steady(output string) (rest string, log []string) {
 	var lines strings.Builder
-	for line := range strings.Lines(varying.ReplaceAllString(output, "~")) {
+	for line := range strings.Lines(output) {
 		if entry := logLine.FindStringSubmatch(line); entry != nil {
-			log = append(log, entry[1])
+			log = append(log, varying.ReplaceAllString(entry[1], "~"))
 		} else {
-			lines.WriteString(strings.Join(strings.Fields(line), " ") + "\n")
+			lines.WriteString(strings.Join(strings.Fields(varying.ReplaceAllString(line, "~")), " ") + "\n")
 		}
 	}
 	return lines.String(), log
@@ -205,13 +205,13 @@ func matcher(shown string) func(output string) bool {
 }
 
 func TestMatcher(t *testing.T) {
-	matches := matcher("10:00:00.000 INFO  up url=127.0.0.1:1\na  on …\n…\nx=1.5\n")
+	matches := matcher("2026-01-05T10:00:00.000+01:00 INFO  up url=127.0.0.1:1\na  on …\n…\nx=1.5\n")
 	for output, want := range map[string]bool{
-		"a on b\n11:11:11.111 INFO  up url=127.0.0.1:22\nx=1.5\n":       true,
-		"11:11:11.111 INFO  up url=127.0.0.1:22\na on b\nmore\nx=1.5\n": true,
+		"a on b\n2026-01-05T11:11:11.111+01:00 INFO  up url=127.0.0.1:22\nx=1.5\n":       true,
+		"2026-01-05T11:11:11.111+01:00 INFO  up url=127.0.0.1:22\na on b\nmore\nx=1.5\n": true,
 		"a on b\nx=1.5\n": false,
-		"11:11:11.111 INFO  up url=127.0.0.1:22\na on b\nx=1.6\n":        false,
-		"11:11:11.111 INFO  up url=127.0.0.1:22\na on b\nx=1.5\nerror\n": false,
+		"2026-01-05T11:11:11.111+01:00 INFO  up url=127.0.0.1:22\na on b\nx=1.6\n":        false,
+		"2026-01-05T11:11:11.111+01:00 INFO  up url=127.0.0.1:22\na on b\nx=1.5\nerror\n": false,
 	} {
 		if matches(output) != want {
 			t.Errorf("%q matches: %v", output, !want)

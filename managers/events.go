@@ -2,6 +2,7 @@ package managers
 
 import (
 	"context"
+	"slices"
 
 	"github.com/tsdlplatform/tsdl-platform/managers/internal/contract"
 	"github.com/tsdlplatform/tsdl-platform/managers/internal/global"
@@ -18,6 +19,9 @@ type (
 
 // The kinds of event that are recorded outside the managers.
 const (
+	EventApply       = contract.EventApply
+	EventUnset       = contract.EventUnset
+	EventRollback    = contract.EventRollback
 	EventSend        = contract.EventSend
 	EventBackup      = contract.EventBackup
 	EventRestore     = contract.EventRestore
@@ -41,10 +45,24 @@ var EventKinds = contract.EventKinds
 // NewEventID returns an ID that no other event has.
 func NewEventID() string { return global.NewEventID() }
 
-// Record commits the event of a command that changes nothing else in the cluster's state.
-func (m *Managers) Record(ctx context.Context, e Event) error {
-	_, err := m.Request(ctx, Request{Action: contract.Record, Events: []Event{e.Bounded()}})
+// EndsOfSettings returns the changes from some settings to the values of the model's file.
+func EndsOfSettings(ended []SettingStatus) []ValueChange { return global.EndsOfSettings(ended) }
+
+// Record commits events, and changes nothing else in the cluster's state. Those without an ID or a time get one.
+func (m *Managers) Record(ctx context.Context, events ...Event) error {
+	_, err := m.Request(ctx, Request{Action: contract.Record, Events: events})
 	return err
+}
+
+// OthersAndAbsent returns [Managers.Others], and the names of the cluster's remaining nodes.
+func (m *Managers) OthersAndAbsent() (alive, absent []string) {
+	alive = m.Others()
+	for name := range m.state().Nodes {
+		if name != m.config.Self.Name && !slices.Contains(alive, name) {
+			absent = append(absent, name)
+		}
+	}
+	return alive, absent
 }
 
 // LatestEvents returns the last few events that the cluster has committed, as far as this node knows.

@@ -207,6 +207,9 @@ func (e env) Outage(err error) {
 			e.in.notes.outageTime += time.Since(e.in.notes.outageBegan)
 		}
 	})
+	if observer := e.in.run.Observer; observer != nil && (before == "") != (now == "") {
+		observer.Outage(e.Name(), now)
+	}
 	switch {
 	case before == "" && now != "":
 		e.Log().Warn("outage", "cause", now)

@@ -40,6 +40,8 @@ type Run struct {
 	Offline bool
 	// Outboxes may be nil if no agent can have one.
 	Outboxes Outboxes
+	// Observer is nil in a plugin, a replay and a test.
+	Observer Observer
 }
 
 // A Spec says how to make one agent.

@@ -69,6 +69,14 @@ func (g *group) Alarms(key *string) (alarms []spec.Alarm) {
 	return alarms
 }
 
+// AlarmChanged implements [spec.AlarmListener].
+func (e *instance) AlarmChanged(change spec.AlarmChange) {
+	if listener, ok := e.group.env.(spec.AlarmListener); ok {
+		change.Key = e.keyText()
+		listener.AlarmChanged(change)
+	}
+}
+
 func (g *group) Force(forces, changed []spec.Operation) {
 	attributes := g.prototype.Spec.Shape.Attributes
 	g.forces, g.changedForces = port.Forces(forces, attributes), port.Forces(changed, attributes)

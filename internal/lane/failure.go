@@ -86,6 +86,9 @@ func (l *Lane) fail(m *member, err error, atSample bool) {
 	if fatal || len(l.resp.Failures) < maxFailures {
 		l.resp.Failures = append(l.resp.Failures, Failure{Agent: m.name(), Message: m.in.Conceal(err).Error(), Fatal: fatal, Skipped: skipped})
 	}
+	if observer := l.run.Observer; observer != nil && !skipped && (!partial || instances.Count > 0) {
+		observer.Failure(m.name(), m.in.Conceal(err).Error(), l.failedAt())
+	}
 	if (m.plan.Policy == spec.Resume || partial || skipped) && !fatal && m.in.Running() {
 		return
 	}
@@ -96,6 +99,14 @@ func (l *Lane) fail(m *member, err error, atSample bool) {
 	} else {
 		l.scheduleRestart(m, atSample)
 	}
+}
+
+// failedAt returns the time of the latest instant, or zero before the first.
+func (l *Lane) failedAt() int64 {
+	if l.at.Time < l.start {
+		return 0
+	}
+	return l.at.Time
 }
 
 func (l *Lane) shutDown(m *member) {

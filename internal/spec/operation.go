@@ -154,6 +154,22 @@ type Alarmer interface {
 	Alarm() Alarm
 }
 
+// An AlarmListener is the [agents.Env] of an alarm that is told when it becomes active, and when it ends.
+type AlarmListener interface {
+	AlarmChanged(AlarmChange)
+}
+
+// An AlarmChange is the beginning or the end of one occurrence.
+type AlarmChange struct {
+	// Key is that of the instance, in a keyed agent.
+	Key, Text string
+	Priority  int
+	Active    bool
+	// At counts from the start of the run, and Turn counts the alarm's earlier changes at that same time.
+	At   time.Duration
+	Turn uint16
+}
+
 // The states of an alarm, as in ISA-18.2.
 const (
 	Normal         = "normal"

@@ -86,6 +86,8 @@ type Event struct {
 	Agent string `json:"agent,omitempty"`
 	Key   string `json:"key,omitempty"`
 	Text  string `json:"text,omitempty"`
+	// Priority is that of an alarm.
+	Priority int `json:"priority,omitempty"`
 	// Agents are those that an event of a whole model concerns, unless it concerns all.
 	Agents  []string      `json:"agents,omitempty"`
 	Changes []ValueChange `json:"changes,omitempty"`

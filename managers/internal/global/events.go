@@ -42,8 +42,11 @@ func (s *State) EventCount() uint64 {
 
 // noteRequest sees that the command for a user's request has an event, and says who asked.
 func noteRequest(s *State, c *Command, req *contract.Request, change *contract.Change) {
-	own := []contract.Action{contract.Register, contract.Fail, contract.Finish, contract.Migrate}
-	if len(c.Events) == 0 && !c.empty() && !slices.Contains(own, req.Action) {
+	own := []contract.Action{contract.Register, contract.Fail, contract.Finish, contract.Migrate, contract.Record}
+	if slices.Contains(own, req.Action) {
+		return
+	}
+	if len(c.Events) == 0 && !c.empty() {
 		c.Events = []contract.Event{requestEvent(s, c, req, change)}
 	}
 	for i := range c.Events {
@@ -63,9 +66,7 @@ func requestEvent(s *State, c *Command, req *contract.Request, change *contract.
 	case req.Action == contract.Deploy:
 		e.Kind = contract.EventSet
 	case req.Action == contract.Stop:
-		for _, ended := range change.EndedSettings {
-			e.Changes = append(e.Changes, contract.ValueChange{Agent: ended.Agent, Name: ended.Parameter, Old: valueOf(ended.Set), New: valueOf(ended.File)})
-		}
+		e.Changes = EndsOfSettings(change.EndedSettings)
 	case req.Action == contract.Move:
 		if i, found := old.Model.Find(req.Agent); found {
 			e.Node, e.Changes = "", []contract.ValueChange{{Name: "node", Old: old.Slots[i].Node, New: next.Slots[i].Node}}
@@ -88,6 +89,14 @@ func requestEvent(s *State, c *Command, req *contract.Request, change *contract.
 		}
 	}
 	return e
+}
+
+// EndsOfSettings returns the changes from some settings to the values of the model's file.
+func EndsOfSettings(ended []contract.SettingStatus) (changes []contract.ValueChange) {
+	for _, s := range ended {
+		changes = append(changes, contract.ValueChange{Agent: s.Agent, Name: s.Parameter, Old: valueOf(s.Set), New: valueOf(s.File)})
+	}
+	return changes
 }
 
 // valueOf returns a value without quotes, or what stands for it.
@@ -173,7 +182,7 @@ func eventsOf(s *State, c *Command, moves []contract.Moved, date time.Time) []co
 	}
 	events := slices.Concat(c.Events, nodeEvents(s, c), moveEvents(s.nodesAfter(c), moves), endEvents(s, c))
 	for i, e := range events {
-		e.ID, e.Time = cmp.Or(e.ID, NewEventID()), date.UTC()
+		e.ID, e.Time = cmp.Or(e.ID, NewEventID()), cmp.Or(e.Time, date).UTC()
 		events[i] = e.Bounded()
 	}
 	return events

@@ -25,7 +25,7 @@ func FuzzAddress(f *testing.F) {
 	const route = "GET /v1/models/{model}/agents/{agent}"
 	mux.Handle(route, http.NotFoundHandler())
 	f.Fuzz(func(t *testing.T, address, model, agent string) {
-		c, err := NewClient(address, k)
+		c, err := NewClient(address, KeyCredentials(k))
 		if err != nil || agent == "" {
 			return
 		}

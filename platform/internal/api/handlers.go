@@ -35,7 +35,11 @@ func (h handlers) set(r *http.Request, values map[string]string) (*managers.Chan
 	for _, name := range slices.Sorted(maps.Keys(values)) {
 		params = append(params, agents.Param{Name: name, Value: values[name]})
 	}
-	return h.n.Set(r.Context(), r.PathValue("model"), r.PathValue("agent"), params)
+	change, err := h.n.Set(r.Context(), r.PathValue("model"), r.PathValue("agent"), params)
+	if err != nil {
+		attemptOf(r).failedToSet(h.n, slices.Sorted(maps.Keys(values)))
+	}
+	return change, err
 }
 
 func (h handlers) unset(r *http.Request) (*managers.Change, error) {
@@ -58,6 +62,7 @@ func (h handlers) request(action managers.Action) func(*http.Request) (*managers
 }
 
 func (h handlers) apply(r *http.Request, submission node.Submission) (*managers.Change, error) {
+	attemptOf(r).submitted(&submission)
 	return h.n.Apply(r.Context(), &submission)
 }
 

@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"encoding/json"
 	"net/http"
 	"reflect"
@@ -8,7 +9,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tsdlplatform/tsdl-platform/managers"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/access"
+	"github.com/tsdlplatform/tsdl-platform/platform/internal/events"
 )
 
 // These mirror the parts of OpenAPI 3.1 that the API needs.
@@ -131,8 +134,13 @@ func (known schemas) of(t reflect.Type) *schema {
 	return &schema{Type: "string"}
 }
 
+// schemaNames holds those that differ from their type's name, which is taken or says too little without its package.
+var schemaNames = map[reflect.Type]string{
+	reflect.TypeFor[managers.Event](): "JournalEvent", reflect.TypeFor[events.List](): "EventList", reflect.TypeFor[events.Dropped](): "DroppedEvents",
+}
+
 func (known schemas) ofStruct(t reflect.Type) *schema {
-	name := strings.ToUpper(t.Name()[:1]) + t.Name()[1:]
+	name := cmp.Or(schemaNames[t], strings.ToUpper(t.Name()[:1])+t.Name()[1:])
 	if known[name] == nil {
 		known[name] = &schema{Type: "object", Properties: map[string]*schema{}}
 		for _, field := range reflect.VisibleFields(t) {

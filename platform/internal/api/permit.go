@@ -39,6 +39,7 @@ func (rt route) deed() string {
 }
 
 func (rt route) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	attemptOf(r).reached(rt, r)
 	if err := rt.permit(r); err != nil {
 		respondError(w, err)
 		return

@@ -7,6 +7,7 @@ import (
 
 	"github.com/tsdlplatform/tsdl-platform/managers"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/access"
+	"github.com/tsdlplatform/tsdl-platform/platform/internal/events"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/key"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/metrics"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/node"
@@ -37,6 +38,8 @@ type endpoint struct {
 	streams, binary bool
 	// narrows is set by [narrowed].
 	narrows bool
+	// harmless is set by [harmless].
+	harmless bool
 }
 
 func (h handlers) routes() []route {
@@ -48,8 +51,8 @@ func (h handlers) routes() []route {
 	return []route{
 		{"GET /v1/status", "getStatus", access.View, "Tell what runs where.", narrowed(answer(h.status))},
 		{"POST /v1/models", "apply", access.Engineer, "Deploy or update a model.", narrowed(accept(maxSubmission, h.apply))},
-		{"POST /v1/previews", "preview", access.Engineer, "Check a model, and tell what applying it would change.", narrowed(accept(maxSubmission, h.preview))},
-		{"POST /v1/plans", "plan", access.Engineer, "Tell where a model's agents would run.", narrowed(accept(maxSubmission, h.plan))},
+		{"POST /v1/previews", "preview", access.Engineer, "Check a model, and tell what applying it would change.", harmless(narrowed(accept(maxSubmission, h.preview)))},
+		{"POST /v1/plans", "plan", access.Engineer, "Tell where a model's agents would run.", harmless(narrowed(accept(maxSubmission, h.plan)))},
 		{"GET " + model, "describeModel", access.View, "Describe a model's agents and their classes.", answer(h.describe)},
 		{"DELETE " + model, "stopModel", access.Engineer, "Stop a model, and forget its state and settings.", answer(h.request(managers.Stop))},
 		{"GET " + model + "/status", "getModelStatus", access.View, "Give the status with only one model.", answer(h.statusOf)},
@@ -81,6 +84,8 @@ func (h handlers) routes() []route {
 		{"PUT /v1/nodes/{node}/drain", "drainNode", access.Admin, "Move a node's agents away.", answer(h.request(managers.Drain))},
 		{"DELETE /v1/nodes/{node}/drain", "undrainNode", access.Admin, "Let a node take agents again.", answer(h.request(managers.Undrain))},
 		{"DELETE /v1/nodes/{node}", "removeNode", access.Admin, "Take a dead node out of the cluster.", answer(h.request(managers.Remove))},
+		{"GET /v1/events", "getEvents", access.View, "Tell what has happened.", narrowed(answer(h.events, eventsParameters...))},
+		{"GET /v1/events/watch", "followEvents", access.View, "Follow what happens.", narrowed(lines[events.List](h.followEvents, followEventsParameters...))},
 		{"GET /v1/query", "query", access.View, "List the nodes that meet a condition.", answer(h.query, asking...)},
 		{"GET /v1/query/watch", "followQuery", access.View, "Follow the nodes that meet a condition.", lines[Event](h.followQuery, asking...)},
 		{"GET /v1/trace", "trace", access.View, "Stream the managers' latest messages.", lines[managers.Traced](h.trace, option[bool]("follow", "Go on with later ones."))},

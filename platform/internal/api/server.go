@@ -17,6 +17,7 @@ import (
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/access"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/apitls"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/dashboard"
+	"github.com/tsdlplatform/tsdl-platform/platform/internal/events"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/key"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/node"
 	"github.com/tsdlplatform/tsdl-platform/tsdl"
@@ -29,6 +30,7 @@ type Server struct {
 	key      *key.Key
 	http     *http.Server
 	conns    *connections
+	journal  *events.Journal
 	cancel   context.CancelFunc
 	done     chan struct{}
 }
@@ -71,12 +73,15 @@ func (s *Server) URL() string {
 func (s *Server) Dashboard() string { return dashboard.Link(s.URL(), s.key.Token()) }
 
 // Serve answers requests in the background, until Close.
-func (s *Server) Serve(n *node.Node, log *slog.Logger) { s.serve(router(n, s.key), log) }
+func (s *Server) Serve(n *node.Node, log *slog.Logger) {
+	s.journal = n.Events().Own
+	s.serve(router(n, s.key), log)
+}
 
 func (s *Server) serve(routes http.Handler, log *slog.Logger) {
 	ctx, cancel := context.WithCancel(context.Background())
 	s.cancel, s.done = cancel, make(chan struct{})
-	s.http = newHTTPServer(s.guard(routes))
+	s.http = newHTTPServer(recordRefusals(s.guard(routes), s.journal))
 	s.http.BaseContext = func(net.Listener) context.Context { return ctx }
 	s.http.ErrorLog = slog.NewLogLogger(log.Handler(), slog.LevelDebug)
 	s.conns = limitConnections(s.http, log)
@@ -127,6 +132,9 @@ func (s *Server) guard(next http.Handler) http.Handler {
 }
 
 func respond[T any](w http.ResponseWriter, status int, body T) {
+	if p, refused := any(body).(problem); refused {
+		noteRefusal(w, status, p)
+	}
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(status)
 	_ = json.NewEncoder(w).Encode(body) // only the client can have gone wrong

@@ -53,6 +53,9 @@ func (c *Console) erase() string {
 // Handler returns a log handler that writes a short line for each record from a level up.
 func (c *Console) Handler(level slog.Level) slog.Handler { return handler{console: c, level: level} }
 
+// timeLayout is RFC 3339 in the machine's zone, so that a line can be matched with events, which are in UTC.
+const timeLayout = "2006-01-02T15:04:05.000Z07:00"
+
 type handler struct {
 	console      *Console
 	level        slog.Level
@@ -71,7 +74,7 @@ func (h handler) Handle(_ context.Context, r slog.Record) error {
 	if strings.ContainsFunc(message, func(r rune) bool { return r != '\t' && !strconv.IsGraphic(r) }) {
 		message = strconv.Quote(message)
 	}
-	h.console.Printf("%s %-5s %s%s", r.Time.Format("15:04:05.000"), r.Level, message, attrs)
+	h.console.Printf("%s %-5s %s%s", r.Time.Format(timeLayout), r.Level, message, attrs)
 	return nil
 }
 

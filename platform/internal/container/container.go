@@ -26,6 +26,7 @@ import (
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/container/checkpoint"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/container/home"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/container/observe"
+	"github.com/tsdlplatform/tsdl-platform/platform/internal/events"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/historian"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/outboxes"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/recording"
@@ -49,6 +50,8 @@ type Config struct {
 	Disk    disk.Disk
 	// Historian, unless nil, records the runs in real time.
 	Historian *historian.Historian
+	// Events, unless nil, is told of alarms, failures and outages.
+	Events *events.Journal
 	// NewAlarm makes the alarm that wakes a lane.
 	NewAlarm func(ring func()) *clock.Alarm
 	// Secret returns the value of an environment variable that a model names.

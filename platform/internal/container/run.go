@@ -23,6 +23,7 @@ import (
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/container/lease"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/container/links"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/container/observe"
+	"github.com/tsdlplatform/tsdl-platform/platform/internal/events"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/lapses"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/recording"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/task"
@@ -124,6 +125,8 @@ func newRun(n *node, d *managers.Deployment) *run {
 	r.boxes = boxes.New(boxes.Config{Run: &r.info, Store: n.outboxes, Clustered: n.Cluster != nil, Leases: r.leases, Now: n.Clock.Now, Crowded: s.Crowded.Raise, Log: r.log})
 	r.checkpoints, r.recorder = n.checkpoints.Open(&r.info, r.log), observe.NewRecorder(&r.info, n.Store, n.Clock, r.log)
 	r.info.Outboxes, r.services, s.End, s.Checkpoints, s.Boxes = r.boxes, s, r.end, r.checkpoints, r.boxes
+	s.Reporter = events.NewReporter(n.Events, &r.info, n.Clock)
+	r.info.Observer = s.Reporter
 	if !m.Virtual {
 		s.Historian = n.Historian
 	}
@@ -189,11 +192,26 @@ func (r *run) loop() {
 	}
 	due.Stop()
 	r.finish()
+	r.reportEnd()
 	r.endRecording()
 	cancel()
 	helpers.Wait()
 	r.end.Close()
 	close(r.ended)
+}
+
+// reportEnd records how a run on a single machine has ended. In a cluster, the leader does.
+func (r *run) reportEnd() {
+	if r.node.Cluster != nil || !r.current().going {
+		return
+	}
+	e := managers.Event{Kind: managers.EventEnd, Text: "finished"}
+	if err := r.end.Err(); err != nil {
+		e.Text = "failed: " + err.Error()
+	} else if r.end.Interrupted() {
+		e.Text = "stopped"
+	}
+	r.services.Reporter.Record(e)
 }
 
 // tidy lets go of guests and watches that have stayed away, and returns the interval of checkpoints.

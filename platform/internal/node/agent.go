@@ -3,6 +3,7 @@ package node
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
@@ -160,5 +161,10 @@ func (n *Node) Send(ctx context.Context, model, agent string, m agents.Message) 
 	if m.Receivers = []string{model + "/" + agent}; m.Sender == "" {
 		m.Sender = n.config.Name
 	}
-	return n.managers.Send(ctx, d.Slots[i].Node, m)
+	reply, err := n.managers.Send(ctx, d.Slots[i].Node, m)
+	if err == nil { // the content may be a secret
+		text := fmt.Sprintf("%s in the ontology %s, with %d bytes", m.Performative, m.Ontology, len(m.Content))
+		n.recordCommand(ctx, managers.Event{Kind: managers.EventSend, Model: model, Agent: agent, Text: text})
+	}
+	return reply, err
 }

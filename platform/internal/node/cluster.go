@@ -86,6 +86,9 @@ func (n *Node) join() error {
 	if err != nil {
 		return err
 	}
+	if err := n.openEvents(config.Name, n.time.Clock.Date); err != nil {
+		return err
+	}
 	c.mesh, err = mesh.Open(mesh.Config{
 		Name: config.Name, ID: id, Bind: c.Bind, Advertise: c.Advertise, Key: c.Key, Join: c.Join,
 		DataDir: config.DataDir, Patience: c.Patience, Log: config.Log, Network: c.Network, Disk: config.Disk,
@@ -120,6 +123,7 @@ func (n *Node) join() error {
 			Self: self, Container: n.container, Usage: n.usage.Load, Log: config.Log,
 			Now: n.time.Clock.Now, Date: n.time.Clock.Date, Outvoted: n.time.Outvoted,
 			Tasks: n.container.TaskLoad, Exposed: n.container.Exposed, Disk: n.container.DiskTrouble, Vet: n.vet,
+			Events: n.events.Copy,
 		},
 		managers.Cluster{
 			Network: network{c.mesh}, DataDir: config.DataDir, Bootstrap: c.Bootstrap, Patience: c.Patience, Align: n.time.Align,
@@ -134,6 +138,7 @@ func (n *Node) join() error {
 	n.serveClasses()
 	n.serveAgents()
 	n.serveHistory()
+	n.serveEvents()
 	c.mesh.Start()
 	n.managers.Start()
 	n.running.Go(func() { n.time.Keep(n.ctx) })

@@ -44,6 +44,7 @@ func (n *Node) openHistory() error {
 
 // persist saves the checkpoints. If the disk is full, the history gives way to them.
 func (n *Node) persist() error {
+	n.events.SaveOwn()
 	for {
 		err := n.dir.Save(n.store)
 		if !disk.Full(err) || n.historian == nil || !n.historian.GiveWay() {

@@ -18,6 +18,7 @@ import (
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/clock"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/container"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/content"
+	"github.com/tsdlplatform/tsdl-platform/platform/internal/events"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/historian"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/recording"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/timekeeper"
@@ -54,6 +55,7 @@ type Node struct {
 	store     *storage.Store
 	dir       *storage.Dir
 	content   *content.Store
+	events    *events.Journal
 	container *container.Container
 	managers  *managers.Managers
 	// historian is nil if the node records no history.
@@ -74,6 +76,9 @@ func Open(config Config) (*Node, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := n.openEvents("", n.time.Clock.Date); err != nil {
+		return nil, errors.Join(err, n.closeStore())
+	}
 	if err := n.openContent(); err != nil {
 		return nil, errors.Join(err, n.closeStore())
 	}
@@ -81,8 +86,10 @@ func Open(config Config) (*Node, error) {
 	n.managers = managers.Solo(managers.Config{
 		Self: managers.Node{Name: config.Name}, Container: remembering{n.container, n}, Now: n.time.Clock.Now, Date: n.time.Clock.Date, Usage: n.usage.Load, Log: config.Log,
 		Tasks: n.container.TaskLoad, Exposed: n.container.Exposed, Disk: n.container.DiskTrouble, Vet: n.vet,
+		Events: n.events.Adopt,
 	})
 	n.running.Go(func() { n.time.Keep(n.ctx) })
+	n.running.Go(func() { n.events.Serve(n.ctx) })
 	n.running.Go(func() { n.content.Tend(n.ctx, n.managers) })
 	n.running.Go(func() { n.pruneRecordings(n.ctx) })
 	if config.Observed {
@@ -114,6 +121,7 @@ func (n *Node) containerConfig() container.Config {
 	settings := container.Config{
 		Node: n.config.Name, Classes: n.config.Classes, Store: n.store, Secret: n.secret, Disk: n.config.Disk, NewAlarm: n.config.NewAlarm,
 		Clock: n.time.Clock, Log: n.config.Log, Observed: n.config.Observed, Isolate: n.config.Isolate, Record: n.config.Record,
+		Events: n.events,
 	}
 	if n.dir != nil {
 		settings.Persist, settings.DataDir, settings.Historian = n.persist, n.config.DataDir, n.historian
@@ -160,6 +168,7 @@ func (n *Node) Close() error {
 	n.container.Close()
 	n.cancel()
 	n.running.Wait()
+	n.closeEvents()
 	n.content.Close()
 	if n.cluster != nil {
 		err = errors.Join(err, n.cluster.mesh.Close())

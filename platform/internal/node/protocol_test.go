@@ -18,6 +18,7 @@ func TestEveryFieldThatIsSentComesBack(t *testing.T) {
 	roundTrip(t, questionService)
 	roundTrip(t, filesService)
 	roundTrip(t, clockService)
+	roundTrip(t, eventsService)
 	roundTrip(t, readHistoryService)
 	roundTrip(t, listHistoryService)
 	roundTrip(t, recordingService)

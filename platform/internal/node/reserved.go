@@ -9,6 +9,7 @@ import (
 	"github.com/tsdlplatform/tsdl-platform/internal/spec"
 	"github.com/tsdlplatform/tsdl-platform/managers"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/content"
+	"github.com/tsdlplatform/tsdl-platform/platform/internal/events"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/recording"
 	"github.com/tsdlplatform/tsdl-platform/storage/history"
 )
@@ -16,7 +17,7 @@ import (
 // dataNames matches all that the platform keeps in a data folder, with its drafts.
 var dataNames = []string{
 	"lock", "checkpoint", "checkpoint.copy", "checkpoint.closed", "checkpoint.previous", "checkpoint.*damaged-*", "pieces", content.FolderName,
-	"outbox", history.FolderName, "raft", recording.FolderName, "state", "state.delta", identityFile, "peers.json", "addresses.json", "*.new",
+	"outbox", events.FileName, history.FolderName, "raft", recording.FolderName, "state", "state.delta", identityFile, "peers.json", "addresses.json", "*.new",
 }
 
 // ReserveDataFolders keeps agents out of a data folder, unless its path is empty, and out of those

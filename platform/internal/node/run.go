@@ -81,6 +81,15 @@ func UnsetSaved(dataDir, model, agent string, names []string, log *slog.Logger) 
 	ended, kept := tsdl.SelectSettings(earlier.Settings, agent, names)
 	change = &managers.Change{Model: model, KeptSettings: managers.ShowSettings(kept), EndedSettings: managers.ShowSettings(ended)}
 	earlier.Settings = kept
+	if err := n.openEvents("", time.Now); err != nil {
+		return nil, err
+	}
+	if len(ended) > 0 {
+		n.events.Keep(managers.Event{
+			Kind: managers.EventUnset, Model: model, Agent: agent, Text: "in the data folder, while it was not running",
+			Changes: managers.EndsOfSettings(change.EndedSettings),
+		})
+	}
 	if err := n.storeRun(model, earlier); err != nil {
 		return nil, err
 	}

@@ -46,14 +46,14 @@ func (q Question) query(now time.Time) (query history.Query, err error) {
 	}
 	span := &query.Interval
 	if span.To = now.UnixNano(); q.Until != "" {
-		if span.To, err = parseTime("until", q.Until, now); err != nil {
+		if span.To, err = ParseTime("until", q.Until, now); err != nil {
 			return query, err
 		}
 	}
 	if q.Since == "" {
 		q.Since, now = defaultSince, dateOf(span.To)
 	}
-	if span.From, err = parseTime("since", q.Since, now); err != nil {
+	if span.From, err = ParseTime("since", q.Since, now); err != nil {
 		return query, err
 	}
 	if span.From >= span.To {
@@ -113,7 +113,8 @@ func withPlainOffset(text string) string {
 	return parts[1] + cmp.Or(parts[2], "+00") + ":" + cmp.Or(parts[3], "00")
 }
 
-func parseTime(name, text string, now time.Time) (int64, error) {
+// ParseTime reads a date in UTC, or a time before now. It returns Unix nanoseconds, and its error begins with the name.
+func ParseTime(name, text string, now time.Time) (int64, error) {
 	const day = 24 * time.Hour
 	text = strings.TrimSpace(text)
 	switch strings.ToLower(text) {

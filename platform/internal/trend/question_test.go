@@ -19,7 +19,7 @@ func TestTimesAsUsersWriteThem(t *testing.T) {
 		"": {"24", "-24", "09:00", "03/04/2026", "2026-03-28 09:00 CET", "--1h", "ago"},
 	} {
 		for _, text := range spellings {
-			date, err := parseTime("since", text, now)
+			date, err := ParseTime("since", text, now)
 			if got := dateOf(date).Format(time.RFC3339); (err != nil) != (want == "") || err == nil && got != want {
 				t.Errorf("%q gives %s and the error %v, not %q", text, got, err, want)
 			}

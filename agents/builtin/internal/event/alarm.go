@@ -41,6 +41,9 @@ type alarm struct {
 	Until     time.Duration `state:"until"`
 
 	env agents.Env
+	// It has changed so many times at the time changed.
+	changed time.Duration
+	turns   uint16
 }
 
 // maxAlarmText bounds what each row of a list of alarms repeats.
@@ -100,6 +103,9 @@ func (a *alarm) Step(t agents.Tick) error {
 	if a.On && !was {
 		a.Raised, a.Date, a.Unseen = t.Elapsed, t.UnixNano, true
 	}
+	if a.On != was {
+		a.announce(t.Elapsed)
+	}
 	if a.Until != 0 && t.Elapsed >= a.Until {
 		a.unshelve(t.Elapsed)
 	}
@@ -111,6 +117,16 @@ func (a *alarm) Step(t agents.Tick) error {
 		a.State.SetStale(!a.On)
 	}
 	return nil
+}
+
+func (a *alarm) announce(now time.Duration) {
+	if now != a.changed {
+		a.changed, a.turns = now, 0
+	}
+	if listener, ok := a.env.(spec.AlarmListener); ok {
+		listener.AlarmChanged(spec.AlarmChange{Text: a.Text, Priority: a.Priority, Active: a.On, At: now, Turn: a.turns})
+	}
+	a.turns++
 }
 
 func (a *alarm) schedule() {

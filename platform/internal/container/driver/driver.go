@@ -23,6 +23,7 @@ import (
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/container/layout"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/container/lease"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/container/observe"
+	"github.com/tsdlplatform/tsdl-platform/platform/internal/events"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/historian"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/lapses"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/link"
@@ -44,6 +45,7 @@ type Services struct {
 	Checkpoints *checkpoint.Run
 	Boxes       *boxes.Boxes
 	Lapses      *lapses.Log
+	Reporter    *events.Reporter
 	// Recorder is nil if nobody can ask for attributes.
 	Recorder *observe.Recorder
 	// Historian is nil if the run has no history.
@@ -255,6 +257,7 @@ func (d *Driver) Slowness() int {
 // Launch sets the lane going, in a run that started at the given time.
 func (d *Driver) Launch(start int64) {
 	d.start, d.launched = start, true
+	d.services.Reporter.Begin(start)
 	go d.live()
 }
 

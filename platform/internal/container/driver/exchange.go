@@ -30,6 +30,8 @@ type exchange struct {
 	lapsedAt int64
 	// capture is nil unless the lane has a history.
 	capture *capture
+	// local says that the lane is in this process.
+	local bool
 }
 
 // errHalted ends a drive whose agents go on in other lanes.
@@ -48,6 +50,7 @@ func (d *Driver) drive(runner lane.Runner) (err error) {
 		defer x.stage.Close()
 	}
 	x.capture = d.openCapture(runner)
+	_, x.local = runner.(*lane.Lane)
 	for {
 		halt := x.prepare()
 		d.exchanges.Add(1)
@@ -186,6 +189,9 @@ func (x *exchange) deliver() {
 	// A failure ends the run before the failed agent's watermark lets other lanes pass it.
 	for _, failure := range resp.Failures {
 		x.failed(failure, resp.Passed)
+		if !x.local && !failure.Skipped {
+			s.Reporter.Failure(failure.Agent, failure.Message, 0)
+		}
 		if x.stage != nil && x.plan.Members[0].Policy == spec.Stop {
 			x.stage.Mute()
 		}
@@ -247,6 +253,7 @@ func (x *exchange) observe() {
 	for i := range resp.Reports {
 		report := &resp.Reports[i]
 		m := x.Members[report.Member]
+		x.reportTrouble(m, report)
 		m.Status.Update(report)
 		if s.Recorder != nil {
 			s.Recorder.Note(m.Name, report.Attributes)

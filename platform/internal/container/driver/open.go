@@ -59,6 +59,7 @@ func (d *Driver) Open(ctx context.Context) error {
 		failed = append(failed, fmt.Errorf("agent %q failed to start: %s", f.Agent, f.Message))
 		if d.launched {
 			d.failed(f, lane.MinInstant)
+			d.services.Reporter.Failure(f.Agent, f.Message, 0)
 		}
 	}
 	runner, err := h.Open(ctx, plan, d.Wake)

@@ -177,6 +177,7 @@ func (d *Driver) applyFailurePolicies(loss error) (again bool) {
 		d.closeBystanders(culprit.Agent)
 	}
 	d.losses.note(passed, s.Run.Virtual)
+	d.reportLoss(culprit, loss)
 	hopeless := !s.Replays || s.Run.Virtual && d.losses.count >= maxVirtualLosses
 	if !s.Run.Virtual {
 		d.setLost(true)

@@ -82,6 +82,13 @@ func (s *Status) Update(report *lane.Report) {
 	s.wrote(report.Files)
 }
 
+// HadOutage reports whether an outage has begun between the last report and a new one.
+func (s *Status) HadOutage(report *lane.Report) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.state > lane.Initialized && report.Counters.Outages > s.counters().Outages
+}
+
 func (s *Status) count(c lane.Counters) {
 	if s.slips == nil && c != (lane.Counters{Steps: c.Steps}) {
 		s.slips = new(lane.Counters)
