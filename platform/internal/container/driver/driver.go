@@ -127,6 +127,8 @@ type Driver struct {
 	mailed        uint64
 	asked, passed lane.Instant
 	latest        snapshots
+	// newParts says that the lane was opened with a shard or a merger that had no record.
+	newParts bool
 	// secured is the time of the latest snapshots that would survive the loss of the node.
 	secured int64
 	// amending is nil unless [Driver.Amend] is waiting, and amended holds the members that it has changed.
@@ -154,6 +156,8 @@ type orders struct {
 	mail                        []lane.Mail
 	report, save, measure, halt bool
 	rerouted                    bool
+	// places finds the commands in their list.
+	places map[subject]int
 }
 
 // New plans lane n of a layout from its agents' checkpoints. Instance returns an agent's instance.
