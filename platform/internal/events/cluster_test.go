@@ -170,3 +170,11 @@ func TestATroubleIsReportedAsItBeginsAndEnds(t *testing.T) {
 		}
 	})
 }
+
+// BenchmarkAlarmStorm measures what a lane pays for each key in a storm.
+func BenchmarkAlarmStorm(b *testing.B) {
+	r := NewReporter(New("a", time.Now), &host.Run{ID: "run", Model: "m"}, clock.New(time.Now(), 0))
+	for b.Loop() {
+		r.Alarm("warm", spec.AlarmChange{Key: "f12345", Text: "Too warm", Active: true})
+	}
+}
