@@ -5,11 +5,13 @@ import (
 	"crypto/rand"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/hashicorp/raft"
 
 	"github.com/tsdlplatform/tsdl-platform/internal/disk"
+	"github.com/tsdlplatform/tsdl-platform/managers/feature"
 	"github.com/tsdlplatform/tsdl-platform/managers/internal/acl"
 	"github.com/tsdlplatform/tsdl-platform/managers/internal/consensus"
 	"github.com/tsdlplatform/tsdl-platform/managers/internal/global"
@@ -31,6 +33,8 @@ type Network interface {
 	// Dial reaches [Managers.Serve] on another node.
 	Dial(ctx context.Context, node string) (Conn, error)
 	Raft() raft.StreamLayer
+	// Mismatches tells why nodes have lately been refused for their builds.
+	Mismatches() []string
 }
 
 // A RaftStore holds raft's log and snapshots.
@@ -63,6 +67,12 @@ type cluster struct {
 	began time.Time
 	// met holds the names of the nodes that have been seen alive.
 	met sync.Map
+	// leaving is set once the node is shutting down, and uncopied says why it may not hold its copies yet, or is nil.
+	leaving  atomic.Bool
+	uncopied atomic.Pointer[error]
+	// witness is as in [Node], and passed is when such a node last tried to pass the leadership on.
+	witness bool
+	passed  atomic.Pointer[time.Time]
 	// negotiator, mover and broker are nil if the node does not negotiate.
 	negotiator *negotiator.Negotiator
 	mover      *local.Mover
@@ -75,13 +85,15 @@ func Open(config Config, settings Cluster) (*Managers, error) {
 	m := newManagers(config, settings)
 	log, err := consensus.Open(consensus.Config{
 		Name: config.Self.Name, Dir: filepath.Join(settings.DataDir, raftDir), Store: settings.RaftStore, Bootstrap: settings.Bootstrap,
-		Stream: settings.Network.Raft(), Machine: machine{m.replica}, Patience: settings.Patience, Log: config.Log,
+		Stream: settings.Network.Raft(), Machine: machine{m.replica, config.Self.Build}, Patience: settings.Patience, Log: config.Log,
 	})
 	if err != nil {
 		m.cancel()
 		return nil, err
 	}
-	m.cluster = &cluster{Cluster: settings, log: log, ready: make(chan struct{}), began: time.Now()}
+	m.cluster = &cluster{Cluster: settings, log: log, ready: make(chan struct{}), began: time.Now(), witness: config.Self.Witness}
+	m.cluster.uncopied.Store(&errUncopied)
+	m.local.Witness, m.local.Secure = config.Self.Witness, m.secureFor
 	m.local.Stuck, m.local.CatchUp, m.local.Remembers = log.DiskTrouble, m.catchUp, true
 	m.post.Handle(config.Self.Name, acl.Leasing, m.tellProgress)
 	m.post.Handle(config.Self.Name, acl.Following, m.tellLaterState)
@@ -98,6 +110,7 @@ func (m *Managers) Start() {
 	m.running.Go(m.join)
 	m.running.Go(m.followWithoutDisk)
 	m.running.Go(m.route)
+	m.running.Go(m.keepCopies)
 	if m.config.Self.Negotiates {
 		m.running.Go(m.negotiate)
 	}
@@ -120,5 +133,5 @@ func InCluster(dataDir string, store RaftStore) (bool, error) {
 // Recover makes the given nodes the only voters, in the data folder of one of them. It is for a
 // cluster that has lost its majority for good, and every survivor must be stopped and told the same.
 func Recover(dataDir string, survivors []string) error {
-	return consensus.Recover(filepath.Join(dataDir, raftDir), machine{global.NewReplica()}, survivors)
+	return consensus.Recover(filepath.Join(dataDir, raftDir), machine{global.NewReplica(), feature.This("")}, survivors)
 }

@@ -76,7 +76,9 @@ func (m *Managers) keepFolder(path string) {
 		}
 		err := m.local.Save(m.cluster.Disk, path, s)
 		m.local.Remembered(s.Revision, err)
-		err = errors.Join(err, m.config.Container.Retain(ids))
+		if !m.config.Self.Witness {
+			err = errors.Join(err, m.config.Container.Retain(ids))
+		}
 		if err != nil && retry == nil {
 			m.config.Log.Error("update the data folder", "error", err)
 		}

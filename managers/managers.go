@@ -41,6 +41,8 @@ type Config struct {
 	Vet func(*Candidate) error
 	// Disk, unless nil, tells why checkpoints do not reach the disk.
 	Disk func() error
+	// Secure, on a cluster, takes a checkpoint of every run, and tells why some state or outbox lacks its copies.
+	Secure func(context.Context) error
 	// Tasks, unless nil, tells how busy the node's queue of tasks is.
 	Tasks func() TaskLoad
 	// Exposed, unless nil, returns the properties that agents expose, and a channel that is closed

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/tsdlplatform/tsdl-platform/managers/feature"
 	"github.com/tsdlplatform/tsdl-platform/managers/internal/consensus"
 	"github.com/tsdlplatform/tsdl-platform/managers/internal/global"
 )
@@ -17,6 +18,9 @@ const graceTime = 3 * time.Second
 
 // resignInterval is how often a node that has stopped following looks whether it has been elected.
 const resignInterval = time.Second
+
+// passInterval is how often, in units of patience, a witness may try to pass the leadership on. Its heir may give it back.
+const passInterval = 5
 
 // stoppedFollowing describes a node that has met a command or a snapshot which it cannot read.
 const stoppedFollowing = "has stopped following its cluster, and its exclusive agents pause; restart it with the version that the other nodes run"
@@ -114,7 +118,22 @@ func (c *cluster) Tend(ctx context.Context, s *global.State) error {
 	}
 	// After a restart the state may call a node alive that is not, and its vote could cost the majority.
 	members := c.Network.Members()
-	return c.log.Tend(ctx, alive, func(name string) bool { return s.Nodes[name].Ready() && isAlive(members, name) })
+	err := c.log.Tend(ctx, alive, func(name string) bool { return s.Nodes[name].Ready() && isAlive(members, name) })
+	// A witness leads only until a machine has caught up with its log, since planning takes memory.
+	if last := c.passed.Load(); c.witness && (last == nil || time.Since(*last) > passInterval*c.Patience) && c.log.HandOver(ctx, heirs(s, false)) {
+		c.passed.Store(new(time.Now()))
+	}
+	return err
+}
+
+// heirs returns the witnesses, or else the other nodes, that are running and will stay.
+func heirs(s *global.State, witnesses bool) (names []string) {
+	for name, n := range s.Nodes {
+		if n.Ready() && !n.Leaving && n.Witness == witnesses {
+			names = append(names, name)
+		}
+	}
+	return names
 }
 
 func isAlive(members []Member, name string) bool {
@@ -148,10 +167,16 @@ func (m *Managers) leaderless() string {
 }
 
 // machine shows a replica to raft.
-type machine struct{ replica *global.Replica }
+type machine struct {
+	replica *global.Replica
+	build   feature.Build
+}
 
 func (m machine) Apply(data []byte) error {
 	c, err := global.Decode[global.Command](data)
+	if err == nil {
+		err = m.checkLevel(c.Level)
+	}
 	if err != nil {
 		return m.halt("command", err)
 	}
@@ -165,10 +190,21 @@ func (m machine) Snapshot() func() ([]byte, error) {
 
 func (m machine) Restore(data []byte) error {
 	s, err := decodeState(data)
+	if err == nil {
+		err = m.checkLevel(s.Level)
+	}
 	if err != nil {
 		return m.halt("snapshot", err)
 	}
 	m.replica.Restore(s)
+	return nil
+}
+
+// checkLevel stops a node that has got past the greetings just as the level rose.
+func (m machine) checkLevel(level feature.Level) error {
+	if level > m.build.Newest {
+		return fmt.Errorf("the cluster has risen to level %d, and this node runs %v", level, m.build)
+	}
 	return nil
 }
 

@@ -38,10 +38,14 @@ func (m *Managers) Raft() *Raft {
 func (m *Managers) status(ctx context.Context, peers []string) Status {
 	s := m.state()
 	status := Status{Leader: m.Leader(), Nodes: m.nodes(s), Models: []ModelStatus{}, Warnings: m.warnings(), Moves: s.Moves}
+	status.Level, status.Warnings = m.Level(), append(status.Warnings, m.copyWarnings(s)...)
 	reports := m.survey(ctx, peers)
 	for i := range status.Nodes {
 		n := &status.Nodes[i]
-		report := reports[n.Name]
+		report, answered := reports[n.Name]
+		if n.Unready = report.Unready; !answered {
+			n.Unready = "it does not answer"
+		}
 		n.Usage, n.Negotiation, n.Queue, n.Tree = report.Usage, report.Negotiation, report.Queue, report.Tree
 		if report.Disk != "" {
 			status.Warnings = append(status.Warnings, "node "+n.Name+" cannot write to its data folder: "+report.Disk)
@@ -168,11 +172,16 @@ func (m *Managers) nodes(s *global.State) []NodeStatus {
 			status.State = "dead"
 		case !n.Ready():
 			status.State = "joining"
+		case n.Leaving:
+			status.State = "leaving"
 		case n.Draining:
 			status.State = "draining"
 		}
 		if n != nil {
-			status.Labels = n.Labels
+			status.Labels, status.Witness, status.Build = n.Labels, n.Witness, n.Build
+		}
+		if member := members[name]; member.Alive {
+			status.Witness, status.Build = member.Witness, member.Build
 		}
 		nodes = append(nodes, status)
 	}
@@ -192,6 +201,30 @@ func (m *Managers) warnings() []string {
 		return []string{"if one more voting node is lost, the cluster cannot fail over"}
 	}
 	return nil
+}
+
+// copyWarnings tells what a witness cannot make up for, and which nodes are kept out by their builds.
+func (m *Managers) copyWarnings(s *global.State) (warnings []string) {
+	if m.cluster == nil {
+		return nil
+	}
+	var holders, live []string
+	for name, n := range s.Nodes {
+		if !n.Witness {
+			holders = append(holders, name)
+		}
+		if !n.Witness && n.Alive {
+			live = append(live, name)
+		}
+	}
+	stranded := s.Stranded()
+	for _, node := range stranded {
+		warnings = append(warnings, global.ExplainStranded(node))
+	}
+	if len(holders) < len(s.Nodes) && len(live) == 1 && stranded == nil {
+		warnings = append(warnings, "only node "+live[0]+" can run agents, and their state has no copy")
+	}
+	return append(warnings, m.cluster.Network.Mismatches()...)
 }
 
 // diskTrouble returns what keeps this node's checkpoints or its log from the disk, or nothing.

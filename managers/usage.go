@@ -51,6 +51,9 @@ func (m *Managers) monitor(ctx context.Context, l *acl.Letter, agree func()) (ac
 	if l.Usage == nil {
 		answer, err := m.local.Report(ctx, l, agree)
 		answer.Tree, answer.Disk = m.router.Status(), m.diskTrouble()
+		if unready := m.Unready(); unready != nil {
+			answer.Unready = unready.Error()
+		}
 		if halted := m.replica.Halted(); halted != nil {
 			answer.Halted = halted.Error()
 		}

@@ -8,8 +8,10 @@ import (
 	"io"
 	"log/slog"
 	"os"
+	"os/signal"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"time"
 	"unicode"
 
@@ -18,6 +20,7 @@ import (
 
 	"github.com/tsdlplatform/tsdl-platform/internal/disk"
 	"github.com/tsdlplatform/tsdl-platform/managers"
+	"github.com/tsdlplatform/tsdl-platform/managers/feature"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/api"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/mesh"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/node"
@@ -79,6 +82,7 @@ func (a *app) node() *cobra.Command {
 	flags.StringVar(&f.cluster.Advertise, "advertise", "", "tell other nodes to use `ADDR`, if not the one to bind")
 	flags.StringVar(&f.http, "http", "127.0.0.1:7501", "serve the API at `ADDR`")
 	flags.BoolVar(&f.cluster.Bootstrap, "bootstrap", false, "found a cluster, unless the data folder belongs to one")
+	flags.BoolVar(&f.cluster.Witness, "witness", false, "only vote, so that either of two other machines can fail; run no agents, and hold no data of theirs")
 	flags.StringSliceVar(&f.cluster.Join, "join", nil, "join the cluster of the nodes at `ADDR`, which may be several, or names")
 	flags.StringArrayVar(&f.labels, "label", nil, "a label that queries and an agent's where can test, as `NAME=VALUE`")
 	flags.StringVar(&f.cluster.Files, "files", ".", "keep the agents' files inside `DIR`")
@@ -112,6 +116,9 @@ func (f *nodeFlags) complete() (err error) {
 	}
 	if f.cluster.Patience, f.cluster.Files = time.Duration(f.patience), cmp.Or(f.cluster.Files, "."); f.child {
 		f.cluster.Files, f.cluster.Secrets = "", []string{"*"}
+	}
+	if f.cluster.Build = feature.This(version()); f.cluster.Witness {
+		f.plugins = nil // the Debian service names a folder of them for every node
 	}
 	if err == nil {
 		err = cmp.Or(f.cluster.Rebalancing.Check(), f.cluster.Tree.Check())
@@ -188,10 +195,26 @@ func (a *app) runNode(ctx context.Context, f *nodeFlags) (err error) {
 			log.Info("the node is ready", "bind", n.Addr())
 		case err = <-n.Refused():
 		case <-ctx.Done():
+			if !f.child { // those all end together
+				leave(n, log)
+			}
 			return nil
 		}
 	}
 	return err
+}
+
+// leave hands the node's work over. From now on, another signal ends the process at once.
+func leave(n *node.Node, log *slog.Logger) {
+	again := make(chan os.Signal, 1)
+	signal.Notify(again, os.Interrupt, syscall.SIGTERM)
+	go func() {
+		<-again
+		log.Warn("ending at once, as in a crash")
+		os.Exit(exitFailed)
+	}()
+	log.Info("shutting down; a second signal ends the node at once")
+	n.Leave(context.Background())
 }
 
 // adopted returns the context of a node that lives exactly as long as the `run` that started it,

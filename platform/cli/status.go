@@ -117,13 +117,18 @@ func printStatus(w io.Writer, status *managers.Status) error {
 }
 
 func printNodes(table io.Writer, status *managers.Status) {
-	fmt.Fprintln(table, "NODE\tSTATE\tROLE\tADDRESS\tPARENT\tBACKUP\tLABELS")
+	fmt.Fprintln(table, "NODE\tSTATE\tROLE\tADDRESS\tPARENT\tBACKUP\tVERSION\tLABELS")
 	for _, n := range status.Nodes {
 		role := "member"
 		if n.Name == status.Leader {
 			role = "leader"
 		} else if n.Voter {
 			role = "voter"
+		}
+		if n.Witness && role == "voter" {
+			role = "witness"
+		} else if n.Witness {
+			role += ",witness"
 		}
 		var labels []string
 		for _, name := range slices.Sorted(maps.Keys(n.Labels)) {
@@ -133,9 +138,24 @@ func printNodes(table io.Writer, status *managers.Status) {
 		if n.Tree != nil {
 			parent, backup = cmp.Or(n.Tree.Parent, parent), cmp.Or(n.Tree.Backup, backup)
 		}
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\t%s\n", n.Name, n.State, role, n.Address, parent, backup, strings.Join(labels, " "))
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s\n", n.Name, n.State, role, n.Address, parent, backup, cmp.Or(n.Build.Version, "-"), strings.Join(labels, " "))
 	}
-	fmt.Fprintln(table)
+	fmt.Fprintf(table, "%s\n\n", describeLevel(status))
+}
+
+// describeLevel also names the nodes that keep the level from rising.
+func describeLevel(status *managers.Status) string {
+	text := fmt.Sprint("feature level ", status.Level)
+	var older []string
+	for _, n := range status.Nodes {
+		if n.Build.Newest <= status.Level {
+			older = append(older, n.Name)
+		}
+	}
+	if len(older) > 0 && len(older) < len(status.Nodes) {
+		text += "; it rises once these nodes are upgraded: " + strings.Join(older, ", ")
+	}
+	return text
 }
 
 // printSettings shows the parameters that operators have set, if there are any.

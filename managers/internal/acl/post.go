@@ -52,6 +52,8 @@ type Letter struct {
 	Disk string
 	// Halted says why the node has stopped following its cluster, if it has.
 	Halted string
+	// Unready says why the node is not ready, if it is not.
+	Unready string
 	// State answers a query in the following ontology, in its stored form.
 	State []byte
 	// Outvoted is how far the node's date is ahead of the cluster's, if they differ.

@@ -95,3 +95,16 @@ func (l *Log) begin(c change) raft.Future {
 		return l.raft.LeadershipTransferToServer(id, address)
 	}
 }
+
+// HandOver gives the leadership to one of some nodes, if this node leads and one of them votes and has caught up. Commands
+// fail while it is under way. It reports whether it has tried.
+func (l *Log) HandOver(ctx context.Context, heirs []string) (tried bool) {
+	heir := l.transport.fittest(slices.DeleteFunc(l.voters(), func(name string) bool { return !slices.Contains(heirs, name) }))
+	if heir == "" || l.raft.State() != raft.Leader {
+		return false
+	}
+	if err := l.await(ctx, func() raft.Future { return l.begin(change{handOver, heir}) }); err != nil {
+		l.config.Log.Debug("cannot hand the leadership over", "to", heir, "error", err)
+	}
+	return true
+}

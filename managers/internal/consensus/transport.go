@@ -22,6 +22,7 @@ type transport struct {
 
 	mu       sync.Mutex
 	answered map[string]time.Time              // when each follower last did
+	current  map[string]time.Time              // when each last had all that was committed
 	canvass  map[raft.ServerID]uint64          // counts the requests for each server's pre-vote
 	lines    map[raft.ServerID]*longlock.Mutex // see turn
 }
@@ -33,7 +34,7 @@ func newTransport(l *Log, logger hclog.Logger) *transport {
 			MaxPool: 2, MaxRPCsInFlight: 1, // no pipeline, so that all entries pass through AppendEntries
 		}),
 		log: l, ready: make(chan struct{}), opened: time.Now(),
-		answered: map[string]time.Time{}, canvass: map[raft.ServerID]uint64{}, lines: map[raft.ServerID]*longlock.Mutex{},
+		answered: map[string]time.Time{}, current: map[string]time.Time{}, canvass: map[raft.ServerID]uint64{}, lines: map[raft.ServerID]*longlock.Mutex{},
 	}
 }
 
@@ -60,6 +61,9 @@ func (t *transport) AppendEntries(id raft.ServerID, target raft.ServerAddress, r
 		if err == nil {
 			t.mu.Lock()
 			t.answered[string(id)] = time.Now()
+			if response.LastLog >= t.log.raft.CommitIndex() {
+				t.current[string(id)] = time.Now()
+			}
 			t.mu.Unlock()
 			if failed {
 				t.log.committed.Raise() // it may have restarted
@@ -154,16 +158,21 @@ func (t *transport) server(id raft.ServerID) (_ raft.Server, found bool) {
 }
 
 // liveliest returns the follower that answered last, or "" if none of them has lately.
-func (t *transport) liveliest(names []string) (liveliest string) {
+func (t *transport) liveliest(names []string) string { return t.latest(t.answered, names) }
+
+// fittest is like liveliest, among the followers that have lately had the whole log.
+func (t *transport) fittest(names []string) string { return t.latest(t.current, names) }
+
+func (t *transport) latest(times map[string]time.Time, names []string) (found string) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	latest := time.Now().Add(-t.log.config.Patience)
 	for _, name := range names {
-		if at := t.answered[name]; at.After(latest) {
-			liveliest, latest = name, at
+		if at := times[name]; at.After(latest) {
+			found, latest = name, at
 		}
 	}
-	return liveliest
+	return found
 }
 
 // nextBeat sleeps until a multiple of the period, so that all who wait wake together.

@@ -35,6 +35,11 @@ const (
 	Record Action = "record"
 	// Register describes a node that has just started.
 	Register Action = "register"
+	// Leave says that a node is shutting down, and HandOver then moves its agents to the nodes that stay.
+	Leave    Action = "leave"
+	HandOver Action = "hand-over"
+	// CatchUp says that a node holds its copies again, after it was [Node.Behind] from the request's version on.
+	CatchUp Action = "catch-up"
 	// Fail reports that one node's part of a run has failed, and Finish that it has ended well.
 	Fail   Action = "fail"
 	Finish Action = "finish"
@@ -46,6 +51,8 @@ const (
 	Assign Action = "assign"
 	// Vet asks whether it could run some agents, and changes nothing.
 	Vet Action = "vet"
+	// Secure comes from another local manager. It asks that all state have its copies, now that the requester is back.
+	Secure Action = "secure"
 )
 
 // A Candidate is an agent that a node is about to be given, as its class would see it.
@@ -104,7 +111,7 @@ type Request struct {
 	// Events are those to record.
 	Events []Event
 
-	// Self is the node that registers.
+	// Self is the node that registers, or leaves.
 	Self *Node
 	// Run is the ID of the deployment that has finished, or failed with Failure.
 	Run, Failure string

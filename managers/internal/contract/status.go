@@ -1,10 +1,14 @@
 package contract
 
+import "github.com/tsdlplatform/tsdl-platform/managers/feature"
+
 // Status is what runs where.
 type Status struct {
 	Leader string        `json:"leader"`
 	Nodes  []NodeStatus  `json:"nodes"`
 	Models []ModelStatus `json:"models"`
+	// Level is the feature level at which the cluster works. It is zero on a single machine.
+	Level feature.Level `json:"level,omitempty"`
 	// Warnings say what the cluster cannot do in its present state.
 	Warnings []string `json:"warnings,omitempty"`
 	// Moves are the latest changes of node, oldest first.
@@ -14,11 +18,17 @@ type Status struct {
 // NodeStatus describes one node.
 type NodeStatus struct {
 	Name string `json:"name"`
-	// State is "joining", "alive", "draining" or "dead".
+	// State is "joining", "alive", "draining", "leaving" or "dead".
 	State   string            `json:"state"`
 	Address string            `json:"address,omitempty"`
 	Voter   bool              `json:"voter"`
 	Labels  map[string]string `json:"labels,omitempty"`
+	// A Witness votes, but runs no agents.
+	Witness bool `json:"witness,omitempty"`
+	// Build is what the node runs, or ran last.
+	Build feature.Build `json:"build,omitzero"`
+	// Unready says why no other node should be stopped yet, if so.
+	Unready string `json:"unready,omitempty"`
 	// Queue counts the tasks that wait for one of its cores.
 	Queue int `json:"queue"`
 	// Usage is nil for a node that has not answered.

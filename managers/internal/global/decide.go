@@ -19,6 +19,10 @@ func decide(s *State, req *contract.Request, now int64) (*Command, *contract.Cha
 		err = decideModel(s, c, req, change)
 	case contract.Drain, contract.Undrain, contract.Remove, contract.Register:
 		err = decideNode(s, c, req, change)
+	case contract.Leave, contract.HandOver:
+		decideLeave(s, c, req)
+	case contract.CatchUp:
+		decideCatchUp(s, c, req)
 	case contract.Operate, contract.Release:
 		err = decideOperations(s, c, req, change, now)
 	case contract.Migrate:
@@ -109,7 +113,7 @@ func decideNode(s *State, c *Command, req *contract.Request, change *contract.Ch
 		return contract.Unknown.Errorf("the cluster still knows another node as %q", req.Node)
 	case req.Action == contract.Register:
 		self := *req.Self
-		self.Alive, self.Draining = true, n.Draining
+		self.Alive, self.Draining, self.Behind = true, n.Draining, n.Behind
 		c.set(self)
 	case req.Action == contract.Remove && n.Alive:
 		return contract.Wrong.Errorf("node %s is alive; drain it and stop its process first", req.Node)

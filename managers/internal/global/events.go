@@ -42,7 +42,7 @@ func (s *State) EventCount() uint64 {
 
 // noteRequest sees that the command for a user's request has an event, and says who asked.
 func noteRequest(s *State, c *Command, req *contract.Request, change *contract.Change) {
-	own := []contract.Action{contract.Register, contract.Fail, contract.Finish, contract.Migrate}
+	own := []contract.Action{contract.Register, contract.Fail, contract.Finish, contract.Migrate, contract.Leave, contract.HandOver, contract.CatchUp}
 	if len(c.Events) == 0 && !c.empty() && !slices.Contains(own, req.Action) {
 		c.Events = []contract.Event{requestEvent(s, c, req, change)}
 	}
@@ -171,7 +171,7 @@ func eventsOf(s *State, c *Command, moves []contract.Moved, date time.Time) []co
 	if len(moves) == 1 && len(c.Events) == 1 && c.Events[0].Kind == contract.EventMove {
 		moves = nil // its own event says it all
 	}
-	events := slices.Concat(c.Events, nodeEvents(s, c), moveEvents(s.nodesAfter(c), moves), endEvents(s, c))
+	events := slices.Concat(c.Events, nodeEvents(s, c), upgradeEvents(s, c), moveEvents(s.nodesAfter(c), moves), endEvents(s, c))
 	for i, e := range events {
 		e.ID, e.Time = cmp.Or(e.ID, NewEventID()), date.UTC()
 		events[i] = e.Bounded()
@@ -188,6 +188,8 @@ func nodeEvents(s *State, c *Command) (events []contract.Event) {
 		switch was, n := s.Nodes[name], c.Nodes[name]; {
 		case was == nil:
 			e.Kind = contract.EventNodeJoined
+		case was.Alive && !n.Alive && was.Leaving:
+			e.Kind, e.Text = contract.EventNodeLost, "it was shut down"
 		case was.Alive && !n.Alive:
 			e.Kind = contract.EventNodeLost
 		case !was.Alive && n.Alive:

@@ -5,6 +5,8 @@ import (
 	"log/slog"
 	"sync"
 	"time"
+
+	"github.com/tsdlplatform/tsdl-platform/managers/feature"
 )
 
 const (
@@ -62,11 +64,17 @@ func (g *Manager) review(ctx context.Context, cluster Cluster, view View, log *s
 	})
 	if err == nil {
 		for _, n := range planned.Nodes {
-			if n.Alive {
+			switch {
+			case n.Alive:
 				log.Info("a node has joined", "peer", n.Name)
-			} else {
+			case n.Leaving:
+				log.Info("a node has shut down", "peer", n.Name)
+			default:
 				log.Warn("a node is dead; its unpinned agents move", "peer", n.Name)
 			}
+		}
+		if planned.Level > feature.Base {
+			log.Info("all nodes have been upgraded, so the cluster's feature level has risen", "level", planned.Level)
 		}
 		s, _ := g.Replica.State()
 		err = cluster.Tend(ctx, s)

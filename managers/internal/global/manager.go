@@ -75,7 +75,8 @@ func (g *Manager) Handle(ctx context.Context, l *acl.Letter, agree func()) (acl.
 		return acl.Letter{}, err
 	}
 	agree()
-	if internal := []contract.Action{contract.Register, contract.Fail, contract.Finish, contract.Record}; !req.DryRun && !slices.Contains(internal, req.Action) {
+	internal := []contract.Action{contract.Register, contract.Fail, contract.Finish, contract.Record, contract.Leave, contract.HandOver, contract.CatchUp}
+	if !req.DryRun && !slices.Contains(internal, req.Action) {
 		for _, model := range models {
 			err = errors.Join(err, g.settle(ctx, model, strict))
 		}

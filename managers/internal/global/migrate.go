@@ -31,8 +31,8 @@ func (s *State) Anchor(d *contract.Deployment, agent int) string {
 // Barred says why a node cannot take an agent from a peer, or nothing if it can.
 func (s *State) Barred(node string, d *contract.Deployment, agent int) string {
 	n := s.Nodes[node]
-	if n != nil && n.Draining {
-		return "is draining"
+	if n != nil && closed(n) != "" {
+		return closed(n)
 	}
 	return obstacle(n, d, &d.Model.Agents[agent])
 }

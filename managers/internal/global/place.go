@@ -27,12 +27,16 @@ type placer struct {
 	// described says that the nodes are those of a file, and not a cluster's.
 	described bool
 	effort    plan.Effort
+	// handsOver, unless empty, is a node that is shutting down and gives up its agents.
+	handsOver string
+	// outdated is as [Outdated] reports for the nodes.
+	outdated bool
 }
 
 func newPlacer(s *State, nodes map[string]*contract.Node) *placer {
 	return &placer{
 		state: s, nodes: nodes, names: slices.Sorted(maps.Keys(nodes)), epoch: s.Revision + 1,
-		slots: map[string][]contract.Slot{}, usage: sync.OnceValue(s.reports), effort: plan.Brisk,
+		slots: map[string][]contract.Slot{}, usage: sync.OnceValue(s.reports), effort: plan.Brisk, outdated: Outdated(nodes),
 	}
 }
 
@@ -43,6 +47,8 @@ func obstacle(n *contract.Node, d *contract.Deployment, a *spec.Agent) string {
 		return "is not in the cluster"
 	case n.Solo:
 		return ""
+	case n.Witness:
+		return "is a witness"
 	case !n.Alive:
 		return "is dead"
 	case !n.Ready():
@@ -60,6 +66,17 @@ func obstacle(n *contract.Node, d *contract.Deployment, a *spec.Agent) string {
 		if param.Env != "" && !slices.Contains(n.Secrets, param.Env) {
 			return "does not offer the variable " + param.Env
 		}
+	}
+	return ""
+}
+
+// closed says why a node takes no further agents, though it may keep those that it has.
+func closed(n *contract.Node) string {
+	switch {
+	case n.Draining:
+		return "is draining"
+	case n.Leaving:
+		return "is shutting down"
 	}
 	return ""
 }
@@ -96,8 +113,11 @@ func (p *placer) begin(slots *contract.Deployment, m *spec.Model) *placing {
 			p.assignManually(slot, slot.ReturnTo)
 		case slot.Node == "":
 			w.evict(i, slot.Reason)
+		case p.stranded(n):
 		case obstacle(n, &d, a) != "":
 			w.evict(i, "node "+slot.Node+" "+obstacle(n, &d, a))
+		case slot.Node == p.handsOver && len(w.candidates(i)) > 0:
+			w.handOver(i)
 		case n.Draining && len(w.candidates(i)) > 0:
 			w.leaving, w.reasons[i] = append(w.leaving, i), "node "+slot.Node+" is draining"
 		}
@@ -140,7 +160,7 @@ func (w *placing) candidates(agent int) []string {
 	names, known := w.choices[key]
 	if !known {
 		names = slices.DeleteFunc(slices.Clone(w.names), func(name string) bool {
-			return w.nodes[name].Draining || obstacle(w.nodes[name], w.d, a) != ""
+			return closed(w.nodes[name]) != "" || obstacle(w.nodes[name], w.d, a) != ""
 		})
 		w.choices[key] = names
 	}
@@ -248,7 +268,7 @@ func (w *placing) admit(change *contract.Change) error {
 		n := w.nodes[node]
 		switch _, planned := w.reasons[i]; {
 		case a.Foreign, planned, node != "" && obstacle(n, d, a) == "":
-		case node != "" && !n.Ready() && !d.Model.Virtual && !w.described:
+		case node != "" && !n.Ready() && (n == nil || !n.Witness) && !d.Model.Virtual && !w.described:
 			change.Notes = append(change.Notes, fmt.Sprintf("agent %q waits for node %s, which %s", a.Name, node, obstacle(n, d, a)))
 		case node != "":
 			return contract.Wrong.Errorf("%s: agent %q is pinned to node %s, which %s", a.Place, a.Name, node, obstacle(n, d, a))
@@ -264,7 +284,7 @@ func (p *placer) obstacles(d *contract.Deployment, a *spec.Agent) string {
 	for _, name := range p.names {
 		why := obstacle(p.nodes[name], d, a)
 		if why == "" {
-			why = "is draining"
+			why = closed(p.nodes[name])
 		}
 		all = append(all, name+" "+why)
 	}
@@ -287,8 +307,10 @@ func (p *placer) move(d *contract.Deployment, agent, node string) (*contract.Dep
 		return nil, contract.Wrong.Errorf("agent %q is pinned to node %s by its container", agent, a.Container)
 	case obstacle(n, d, a) != "":
 		return nil, contract.Wrong.Errorf("agent %q cannot move to node %s, which %s", agent, node, obstacle(n, d, a))
-	case n.Draining:
-		return nil, contract.Wrong.Errorf("agent %q cannot move to node %s, which is draining", agent, node)
+	case closed(n) != "":
+		return nil, contract.Wrong.Errorf("agent %q cannot move to node %s, which %s", agent, node, closed(n))
+	case p.stranded(p.nodes[d.Slots[i].Node]):
+		return nil, contract.Wrong.Errorf("agent %q cannot move: %s", agent, ExplainStranded(d.Slots[i].Node))
 	}
 	next := revise(d)
 	p.assignManually(&next.Slots[i], node)

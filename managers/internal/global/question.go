@@ -161,7 +161,7 @@ func (w *placing) addNodes(q *question) {
 	fastest := 0.0
 	for _, name := range w.names {
 		n := w.nodes[name]
-		if !n.Ready() {
+		if !n.Ready() || n.Witness {
 			continue
 		}
 		own := amounts(n.Capacity)

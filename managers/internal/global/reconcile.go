@@ -5,13 +5,15 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/tsdlplatform/tsdl-platform/managers/feature"
 	"github.com/tsdlplatform/tsdl-platform/managers/internal/contract"
 )
 
 // A Member is a node as the membership protocol sees it.
 type Member struct {
 	Name, ID, Addr string
-	Alive          bool
+	Alive, Witness bool
+	Build          feature.Build
 }
 
 // A View is what the leader observes.
@@ -34,7 +36,7 @@ func reconcile(s *State, v View) *Command {
 		case n == nil:
 			// A node that has lost its data folder must leave raft before it joins again.
 			if m.Alive && (len(s.Nodes) == 0 || !slices.Contains(v.Servers, m.Name) || len(v.Servers) == 1) {
-				c.set(contract.Node{Name: m.Name, ID: m.ID, Alive: true})
+				c.set(contract.Node{Name: m.Name, ID: m.ID, Alive: true, Witness: m.Witness, Build: m.Build})
 			}
 		case n.ID != m.ID && m.Alive:
 			c.Forget = append(c.Forget, m.Name)
@@ -53,6 +55,8 @@ func reconcile(s *State, v View) *Command {
 			late = append(late, name)
 		}
 	}
+	markBehind(s, c)
+	raiseLevel(s, c, v.Members)
 	relocate(s, c, late...)
 	return c
 }

@@ -8,5 +8,5 @@ func (s *State) Welcomes(node, model, agent string) bool {
 		return false
 	}
 	i, err := find(d, agent)
-	return err == nil && d.Model.Agents[i].Tasks != nil && obstacle(n, d, &d.Model.Agents[i]) == "" && !n.Draining
+	return err == nil && d.Model.Agents[i].Tasks != nil && obstacle(n, d, &d.Model.Agents[i]) == "" && closed(n) == ""
 }

@@ -11,13 +11,17 @@ import (
 // renewInterval leaves most of a lease for riding out lost messages and a busy machine.
 const renewInterval = contract.LeaseTime / 8
 
+// hastyInterval takes its place while a node is shutting down. A source that loses the last holder of its copies goes
+// on only after the next renewal.
+const hastyInterval = 20 * time.Millisecond
+
 // KeepLeases renews the node's lease while it has agents that need one, until ctx ends.
 func (m *Manager) KeepLeases(ctx context.Context) {
 	for ctx.Err() == nil {
 		s, changed := m.Replica.State()
 		var again <-chan time.Time
 		if m.needsLease(s) {
-			again = time.After(renewInterval)
+			again = time.After(renewalPause(s))
 			m.renew(ctx)
 		}
 		select {
@@ -26,6 +30,15 @@ func (m *Manager) KeepLeases(ctx context.Context) {
 		case <-ctx.Done():
 		}
 	}
+}
+
+func renewalPause(s *global.State) time.Duration {
+	for _, n := range s.Nodes {
+		if n.Leaving && n.Alive {
+			return hastyInterval
+		}
+	}
+	return renewInterval
 }
 
 func (m *Manager) needsLease(s *global.State) bool {

@@ -33,7 +33,11 @@ type Manager struct {
 	Stuck func() error
 	// Remembers says that the node keeps the state in a file, and tells of that with [Manager.Remembered].
 	Remembers bool
-	Log       *slog.Logger
+	// Witness says that the node follows the state, and runs none of it.
+	Witness bool
+	// Secure answers [contract.Secure] for another node, once this one runs the state that the request is about.
+	Secure func(ctx context.Context, requester string) error
+	Log    *slog.Logger
 
 	// tasks are the goroutines that Wait waits for.
 	tasks sync.WaitGroup
@@ -91,7 +95,7 @@ func (m *Manager) want(s *global.State) (idle []string) {
 		m.workers = map[string]*worker{}
 	}
 	for model := range s.Models {
-		if m.workers[model] == nil {
+		if m.workers[model] == nil && !m.Witness {
 			m.workers[model] = &worker{wake: wakeup.New()}
 		}
 	}
@@ -163,6 +167,9 @@ func (m *Manager) Handle(ctx context.Context, l *acl.Letter, agree func()) (acl.
 	if req.Action == contract.Vet {
 		return acl.Letter{}, m.vet(ctx, req)
 	}
+	if req.Action == contract.Secure && m.Secure != nil {
+		return acl.Letter{}, m.secure(ctx, req)
+	}
 	if req.Action != contract.Assign {
 		return acl.Letter{}, contract.Wrong.Errorf("a local manager has no action %q", req.Action)
 	}
@@ -174,6 +181,36 @@ func (m *Manager) Handle(ctx context.Context, l *acl.Letter, agree func()) (acl.
 		return acl.Letter{Disk: stuck.Error()}, nil
 	}
 	return acl.Letter{}, err
+}
+
+func (m *Manager) secure(ctx context.Context, req *contract.Request) error {
+	if err := m.Reach(ctx, req.Version); err != nil {
+		return err
+	}
+	return m.Secure(ctx, req.Node)
+}
+
+// Reach returns once the container has been given all models as of a revision, whether or not it could run them.
+func (m *Manager) Reach(ctx context.Context, revision uint64) error {
+	for {
+		m.mu.Lock()
+		if m.progress == nil {
+			m.progress = make(chan struct{})
+		}
+		reached, progress := m.state != nil && m.state.Revision >= revision, m.progress
+		for _, w := range m.workers {
+			reached = reached && (w.has == w.wants || w.has != nil && w.has.Version >= revision)
+		}
+		m.mu.Unlock()
+		if reached {
+			return nil
+		}
+		select {
+		case <-progress:
+		case <-ctx.Done():
+			return contract.Unavailable.Errorf("node %s is still starting or stopping agents", m.Node)
+		}
+	}
 }
 
 // vet refuses the first of some agents that the node could not run.

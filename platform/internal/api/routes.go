@@ -78,6 +78,7 @@ func (h handlers) routes() []route {
 		{"DELETE " + model + "/forces", "releaseModel", access.Engineer, "End all of a model's forces.", answer(h.request(managers.Release))},
 		{"PUT " + agent + "/node/{node}", "moveAgent", access.Engineer, "Move an agent, with its state.", answer(h.request(managers.Move))},
 		{"POST " + agent + "/messages", "sendMessage", access.Engineer, "Send an agent a message, and give its reply.", accept(maxMessage, h.send)},
+		{"GET /v1/readiness", "getReadiness", access.View, "Tell whether the node has caught up and holds its copies.", answer(h.readiness, option[bool]("all", "Whether all nodes have."))},
 		{"PUT /v1/nodes/{node}/drain", "drainNode", access.Admin, "Move a node's agents away.", answer(h.request(managers.Drain))},
 		{"DELETE /v1/nodes/{node}/drain", "undrainNode", access.Admin, "Let a node take agents again.", answer(h.request(managers.Undrain))},
 		{"DELETE /v1/nodes/{node}", "removeNode", access.Admin, "Take a dead node out of the cluster.", answer(h.request(managers.Remove))},

@@ -31,6 +31,7 @@ type Server struct {
 	conns    *connections
 	cancel   context.CancelFunc
 	done     chan struct{}
+	ready    func() bool
 }
 
 // Listen opens the API's port: plain HTTP on loopback, and only HTTPS anywhere else or with a certificate
@@ -71,7 +72,10 @@ func (s *Server) URL() string {
 func (s *Server) Dashboard() string { return dashboard.Link(s.URL(), s.key.Token()) }
 
 // Serve answers requests in the background, until Close.
-func (s *Server) Serve(n *node.Node, log *slog.Logger) { s.serve(router(n, s.key), log) }
+func (s *Server) Serve(n *node.Node, log *slog.Logger) {
+	s.ready = func() bool { return n.Readiness().Ready }
+	s.serve(router(n, s.key), log)
+}
 
 func (s *Server) serve(routes http.Handler, log *slog.Logger) {
 	ctx, cancel := context.WithCancel(context.Background())
@@ -111,6 +115,8 @@ func (s *Server) guard(next http.Handler) http.Handler {
 		switch {
 		case r.URL.Path == "/healthz":
 			fmt.Fprintln(w, "ok")
+		case r.URL.Path == readyPath:
+			s.probeReadiness(w)
 		case dashboard.Serves(r.URL.Path) && (r.Method == http.MethodGet || r.Method == http.MethodHead):
 			dashboard.Serve(w, r)
 		case subtle.ConstantTimeCompare([]byte(r.Header.Get("Authorization")), want) != 1:

@@ -2,6 +2,8 @@ package container
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/tsdlplatform/tsdl-platform/managers"
@@ -39,6 +41,28 @@ func (c *Container) join() *checkpoint.Cluster {
 		})
 	}
 	return &checkpoint.Cluster{Mesh: cluster.Mesh, Peers: cluster.Peers, Led: cluster.Led, Deployment: cluster.Deployment, Release: c.release, Trails: c.trails}
+}
+
+// Secure takes a checkpoint of every run, and tells why some state or outbox lacks its copies.
+func (c *Container) Secure(ctx context.Context) error {
+	for _, r := range c.allRuns() {
+		err := r.do(ctx, func() error {
+			if !r.info.Durable || !r.saves() || len(r.current().drivers) == 0 {
+				return nil
+			}
+			if r.checkpoint(); r.checkpoints.Failed() {
+				return fmt.Errorf("no checkpoint of model %q could be secured", r.info.Model)
+			}
+			return nil
+		})
+		if err != nil && !errors.Is(err, errEnded) {
+			return err
+		}
+	}
+	if !c.node.outboxes.Copied() {
+		return errors.New("an outbox has no whole copy")
+	}
+	return nil
 }
 
 // linkNetwork is nil on a single machine.

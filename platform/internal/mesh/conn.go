@@ -146,6 +146,9 @@ func (m *Mesh) connect(ctx context.Context, addr string, k kind) (*conn, error) 
 		err = fmt.Errorf("%s is not a node's --bind address; it may be its --http one", addr)
 	case err != nil:
 		err = fmt.Errorf("greet %s: %w", addr, err)
+	case m.compare(answer) != nil:
+		err = refusal{addr, explain(answer.Refusal, m.compare(answer))}
+		m.noteMismatch(answer, true)
 	case answer.Refusal != "":
 		err = refusal{addr, answer.Refusal}
 		if answer.Evicted {
@@ -250,13 +253,17 @@ func (m *Mesh) admit(secure *tls.Conn, keep func() bool) error {
 	}
 	answer, yield := m.answer(k, caller)
 	err = answer.write(secure, k)
+	m.noteMismatch(caller, false)
 	if yield {
 		m.loseName(caller.run)
 	}
 	if answer.Refusal != "" {
 		return refusal{m.self.Addr, answer.Refusal}
 	}
-	if err != nil || k == kindProbe || !keep() {
+	if report := m.roster.lastSeen(caller.Run); k == kindFarewell && report != nil {
+		m.roster.bury(report)
+	}
+	if err != nil || k == kindProbe || k == kindFarewell || !keep() {
 		return err
 	}
 	if known, alive := m.roster.lookUp(caller.Name); k != kindGossip && (!alive || known.Run != caller.Run) {

@@ -46,7 +46,8 @@ func (m *Mesh) openGossip(addr netip.AddrPort) (err error) {
 	config := serf.DefaultConfig()
 	config.MemberlistConfig, config.Logger, config.EventCh = list, logger, events
 	config.NodeName = m.self.Run
-	config.Tags = map[string]string{"name": m.self.Name, "id": m.self.ID, "started": strconv.FormatInt(m.self.Started, 10)}
+	config.Tags = m.self.tags()
+	config.Merge = gatekeeper{m.self.Build}
 	config.DisableCoordinates, config.EnableNameConflictResolution = true, false
 	// The roster remembers the dead and keepJoining calls them, so serf need do neither.
 	config.ReconnectInterval, config.ReconnectTimeout = math.MaxInt64, list.GossipToTheDeadTime
@@ -88,13 +89,26 @@ func (m *Mesh) follow(events <-chan serf.Event) {
 	}
 }
 
-func (m *Mesh) hear(event serf.EventType, member serf.Member) {
+func (r run) tags() map[string]string {
+	return map[string]string{
+		"name": r.Name, "id": r.ID, "started": strconv.FormatInt(r.Started, 10), "witness": strconv.FormatBool(r.Witness),
+		"version": r.Build.Version, "levels": fmt.Sprint(r.Build.Oldest, r.Build.Newest),
+	}
+}
+
+func runOf(member *serf.Member) run {
 	started, _ := strconv.ParseInt(member.Tags["started"], 10, 64)
-	peer := run{
-		Run: member.Name, Name: member.Tags["name"], ID: member.Tags["id"], Started: started,
+	r := run{
+		Run: member.Name, Name: member.Tags["name"], ID: member.Tags["id"], Started: started, Witness: member.Tags["witness"] == "true",
 		Addr: net.JoinHostPort(member.Addr.String(), strconv.Itoa(int(member.Port))),
 	}
-	switch {
+	r.Build.Version = member.Tags["version"]
+	_, _ = fmt.Sscan(member.Tags["levels"], &r.Build.Oldest, &r.Build.Newest) // a release without levels has zero
+	return r
+}
+
+func (m *Mesh) hear(event serf.EventType, member serf.Member) {
+	switch peer := runOf(&member); {
 	case peer.Run == m.self.Run:
 	case event == serf.EventMemberJoin && peer.Name == m.self.Name:
 		m.spawn(func() { m.contest(peer.Addr, handshakeTime*m.config.Patience) })

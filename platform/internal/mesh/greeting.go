@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"io"
 	"time"
+
+	"github.com/tsdlplatform/tsdl-platform/managers/feature"
 )
 
 // A kind is the first byte inside TLS, and says what a connection carries.
@@ -17,6 +19,7 @@ const (
 	kindGossip
 	kindRaft
 	kindStreams
+	kindFarewell // the caller is about to end
 )
 
 const (
@@ -30,7 +33,8 @@ type greeting struct {
 	run
 	Version int           `json:"version"`
 	Uptime  time.Duration `json:"uptime"`
-	Company bool          `json:"company"` // the sender sees other live nodes
+	Company bool          `json:"company"`         // the sender sees other live nodes
+	Level   feature.Level `json:"level,omitempty"` // the cluster's, as far as the sender knows
 
 	// Only in the answer:
 	Refusal  string `json:"refusal,omitempty"`
@@ -72,17 +76,19 @@ func (g greeting) outranks(other greeting) bool {
 }
 
 func (m *Mesh) greeting() greeting {
-	return greeting{run: m.self, Version: protocolVersion, Uptime: time.Since(m.opened), Company: m.roster.company()}
+	return greeting{run: m.self, Version: protocolVersion, Uptime: time.Since(m.opened), Company: m.roster.company(), Level: m.level()}
 }
 
 // answer judges a caller. It also reports whether this node must give up its name to it.
 func (m *Mesh) answer(k kind, caller greeting) (answer greeting, yield bool) {
 	answer = m.greeting()
 	holder, alive := m.roster.lookUp(caller.Name)
-	switch {
+	switch mismatch := m.compare(caller); {
 	case caller.Version != protocolVersion:
-		answer.Refusal = fmt.Sprintf("it speaks version %d of the cluster protocol, not %d", protocolVersion, caller.Version)
-	case k != kindProbe && m.inbox[k] == nil:
+		answer.Refusal = explain(fmt.Sprintf("it speaks version %d of the cluster protocol, not %d", protocolVersion, caller.Version), mismatch)
+	case mismatch != nil:
+		answer.Refusal = mismatch.Error()
+	case k != kindProbe && k != kindFarewell && m.inbox[k] == nil:
 		answer.Refusal = fmt.Sprintf("it knows no connection of kind %d", k)
 	case !alive || holder.Run == caller.Run:
 	case holder.Run == m.self.Run:

@@ -24,6 +24,7 @@ import (
 
 	"github.com/tsdlplatform/tsdl-platform/internal/disk"
 	"github.com/tsdlplatform/tsdl-platform/internal/longlock"
+	"github.com/tsdlplatform/tsdl-platform/managers/feature"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/key"
 )
 
@@ -33,6 +34,7 @@ const DefaultPatience = time.Second
 const (
 	minPatience = 50 * time.Millisecond
 	maxName     = 128 // keeps a node's tags within the 512 bytes that gossip allows
+	maxVersion  = 64  // likewise
 )
 
 // The troubles that Err reports.
@@ -53,6 +55,11 @@ type Config struct {
 	DataDir   string        // keeps the last known peers, unless empty
 	Patience  time.Duration // how long a node may leave probes unanswered; it scales every interval
 	Log       *slog.Logger
+	// Witness and Build are told to the other nodes. The zero Build stands for this program's.
+	Witness bool
+	Build   feature.Build
+	// Level, unless nil, returns the cluster's feature level as far as this node knows, or zero.
+	Level func() feature.Level
 	// Network and Disk, unless nil, stand in for the machine's own.
 	Network Network
 	Disk    disk.Disk
@@ -74,6 +81,7 @@ type Mesh struct {
 	joining longlock.Mutex
 	server  *grpc.Server
 	roster  *roster
+	misfits misfits
 
 	ctx   context.Context
 	stop  context.CancelFunc
@@ -94,6 +102,8 @@ func Open(config Config) (*Mesh, error) {
 	config.Patience = cmp.Or(config.Patience, DefaultPatience)
 	config.Log = cmp.Or(config.Log, slog.New(slog.DiscardHandler))
 	config.Network, config.Disk = cmp.Or[Network](config.Network, systemNetwork{}), cmp.Or(config.Disk, disk.OS)
+	config.Build = cmp.Or(config.Build, feature.This("(devel)"))
+	config.Build.Version = fmt.Sprintf("%.*s", maxVersion, config.Build.Version)
 	if err := config.check(); err != nil {
 		return nil, err
 	}
@@ -143,6 +153,7 @@ func (m *Mesh) enrol(remembered []run) (err error) {
 		return err
 	}
 	m.self = run{Run: rand.Text(), Name: m.config.Name, ID: m.config.ID, Addr: addr.String(), Started: m.opened.UnixNano()}
+	m.self.Witness, m.self.Build = m.config.Witness, m.config.Build
 	m.roster = newRoster(m.self, remembered, m.hangUp)
 	return m.openGossip(addr)
 }
@@ -159,7 +170,7 @@ func (m *Mesh) Start() {
 // Addr returns the address at which other nodes reach this one.
 func (m *Mesh) Addr() string { return m.self.Addr }
 
-// Err delivers at most one error, which says that the name is taken or the key is wrong. The mesh has then stopped.
+// Err delivers at most one error, which says that the name is taken, or the key or the build is wrong. The mesh has then stopped.
 func (m *Mesh) Err() <-chan error { return m.fatal }
 
 // Close ends every stream, waits for the handlers and frees the port. Peers see it as a death.
@@ -167,6 +178,23 @@ func (m *Mesh) Close() error {
 	m.stop()
 	m.tasks.Wait()
 	return nil
+}
+
+// SayFarewell tells the live nodes to count this one as dead from now on, sooner than gossip would. Call Close next.
+func (m *Mesh) SayFarewell() {
+	ctx, cancel := context.WithTimeout(m.ctx, m.config.Patience/4)
+	defer cancel()
+	var saying sync.WaitGroup
+	for _, e := range m.roster.entries() {
+		if e.alive && e.Run != m.self.Run {
+			saying.Go(func() {
+				if c, err := m.connect(ctx, e.Addr, kindFarewell); err == nil { // otherwise gossip tells
+					c.close()
+				}
+			})
+		}
+	}
+	saying.Wait()
 }
 
 func (m *Mesh) fail(err error) {

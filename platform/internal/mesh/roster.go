@@ -4,12 +4,15 @@ import (
 	"cmp"
 	"slices"
 	"sync"
+
+	"github.com/tsdlplatform/tsdl-platform/managers/feature"
 )
 
 // A Member is a node that this one knows of.
 type Member struct {
 	Name, ID, Addr string
-	Alive          bool
+	Alive, Witness bool
+	Build          feature.Build
 }
 
 // Members returns all known nodes by name, this one included. Those remembered from before a
@@ -17,7 +20,7 @@ type Member struct {
 func (m *Mesh) Members() []Member {
 	var members []Member
 	for _, e := range m.roster.entries() {
-		members = append(members, Member{Name: e.Name, ID: e.ID, Addr: e.Addr, Alive: e.alive})
+		members = append(members, Member{Name: e.Name, ID: e.ID, Addr: e.Addr, Alive: e.alive, Witness: e.Witness, Build: e.Build})
 	}
 	return members
 }
@@ -32,11 +35,13 @@ func (m *Mesh) Changed() <-chan struct{} {
 
 // A run is one start of a node.
 type run struct {
-	Run     string `json:"run"`
-	Name    string `json:"name"`
-	ID      string `json:"id"`
-	Addr    string `json:"addr"`
-	Started int64  `json:"started"` // by its own clock; a wrong one only delays its return
+	Run     string        `json:"run"`
+	Name    string        `json:"name"`
+	ID      string        `json:"id"`
+	Addr    string        `json:"addr"`
+	Started int64         `json:"started"` // by its own clock; a wrong one only delays its return
+	Witness bool          `json:"witness,omitempty"`
+	Build   feature.Build `json:"build,omitzero"`
 }
 
 // supersedes decides between two runs of one name that both seem alive: a node's later run

@@ -119,7 +119,7 @@ func (s *scrape) raft(r *managers.Raft, nodes []managers.NodeStatus) {
 	s.gauge("raft_term", "The term, which rises with each election.", float64(r.Term), nil)
 	s.gauge("raft_commit_index", "The latest entry that is known to be committed.", float64(r.Committed), nil)
 	s.gauge("raft_applied_index", "The latest entry that this node has applied.", float64(r.Applied), nil)
-	states := map[string]float64{"joining": 0, "alive": 0, "draining": 0, "dead": 0}
+	states := map[string]float64{"joining": 0, "alive": 0, "draining": 0, "leaving": 0, "dead": 0}
 	for _, n := range nodes {
 		states[n.State]++
 	}

@@ -109,11 +109,15 @@ func (n *Node) Classes(ctx context.Context) tsdl.Catalogue {
 	}
 	c := &clusterClasses{ctx: ctx, n: n, infos: map[string]*spec.Class{}, nodes: map[string][]string{}}
 	own := n.config.Classes.Names()
-	for _, name := range own {
-		c.infos[name], c.nodes[name] = n.config.Classes.Class(name), []string{n.config.Name}
-	}
 	peers := n.managers.Peers().Alive
 	lists := askAll(ctx, n, peers, listService, own)
+	for _, name := range own {
+		c.infos[name] = n.config.Classes.Class(name)
+		// A witness has none of the agents' files, so its word counts only if no other node gives one.
+		if !n.Witness() || !slices.ContainsFunc(peers, func(node string) bool { return slices.Contains(lists[node].Names, name) }) {
+			c.nodes[name] = []string{n.config.Name}
+		}
+	}
 	for _, node := range peers {
 		for _, info := range lists[node].Unknown {
 			if known := c.infos[info.Name]; known == nil || info.Custom && !known.Custom {

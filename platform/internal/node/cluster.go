@@ -1,6 +1,7 @@
 package node
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net"
@@ -9,11 +10,14 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/tsdlplatform/tsdl-platform/agents"
+	"github.com/tsdlplatform/tsdl-platform/internal/disk"
 	"github.com/tsdlplatform/tsdl-platform/internal/reserved"
 	"github.com/tsdlplatform/tsdl-platform/managers"
+	"github.com/tsdlplatform/tsdl-platform/managers/feature"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/container"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/key"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/machine"
@@ -35,6 +39,8 @@ type Cluster struct {
 	Tree            managers.Tree
 	// Witness makes a node that votes, but runs no agents and holds no data of theirs.
 	Witness bool
+	// Build is the program's, and zero stands for one without a version.
+	Build feature.Build
 	// Files is the folder that agents cannot leave. If it is empty, the node works for a user on
 	// this machine: it keeps a model's own paths, and ignores placements that it cannot honour.
 	Files string
@@ -51,26 +57,36 @@ type cluster struct {
 	mesh *mesh.Mesh
 	// files is nil if agents are not confined.
 	files *agents.Files
+	// level is the highest that the cluster is known to have had, and relieved says that it goes on without this node.
+	level    atomic.Uint64
+	relieved atomic.Bool
 }
 
 // Join starts a node of a cluster. It does not wait for other nodes.
 func Join(config Config, settings Cluster) (*Node, error) {
 	c := &cluster{Cluster: settings}
+	c.Build = cmp.Or(c.Build, feature.This("(devel)"))
+	if c.Witness {
+		c.Rebalancing, c.Secrets = managers.Rebalancing{}, nil
+	}
+	// Opening the stores may convert them, so this comes first.
+	if _, err := c.readIdentity(cmp.Or(config.Disk, disk.OS), config.DataDir, config.Name); err != nil {
+		return nil, err
+	}
 	if settings.Files != "" {
 		dir, err := filepath.Abs(settings.Files)
 		if info, statErr := os.Stat(dir); err != nil || statErr != nil || !info.IsDir() {
 			return nil, managers.Wrong.Errorf("--files: %s is not a folder", settings.Files)
 		}
 		c.files = &agents.Files{Dir: dir, Confined: true}
-		if err := reserved.Check(dir, dir); err != nil {
+		if err := reserved.Check(dir, dir); err != nil && !c.Witness {
 			config.Log.Warn("agents can open no files here; give --files another folder", "files", dir, "cause", err)
 		}
 	}
-	n, err := newNode(config)
+	n, err := newNode(config, c)
 	if err != nil {
 		return nil, err
 	}
-	n.cluster = c
 	if err := n.join(); err != nil {
 		return nil, errors.Join(err, n.closeStore())
 	}
@@ -82,13 +98,15 @@ func (n *Node) join() error {
 	if err := c.checkIntent(config.DataDir); err != nil {
 		return err
 	}
-	id, err := identify(config.Disk, config.DataDir, config.Name)
+	known, err := c.identify(config.Disk, config.DataDir, config.Name)
 	if err != nil {
 		return err
 	}
+	c.level.Store(uint64(known.Level))
 	c.mesh, err = mesh.Open(mesh.Config{
-		Name: config.Name, ID: id, Bind: c.Bind, Advertise: c.Advertise, Key: c.Key, Join: c.Join,
+		Name: config.Name, ID: known.ID, Bind: c.Bind, Advertise: c.Advertise, Key: c.Key, Join: c.Join,
 		DataDir: config.DataDir, Patience: c.Patience, Log: config.Log, Network: c.Network, Disk: config.Disk,
+		Witness: c.Witness, Build: c.Build, Level: func() feature.Level { return feature.Level(c.level.Load()) },
 	})
 	if err != nil {
 		return err
@@ -107,19 +125,25 @@ func (n *Node) join() error {
 			return n.managers.OfferTasks(ctx, offer)
 		}
 	}
+	if c.Witness { // its container stays empty, and answers no other node
+		settings.Cluster = nil
+	}
 	n.container = container.New(settings)
 	meter := c.Meter
 	if meter == nil {
 		host, _, _ := net.SplitHostPort(c.mesh.Addr()) // the mesh has checked it
 		meter = machine.New(c.Caps, host)
 	}
-	self := managers.Node{Capacity: meter.Offer(), Name: config.Name, ID: id, Labels: c.Labels, Classes: config.Classes.Names(), Secrets: c.secrets()}
+	self := managers.Node{Capacity: meter.Offer(), Name: config.Name, ID: known.ID, Labels: c.Labels, Classes: config.Classes.Names(), Secrets: c.secrets()}
 	self.Builtin = slices.DeleteFunc(config.Classes.Names(), func(class string) bool { return !config.Classes.Builtin(class) })
+	if self.Build = c.Build; c.Witness {
+		self = managers.Node{Name: self.Name, ID: self.ID, Labels: self.Labels, Build: c.Build, Witness: true}
+	}
 	n.managers, err = managers.Open(
 		managers.Config{
 			Self: self, Container: n.container, Usage: n.usage.Load, Log: config.Log,
 			Now: n.time.Clock.Now, Date: n.time.Clock.Date, Outvoted: n.time.Outvoted,
-			Tasks: n.container.TaskLoad, Exposed: n.container.Exposed, Disk: n.container.DiskTrouble, Vet: n.vet,
+			Tasks: n.container.TaskLoad, Exposed: n.container.Exposed, Disk: n.container.DiskTrouble, Vet: n.vet, Secure: n.container.Secure,
 		},
 		managers.Cluster{
 			Network: network{c.mesh}, DataDir: config.DataDir, Bootstrap: c.Bootstrap, Patience: c.Patience, Align: n.time.Align,
@@ -139,6 +163,7 @@ func (n *Node) join() error {
 	n.running.Go(func() { n.time.Keep(n.ctx) })
 	n.running.Go(func() { n.content.Tend(n.ctx, n.managers) })
 	n.running.Go(func() { n.measure(n.ctx, meter) })
+	n.running.Go(func() { n.keepLevel(n.ctx, known) })
 	n.running.Go(func() { n.pruneRecordings(n.ctx) })
 	return nil
 }

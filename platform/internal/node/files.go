@@ -26,7 +26,10 @@ func (n *Node) findFiles(ctx context.Context, m *spec.Model) map[string][]string
 		return hosts
 	}
 	peers := n.managers.Peers().Alive
-	answers := askAll(ctx, n, append(peers, n.config.Name), filesService, slices.Collect(maps.Keys(hosts)))
+	if !n.Witness() {
+		peers = append(peers, n.config.Name)
+	}
+	answers := askAll(ctx, n, peers, filesService, slices.Collect(maps.Keys(hosts)))
 	for node, paths := range answers {
 		for _, path := range paths {
 			hosts[path] = append(hosts[path], node)

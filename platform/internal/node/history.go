@@ -28,7 +28,7 @@ var (
 
 func (n *Node) openHistory() error {
 	limit := n.config.History
-	if n.config.DataDir == "" || limit == NoHistory {
+	if n.config.DataDir == "" || limit == NoHistory || n.Witness() {
 		return nil
 	}
 	if limit == 0 {
@@ -115,6 +115,9 @@ func (n *Node) histories(q *trend.Question) (trend.Sources, error) {
 		}
 	}
 	s := trend.Sources{Now: n.time.Clock.Date(), ByNode: map[string]trend.Source{n.config.Name: n.ownHistory()}, Explain: n.explainNoHistory}
+	if n.Witness() {
+		clear(s.ByNode)
+	}
 	for _, node := range n.managers.Peers().Alive {
 		s.ByNode[node] = peerHistory{n.cluster.mesh, node}
 	}
@@ -145,7 +148,7 @@ func (n *Node) explainNoHistory(model, agent string) error {
 		reason = "it has no attributes"
 	case a.History == spec.NoHistory:
 		reason = `the model says history="none"`
-	case n.historian == nil:
+	case n.historian == nil && !n.Witness():
 		reason = "this node was started with --history 0"
 	default:
 		return nil

@@ -15,22 +15,22 @@ func TestAFolderOfFormat1KeepsItsIdentity(t *testing.T) {
 	if err := os.CopyFS(dir, os.DirFS("testdata/folder-1")); err != nil {
 		t.Fatal(err)
 	}
-	if _, err := identify(disk.OS, dir, "b"); managers.FaultOf(err) != managers.Wrong || !strings.Contains(err.Error(), "belongs to node a") {
+	if _, err := new(Cluster).identify(disk.OS, dir, "b"); managers.FaultOf(err) != managers.Wrong || !strings.Contains(err.Error(), "belongs to node a") {
 		t.Errorf("another node gets %v", err)
 	}
-	if id, err := identify(disk.OS, dir, "a"); err != nil || id != "667PA67SJZ7HTFYXHRXNOYEH7Z" {
-		t.Errorf("its own node gets %q, %v", id, err)
+	if id, err := new(Cluster).identify(disk.OS, dir, "a"); err != nil || id.ID != "667PA67SJZ7HTFYXHRXNOYEH7Z" {
+		t.Errorf("its own node gets %+v, %v", id, err)
 	}
 }
 
 func TestANewFolderGetsAnIdentityOnce(t *testing.T) {
 	dir := t.TempDir()
-	first, err := identify(disk.OS, dir, "a")
+	first, err := new(Cluster).identify(disk.OS, dir, "a")
 	if err != nil {
 		t.Fatal(err)
 	}
-	if again, err := identify(disk.OS, dir, "a"); err != nil || again != first || first == "" {
-		t.Errorf("%q became %q, %v", first, again, err)
+	if again, err := new(Cluster).identify(disk.OS, dir, "a"); err != nil || again.ID != first.ID || first.ID == "" {
+		t.Errorf("%+v became %+v, %v", first, again, err)
 	}
 }
 
@@ -41,7 +41,7 @@ func TestAnUnreadableIdentityIsNotReplaced(t *testing.T) {
 		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
 			t.Fatal(err)
 		}
-		_, err := identify(disk.OS, dir, "a")
+		_, err := new(Cluster).identify(disk.OS, dir, "a")
 		if kept, _ := os.ReadFile(path); err == nil || !strings.Contains(err.Error(), path) || string(kept) != text {
 			t.Errorf("%q gives %v, and becomes %q", text, err, kept)
 		}

@@ -49,8 +49,9 @@ type Config struct {
 
 // A Node runs models. All methods are safe for concurrent use.
 type Node struct {
-	config    Config
-	time      *timekeeper.Keeper
+	config Config
+	time   *timekeeper.Keeper
+	// store is nil on a witness.
 	store     *storage.Store
 	dir       *storage.Dir
 	content   *content.Store
@@ -70,7 +71,7 @@ type Node struct {
 
 // Open starts a node that is a cluster of one.
 func Open(config Config) (*Node, error) {
-	n, err := newNode(config)
+	n, err := newNode(config, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -91,7 +92,7 @@ func Open(config Config) (*Node, error) {
 	return n, nil
 }
 
-func newNode(config Config) (*Node, error) {
+func newNode(config Config, c *cluster) (*Node, error) {
 	if config.Date == nil {
 		config.Date = time.Now
 	}
@@ -99,7 +100,7 @@ func newNode(config Config) (*Node, error) {
 		config.NewAlarm = clock.NewAlarm
 	}
 	config.Disk = cmp.Or(config.Disk, disk.OS)
-	n := &Node{config: config, time: timekeeper.New(timekeeper.Config{System: config.Date, Disk: config.Disk, DataDir: config.DataDir, Log: config.Log})}
+	n := &Node{config: config, cluster: c, time: timekeeper.New(timekeeper.Config{System: config.Date, Disk: config.Disk, DataDir: config.DataDir, Log: config.Log})}
 	n.ctx, n.cancel = context.WithCancel(context.Background())
 	if err := n.openStore(); err != nil {
 		return nil, err
@@ -115,13 +116,17 @@ func (n *Node) containerConfig() container.Config {
 		Node: n.config.Name, Classes: n.config.Classes, Store: n.store, Secret: n.secret, Disk: n.config.Disk, NewAlarm: n.config.NewAlarm,
 		Clock: n.time.Clock, Log: n.config.Log, Observed: n.config.Observed, Isolate: n.config.Isolate, Record: n.config.Record,
 	}
-	if n.dir != nil {
+	if n.dir != nil && !n.Witness() {
 		settings.Persist, settings.DataDir, settings.Historian = n.persist, n.config.DataDir, n.historian
 	}
 	return settings
 }
 
 func (n *Node) openStore() (err error) {
+	if n.Witness() { // only for its lock
+		n.dir, err = storage.OpenDir(n.config.Disk, n.config.DataDir)
+		return err
+	}
 	if n.store, err = storage.Open(); err != nil || n.config.DataDir == "" {
 		return err
 	}
@@ -162,7 +167,7 @@ func (n *Node) Close() error {
 	n.running.Wait()
 	n.content.Close()
 	if n.cluster != nil {
-		err = errors.Join(err, n.cluster.mesh.Close())
+		err = errors.Join(err, n.cluster.close())
 	}
 	return errors.Join(err, n.closeStore())
 }
@@ -171,7 +176,10 @@ func (n *Node) closeStore() error {
 	if n.historian != nil {
 		n.historian.Close()
 	}
-	err := n.store.Close()
+	var err error
+	if n.store != nil {
+		err = n.store.Close()
+	}
 	if n.dir != nil {
 		err = errors.Join(err, n.dir.Close())
 	}

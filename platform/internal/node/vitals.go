@@ -26,12 +26,15 @@ type Vitals struct {
 
 // Vitals returns the node's present figures.
 func (n *Node) Vitals(ctx context.Context) Vitals {
-	v := Vitals{Status: n.managers.OwnStatus(ctx), Tally: n.container.Tally(), Store: n.store.Stats(), Raft: n.managers.Raft()}
+	v := Vitals{Status: n.managers.OwnStatus(ctx), Tally: n.container.Tally(), Raft: n.managers.Raft()}
 	for i := range v.Models {
 		v.Models[i].Agents = slices.DeleteFunc(v.Models[i].Agents, func(a managers.AgentStatus) bool { return a.Node != n.config.Name })
 	}
 	if i := slices.IndexFunc(v.Nodes, func(s managers.NodeStatus) bool { return s.Name == n.config.Name }); i >= 0 {
 		v.Node = v.Nodes[i]
+	}
+	if n.store != nil {
+		v.Store = n.store.Stats()
 	}
 	if n.historian != nil {
 		v.History = n.historian.Stats()

@@ -73,8 +73,9 @@ type Box struct {
 	// settled is like released, but gets a source's latest entries one checkpoint later.
 	released, settled outbox.Cursor
 	diskErr, copyErr  error
-	// holder is the peer that has the copy.
+	// holder is the peer that has the copy, and copied says that it has been brought up to date.
 	holder string
+	copied bool
 	feeder outbox.Feeder
 	closed bool
 	intake

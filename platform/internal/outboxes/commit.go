@@ -136,13 +136,16 @@ func (c *committer) wait() (wait time.Duration, timed bool) {
 
 // changePeer has every box bring the next peer up to date, or learn that there is none.
 func (c *committer) changePeer() {
-	c.mu.Lock()
-	boxes := slices.Collect(maps.Keys(c.boxes))
-	c.mu.Unlock()
-	for _, b := range boxes {
+	for _, b := range c.open() {
 		b.forgetPeer()
 		c.enlist(b, false)
 	}
+}
+
+func (c *committer) open() []*Box {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return slices.Collect(maps.Keys(c.boxes))
 }
 
 // collect takes the next group from the queue.

@@ -85,6 +85,7 @@ func (b *Box) settle(s share, holder string, diskErr, copyErr error) (more, hurr
 	if s.withheld {
 		return false, false
 	}
+	b.copied = b.copied || holder != "" && !s.more && s.unreadable == nil
 	waiting := b.appended - b.committed
 	return s.more || waiting > 0 || b.diskErr != nil, s.more || b.unsafe >= groupSize || b.feeder != nil && waiting >= b.window.size
 }
@@ -114,5 +115,11 @@ func (b *Box) commit(upTo uint64) {
 func (b *Box) forgetPeer() {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.copier = reader{passed: b.from.Clone()}
+	b.copier, b.copied = reader{passed: b.from.Clone()}, false
+}
+
+func (b *Box) isCopied() bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.copied || b.closed
 }

@@ -62,6 +62,11 @@ func New(d disk.Disk, dataDir string, network Network, log *slog.Logger) *Store 
 	return &Store{journal: j, committer: startCommitter(j, network), network: network, successions: successions{latest: map[string]succession{}}}
 }
 
+// Copied reports whether a peer has been brought up to date with every open outbox.
+func (s *Store) Copied() bool {
+	return !slices.ContainsFunc(s.committer.open(), func(b *Box) bool { return !b.isCopied() })
+}
+
 // Remove deletes what this node holds of an outbox.
 func (s *Store) Remove(k Key) error {
 	return s.journal.Remove(func(name string) bool { return name == k.name() })

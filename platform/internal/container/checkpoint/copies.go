@@ -77,6 +77,9 @@ func (r *Run) copyOut(p *Pending) (saved bool, err error) {
 	cluster := r.keeper.config.Cluster
 	peers := cluster.Peers()
 	alive, wanted := peers.Alive, copiesAmong(peers.All)
+	if peers.Alone {
+		wanted = 0
+	}
 	next, _ := slices.BinarySearch(alive, r.keeper.config.Node)
 	errs := make([]error, min(wanted, len(alive)))
 	var onDisk atomic.Bool

@@ -16,9 +16,9 @@
  *   messages: number, dropped: number}} Negotiation
  */
 /**
- * @typedef {{name: string, state: 'joining' | 'alive' | 'draining' | 'dead', voter: boolean, queue: number,
+ * @typedef {{name: string, state: 'joining' | 'alive' | 'draining' | 'leaving' | 'dead', voter: boolean, queue: number,
  *   address?: string, labels?: Record<string, string>, capacity?: Resources, load?: Resources, others?: Resources,
- *   negotiation?: Negotiation, tree?: {parent?: string}}} NodeStatus
+ *   witness?: boolean, build?: {version: string}, negotiation?: Negotiation, tree?: {parent?: string}}} NodeStatus
  */
 /**
  * @typedef {{name: string, version: number, clock: 'real' | 'virtual', ended: boolean, error?: string,

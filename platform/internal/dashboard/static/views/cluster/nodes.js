@@ -8,21 +8,21 @@ import {formatAmount, plural} from '../../format.js';
 
 /** @type {[keyof Resources, string, string][]} */
 const RESOURCES = [['cpu', 'CPU', 'op/s'], ['memory', 'Memory', 'B'], ['net_in', 'Net in', 'B/s'], ['net_out', 'Net out', 'B/s']];
-const KINDS = {joining: 'info', alive: 'ok', draining: 'warn', dead: 'error'};
+const KINDS = {joining: 'info', alive: 'ok', draining: 'warn', leaving: 'warn', dead: 'error'};
 /** How many agents a card lists until it is asked for all. */
 const FEW = 12;
 
 /** @param {NodeStatus} node @param {boolean} leader @param {Resident[]} residents @param {boolean} expanded */
 export function nodeCard(node, leader, residents, expanded) {
   const labels = Object.entries(node.labels ?? {});
-  const facts = [node.address, node.address && (node.voter ? 'voter' : 'no vote'), node.queue > 0 && `${plural(node.queue, 'task')} waiting`];
+  const facts = [node.address, node.address && (node.voter ? 'voter' : 'no vote'), node.build?.version, node.queue > 0 && `${plural(node.queue, 'task')} waiting`];
   return h('section', {class: `card node-card ${node.state}`, 'aria-label': `Node ${node.name}`},
     h('header', null, h('h2', null, node.name), leader && h('span', {class: 'badge info'}, 'leader'),
       h('span', {class: 'spacer'}), h('span', {class: `badge ${KINDS[node.state]}`}, node.state)),
     h('div', {class: 'card-body'},
       h('p', {class: 'node-facts muted'}, facts.filter(Boolean).join(' · '), labels.map(([key, value]) => h('span', {class: 'badge'}, `${key}=${value}`))),
       h('div', {class: 'meters'}, node.capacity ? RESOURCES.map(resource => meter(node, resource))
-        : h('p', {class: 'muted'}, node.state === 'dead' ? 'It does not answer.' : 'It has not been measured yet.')),
+        : h('p', {class: 'muted'}, node.state === 'dead' ? 'It does not answer.' : node.witness ? 'A witness only votes, and runs no agents.' : 'It has not been measured yet.')),
       h('h3', null, plural(residents.length, 'agent')),
       agentList(residents, expanded, node.name)));
 }
