@@ -12,7 +12,7 @@ import (
 func TestANodeThatCannotReadACommandSaysSo(t *testing.T) {
 	m := Solo(Config{Self: Node{Name: "a"}, Log: slog.New(slog.DiscardHandler)})
 	defer m.Close()
-	if err := (machine{m.replica}).Apply([]byte("\xc8 of a later release")); !errors.Is(err, consensus.ErrUnreadable) {
+	if err := (machine{replica: m.replica}).Apply([]byte("\xc8 of a later release")); !errors.Is(err, consensus.ErrUnreadable) {
 		t.Fatalf("the command gives %v", err)
 	}
 	warnings := strings.Join(m.Status(t.Context()).Warnings, "\n")

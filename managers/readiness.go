@@ -85,6 +85,9 @@ func (m *Managers) regainCopies(s *global.State, self *Node) error {
 	if stranded := s.Stranded(); stranded != nil {
 		return errors.New(global.ExplainStranded(stranded[0]))
 	}
+	if err := m.config.Fetch(ctx); err != nil {
+		return err
+	}
 	for _, name := range slices.Sorted(maps.Keys(s.Nodes)) {
 		if n := s.Nodes[name]; n.Alive && !n.Witness && n != self {
 			if _, err := m.post.Request(ctx, name, self.Name, name, &Request{Action: contract.Secure, Node: self.Name, Version: s.Revision}); err != nil {

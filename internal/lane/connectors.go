@@ -56,7 +56,7 @@ func (l *Lane) awaitQueues() {
 	}
 	for set := range l.connectors {
 		if set.Draining() {
-			l.resp.Done, l.resp.Due = false, l.now+int64(drainPoll)
+			l.resp.Done, l.resp.Sending, l.resp.Due = false, true, l.now+int64(drainPoll)
 		}
 	}
 }

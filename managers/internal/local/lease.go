@@ -11,17 +11,24 @@ import (
 // renewInterval leaves most of a lease for riding out lost messages and a busy machine.
 const renewInterval = contract.LeaseTime / 8
 
-// hastyInterval takes its place while a node is shutting down. A source that loses the last holder of its copies goes
-// on only after the next renewal.
-const hastyInterval = 20 * time.Millisecond
+// hastyInterval takes its place while a node is shutting down, and for hastyTime after that. A source that loses the
+// last holder of its copies goes on only after the next renewal.
+const hastyInterval, hastyTime = 20 * time.Millisecond, time.Second
 
 // KeepLeases renews the node's lease while it has agents that need one, until ctx ends.
 func (m *Manager) KeepLeases(ctx context.Context) {
+	var hastyUntil time.Time
 	for ctx.Err() == nil {
 		s, changed := m.Replica.State()
+		if anyLeaving(s) {
+			hastyUntil = time.Now().Add(hastyTime)
+		}
 		var again <-chan time.Time
 		if m.needsLease(s) {
-			again = time.After(renewalPause(s))
+			again = time.After(renewInterval)
+			if time.Now().Before(hastyUntil) {
+				again = time.After(hastyInterval)
+			}
 			m.renew(ctx)
 		}
 		select {
@@ -32,13 +39,13 @@ func (m *Manager) KeepLeases(ctx context.Context) {
 	}
 }
 
-func renewalPause(s *global.State) time.Duration {
+func anyLeaving(s *global.State) bool {
 	for _, n := range s.Nodes {
 		if n.Leaving && n.Alive {
-			return hastyInterval
+			return true
 		}
 	}
-	return renewInterval
+	return false
 }
 
 func (m *Manager) needsLease(s *global.State) bool {

@@ -36,6 +36,10 @@ func (c *Container) join() *checkpoint.Cluster {
 	taskService.Handle(cluster.Mesh, c.serveTasks)
 	if n.DataDir != "" {
 		n.outboxes = outboxes.New(n.Disk, n.DataDir, outboxNetwork{cluster, n.Node}, n.Log)
+		n.outboxes.Current = func() bool {
+			_, current := cluster.Deployment("")
+			return current
+		}
 		cluster.Mesh.Handle(outboxes.Service, func(_ context.Context, _ string, stream mesh.Stream) error {
 			return n.outboxes.Serve(stream, c.knowsOutbox)
 		})

@@ -259,10 +259,14 @@ func (c *Container) Close() {
 		}
 		r.interrupt()
 	}
+	var ending sync.WaitGroup
 	for _, r := range runs {
-		<-r.ended
-		r.links.Close()
+		ending.Go(func() {
+			r.awaitEnd()
+			r.links.Close()
+		})
 	}
+	ending.Wait()
 	c.node.checkpoints.Close()
 	if c.node.outboxes != nil {
 		c.node.outboxes.Close()

@@ -9,12 +9,16 @@ import (
 
 	"github.com/tsdlplatform/tsdl-platform/internal/spec"
 	"github.com/tsdlplatform/tsdl-platform/managers"
+	"github.com/tsdlplatform/tsdl-platform/platform/internal/container/driver"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/container/lease"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/lapses"
 )
 
 // heirTime bounds how long an agent that has been moved steps on until its new owner asks for it.
 const heirTime = 50 * time.Millisecond
+
+// partingWait is how long the lanes of a node that shuts down may wait for their last inputs.
+const partingWait = 500 * time.Millisecond
 
 // runsBefore reports whether an agent is alive on this node at an earlier epoch than the given one.
 func (a *arrangement) runsBefore(agent string, epoch uint64) bool {
@@ -202,6 +206,22 @@ func (c *Container) release(ctx context.Context, id string, epochs map[string]ui
 		}
 	}
 	return released, nil
+}
+
+// awaitEnd returns once a run has ended. On a node that leaves its cluster, it does not let the lanes wait long for other
+// nodes, which may be gone. Their last checkpoint has their place in each input.
+func (r *run) awaitEnd() {
+	busy := func(d *driver.Driver) bool { return !d.Exited() && !d.Waiting() }
+	for {
+		select {
+		case <-r.ended:
+			return
+		case <-time.After(partingWait):
+		}
+		if drivers := r.current().drivers; r.end.HandingOver() && slices.ContainsFunc(drivers, (*driver.Driver).Waiting) && !slices.ContainsFunc(drivers, busy) {
+			r.end.Abandon()
+		}
+	}
 }
 
 // trails returns the lapses of some agents that this node knows of.

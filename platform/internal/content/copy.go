@@ -21,6 +21,8 @@ const (
 	spreadTime = 15 * time.Minute
 )
 
+var errNoHolder = errors.New("this node is a witness, and no other is in reach")
+
 // Peers are the other nodes that hold data.
 type Peers interface {
 	// List returns those that are alive, and counts the dead too.
@@ -153,12 +155,15 @@ func (s *Store) spread(ctx context.Context, hashes []string, own error) error {
 
 	answers, asked, failed := make(chan answer), map[string]bool{}, map[string]time.Time{}
 	copies, trouble := 0, own
-	if own == nil {
+	if own == nil && !s.relay {
 		copies = 1
 	}
 	for ask := true; ; {
 		alive, all := s.peers.List()
 		needed := min((all+1)/2+1, len(alive)+1)
+		if s.relay {
+			needed, trouble = max(min(all/2+1, len(alive)), 1), cmp.Or(trouble, errNoHolder)
+		}
 		if copies >= needed {
 			return nil
 		}

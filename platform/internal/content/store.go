@@ -34,6 +34,8 @@ type Config struct {
 	DataDir string
 	// Peers is nil for a single machine.
 	Peers Peers
+	// Relay is for a witness. It does not count as a copy, and has only what passes through it, for the [Grace].
+	Relay bool
 	Log   *slog.Logger
 }
 
@@ -41,6 +43,7 @@ type Config struct {
 type Store struct {
 	folder *folder
 	peers  Peers
+	relay  bool
 	log    *slog.Logger
 
 	// fetching counts the goroutines of fetches, which end with ctx.
@@ -56,7 +59,7 @@ type Store struct {
 
 // Open finds what a data folder holds.
 func Open(config Config) (*Store, error) {
-	s := &Store{peers: config.Peers, log: config.Log, fetches: map[string]*fetch{}, passing: map[*[]byte]string{}}
+	s := &Store{peers: config.Peers, relay: config.Relay, log: config.Log, fetches: map[string]*fetch{}, passing: map[*[]byte]string{}}
 	if s.peers == nil {
 		s.peers = alone{}
 	}
@@ -205,7 +208,11 @@ func (s *Store) Tend(ctx context.Context, state State) {
 	for pause, warned := retryPause, false; ; {
 		changed, current := state.Changed(), state.Current()
 		var trouble error
-		for _, hash := range s.folder.use(state.Content()) {
+		var wanted []string
+		if !s.relay {
+			wanted = state.Content()
+		}
+		for _, hash := range s.folder.use(wanted) {
 			if err := s.Fetch(ctx, hash); err != nil {
 				trouble = err
 			}

@@ -143,7 +143,8 @@ func (n *Node) join() error {
 		managers.Config{
 			Self: self, Container: n.container, Usage: n.usage.Load, Log: config.Log,
 			Now: n.time.Clock.Now, Date: n.time.Clock.Date, Outvoted: n.time.Outvoted,
-			Tasks: n.container.TaskLoad, Exposed: n.container.Exposed, Disk: n.container.DiskTrouble, Vet: n.vet, Secure: n.container.Secure,
+			Tasks: n.container.TaskLoad, Exposed: n.container.Exposed, Disk: n.container.DiskTrouble, Vet: n.vet,
+			Secure: n.container.Secure, Fetch: n.fetchContent,
 		},
 		managers.Cluster{
 			Network: network{c.mesh}, DataDir: config.DataDir, Bootstrap: c.Bootstrap, Patience: c.Patience, Align: n.time.Align,

@@ -1,10 +1,15 @@
 package node
 
-import "github.com/tsdlplatform/tsdl-platform/platform/internal/content"
+import (
+	"context"
+	"errors"
+
+	"github.com/tsdlplatform/tsdl-platform/platform/internal/content"
+)
 
 // openContent opens the node's content store. On a cluster, the mesh must be open.
 func (n *Node) openContent() (err error) {
-	config := content.Config{Disk: n.config.Disk, DataDir: n.config.DataDir, Log: n.config.Log}
+	config := content.Config{Disk: n.config.Disk, DataDir: n.config.DataDir, Log: n.config.Log, Relay: n.Witness()}
 	if n.cluster != nil {
 		config.Peers = content.MeshPeers{Mesh: n.cluster.mesh, Self: n.config.Name, Others: func() ([]string, int) {
 			peers := n.managers.Peers()
@@ -15,4 +20,14 @@ func (n *Node) openContent() (err error) {
 		n.content.Serve(n.cluster.mesh)
 	}
 	return err
+}
+
+// fetchContent returns once the node has all content that is in use, but for any that no node in reach has.
+func (n *Node) fetchContent(ctx context.Context) error {
+	for _, hash := range n.managers.Content() {
+		if err := n.content.Fetch(ctx, hash); err != nil && !errors.Is(err, content.ErrMissing) {
+			return err
+		}
+	}
+	return nil
 }

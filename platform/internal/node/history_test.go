@@ -39,7 +39,7 @@ func TestTheOldestHistoryGivesWayToACheckpoint(t *testing.T) {
 		s.Append(history.Window{Session: s.NewSession()}, nil)
 		harness.Must(t, errors.Join(s.Sync(), s.Tidy(t.Context())))
 	}
-	n, err := newNode(Config{DataDir: "/data", Disk: d, Log: slog.New(slog.DiscardHandler)})
+	n, err := newNode(Config{DataDir: "/data", Disk: d, Log: slog.New(slog.DiscardHandler)}, nil)
 	harness.Must(t, err)
 	harness.Must(t, errors.Join(n.storeRun("m", new(managers.Earlier)), n.persist(), n.closeStore()))
 	if left := d.historyFiles(); len(left) != 1 || !strings.HasPrefix(left[0], "0000000003") {

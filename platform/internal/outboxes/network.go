@@ -70,6 +70,9 @@ func (s *Store) Serve(stream mesh.Stream, knows func(Key) bool) error {
 		s.successions.note(h.Key.name(), h.Epoch)
 		return s.answer(stream, h.Key.name(), h.Survey)
 	}
+	if s.Current != nil && !s.Current() { // the caller's sources would wait until it knew their agents
+		return errors.New("it has not caught up with its cluster")
+	}
 	owners := map[string]hello{}
 	for err = stream.Send(nil); err == nil; {
 		switch data, err = stream.Recv(); {

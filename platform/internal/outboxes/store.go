@@ -49,6 +49,9 @@ func digest(parts ...string) string {
 
 // A Store is all that a node has of outboxes. Its methods are safe for concurrent use.
 type Store struct {
+	// Current, unless nil, reports whether the node has had the cluster's state since it started. Set it before Serve.
+	Current func() bool
+
 	journal     *journal.Journal
 	committer   *committer
 	successions successions

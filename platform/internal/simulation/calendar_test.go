@@ -13,7 +13,7 @@ const followTime = 10 * time.Second
 // deployCalendar checks that an agent on each node is told the date that most hosts have.
 func deployCalendar(c *cluster) workload {
 	var calendars []string
-	for _, h := range c.hosts {
+	for _, h := range c.machines() {
 		calendars = append(calendars, fmt.Sprintf(`<agent name="on-%[1]s" class="witness" period="1s" container=%[1]q/>`, h.name))
 	}
 	c.deploy(submission("calendar", calendars...))
@@ -37,7 +37,7 @@ func deployCalendar(c *cluster) workload {
 
 // checkDates compares the latest step on each node with the date of a host.
 func (c *cluster) checkDates(right *host) error {
-	for _, h := range c.hosts {
+	for _, h := range c.machines() {
 		steps := c.steps.since("on-"+h.name, time.Now().Add(-2*time.Second))
 		if len(steps) == 0 {
 			return fmt.Errorf("the calendar on node %s does not step", h.name)

@@ -18,12 +18,12 @@ func (p *process) classes() []agents.Class {
 	intakes.New = func() agents.Agent { return &intake{process: p} }
 	censuses := agents.Define[census]("census", "Notes which of an intake's samples it has had.")
 	censuses.New = func() agents.Agent { return &census{process: p} }
-	return []agents.Class{
+	return append(p.upgradeClasses(),
 		witnesses, intakes, censuses,
 		agents.Define[tally]("tally", "Counts and adds up the samples of its input."),
 		agents.Define[chore]("chore", "Takes its time to pass on its input."),
 		agents.Define[laggard]("laggard", "Passes on its input, now in time and now too late.", agents.Blocking),
-	}
+	)
 }
 
 // A tally counts and adds up the samples of its input. Number is there for commands to change.

@@ -43,9 +43,15 @@ func newCluster(s schedule, tr *trace) *cluster {
 	c.network = simnet.New(c.newRandom())
 	for i := range s.nodes {
 		addr := netip.AddrPortFrom(netip.AddrFrom4([4]byte{127, 0, 0, byte(i + 1)}), 7000)
-		c.hosts = append(c.hosts, &host{cluster: c, name: hostName(i), addr: addr, drive: simdisk.New(), raft: newRaftFiles()})
+		c.hosts = append(c.hosts, &host{cluster: c, name: hostName(i), addr: addr, drive: simdisk.New(), raft: newRaftFiles(), build: oldBuild})
 	}
+	c.hosts[s.nodes-1].witness = s.witness
 	return c
+}
+
+// machines returns the hosts that can run agents.
+func (c *cluster) machines() []*host {
+	return slices.DeleteFunc(slices.Clone(c.hosts), func(h *host) bool { return h.witness })
 }
 
 func hostName(i int) string { return string(rune('a' + i)) }

@@ -29,6 +29,9 @@ var faults = []fault{
 	{name: "full disk", begin: fillDisk},
 	{name: "wrong date", begin: setWrongDate},
 	{name: "restart with a wrong date", begin: restartWithWrongDate, deadly: true},
+	{name: "shutdown", begin: shutDown},
+	{name: "upgrade", begin: upgrade},
+	{name: "rolling upgrade", begin: upgradeAll, everyHost: true},
 }
 
 func kill(h *host, _ *rand.Rand) func() {

@@ -4,11 +4,13 @@ import (
 	"context"
 	"fmt"
 	"net/netip"
+	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/tsdlplatform/tsdl-platform/internal/disk/simdisk"
 	"github.com/tsdlplatform/tsdl-platform/managers"
+	"github.com/tsdlplatform/tsdl-platform/managers/feature"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/catalogue"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/clock"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/machine"
@@ -33,6 +35,9 @@ type host struct {
 	// process is the latest one, which may be dead.
 	process atomic.Pointer[process]
 	starts  int
+	// build is what its next process runs.
+	build   feature.Build
+	witness bool
 }
 
 // A process is one start of a node.
@@ -41,6 +46,10 @@ type process struct {
 	host    *host
 	name    string
 	network *simnet.Process
+	disk    *simdisk.Mount
+	build   feature.Build
+	// close ends the node, once.
+	close func() error
 	// ctx ends when the process is killed.
 	ctx    context.Context
 	cancel context.CancelFunc
@@ -62,14 +71,21 @@ func (h *host) running() *process {
 
 // start starts a process, with the settings that `platform node` has by default.
 func (h *host) start() {
+	if err := h.tryStart(); err != nil {
+		h.cluster.failf("start", "node %s: %v", h.name, err)
+	}
+}
+
+func (h *host) tryStart() error {
 	c := h.cluster
 	h.starts++
-	p := &process{host: h, name: fmt.Sprint(h.name, h.starts), network: c.network.Start(h.addr.Addr())}
+	p := &process{host: h, name: fmt.Sprint(h.name, h.starts), network: c.network.Start(h.addr.Addr()), build: h.build}
 	p.ctx, p.cancel = context.WithCancel(context.Background())
 	mount, log := h.drive.Mount(), c.logger(p)
+	p.disk = mount
 	settings := node.Cluster{
 		Key: c.key, Bind: h.addr.String(), Bootstrap: h == c.hosts[0], Patience: time.Second, Files: ".", Rebalancing: managers.DefaultRebalancing(),
-		Tree: managers.DefaultTree(), Network: p.network, RaftStore: h.raft.open(mount), Meter: idleMachine{},
+		Tree: managers.DefaultTree(), Network: p.network, RaftStore: h.raft.open(mount), Meter: idleMachine{}, Witness: h.witness, Build: h.build,
 	}
 	if !settings.Bootstrap {
 		settings.Join = []string{c.hosts[0].addr.String()}
@@ -82,19 +98,36 @@ func (h *host) start() {
 		}, settings)
 	}
 	if err != nil {
-		c.failf("start", "node %s: %v", h.name, err)
 		p.cancel()
-		return
+		p.network.Kill()
+		return err
 	}
+	p.close = sync.OnceValue(p.Close)
 	h.process.Store(p)
+	c.processes.Go(p.useNovelty)
 	c.processes.Go(func() {
 		select {
 		case <-p.ctx.Done():
 		case err := <-p.Refused():
 			c.failf("start", "node %s: %v", h.name, err)
 		}
-		_ = p.Close() // only to end its goroutines, so it cannot save anything
+		_ = p.close() // only to end its goroutines, so it cannot save anything
 	})
+	return nil
+}
+
+// stop ends the process as SIGTERM does.
+func (h *host) stop() {
+	p, began := h.running(), time.Now()
+	if p == nil {
+		return
+	}
+	p.Leave(p.ctx)
+	if took := time.Since(began); took > managers.LeaveTime {
+		h.cluster.failf("shutdown", "%s took %v to hand over", p.name, took)
+	}
+	h.cluster.notef("%s has closed: %v", p.name, p.close())
+	h.kill()
 }
 
 // kill ends the process at once. Its goroutines wind down, with no way to the network or the disk.

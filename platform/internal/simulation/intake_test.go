@@ -87,7 +87,7 @@ func deployIntake(c *cluster) workload {
 	elements := []string{`<agent name="intake" class="intake"/>`,
 		`<agent name="near" class="census"><input name="intake" attribute="n" as="n"/></agent>`,
 		`<agent name="far" class="census"><input name="near" attribute="n" as="n"/></agent>`}
-	for _, h := range c.hosts {
+	for _, h := range c.machines() {
 		readers = append(readers, "on_"+h.name)
 		elements = append(elements, fmt.Sprintf(`<agent name="on_%s" class="census" container=%[1]q><input name="intake" attribute="n" as="n"/></agent>`, h.name))
 	}

@@ -13,6 +13,8 @@ import (
 type schedule struct {
 	seed  uint64
 	nodes int
+	// witness makes the last node one.
+	witness bool
 	// sparesFirst keeps node a from being killed, so that a clocked agent there never goes back.
 	sparesFirst bool
 	// sparesNetwork keeps all nodes in reach of each other, so that no agent runs on two at once.
@@ -54,6 +56,7 @@ func newSchedule(seed uint64, only string) schedule {
 		s.workloads = []string{only}
 	}
 	s.sparesNetwork = s.workloads[0] == "join" && random.IntN(4) > 0
+	s.witness = random.IntN(3) == 0
 	for range 2 + random.IntN(3) {
 		r := round{quiet: upTo(random, 3*time.Second), lasts: upTo(random, 5*time.Second)}
 		hosts := random.Perm(s.nodes)
@@ -88,7 +91,7 @@ func (s schedule) strikesOneAtATime() bool {
 
 func (s schedule) String() string {
 	var text strings.Builder
-	fmt.Fprintf(&text, "seed %d, %d nodes, workloads %v, node a is spared: %t\n", s.seed, s.nodes, s.workloads, s.sparesFirst)
+	fmt.Fprintf(&text, "seed %d, %d nodes, the last a witness: %t, workloads %v, node a is spared: %t\n", s.seed, s.nodes, s.witness, s.workloads, s.sparesFirst)
 	for _, r := range s.rounds {
 		fmt.Fprintf(&text, "quiet for %v", r.quiet)
 		for _, e := range r.events {

@@ -144,4 +144,7 @@ func simulate(s schedule, tr *trace) {
 		w.check()
 	}
 	c.checkAgreement()
+	c.checkLevel()
+	c.checkWitness()
+	c.awaitReady()
 }

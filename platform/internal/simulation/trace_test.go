@@ -57,6 +57,13 @@ func (tr *trace) size() int {
 	return tr.log.Len()
 }
 
+// logged reports whether the log has some text.
+func (tr *trace) logged(text string) bool {
+	tr.mu.Lock()
+	defer tr.mu.Unlock()
+	return bytes.Contains(tr.log.Bytes(), []byte(text))
+}
+
 func (tr *trace) attach(title, text string) {
 	tr.mu.Lock()
 	defer tr.mu.Unlock()

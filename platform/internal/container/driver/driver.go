@@ -107,7 +107,9 @@ type Driver struct {
 	eager atomic.Bool
 	// exchanges is odd during an exchange, and seen is what [Driver.Inspect] saw last.
 	exchanges atomic.Uint64
-	seen      sighting
+	// waiting is as [Driver.Waiting] reports.
+	waiting atomic.Bool
+	seen    sighting
 	// ready is closed once the lane has first tried to open, and done when the driver has ended.
 	ready, done chan struct{}
 	openErr     error

@@ -72,15 +72,24 @@ func (d *Driver) drive(runner lane.Runner) (err error) {
 			x.closing = true
 		case resp.Due == 0 || x.pending():
 		case resp.Due == lane.Never.Time:
-			<-d.wake
+			x.sleep()
 		default:
 			if wait := time.Duration(resp.Due - d.services.Clock.Now()); wait > 0 {
 				alarm.Set(wait, d.clocked && !d.services.Run.Virtual)
-				<-d.wake
+				x.sleep()
 			}
 		}
 	}
 }
+
+func (x *exchange) sleep() {
+	x.waiting.Store(!x.resp.Sending)
+	<-x.wake
+	x.waiting.Store(false)
+}
+
+// Waiting reports whether the lane has nothing to do or to send, until some input, its time or its lease comes.
+func (d *Driver) Waiting() bool { return d.waiting.Load() }
 
 // source returns where the samples of an import come from.
 func (x *exchange) source(in *inlet) task.Source {
