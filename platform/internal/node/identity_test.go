@@ -47,3 +47,16 @@ func TestAnUnreadableIdentityIsNotReplaced(t *testing.T) {
 		}
 	}
 }
+
+func TestAFolderKeepsItsRole(t *testing.T) {
+	for _, witness := range []bool{false, true} {
+		dir := t.TempDir()
+		if _, err := (&Cluster{Witness: witness}).identify(disk.OS, dir, "a"); err != nil {
+			t.Fatal(err)
+		}
+		_, err := (&Cluster{Witness: !witness}).identify(disk.OS, dir, "a")
+		if managers.FaultOf(err) != managers.Wrong || !strings.Contains(err.Error(), "an empty --data-dir") {
+			t.Errorf("the other role than witness=%t gets %v", witness, err)
+		}
+	}
+}

@@ -176,7 +176,8 @@ func TestNodesThatStopTogetherAreQuickAndLoseNothing(t *testing.T) {
 				var stopping sync.WaitGroup
 				for _, h := range c.hosts {
 					stopping.Go(func() {
-						slow := time.AfterFunc(2*time.Second, func() {
+						// A source that has lost the majority waits 2 s for a chance to acknowledge its last messages.
+						slow := time.AfterFunc(3*time.Second, func() {
 							c.failf("shutdown", "node %s is slow to stop", h.name)
 							c.attach("goroutines", stacks(ownBubble()))
 						})
