@@ -2,6 +2,7 @@
 #
 #   FOUND=--bootstrap docker compose up -d    the first time
 #   docker compose up -d                      ever after
+#   for n in a b c; do docker compose up -d --build --no-deps --wait $n || break; done    to upgrade
 #
 # Without FOUND every node only joins, so one that has lost its volume cannot found a second cluster.
 name: tsdl
@@ -10,6 +11,9 @@ x-node: &node
   build: {context: .., dockerfile: deploy/Dockerfile}
   entrypoint: [platform, node, --no-link, --data-dir=/data, --files=/files, --bind=0.0.0.0:7401, --http=0.0.0.0:7501]
   restart: unless-stopped
+  # A node takes up to 10 s to hand over, and up to 20 s to close the agents that stay.
+  stop_grace_period: 45s
+  healthcheck: {test: [CMD, platform, ready], interval: 5s, timeout: 5s, start_period: 2m}
   read_only: true
   tmpfs: ["/tmp:mode=1777"]
   cap_drop: [ALL]

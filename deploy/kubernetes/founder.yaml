@@ -30,7 +30,7 @@ spec:
       env:
         - {name: PLATFORM_KEY_FILE, value: /key/cluster.key}
       readinessProbe:
-        httpGet: {path: /healthz, port: 7501, scheme: HTTPS}
+        httpGet: {path: /readyz, port: 7501, scheme: HTTPS}
         periodSeconds: 2
       securityContext:
         allowPrivilegeEscalation: false

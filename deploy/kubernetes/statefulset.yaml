@@ -6,6 +6,7 @@ metadata:
   name: tsdl
 spec:
   clusterIP: None
+  # Nodes find each other here before any is ready.
   publishNotReadyAddresses: true
   selector: {app.kubernetes.io/name: tsdl}
   ports:
@@ -19,6 +20,8 @@ metadata:
   name: tsdl
 spec:
   maxUnavailable: 1
+  # A pod that is not ready may hold the only copy of some state, so it too goes only while the others are ready.
+  unhealthyPodEvictionPolicy: IfHealthyBudget
   selector:
     matchLabels: {app.kubernetes.io/name: tsdl}
 ---
@@ -29,9 +32,10 @@ metadata:
 spec:
   serviceName: tsdl
   replicas: 3
+  # No pod is ready without a majority, so they must start together. An update still takes one at a time.
   podManagementPolicy: Parallel
-  # /healthz answers before a node has joined, so an update gives each some time.
-  minReadySeconds: 15
+  updateStrategy: {type: RollingUpdate}
+  minReadySeconds: 5
   selector:
     matchLabels: {app.kubernetes.io/name: tsdl}
   template:
@@ -40,6 +44,8 @@ spec:
     spec:
       automountServiceAccountToken: false
       enableServiceLinks: false
+      # A node takes up to 10 s to hand over, and up to 20 s to close the agents that stay.
+      terminationGracePeriodSeconds: 45
       securityContext:
         runAsNonRoot: true
         fsGroup: 65532
@@ -78,7 +84,11 @@ spec:
             httpGet: &health {path: /healthz, port: https, scheme: HTTPS}
             periodSeconds: 2
             failureThreshold: 60
-          readinessProbe: {httpGet: *health, timeoutSeconds: 3}
+          # Ready means that the node has caught up, and holds its copies of the others' state.
+          readinessProbe:
+            httpGet: {path: /readyz, port: https, scheme: HTTPS}
+            periodSeconds: 2
+            timeoutSeconds: 3
           livenessProbe: {httpGet: *health, timeoutSeconds: 3}
           # No CPU limit: a throttled node misses ticks.
           resources:

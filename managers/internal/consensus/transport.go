@@ -70,6 +70,10 @@ func (t *transport) AppendEntries(id raft.ServerID, target raft.ServerAddress, r
 			}
 			return nil
 		}
+		t.mu.Lock()
+		delete(t.answered, string(id))
+		delete(t.current, string(id))
+		t.mu.Unlock()
 		if !t.nextBeat(patience / 5) {
 			return err
 		}

@@ -51,6 +51,8 @@ func (c cluster) next(caughtUp func(name string) bool) (_ change, needed bool) {
 		{remove, func(n node) bool { return !n.belongs && !n.voter }},
 		{demote, func(n node) bool { return surplus(n) && !n.alive && 2*live > len(voters)-1 }},
 		{promote, func(n node) bool { return !n.voter && slices.Contains(wanted, n) && 2*(live+1) > len(voters)+1 }},
+		// A voter that has just been removed may still pass for alive, so the majority must not come to rest on it.
+		{demote, func(n node) bool { return surplus(n) && !n.belongs && !n.leader && 2*(live-1) > len(voters)-1 }},
 		{demote, func(n node) bool { return surplus(n) && !n.leader && 2*(live-1) > len(voters)-1 }},
 	} {
 		if i := slices.IndexFunc(c, step.suits); i >= 0 {

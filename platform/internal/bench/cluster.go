@@ -19,6 +19,9 @@ const peerPackage = platformPackage + "/internal/bench/peer"
 // A cluster is node processes with default settings on loopback. It is asked through its first node.
 type cluster struct {
 	*bench
+	// dir holds the nodes' data folders, and flags are those that they all have.
+	dir   string
+	flags []string
 	nodes []*node
 }
 
@@ -35,7 +38,7 @@ func (b *bench) form(n int, flags ...string) (*cluster, error) {
 	if err != nil {
 		return nil, err
 	}
-	c, entry := &cluster{bench: b}, []string{"--bootstrap"}
+	c, entry := &cluster{bench: b, dir: dir, flags: flags}, []string{"--bootstrap"}
 	for i := range n {
 		started, err := b.startNode(dir, fmt.Sprint("n", i+1), slices.Concat(entry, flags))
 		if err != nil {

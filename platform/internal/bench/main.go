@@ -60,6 +60,7 @@ var workloads = []workload{
 	{name: "reparent", about: "from SIGKILL of a parent in the tree of queries until its children have another", run: reparent},
 	{name: "calm", about: "false failovers while all cores are busy (only when named, or with -all)", run: calm, long: true},
 	{name: "move", about: "the pause of a 1 kHz agent that is moved", run: move},
+	{name: "upgrade", about: "the pauses of 1 kHz agents while three loaded nodes are upgraded in turn", run: upgrade},
 	{name: "link", about: "the rate and the latency of one link between two nodes, against bare TCP", run: oneLink},
 	{name: "apply", about: "deploying 1,000 agents on 3 nodes", run: apply},
 	{name: "set", about: "the CPU and the disk that one set costs among 10,000 and 100,000 agents", run: setOne},

@@ -27,7 +27,7 @@ func TestNodesJoinDieAndAreForgotten(t *testing.T) {
 	_, port, _ := net.SplitHostPort(b.Addr())
 	c := start(t, configFor("c", "localhost:"+port))
 	see(t, "a b c", a, b, c)
-	if got, want := a.Members()[2], (Member{"c", "id-c", c.Addr(), true}); got != want {
+	if got, want := a.Members()[2], (Member{Name: "c", ID: "id-c", Addr: c.Addr(), Alive: true, Build: a.self.Build}); got != want {
 		t.Errorf("got %+v, want %+v", got, want)
 	}
 	c.Close()
@@ -89,7 +89,9 @@ func TestReturnOnNewAddressBeforeDeathIsNoticed(t *testing.T) {
 	echo(t, dial(t, a, "b", "echo"), []byte("first"))
 	b.Close()
 	b = start(t, configFor("b", a.Addr()))
-	await(t, a, func() bool { return a.Members()[1] == Member{"b", "id-b", b.Addr(), true} })
+	await(t, a, func() bool {
+		return a.Members()[1] == Member{Name: "b", ID: "id-b", Addr: b.Addr(), Alive: true, Build: a.self.Build}
+	})
 	echo(t, dial(t, a, "b", "echo"), []byte("second"))
 }
 
@@ -125,7 +127,9 @@ func TestSecondNodeWithOneNameIsRefused(t *testing.T) {
 			if len(b.Err()) > 0 {
 				t.Errorf("the incumbent got %v", <-b.Err())
 			}
-			await(t, a, func() bool { return a.Members()[1] == Member{"b", "id-b", b.Addr(), true} })
+			await(t, a, func() bool {
+				return a.Members()[1] == Member{Name: "b", ID: "id-b", Addr: b.Addr(), Alive: true, Build: a.self.Build}
+			})
 		})
 	}
 }
@@ -137,7 +141,9 @@ func TestDeadNodesNameCanBeTaken(t *testing.T) {
 	config := configFor("b", a.Addr())
 	config.ID = "wiped"
 	b = start(t, config)
-	await(t, a, func() bool { return a.Members()[1] == Member{"b", "wiped", b.Addr(), true} })
+	await(t, a, func() bool {
+		return a.Members()[1] == Member{Name: "b", ID: "wiped", Addr: b.Addr(), Alive: true, Build: a.self.Build}
+	})
 }
 
 func TestAddressOfAnotherNodeIsNotMistaken(t *testing.T) {
@@ -319,7 +325,7 @@ func TestPeersFile(t *testing.T) {
 	var logged strings.Builder
 	log := slog.New(slog.NewTextHandler(&logged, nil))
 	peers, err := loadPeers(disk.OS, "testdata", log)
-	if want := []run{{"QW4ZK7RMB2XH5TCN3YDLVF6GJA", "b", "id-b", "127.0.0.1:7402", 1798200000e9}}; err != nil || !slices.Equal(peers, want) {
+	if want := []run{{Run: "QW4ZK7RMB2XH5TCN3YDLVF6GJA", Name: "b", ID: "id-b", Addr: "127.0.0.1:7402", Started: 1798200000e9}}; err != nil || !slices.Equal(peers, want) {
 		t.Errorf("got %v, %v", peers, err)
 	}
 	dir := t.TempDir()
