@@ -103,6 +103,9 @@ func (n *Node) join() error {
 		return err
 	}
 	c.level.Store(uint64(known.Level))
+	if err := n.openEvents(config.Name, n.time.Clock.Date); err != nil {
+		return err
+	}
 	c.mesh, err = mesh.Open(mesh.Config{
 		Name: config.Name, ID: known.ID, Bind: c.Bind, Advertise: c.Advertise, Key: c.Key, Join: c.Join,
 		DataDir: config.DataDir, Patience: c.Patience, Log: config.Log, Network: c.Network, Disk: config.Disk,
@@ -145,6 +148,7 @@ func (n *Node) join() error {
 			Now: n.time.Clock.Now, Date: n.time.Clock.Date, Outvoted: n.time.Outvoted,
 			Tasks: n.container.TaskLoad, Exposed: n.container.Exposed, Disk: n.container.DiskTrouble, Vet: n.vet,
 			Secure: n.container.Secure, Fetch: n.fetchContent,
+			Events: n.events.Copy,
 		},
 		managers.Cluster{
 			Network: network{c.mesh}, DataDir: config.DataDir, Bootstrap: c.Bootstrap, Patience: c.Patience, Align: n.time.Align,
@@ -159,6 +163,7 @@ func (n *Node) join() error {
 	n.serveClasses()
 	n.serveAgents()
 	n.serveHistory()
+	n.serveEvents()
 	c.mesh.Start()
 	n.managers.Start()
 	n.running.Go(func() { n.time.Keep(n.ctx) })
@@ -166,6 +171,7 @@ func (n *Node) join() error {
 	n.running.Go(func() { n.measure(n.ctx, meter) })
 	n.running.Go(func() { n.keepLevel(n.ctx, known) })
 	n.running.Go(func() { n.pruneRecordings(n.ctx) })
+	n.running.Go(func() { n.tendAsides(n.ctx) })
 	return nil
 }
 

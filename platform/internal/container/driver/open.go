@@ -59,6 +59,7 @@ func (d *Driver) Open(ctx context.Context) error {
 		failed = append(failed, fmt.Errorf("agent %q failed to start: %s", f.Agent, f.Message))
 		if d.launched {
 			d.failed(f, lane.MinInstant)
+			d.services.Reporter.Failure(f.Agent, f.Message, 0)
 		}
 	}
 	runner, err := h.Open(ctx, plan, d.Wake)
@@ -154,6 +155,9 @@ func (d *Driver) completePlan() *lane.Plan {
 		if rec != nil {
 			planned.Snapshot, planned.Stopped = rec.Snapshot, rec.Stopped && !m.started
 			planned.Snapshot.Stopped = planned.Snapshot.Stopped || m.stopped
+			if planned.Stopped && m.Slot.Inherited != 0 && rec.Snapshot.Period != m.Agent.Shape.Period { // it has missed no tick while it was set aside
+				planned.Since = max(planned.Since, d.services.Clock.Now())
+			}
 		} else if m.stopped {
 			planned.Snapshot = &lane.Snapshot{Stopped: true, Position: lane.Position{At: lane.MinInstant}, Tick: lane.Never, Timer: lane.Never, Wake: lane.Never}
 		}
