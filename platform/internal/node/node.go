@@ -50,8 +50,9 @@ type Config struct {
 
 // A Node runs models. All methods are safe for concurrent use.
 type Node struct {
-	config    Config
-	time      *timekeeper.Keeper
+	config Config
+	time   *timekeeper.Keeper
+	// store is nil on a witness.
 	store     *storage.Store
 	dir       *storage.Dir
 	content   *content.Store
@@ -72,7 +73,7 @@ type Node struct {
 
 // Open starts a node that is a cluster of one.
 func Open(config Config) (*Node, error) {
-	n, err := newNode(config)
+	n, err := newNode(config, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -99,7 +100,7 @@ func Open(config Config) (*Node, error) {
 	return n, nil
 }
 
-func newNode(config Config) (*Node, error) {
+func newNode(config Config, c *cluster) (*Node, error) {
 	if config.Date == nil {
 		config.Date = time.Now
 	}
@@ -107,7 +108,7 @@ func newNode(config Config) (*Node, error) {
 		config.NewAlarm = clock.NewAlarm
 	}
 	config.Disk = cmp.Or(config.Disk, disk.OS)
-	n := &Node{config: config, time: timekeeper.New(timekeeper.Config{System: config.Date, Disk: config.Disk, DataDir: config.DataDir, Log: config.Log})}
+	n := &Node{config: config, cluster: c, time: timekeeper.New(timekeeper.Config{System: config.Date, Disk: config.Disk, DataDir: config.DataDir, Log: config.Log})}
 	n.ctx, n.cancel = context.WithCancel(context.Background())
 	if err := n.openStore(); err != nil {
 		return nil, err
@@ -125,13 +126,17 @@ func (n *Node) containerConfig() container.Config {
 		Events: n.events,
 	}
 	settings.Inventory = func() managers.Inventory { return n.managers.Inventory() }
-	if n.dir != nil {
+	if n.dir != nil && !n.Witness() {
 		settings.Persist, settings.DataDir, settings.Historian = n.persist, n.config.DataDir, n.historian
 	}
 	return settings
 }
 
 func (n *Node) openStore() (err error) {
+	if n.Witness() { // only for its lock
+		n.dir, err = storage.OpenDir(n.config.Disk, n.config.DataDir)
+		return err
+	}
 	if n.store, err = storage.Open(); err != nil || n.config.DataDir == "" {
 		return err
 	}
@@ -173,7 +178,7 @@ func (n *Node) Close() error {
 	n.closeEvents()
 	n.content.Close()
 	if n.cluster != nil {
-		err = errors.Join(err, n.cluster.mesh.Close())
+		err = errors.Join(err, n.cluster.close())
 	}
 	return errors.Join(err, n.closeStore())
 }
@@ -182,7 +187,10 @@ func (n *Node) closeStore() error {
 	if n.historian != nil {
 		n.historian.Close()
 	}
-	err := n.store.Close()
+	var err error
+	if n.store != nil {
+		err = n.store.Close()
+	}
 	if n.dir != nil {
 		err = errors.Join(err, n.dir.Close())
 	}
