@@ -50,7 +50,9 @@ func noteRequest(s *State, c *Command, req *contract.Request, change *contract.C
 		c.Events = []contract.Event{requestEvent(s, c, req, change)}
 	}
 	for i := range c.Events {
-		c.Events[i].By = req.By
+		if c.Events[i].ID == "" { // one from a backup keeps its caller
+			c.Events[i].By = req.By
+		}
 	}
 }
 

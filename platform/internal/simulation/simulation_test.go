@@ -144,6 +144,7 @@ func simulate(s schedule, tr *trace) {
 		w.check()
 	}
 	c.checkAgreement()
+	c.checkEvents()
 	c.checkLevel()
 	c.checkWitness()
 	c.awaitReady()
