@@ -13,6 +13,9 @@ type Param struct {
 	Value string
 	// Env names the environment variable that supplies the value, which is then a secret.
 	Env string
+	// Secret has the parts of the value that are never shown, one a line: all of it for a class's tag, or the secret
+	// constants in it. The platform sets it, but not where the parameter's name or value says as much.
+	Secret string
 }
 
 // A Shape is what is known about an agent before it runs. The platform fills in the first group

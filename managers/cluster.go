@@ -65,6 +65,8 @@ type cluster struct {
 	// ready is closed once the node has registered and caught up.
 	ready chan struct{}
 	began time.Time
+	// savedAccess reads the data folder when it is first needed.
+	savedAccess func() *global.State
 	// met holds the names of the nodes that have been seen alive.
 	met sync.Map
 	// leaving is set once the node is shutting down, and uncopied says why it may not hold its copies yet, or is nil.
@@ -92,6 +94,7 @@ func Open(config Config, settings Cluster) (*Managers, error) {
 		return nil, err
 	}
 	m.cluster = &cluster{Cluster: settings, log: log, ready: make(chan struct{}), began: time.Now(), witness: config.Self.Witness}
+	m.cluster.savedAccess = sync.OnceValue(m.recallAccess)
 	m.cluster.uncopied.Store(&errUncopied)
 	m.local.Witness, m.local.Secure = config.Self.Witness, m.secureFor
 	m.local.Stuck, m.local.CatchUp, m.local.Remembers = log.DiskTrouble, m.catchUp, true

@@ -37,6 +37,8 @@ type Config struct {
 	Outvoted func() time.Duration
 	// Usage returns the node's latest measurements, which are renewed every second: see [Managers.Measured].
 	Usage func() *Usage
+	// Access, unless nil, is what a cluster of one had when it last ran.
+	Access *Access
 	// Vet, unless nil, tells why the node could not run an agent that it is about to be given.
 	Vet func(*Candidate) error
 	// Disk, unless nil, tells why checkpoints do not reach the disk.
@@ -97,7 +99,7 @@ func Solo(config Config) *Managers {
 	m := newManagers(config, Cluster{})
 	m.global.Consensus = alone{m.replica}
 	self := &Node{Name: config.Self.Name, Boot: rand.Text(), Solo: true, Alive: true}
-	m.replica.Restore(&global.State{Nodes: map[string]*Node{self.Name: self}})
+	m.replica.Restore(&global.State{Access: config.Access, Nodes: map[string]*Node{self.Name: self}})
 	m.running.Go(func() { m.local.Follow(m.ctx, func(*global.State) {}) })
 	m.running.Go(m.route)
 	return m

@@ -1,6 +1,7 @@
 package managers
 
 import (
+	"github.com/tsdlplatform/tsdl-platform/agents"
 	"github.com/tsdlplatform/tsdl-platform/internal/spec"
 	"github.com/tsdlplatform/tsdl-platform/managers/internal/acl"
 	"github.com/tsdlplatform/tsdl-platform/managers/internal/consensus"
@@ -111,6 +112,9 @@ const (
 	Outdated    = contract.Outdated
 	Forbidden   = contract.Forbidden
 )
+
+// Show returns as much of a parameter's value as may be printed and logged.
+func Show(p agents.Param) *ShownValue { return contract.Show(p) }
 
 // ShowSettings describes settings without their secrets.
 func ShowSettings(settings []spec.Setting) []SettingStatus { return contract.ShowSettings(settings) }

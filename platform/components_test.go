@@ -144,7 +144,7 @@ func TestAUseThroughTheAPI(t *testing.T) {
 		platformtest.Eventually(t, want+" in "+route, func() bool { return strings.Contains(user.expect(200, route, "", ""), want) })
 	}
 	// The text holds a password, although no agent has it.
-	user.expect(404, "GET /v1/models/m/source", "", "")
+	wantMatch(t, user.source("m"), `name="password">\(hidden:a\.password\)<`)
 
 	watch := sh.Start("watch", "m/p1", "--json")
 	platformtest.Eventually(t, "samples", func() bool { return strings.Count(watch.Stdout(), `{"agent":"p1.drive.wave","attributes":`) > 2 })

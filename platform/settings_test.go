@@ -144,7 +144,9 @@ func TestTheAPIHidesEverySecretThatIsWrittenInAModel(t *testing.T) {
 			if body := user.expect(200, "GET /v1/models/m", "", ""); strings.Contains(body, "hush") || !strings.Contains(body, `"hidden":true`) {
 				t.Errorf("got %s", body)
 			}
-			user.expect(404, "GET /v1/models/m/source", "", "")
+			if text := user.source("m"); strings.Contains(text, "hush") || !strings.Contains(text, "(hidden:count.") {
+				t.Errorf("got %s", text)
+			}
 		})
 	}
 }

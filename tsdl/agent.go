@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/tsdlplatform/tsdl-platform/agents"
+	"github.com/tsdlplatform/tsdl-platform/internal/secret"
 	"github.com/tsdlplatform/tsdl-platform/internal/spec"
 	"github.com/tsdlplatform/tsdl-platform/tsdl/internal/xmlfile"
 )
@@ -150,7 +151,7 @@ func (p *parser) addAgent(e *xmlfile.Element, d draft, r *repetition) {
 		d.params, d.paramAt, d.paramLines = previous.params, previous.paramAt, previous.paramLines
 	} else {
 		uses := r.uses
-		d.params, d.paramAt = p.readParams(e)
+		d.params, d.paramAt = p.readParams(e, a.Class)
 		d.paramLines = paramLines(e)
 		r.sameParams = r.uses == uses
 	}
@@ -223,7 +224,7 @@ func (p *parser) filesOf(agent *xmlfile.Element) *agents.Files {
 	return p.file.files
 }
 
-func (p *parser) readParams(agent *xmlfile.Element) (*paramList, []xmlfile.Position) {
+func (p *parser) readParams(agent *xmlfile.Element, class string) (*paramList, []xmlfile.Position) {
 	var list paramList
 	var positions []xmlfile.Position
 	lines := map[string]int32{}
@@ -232,7 +233,7 @@ func (p *parser) readParams(agent *xmlfile.Element) (*paramList, []xmlfile.Posit
 		if e.Tag == inputSyntax.tag {
 			continue
 		}
-		param, good := p.readParam(e)
+		param, good := p.readParam(e, class)
 		if line, twice := lines[param.Name]; !good {
 			list.dropped = append(list.dropped, param.Name)
 		} else if twice {
@@ -258,7 +259,7 @@ func paramLines(agent *xmlfile.Element) (lines map[string][]xmlfile.Position) {
 	return lines
 }
 
-func (p *parser) readParam(e *xmlfile.Element) (param agents.Param, good bool) {
+func (p *parser) readParam(e *xmlfile.Element, class string) (param agents.Param, good bool) {
 	if e.Tag != paramSyntax.tag {
 		return param, false
 	}
@@ -268,7 +269,9 @@ func (p *parser) readParam(e *xmlfile.Element) (param agents.Param, good bool) {
 		return param, false
 	}
 	value, ok := p.expand(e, e.Text)
+	p.opts.tracer.param(p.site(e.Position).Place, class, param.Name, value)
 	param.Value = strings.TrimSpace(value)
+	param = secret.Mark(param, p.secrets...)
 	// An unknown XML attribute or a child may be where the user put the value.
 	misplaced := len(e.Children) > 0 || slices.ContainsFunc(e.Attrs, func(a xmlfile.Attr) bool { return paramSyntax.rule(a.Name) < 0 })
 	return param, good && ok && !misplaced
@@ -286,7 +289,7 @@ func (p *parser) internParams(list paramList) *paramList {
 	p.key = binary.AppendUvarint(p.key[:0], uint64(len(list.dropped)))
 	p.key = appendKey(p.key, list.dropped...)
 	for _, param := range list.params {
-		p.key = appendKey(p.key, param.Name, param.Value, param.Env)
+		p.key = appendKey(p.key, param.Name, param.Value, param.Env, param.Secret)
 	}
 	shared := p.params[string(p.key)]
 	if shared == nil {

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/tsdlplatform/tsdl-platform/agents"
+	"github.com/tsdlplatform/tsdl-platform/internal/secret"
 	"github.com/tsdlplatform/tsdl-platform/internal/spec"
 )
 
@@ -146,13 +147,18 @@ func mergeParams(info *spec.Class, old, changes []agents.Param) ([]agents.Param,
 			return nil, fmt.Errorf("parameter %q comes from the environment, and cannot be set", change.Name)
 		case len(change.Value) > maxValue:
 			return nil, fmt.Errorf("parameter %q is longer than %d MiB", change.Name, maxValue>>20)
+		case HasMask(change.Value) || change.Value == secret.Hidden:
+			return nil, fmt.Errorf("parameter %q has a mask in it; give the secret itself", change.Name)
+		case i >= 0 && merged[i].Value == change.Value:
+		case i >= 0 && merged[i].Secret != "":
+			merged[i] = secret.Mark(change, change.Value)
 		case i >= 0:
 			merged[i] = change
 		default:
 			merged = append(merged, change)
 		}
 	}
-	return merged, nil
+	return markSecrets(info, merged), nil
 }
 
 // declareAgain declares and binds an agent with the given parameters, and the inputs of its old shape.
@@ -174,6 +180,7 @@ func declareAgain(classes Catalogue, info *spec.Class, params []agents.Param, ol
 	if len(problems) > 0 {
 		errs := make([]error, len(problems))
 		for i, problem := range problems {
+			problem.Message = secret.Conceal(problem.Message, params)
 			errs[i] = problem
 		}
 		return nil, errors.Join(errs...)

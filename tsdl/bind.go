@@ -202,7 +202,7 @@ func (b binder) ask(i int, loop bool) bound {
 			answer.shape = withoutKey(&shape)
 		}
 		if d.declared.info.Binds {
-			answer = bindShape(b.classes, d.class, d.params.params, answer.shape)
+			answer = bindShape(b.classes, d.class, d.declared.params, answer.shape)
 		}
 		if own := answer.shape; d.key != "" {
 			key := shape.Inputs[len(shape.Inputs)-1]

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/tsdlplatform/tsdl-platform/agents"
+	"github.com/tsdlplatform/tsdl-platform/internal/secret"
 	"github.com/tsdlplatform/tsdl-platform/internal/spec"
 	"github.com/tsdlplatform/tsdl-platform/tsdl/internal/glob"
 	"github.com/tsdlplatform/tsdl-platform/tsdl/internal/xmlfile"
@@ -90,6 +91,7 @@ func (c *checker) reportProblem(agent int, problem agents.Problem) {
 			break
 		}
 	}
+	problem.Message = secret.Conceal(problem.Message, c.agents[agent].Params)
 	c.report.add(at, "%v", problem)
 }
 

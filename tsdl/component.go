@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tsdlplatform/tsdl-platform/agents"
 	"github.com/tsdlplatform/tsdl-platform/tsdl/internal/xmlfile"
 )
 
@@ -77,7 +76,6 @@ func (p *parser) readDeclaration(c *component, e *xmlfile.Element) {
 			return
 		}
 		c.argumentIndex[name], c.arguments = len(c.arguments), append(c.arguments, argument{name: name, element: e})
-		p.keepDormant(e)
 		return
 	case portSyntax:
 		if good := p.conforms(e, s); !portAttributes.read(p, e, &name) || !good {
@@ -167,9 +165,6 @@ func (p *parser) checkUnusedComponents() {
 		for _, e := range c.content {
 			p.file = c.file
 			p.conforms(e, componentSyntax.child(e.Tag))
-			for i := range e.Children {
-				p.keepDormant(&e.Children[i])
-			}
 			if name, _ := e.Attr("component"); open[name] {
 				p.refuseSelfUse(p.site(e.Position), chain, name)
 			} else {
@@ -182,11 +177,4 @@ func (p *parser) checkUnusedComponents() {
 		visit(p.components[name])
 	}
 	p.file = nil
-}
-
-// keepDormant notes the text of a parameter or argument for [Source.Dormant].
-func (p *parser) keepDormant(e *xmlfile.Element) {
-	if name, _ := e.Attr("name"); e.Text != "" {
-		p.dormant = append(p.dormant, agents.Param{Name: strings.ReplaceAll(strings.ToLower(name), "_", "-"), Value: e.Text})
-	}
 }

@@ -9,12 +9,16 @@ import (
 	"unicode"
 
 	"github.com/tsdlplatform/tsdl-platform/agents"
+	"github.com/tsdlplatform/tsdl-platform/internal/secret"
 	"github.com/tsdlplatform/tsdl-platform/internal/spec"
 	"github.com/tsdlplatform/tsdl-platform/tsdl/internal/xmlfile"
 )
 
 // valueCost is what a value counts towards maxExpanded, beyond its text.
 const valueCost = 8
+
+// maxSecrets is how many secrets in one value are told apart. With more, the whole value is one.
+const maxSecrets = 8
 
 // A constant is one of the model, or an argument of a use.
 type constant struct {
@@ -24,6 +28,9 @@ type constant struct {
 	files *agents.Files
 	// faulty says that the value is unknown, for a mistake that has been reported.
 	faulty bool
+	// secrets are the parts of it that its name, its value or the constants in it mark as such. origin is nil unless it is traced.
+	secrets []string
+	origin  *lineage
 }
 
 func (c *constant) given() bool { return c.place.Line > 0 }
@@ -40,7 +47,9 @@ func (p *parser) readConstant(e *xmlfile.Element, good bool) {
 		return
 	}
 	if override, set := p.opts.Set[name]; set {
-		c.value = override
+		p.opts.tracer.begin()
+		c.value, c.origin, c.secrets = override, p.opts.tracer.originOf(spec.Place{File: name}, override), nil
+		p.findSecrets(&c, name)
 	}
 	p.constants[name] = c
 }
@@ -48,7 +57,30 @@ func (p *parser) readConstant(e *xmlfile.Element, good bool) {
 // constantOf takes the text of an element for a value.
 func (p *parser) constantOf(e *xmlfile.Element, good bool) constant {
 	value, ok := p.expand(e, e.Text)
-	return constant{value, p.site(e.Position).Place, p.filesOfText(e.Text), !ok || !good}
+	place := p.site(e.Position).Place
+	c := constant{value, place, p.filesOfText(e.Text), !ok || !good, p.secrets, p.opts.tracer.originOf(place, value)}
+	name, _ := e.Attr("name")
+	p.findSecrets(&c, name)
+	return c
+}
+
+func (p *parser) findSecrets(c *constant, name string) {
+	spans := secret.FindInConstant(name, c.value)
+	p.opts.tracer.hide(c.origin, spans)
+	for _, s := range spans {
+		c.secrets = append(c.secrets, c.value[s.From:s.To])
+	}
+}
+
+// expandShown is expand for a text that anyone who sees the model can see.
+func (p *parser) expandShown(e *xmlfile.Element, text string) (string, bool) {
+	value, ok := p.expand(e, text)
+	p.opts.tracer.publish()
+	if p.opts.masked && HasMask(value) {
+		p.errorf(e, "a hidden value can go only into a parameter")
+		return "", false
+	}
+	return value, ok
 }
 
 // filesOfText returns where a text starts, if it is a relative path: in the file that gives its beginning.
@@ -76,6 +108,8 @@ func (p *parser) constant(name string) (constant, bool) {
 func (p *parser) expand(e *xmlfile.Element, text string) (string, bool) {
 	var out strings.Builder
 	good, size := true, len(text)
+	p.secrets = nil
+	p.opts.tracer.begin()
 	for out.Len() <= maxValue {
 		brace := strings.IndexByte(text, '{')
 		if brace < 0 {
@@ -87,9 +121,11 @@ func (p *parser) expand(e *xmlfile.Element, text string) (string, bool) {
 		name, escaped := leadingName(after), leadingName(strings.TrimPrefix(after, "{"))
 		switch {
 		case !dollar && name != "" && strings.HasPrefix(after[len(name):], "}"):
-			value, ok := p.lookUp(e, name)
-			out.WriteString(value)
-			good, text = good && ok, after[len(name)+1:]
+			c := p.lookUp(e, name)
+			p.opts.tracer.insert(out.Len(), c)
+			out.WriteString(c.value)
+			p.secrets = append(p.secrets, c.secrets[:min(len(c.secrets), maxSecrets+1-len(p.secrets))]...)
+			good, text = good && !c.faulty, after[len(name)+1:]
 		case !dollar && name == "" && escaped != "" && strings.HasPrefix(after[1+len(escaped):], "}}"):
 			out.WriteString(after[:len(escaped)+2])
 			text = after[len(escaped)+3:]
@@ -102,6 +138,9 @@ func (p *parser) expand(e *xmlfile.Element, text string) (string, bool) {
 		out.WriteString(text)
 		text = out.String()
 	}
+	if len(p.secrets) > maxSecrets {
+		p.secrets = []string{text}
+	}
 	if p.expandedSize += max(size, len(text)) + valueCost; p.expandedSize > maxExpanded {
 		p.refuseExpansion(e)
 	}
@@ -110,6 +149,7 @@ func (p *parser) expand(e *xmlfile.Element, text string) (string, bool) {
 		good = false
 	}
 	if !good || p.refused {
+		p.opts.tracer.begin()
 		return "", false
 	}
 	return text, true
@@ -129,18 +169,18 @@ func leadingName(text string) string {
 	return text
 }
 
-func (p *parser) lookUp(e *xmlfile.Element, name string) (string, bool) {
+func (p *parser) lookUp(e *xmlfile.Element, name string) constant {
 	if r := p.repeat; r != nil && name == "i" {
 		r.uses++
-		return strconv.Itoa(r.index), true
+		return constant{value: strconv.Itoa(r.index)}
 	} else if r != nil && name == "item" && len(r.items) > 0 {
 		r.uses++
-		return r.items[r.index], true
+		return constant{value: r.items[r.index]}
 	}
 	c, defined := p.constant(name)
 	switch {
 	case defined:
-		return c.value, !c.faulty
+		return c
 	case p.constantsLost, p.lost[name], p.use != nil && p.use.component.faulty:
 	case p.use != nil && (name == "i" || name == "item"):
 		p.errorf(e, "{%s} has no value here; a use passes its own to the component as an argument", name)
@@ -151,7 +191,7 @@ func (p *parser) lookUp(e *xmlfile.Element, name string) (string, bool) {
 	default:
 		p.errorf(e, "unknown constant %q%v", name, hint{name, p.constantNames(), "defined so far:"})
 	}
-	return "", false
+	return constant{faulty: true}
 }
 
 // constantNames sorts the names only if they are asked for.

@@ -14,6 +14,8 @@ import (
 type declared struct {
 	info  *spec.Class
 	shape *agents.Shape
+	// params has the marks that the class calls for.
+	params []agents.Param
 	// unknown indexes the parameters that the class does not have.
 	unknown  []int
 	problems []agents.Problem
@@ -50,7 +52,7 @@ func (c *checker) declare() {
 		if c.agents[i].Shape = d.declared.shape; d.declared.shape.Traits.Has(agents.Keyless) {
 			d.key = ""
 		}
-		c.agents[i].Custom = d.declared.info.Custom
+		c.agents[i].Custom, c.agents[i].Params = d.declared.info.Custom, d.declared.params
 		if !d.ownExclusive {
 			c.agents[i].Exclusive = d.declared.shape.Traits.Has(agents.Exclusive)
 		}
@@ -89,9 +91,10 @@ func (c *checker) ask(q declaration) *declared {
 		return nil
 	}
 	d := &declared{info: info, shape: &agents.Shape{Period: q.period, Virtual: c.model.Virtual, Files: *q.files, Node: q.node, Zone: c.model.Zone}}
+	d.params = markSecrets(info, q.params.params)
 	var params []agents.Param
 	meant := slices.Clone(q.params.dropped)
-	for i, param := range q.params.params {
+	for i, param := range d.params {
 		if takesParam(info, param.Name) {
 			params = append(params, param)
 		} else {

@@ -15,7 +15,7 @@ import (
 )
 
 func (p *parser) readInclude(e *xmlfile.Element, good bool) {
-	text, ok := p.expand(e, e.Text)
+	text, ok := p.expandShown(e, e.Text)
 	if text != "" && len(e.Children) > 0 {
 		p.errorf(e, "<include> lists its files either as text or as <file> elements, not both")
 	} else if good && e.Text == "" && len(e.Children) == 0 {

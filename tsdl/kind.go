@@ -91,6 +91,12 @@ func isNameRune(r rune) bool {
 	return unicode.IsLetter(r) || unicode.IsDigit(r) || r == '_' || r == '-' || r == '.' || unicode.IsMark(r)
 }
 
+// CheckName tells why a text cannot be the name of a model or an agent.
+func CheckName(text string) error {
+	_, err := parseName(text)
+	return err
+}
+
 func parseName(text string) (string, error) {
 	switch {
 	case strings.ContainsFunc(text, func(r rune) bool { return !isNameRune(r) }):

@@ -92,6 +92,8 @@ type parser struct {
 	// useNames maps each name to its index in the model's uses.
 	useNames map[string]int
 	sampler
+	// secrets are those that constants have put into the value that was last expanded.
+	secrets []string
 
 	// These count towards the limits.
 	textSize, expandedSize, inputCount int

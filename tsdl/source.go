@@ -34,6 +34,10 @@ type Options struct {
 	StandIn func(agent, attribute string) agents.Type
 	// Cache may be nil.
 	Cache *Cache
+
+	// tracer may be nil. masked refuses a mask in an XML attribute or an include, from where its secret would be shown.
+	tracer *tracer
+	masked bool
 }
 
 // A Plugin is one that a model asks for.
@@ -55,8 +59,6 @@ type Source struct {
 	unread  []*connection
 	plugins []Plugin
 	files   []string
-	// dormant is what [Source.Dormant] returns.
-	dormant []agents.Param
 	// onDisk tells whether the model's files came from this machine.
 	onDisk bool
 	// foreign is Options.Foreign.
@@ -82,9 +84,8 @@ func (s *Source) Files() []string { return slices.Clone(s.files) }
 // Name returns the model's name, as far as it could be read.
 func (s *Source) Name() string { return s.model.Name }
 
-// Dormant lists values that the text holds, although no agent may get them: the parameters of
-// components that are not used, and the defaults of arguments under their names in lower case.
-func (s *Source) Dormant() []agents.Param { return slices.Clone(s.dormant) }
+// Err returns the mistakes that show without classes, as [Diagnostics], or nil.
+func (s *Source) Err() error { return s.report.err(s.files) }
 
 // Lacks reports whether it is certain that no agent has a parameter with the given value.
 func (s *Source) Lacks(value string) bool {

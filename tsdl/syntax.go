@@ -65,7 +65,7 @@ func (t table[T]) read(p *parser, e *xmlfile.Element, into *T) bool {
 		text, given := e.Attr(t[i].name)
 		if !given {
 			good = good && !t[i].required
-		} else if text, ok := p.expand(e, text); !ok {
+		} else if text, ok := p.expandShown(e, text); !ok {
 			good = false
 		} else if err := t[i].set(into, strings.TrimSpace(text)); err != nil {
 			p.errorf(e, t[i].name+" of <%s>: %v", e.Tag, err)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/tsdlplatform/tsdl-platform/agents"
 	"github.com/tsdlplatform/tsdl-platform/internal/connector"
+	"github.com/tsdlplatform/tsdl-platform/internal/secret"
 	"github.com/tsdlplatform/tsdl-platform/internal/state"
 )
 
@@ -61,7 +62,7 @@ func (in *Instance) prepareConnectors(saved connector.State) {
 	params := in.Spec.Params
 	config := connector.Config{
 		Owner: env{in}, Keeper: env{in}.Outbox(), Virtual: in.run.Virtual, Durable: in.run.Durable, Replays: in.Spec.Replay,
-		Resumes: in.run.Resumes, Crashed: in.underTest && in.Spec.Replay, Guard: Guard, Conceal: func(text string) string { return Conceal(text, params) },
+		Resumes: in.run.Resumes, Crashed: in.underTest && in.Spec.Replay, Guard: Guard, Conceal: func(text string) string { return secret.Conceal(text, params) },
 	}
 	config.Keyed, config.Fleeting = in.Spec.Keyed != nil, in.Fleeting.Load
 	config.Follows = in.Shape().Period == 0 && len(in.Shape().Inputs) == 0

@@ -7,8 +7,6 @@ import (
 	"log/slog"
 	"reflect"
 	"slices"
-	"strconv"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -17,6 +15,7 @@ import (
 	"github.com/tsdlplatform/tsdl-platform/internal/cell"
 	"github.com/tsdlplatform/tsdl-platform/internal/connector"
 	"github.com/tsdlplatform/tsdl-platform/internal/port"
+	"github.com/tsdlplatform/tsdl-platform/internal/secret"
 	"github.com/tsdlplatform/tsdl-platform/internal/spec"
 	"github.com/tsdlplatform/tsdl-platform/internal/state"
 )
@@ -332,7 +331,7 @@ func (in *Instance) Dismiss(agent agents.Agent) error {
 	return nil
 }
 
-// Conceal returns err with the values of the agent's secrets replaced by their variables' names.
+// Conceal returns err without the agent's secrets.
 func (in *Instance) Conceal(err error) error {
 	text := in.conceal(err.Error())
 	if text == err.Error() {
@@ -344,20 +343,7 @@ func (in *Instance) Conceal(err error) error {
 	return errors.New(text)
 }
 
-func (in *Instance) conceal(text string) string { return Conceal(text, in.Spec.Params) }
-
-// Conceal returns text with the values of the secrets among params replaced by their variables' names.
-func Conceal(text string, params []agents.Param) string {
-	secrets := slices.DeleteFunc(slices.Clone(params), func(p agents.Param) bool { return p.Env == "" || p.Value == "" })
-	// One secret may be the start of another.
-	slices.SortFunc(secrets, func(a, b agents.Param) int { return len(b.Value) - len(a.Value) })
-	var pairs []string
-	for _, p := range secrets {
-		quoted := strconv.Quote(p.Value)
-		pairs = append(pairs, quoted[1:len(quoted)-1], "$"+p.Env, p.Value, "$"+p.Env)
-	}
-	return strings.NewReplacer(pairs...).Replace(text)
-}
+func (in *Instance) conceal(text string) string { return secret.Conceal(text, in.Spec.Params) }
 
 // MaxUndo is the size up to which an agent's state is saved before each step, so that one which fails
 // changes none of it. A larger state goes back to the last checkpoint instead.

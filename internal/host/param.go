@@ -22,6 +22,12 @@ func readParam(name string, f reflect.StructField) (spec.Param, error) {
 		Default: f.Tag.Get("default"), Required: f.Tag.Get("required") == "true",
 		Enum: strings.Fields(f.Tag.Get("enum")), Min: f.Tag.Get("min"), Max: f.Tag.Get("max"),
 	}
+	// A misspelt one must not pass for none.
+	secret, destination := f.Tag.Get("secret"), f.Tag.Get("destination")
+	if !slices.Contains([]string{"", "true"}, secret) || !slices.Contains([]string{"", "true", "address"}, destination) {
+		return info, errors.New(`its tag may have secret:"true", and destination:"address" or destination:"true"`)
+	}
+	info.Secret, info.Destination, info.Address = secret != "", destination != "", destination == "address"
 	if name == spec.Any {
 		if f.Type != reflect.TypeFor[[]agents.Param]() {
 			return info, errors.New("its type must be []agents.Param")

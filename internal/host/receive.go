@@ -9,8 +9,8 @@ import (
 	"github.com/tsdlplatform/tsdl-platform/agents"
 )
 
-// refusedOntology is that in which an agent with a queue lists the packets that it has set aside.
-const refusedOntology = "refused"
+// RefusedOntology is that in which an agent with a queue lists the packets that it has set aside.
+const RefusedOntology = "refused"
 
 // Receive gives a message to the agent between two steps, and returns the reply, which is
 // addressed. It leaves the agent's attributes as they were.
@@ -23,7 +23,7 @@ func (in *Instance) Receive(m agents.Message) agents.Message {
 }
 
 func (in *Instance) answer(m agents.Message) (answer agents.Message) {
-	if m.Ontology == refusedOntology && in.connectors != nil && !slices.Contains(in.class.Ontologies, m.Ontology) {
+	if m.Ontology == RefusedOntology && in.connectors != nil && !slices.Contains(in.class.Ontologies, m.Ontology) {
 		if list, ok := in.connectors.Refused(); ok {
 			return m.Reply(agents.Inform, list)
 		}
@@ -44,5 +44,6 @@ func (in *Instance) answer(m agents.Message) (answer agents.Message) {
 	if err != nil {
 		return m.Reply(agents.Failure, in.conceal(err.Error()))
 	}
+	answer.Content = in.conceal(answer.Content)
 	return answer
 }

@@ -1,6 +1,10 @@
 package spec
 
-import "github.com/tsdlplatform/tsdl-platform/agents"
+import (
+	"slices"
+
+	"github.com/tsdlplatform/tsdl-platform/agents"
+)
 
 // Any is the name of a parameter, input or attribute that stands for any number of them.
 const Any = "*"
@@ -30,6 +34,20 @@ type Param struct {
 	Required bool
 	Enum     []string
 	Min, Max string
+	// Secret says that its value is never shown.
+	Secret bool
+	// Destination says that it has a part in where the agent's secrets are sent, and Address that it names the server.
+	Destination, Address bool
+}
+
+// Param returns the declaration that covers the named parameter, or nil.
+func (c *Class) Param(name string) *Param {
+	for _, sought := range []string{name, Any} {
+		if i := slices.IndexFunc(c.Params, func(p Param) bool { return p.Name == sought }); i >= 0 {
+			return &c.Params[i]
+		}
+	}
+	return nil
 }
 
 // A Port declares an input or an attribute. The type of one named [Any] is unknown.

@@ -21,14 +21,14 @@ import (
 
 // Params say which server to use, and how to trust it. They are embedded in the classes.
 type Params struct {
-	Endpoint    string `param:"endpoint" required:"true" doc:"The server, as opc.tcp://host:4840. The scheme and the port may be left out."`
-	Security    string `param:"security" default:"encrypt" enum:"encrypt none" doc:"Whether messages are signed and encrypted."`
-	Fingerprint string `param:"fingerprint" doc:"The SHA-256 or SHA-1 fingerprint of the server's certificate, in hex. Separate several with commas."`
-	CA          string `param:"ca" doc:"A PEM or DER file with the server's own certificate, or with the authorities that may sign it."`
-	Cert        string `param:"cert" doc:"A PEM or DER file with the client's certificate. Without it, one is derived from the cluster's key."`
-	Key         string `param:"key" doc:"A PEM or DER file with the RSA key of the client's certificate."`
-	User        string `param:"user" doc:"The user to log in as. Without one, the login is anonymous."`
-	Password    string `param:"password" doc:"The user's password. Give it with env, to keep it out of the model."`
+	Endpoint    string `param:"endpoint" required:"true" destination:"address" doc:"The server, as opc.tcp://host:4840. The scheme and the port may be left out."`
+	Security    string `param:"security" default:"encrypt" enum:"encrypt none" destination:"true" doc:"Whether messages are signed and encrypted."`
+	Fingerprint string `param:"fingerprint" destination:"true" doc:"The SHA-256 or SHA-1 fingerprint of the server's certificate, in hex. Separate several with commas."`
+	CA          string `param:"ca" destination:"true" doc:"A PEM or DER file with the server's own certificate, or with the authorities that may sign it."`
+	Cert        string `param:"cert" destination:"true" doc:"A PEM or DER file with the client's certificate. Without it, one is derived from the cluster's key."`
+	Key         string `param:"key" destination:"true" doc:"A PEM or DER file with the RSA key of the client's certificate."`
+	User        string `param:"user" destination:"true" doc:"The user to log in as. Without one, the login is anonymous."`
+	Password    string `param:"password" secret:"true" doc:"The user's password. Give it with env, to keep it out of the model."`
 }
 
 // A Config holds checked parameters, with the contents of their files.

@@ -12,7 +12,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tsdlplatform/tsdl-platform/managers"
+	"github.com/tsdlplatform/tsdl-platform/platform/internal/access"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/api"
+	"github.com/tsdlplatform/tsdl-platform/platform/internal/apitls"
 )
 
 // readTime bounds a command that only reads.
@@ -21,13 +23,15 @@ const readTime = 15 * time.Second
 // clientFlags say which node a command talks to, and how it prints the answer.
 type clientFlags struct {
 	keyFlag
+	tokenFlag
 	addr, caFile string
 	json         bool
 }
 
 // client adds the flags to a command.
 func (f *clientFlags) client(command *cobra.Command) *cobra.Command {
-	f.register(command.Flags())
+	f.keyFlag.register(command.Flags())
+	f.tokenFlag.register(command.Flags())
 	command.Flags().StringVar(&f.addr, "addr", "", "the node's API at `ADDR` (default: $PLATFORM_ADDR, or what you run on this machine)")
 	command.Flags().StringVar(&f.caFile, "ca-file", "", "also trust a certificate from the authorities in `FILE`, such as a proxy's (default: $PLATFORM_CA_FILE)")
 	command.Flags().BoolVar(&f.json, "json", false, "print JSON")
@@ -76,6 +80,10 @@ func (f *clientFlags) dial(addr string) (*api.Client, error) {
 }
 
 func (f *clientFlags) credentials() (api.Credentials, error) {
+	if token, err := f.token(); token != "" || err != nil {
+		_, pin := access.ParseToken(token)
+		return api.Credentials{Token: token, Trust: apitls.Trust{Pin: pin}}, err
+	}
 	k, err := f.key()
 	if err != nil {
 		return api.Credentials{}, err

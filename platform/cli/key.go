@@ -47,22 +47,3 @@ func (a *app) keygen() *cobra.Command {
 		}),
 	}
 }
-
-func (a *app) token() *cobra.Command {
-	var f keyFlag
-	command := &cobra.Command{
-		Use:     "token",
-		Short:   "Print the bearer token of the HTTP API",
-		Example: `  curl -H "Authorization: Bearer $(platform token)" http://127.0.0.1:7501/v1/status`,
-		Args:    cobra.NoArgs,
-		RunE: a.action(func(context.Context, []string) error {
-			k, err := f.key()
-			if err == nil {
-				_, err = fmt.Fprintln(a.out, k.Token())
-			}
-			return err
-		}),
-	}
-	f.register(command.Flags())
-	return command
-}

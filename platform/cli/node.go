@@ -43,6 +43,7 @@ type nodeFlags struct {
 	name, dataDir, http string
 	labels              []string
 	patience            durationFlag
+	destinations        destinationsFlag
 	noLink              bool
 	history             int64
 	// child marks a node of `run --nodes`, which loads these plugins too.
@@ -87,6 +88,7 @@ func (a *app) node() *cobra.Command {
 	flags.StringArrayVar(&f.labels, "label", nil, "a label that queries and an agent's where can test, as `NAME=VALUE`")
 	flags.StringVar(&f.cluster.Files, "files", ".", "keep the agents' files inside `DIR`")
 	flags.StringSliceVar(&f.cluster.Secrets, "allow-env", []string{"PLATFORM_SECRET_*"}, "let models read the variables that match `PATTERN`")
+	f.destinations.register(flags)
 	flags.Var(&f.patience, "patience", "how long a node may be silent before it counts as dead; raise it on all nodes for slow links")
 	flags.BoolVar(&f.noLink, "no-link", false, "do not print the dashboard's link, which holds the token, even to a terminal")
 	flags.BoolVar(&f.child, "child", false, "")
@@ -165,7 +167,7 @@ func (a *app) runNode(ctx context.Context, f *nodeFlags) (err error) {
 		return err
 	}
 	// For a second process, the data folder's lock fails before any port does.
-	n, err := node.Join(node.Config{Name: f.name, Classes: classes, DataDir: f.dataDir, History: f.history, Observed: true, Log: log, Conceal: a.logging.filter.Conceal}, f.cluster)
+	n, err := node.Join(node.Config{Name: f.name, Classes: classes, DataDir: f.dataDir, History: f.history, Observed: true, Log: log, Conceal: a.logging.filter.Conceal, Destinations: f.destinations}, f.cluster)
 	if err != nil {
 		return err
 	}

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/tsdlplatform/tsdl-platform/internal/reserved"
+	"github.com/tsdlplatform/tsdl-platform/platform/internal/access"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/key"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/node"
 	"github.com/tsdlplatform/tsdl-platform/plugins/launcher"
@@ -16,6 +17,7 @@ import (
 // come before any plugin is loaded, because a plugin learns of them at its launch.
 func reserveOwnFiles(keyFile, dataDir string, pluginDirs []string) {
 	key.Reserve(keyFile)
+	reserved.Add(reserved.Place{What: "a token file", Prefix: access.TokenPrefix})
 	node.ReserveDataFolders(dataDir)
 	launcher.Reserve(pluginDirs)
 	if program, err := os.Executable(); err == nil {

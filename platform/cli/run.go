@@ -24,6 +24,8 @@ type runFlags struct {
 	classFlags
 	modelFlags
 	keyFlag
+	tokenFlag
+	destinations               destinationsFlag
 	tls                        tlsFlags
 	sweep                      sweepFlags
 	planning                   planFlags
@@ -52,6 +54,8 @@ func (a *app) run() *cobra.Command {
 		switch options, err := f.planning.given(); {
 		case err != nil:
 			return err
+		case f.tokenFile != "" && f.addr == "":
+			return managers.Wrong.Errorf("--token-file is for a cluster that is running, so it needs --addr")
 		case f.history > 0 && f.dataDir == "" && f.nodes == 0:
 			return managers.Wrong.Errorf("--history needs --data-dir, where the history is kept")
 		case len(f.sweep.axes)+len(f.sweep.reports) > 0:
@@ -71,6 +75,8 @@ func (a *app) run() *cobra.Command {
 	f.classFlags.register(flags)
 	f.modelFlags.register(flags)
 	f.keyFlag.register(flags)
+	f.tokenFlag.register(flags)
+	f.destinations.register(flags)
 	f.tls.register(flags)
 	f.planning.register(flags)
 	flags.Var(&f.limit, "for", "end after this long on the model's clock, as in 30s; a bare number is milliseconds")
@@ -83,7 +89,7 @@ func (a *app) run() *cobra.Command {
 	flags.IntVar(&f.nodes, "nodes", 0, "run it on a cluster of `N` processes on this machine")
 	flags.StringVar(&f.addr, "addr", "", "run it on the cluster whose API is at `ADDR`")
 	f.sweep.register(command)
-	for _, pair := range [][]string{{"nodes", "addr"}, {"nodes", "data-dir"}, {"addr", "data-dir"}, {"addr", "history"}, {"addr", "http"}, {"addr", "plugins"}, {"addr", "tls-cert"}, {"addr", "tls-key"}, {"addr", "tls-name"}, {"record", "sweep"}, {"record", "report"}} {
+	for _, pair := range [][]string{{"nodes", "addr"}, {"nodes", "data-dir"}, {"addr", "data-dir"}, {"addr", "history"}, {"addr", "http"}, {"addr", "plugins"}, {"addr", "allow-env-to"}, {"addr", "tls-cert"}, {"addr", "tls-key"}, {"addr", "tls-name"}, {"record", "sweep"}, {"record", "report"}} {
 		command.MarkFlagsMutuallyExclusive(pair...)
 	}
 	return command
@@ -114,7 +120,7 @@ func (a *app) runHere(ctx context.Context, path string, f *runFlags) (err error)
 	}
 	n, err := node.Open(node.Config{
 		Name: "local", Classes: classes, DataDir: f.dataDir, History: f.history, Record: record, Observed: server != nil, Log: a.log,
-		Conceal: a.logging.filter.Conceal,
+		Conceal: a.logging.filter.Conceal, Destinations: f.destinations,
 	})
 	if err == nil {
 		defer func() { err = errors.Join(err, n.Close()) }()

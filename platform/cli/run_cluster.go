@@ -20,7 +20,7 @@ const (
 )
 
 func (a *app) runOnCluster(ctx context.Context, path string, f *runFlags) error {
-	client, err := (&clientFlags{keyFlag: f.keyFlag}).dial(f.addr)
+	client, err := (&clientFlags{keyFlag: f.keyFlag, tokenFlag: f.tokenFlag}).dial(f.addr)
 	if err != nil {
 		return err
 	}

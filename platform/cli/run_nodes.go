@@ -135,6 +135,9 @@ func (l *localNodes) start(i int, name string, more ...string) error {
 	if l.flags.history != 0 {
 		args = append(args, "--history", fmt.Sprint(max(l.flags.history, 0)))
 	}
+	for _, rule := range l.flags.destinations {
+		args = append(args, "--allow-env-to", rule)
+	}
 	for _, plugin := range l.plugins {
 		args = append(args, "--plugin", plugin)
 	}
@@ -164,7 +167,11 @@ func (l *localNodes) find(ctx context.Context, i int) (found addresses, err erro
 	if err != nil {
 		return found, err
 	}
-	client, err := (&clientFlags{keyFlag: l.flags.keyFlag}).dial(found.HTTP)
+	k, err := l.flags.key() // a token in the environment is for some other cluster
+	if err != nil {
+		return found, err
+	}
+	client, err := api.NewClient(found.HTTP, api.KeyCredentials(k))
 	l.clients = append(l.clients, client)
 	return found, err
 }

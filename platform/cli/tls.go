@@ -106,7 +106,7 @@ func (a *app) ca() *cobra.Command {
 }
 
 func (f *clientFlags) clusterAuthority(ctx context.Context) (api.Authority, error) {
-	if f.addr == "" {
+	if token, err := f.token(); f.addr == "" && token == "" && err == nil {
 		k, err := f.key()
 		if err != nil {
 			return api.Authority{}, err

@@ -90,9 +90,7 @@ func (o *output) close() {
 func (o *output) noteSecrets(specs ...host.Spec) {
 	for i := range specs {
 		for _, p := range specs[i].Params {
-			if p.Env != "" {
-				o.secrets.Add(p.Env, p.Value)
-			}
+			o.secrets.Add(p)
 		}
 	}
 }

@@ -44,7 +44,7 @@ type Shell struct {
 // New returns a shell for a test.
 func New(t testing.TB) *Shell {
 	t.Helper()
-	env := slices.Concat(os.Environ(), privateConfig(t), []string{"PLATFORM_ADDR=", "PLATFORM_KEY_FILE="})
+	env := slices.Concat(os.Environ(), privateConfig(t), []string{"PLATFORM_ADDR=", "PLATFORM_KEY_FILE=", "PLATFORM_TOKEN="})
 	return &Shell{Dir: t.TempDir(), Env: slices.Clip(env), Binary: Build(t, "platform"), Data: dataFolders, t: t}
 }
 

@@ -14,6 +14,8 @@ func (r *Request) Check() error {
 	switch deploys := r.Action == Deploy || r.Action == Unset; {
 	case r.Action == Register && r.Self == nil:
 		return Wrong.Errorf("a request to register names no node")
+	case (r.Action == CreateToken || r.Action == RevokeToken) && r.Token == nil:
+		return Wrong.Errorf("a request about a token names none")
 	case (r.Action == Leave || r.Action == HandOver) && r.Self == nil:
 		return Wrong.Errorf("a request to leave names no node")
 	case slices.ContainsFunc(r.Candidates, func(c Candidate) bool { return c.Shape == nil }):

@@ -47,12 +47,14 @@ type Deployment struct {
 	FailedToStart bool
 }
 
-// A Source is the text that a model was applied as.
+// A Source is the text that a model was applied as. It has the model's secrets, so it is masked before it is shown.
 type Source struct {
 	// Path names the model's own file among the Files, and Set holds the constants that were overridden.
 	Path  string
 	Files map[string][]byte
 	Set   map[string]string
+	// Tagged lists the parameters that its classes called secret, as in [tsdl.Text].
+	Tagged []string
 }
 
 // ReadFile gives one of the Files, for [tsdl.Options].
@@ -68,7 +70,8 @@ func (s *Source) Equal(other *Source) bool {
 	if s == nil || other == nil {
 		return s == other
 	}
-	return s.Path == other.Path && maps.EqualFunc(s.Files, other.Files, bytes.Equal) && maps.Equal(s.Set, other.Set)
+	return s.Path == other.Path && maps.EqualFunc(s.Files, other.Files, bytes.Equal) && maps.Equal(s.Set, other.Set) &&
+		slices.Equal(s.Tagged, other.Tagged)
 }
 
 // Earlier returns what a later run needs to go on from this one.
@@ -120,6 +123,8 @@ type Node struct {
 	Labels         map[string]string
 	// Classes and Secrets name the classes and the environment variables that it offers.
 	Classes, Secrets []string
+	// Destinations are its rules for where callers below admin may send those variables, as VARIABLE=ADDRESS.
+	Destinations []string
 	// Builtin names those of its classes that are not a user's. It is empty if that is not known.
 	Builtin []string
 	// Capacity is what it offers while no other program runs on its machine.

@@ -1,12 +1,12 @@
 package contract
 
 import (
-	"regexp"
 	"strconv"
 	"strings"
 	"unicode"
 
 	"github.com/tsdlplatform/tsdl-platform/agents"
+	"github.com/tsdlplatform/tsdl-platform/internal/secret"
 	"github.com/tsdlplatform/tsdl-platform/internal/spec"
 )
 
@@ -18,21 +18,12 @@ type ShownValue struct {
 	Hidden bool   `json:"hidden,omitempty"`
 }
 
-var (
-	secretName      = regexp.MustCompile(`(?i)(password|passphrase|secret|token|(api|access|secret|private)[-_]?key)$`)
-	urlWithPassword = regexp.MustCompile(`://[^/\s]*:[^/\s]*@`)
-	// These match a secret that is written out in a URL's query or in a header, and not as ${token}.
-	queryWithSecret  = regexp.MustCompile(`(?i)://.*[?&][\w-]*(password|secret|token|api[-_]?key|sig)=[^$&]`)
-	headerWithSecret = regexp.MustCompile(`(?im)^\s*[\w-]*(authorization|cookie|secret|token|key)\s*:[^$\n]+$`)
-)
-
 // Show returns nil for the zero parameter, which stands for one that is left out.
 func Show(p agents.Param) *ShownValue {
 	switch {
 	case p == agents.Param{}:
 		return nil
-	case p.Value != "" && secretName.MatchString(p.Name), urlWithPassword.MatchString(p.Value), queryWithSecret.MatchString(p.Value),
-		p.Name == "headers" && headerWithSecret.MatchString(p.Value):
+	case secret.Holds(p):
 		return &ShownValue{Hidden: true}
 	}
 	return &ShownValue{Value: p.Value, Env: p.Env}
@@ -44,7 +35,7 @@ func (v *ShownValue) String() string {
 	case v == nil:
 		return "(default)"
 	case v.Hidden:
-		return "(hidden)"
+		return secret.Hidden
 	case v.Env != "":
 		return "$" + v.Env
 	case v.Value == "", strings.ContainsFunc(v.Value, func(r rune) bool { return r == ' ' || !unicode.IsPrint(r) }):

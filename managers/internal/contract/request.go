@@ -124,6 +124,10 @@ type Request struct {
 	// Events are those to record.
 	Events []Event
 
+	// Token is the one to create, or has the name of the one to revoke. Pairings are those to approve.
+	Token    *Token
+	Pairings []Pairing
+
 	// Self is the node that registers, or leaves.
 	Self *Node
 	// Run is the ID of the deployment that has finished, or failed with Failure.

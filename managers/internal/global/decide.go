@@ -27,6 +27,8 @@ func decide(s *State, req *contract.Request, now int64) (*Command, *contract.Cha
 		err = decideOperations(s, c, req, change, now)
 	case contract.Migrate:
 		err = decideMigrate(s, c, req, now)
+	case contract.CreateToken, contract.RevokeToken, contract.Approve:
+		err = decideAccess(s, c, req)
 	case contract.Expire:
 		decideExpire(s, c, req, now)
 	case contract.Record:

@@ -90,7 +90,7 @@ type Delta struct {
 // DeltaTo returns what leads from a state that a node has saved to a later one. It is nil unless both
 // have the same nodes, and models of the same names.
 func (s *State) DeltaTo(later *State, node string) *Delta {
-	if len(s.Models) != len(later.Models) || !maps.Equal(s.Nodes, later.Nodes) || s.Level != later.Level {
+	if len(s.Models) != len(later.Models) || !maps.Equal(s.Nodes, later.Nodes) || s.Level != later.Level || s.Access != later.Access {
 		return nil
 	}
 	if !sameArchive(&s.Archive, &later.Archive) {

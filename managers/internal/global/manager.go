@@ -58,7 +58,7 @@ func (g *Manager) Handle(ctx context.Context, l *acl.Letter, agree func()) (acl.
 	// A node remembers how its last change went, which is old news to a request that changes nothing.
 	strict := req.Action == contract.Deploy
 	err := g.commitVetted(ctx, req, func(s *State) (c *Command, err error) {
-		if req.Model == "" {
+		if req.Model == "" && req.Token == nil { // for a token, the nodes need only catch up
 			models = slices.Collect(maps.Keys(s.Models))
 		}
 		if slices.Contains(s.Requests, req.ID) {
@@ -75,7 +75,7 @@ func (g *Manager) Handle(ctx context.Context, l *acl.Letter, agree func()) (acl.
 		return acl.Letter{}, err
 	}
 	agree()
-	internal := []contract.Action{contract.Register, contract.Fail, contract.Finish, contract.Expire, contract.Record, contract.Leave, contract.HandOver, contract.CatchUp}
+	internal := []contract.Action{contract.Register, contract.Fail, contract.Finish, contract.Expire, contract.Record, contract.Approve, contract.Leave, contract.HandOver, contract.CatchUp}
 	if !req.DryRun && !slices.Contains(internal, req.Action) {
 		for _, model := range models {
 			err = errors.Join(err, g.settle(ctx, model, strict))

@@ -5,6 +5,7 @@
 package global
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -32,6 +33,8 @@ type State struct {
 	Archive contract.Archive
 	// Events are the last few that were committed, oldest first.
 	Events []contract.Event
+	// Access is nil until there has been a token or a pairing.
+	Access *contract.Access
 
 	// usage is set only in the copy that the leader decides from. It is no part of what is agreed.
 	usage func() map[string]*contract.Usage
@@ -77,6 +80,8 @@ type Command struct {
 	Forget []string
 	// Finished adds a node to those on which a model has finished, by model.
 	Finished map[string]string
+	// Access, unless nil, replaces the state's.
+	Access *contract.Access
 	// Moves records the changes of node that Put makes.
 	Moves []contract.Moved
 	// Archive, unless nil, edits the archive.
@@ -86,7 +91,7 @@ type Command struct {
 }
 
 func (c *Command) empty() bool {
-	if c.Level != 0 || c.Archive != nil {
+	if c.Level != 0 || c.Archive != nil || c.Access != nil {
 		return false
 	}
 	return len(c.Put)+len(c.Edits)+len(c.Nodes)+len(c.Forget)+len(c.Finished)+len(c.Events) == 0 && c.Remove == ""
@@ -135,6 +140,7 @@ func (s *State) apply(c *Command) (*State, error) {
 	}
 	next := &State{Revision: s.Revision + 1, Models: map[string]*contract.Deployment{}, Nodes: s.nodesAfter(c), Requests: s.Requests}
 	next.Level = max(s.Level, c.Level)
+	next.Access = cmp.Or(c.Access, s.Access)
 	maps.Copy(next.Models, s.Models)
 	next.Finished = maps.Clone(s.Finished)
 	changed, err := s.deploymentsAfter(c)

@@ -35,11 +35,14 @@ func convert[T command | state](data []byte, message string) ([]byte, error) {
 
 // InferSettings completes deployments of format 1, which has the values that were set in its models,
 // but no record that they were. Every parameter that differs from a model's kept text becomes a
-// setting. It reads nothing but that text, so all nodes find the same.
+// setting. Parameters with secret constants get their marks.
+// It reads nothing but that text, so all nodes find the same.
 func InferSettings(deployments map[string]*contract.Deployment) {
 	for _, d := range deployments {
 		if d.Model != nil && d.Source != nil {
-			d.Settings = tsdl.Parse(d.Source.Path, tsdl.Options{Set: d.Source.Set, ReadFile: d.Source.ReadFile}).Settings(d.Model)
+			text := tsdl.Parse(d.Source.Path, tsdl.Options{Set: d.Source.Set, ReadFile: d.Source.ReadFile})
+			text.MarkSecrets(d.Model)
+			d.Settings = text.Settings(d.Model)
 		}
 	}
 }

@@ -74,5 +74,5 @@ func (c Caller) NeedModel(model string) error {
 	if c.Sees(model) {
 		return nil
 	}
-	return managers.Forbidden.Errorf("the token %q is only for model %q, and not for %q", c.Name, c.Model, model)
+	return managers.Forbidden.Errorf("the token %q is limited to another model than %q", c.Name, model)
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/tsdlplatform/tsdl-platform/agents"
 	"github.com/tsdlplatform/tsdl-platform/internal/spec"
 	"github.com/tsdlplatform/tsdl-platform/managers"
+	"github.com/tsdlplatform/tsdl-platform/platform/internal/access"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/apitls"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/dashboard"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/key"
@@ -265,7 +266,9 @@ func newRequest(ctx context.Context, method string, base url.URL, path string, b
 }
 
 func (c *Client) errorOf(resp *http.Response, failure problem) error {
-	if resp.StatusCode == http.StatusUnauthorized {
+	if hash, _ := access.ParseToken(c.token); resp.StatusCode == http.StatusUnauthorized && hash != "" {
+		return fmt.Errorf("%s refuses this token: %s", c.base.Host, failure.Error)
+	} else if resp.StatusCode == http.StatusUnauthorized {
 		return fmt.Errorf("%s refuses this key; give the node's own with --key-file", c.base.Host)
 	}
 	var diagnostics tsdl.Diagnostics

@@ -8,11 +8,15 @@ import (
 	"net"
 	"net/http"
 	"sync"
+
+	"github.com/tsdlplatform/tsdl-platform/platform/internal/access"
 )
 
 const (
 	// maxRequests bounds the requests with the token that are under way, watches included.
 	maxRequests = 1000
+	// forAdmins is how many of those are kept for admins, so that a token which takes all the others can be revoked.
+	forAdmins = 50
 	// maxWaiting bounds all other connections. One more displaces the one that has waited longest,
 	// so that clients without the token cannot lock the others out.
 	maxWaiting = 1000
@@ -77,10 +81,10 @@ func (c *connections) forget(conn net.Conn) {
 
 // admit reports whether there is room for a request that has the token. If so, its connection is
 // not displaced until the response has been sent.
-func (c *connections) admit(r *http.Request) bool {
+func (c *connections) admit(r *http.Request, role access.Role) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if len(c.serving) >= maxRequests {
+	if len(c.serving) >= maxRequests || role != access.Admin && len(c.serving) >= maxRequests-forAdmins {
 		c.refused++
 		c.log.Warn("the API has too many requests under way, and refused one", "from", r.RemoteAddr, "total", c.refused)
 		return false

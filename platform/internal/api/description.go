@@ -3,6 +3,7 @@ package api
 import (
 	"time"
 
+	"github.com/tsdlplatform/tsdl-platform/internal/secret"
 	"github.com/tsdlplatform/tsdl-platform/internal/spec"
 	"github.com/tsdlplatform/tsdl-platform/managers"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/reference"
@@ -84,6 +85,7 @@ type parameterDescription struct {
 	Enum     []string `json:"enum,omitempty"`
 	Min      string   `json:"min,omitempty"`
 	Max      string   `json:"max,omitempty"`
+	Secret   bool     `json:"secret,omitempty"`
 }
 
 // A preview is what applying a submission would do.
@@ -105,7 +107,7 @@ func describe(m *spec.Model, version uint64, classes tsdl.Catalogue) *descriptio
 	}
 	for i := range m.Agents {
 		a := &m.Agents[i]
-		d.Agents[i] = describeAgent(m, a)
+		d.Agents[i] = describeAgent(m, a, classes.Class(a.Class))
 		if _, known := d.Classes[a.Class]; !known && !a.Foreign {
 			d.Classes[a.Class] = describeClass(classes.Class(a.Class))
 		}
@@ -113,7 +115,8 @@ func describe(m *spec.Model, version uint64, classes tsdl.Catalogue) *descriptio
 	return d
 }
 
-func describeAgent(m *spec.Model, a *spec.Agent) agentDescription {
+// describeAgent also heeds a tag that the class, which may be nil, has gained since the model was checked.
+func describeAgent(m *spec.Model, a *spec.Agent, class *spec.Class) agentDescription {
 	d := agentDescription{
 		Name: a.Name, Class: a.Class, Use: a.Use, Period: float64(a.Shape.Period) / float64(time.Millisecond), File: a.Place.File, Line: a.Place.Line,
 		Container: a.Container, Where: a.Where, Tasks: a.Tasks != nil, Of: a.Of, Foreign: a.Foreign,
@@ -127,7 +130,10 @@ func describeAgent(m *spec.Model, a *spec.Agent) agentDescription {
 		d.Key = keyed.Label
 	}
 	for _, p := range a.Params {
-		given := parameterValue{Name: p.Name, Env: p.Env, Hidden: holdsSecret(p)}
+		if class != nil && class.Param(p.Name) != nil && class.Param(p.Name).Secret {
+			p = secret.Mark(p, p.Value)
+		}
+		given := parameterValue{Name: p.Name, Env: p.Env, Hidden: secret.Holds(p)}
 		if p.Env == "" && !given.Hidden {
 			given.Value = &p.Value
 		}
@@ -151,7 +157,7 @@ func describeClass(info *spec.Class) classDescription {
 	}
 	d.Summary = reference.Summary(info)
 	for _, p := range info.Params {
-		d.Parameters = append(d.Parameters, parameterDescription(p))
+		d.Parameters = append(d.Parameters, parameterDescription{p.Name, p.Doc, p.Type, p.Default, p.Required, p.Enum, p.Min, p.Max, p.Secret || secret.Named(p.Name)})
 	}
 	return d
 }

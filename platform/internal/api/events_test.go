@@ -156,6 +156,8 @@ func TestEveryChangingRouteLeavesAnEvent(t *testing.T) {
 	})
 
 	const m, agents = "/v1/models/m", "/v1/models/m/agents/"
+	c.change("createToken", "POST /v1/tokens", `{"name":"wall","role":"view"}`, "token created the token wall, with the role view")
+	c.change("revokeToken", "DELETE /v1/tokens/wall", "", "token revoked the token wall")
 	c.change("drainNode", "PUT /v1/nodes/c/drain", "", "drain c")
 	c.change("apply", "POST /v1/models", submission(auditedModel), "apply m started with 5 agents")
 	c.change("undrainNode", "DELETE /v1/nodes/c/drain", "", "undrain c")

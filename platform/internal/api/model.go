@@ -23,10 +23,11 @@ func (h handlers) source(r *http.Request) (*node.Submission, error) {
 	if err != nil {
 		return nil, err
 	}
-	if d.Source == nil || textHoldsSecret(d) {
-		return nil, managers.Unknown.Errorf("the text of model %q is not given out, because it is large or holds a password or another secret; give secrets with env instead", d.Model.Name)
+	masked := h.n.Mask(r.Context(), d.Source)
+	if masked == nil {
+		return nil, managers.Unknown.Errorf("the text of model %q was not kept, because it is large or an earlier release has applied it", d.Model.Name)
 	}
-	return &node.Submission{Path: d.Source.Path, Files: d.Source.Files, Set: d.Source.Set}, nil
+	return &node.Submission{Path: masked.Path, Files: masked.Files, Set: masked.Set}, nil
 }
 
 func (h handlers) preview(r *http.Request, submission node.Submission) (*preview, error) {

@@ -78,7 +78,7 @@ func openAPI(routes []route) *document {
 			"default": holding("application/json", "What is wrong.", reflect.TypeFor[problem]()),
 		}}
 		if r.streams {
-			op.Responses["200"] = holding("application/x-ndjson", "One value a line. If the stream fails, its last line is a Problem.", r.answer)
+			op.Responses["200"] = holding(streamType, "One value a line. If the stream fails, its last line is a Problem.", r.answer)
 		}
 		if r.binary {
 			op.Responses["200"] = holding(binaryType, "A file.", r.answer)

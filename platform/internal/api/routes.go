@@ -1,6 +1,7 @@
 package api
 
 import (
+	"context"
 	"encoding/json"
 	"net/http"
 	"reflect"
@@ -56,7 +57,7 @@ func (h handlers) routes() []route {
 		{"GET " + model, "describeModel", access.View, "Describe a model's agents and their classes.", answer(h.describe)},
 		{"DELETE " + model, "stopModel", access.Engineer, "Stop a model, and forget its state and settings.", answer(h.request(managers.Stop))},
 		{"GET " + model + "/status", "getModelStatus", access.View, "Give the status with only one model.", answer(h.statusOf)},
-		{"GET " + model + "/source", "getSource", access.View, "Give the text that a model was applied as.", answer(h.source)},
+		{"GET " + model + "/source", "getSource", access.View, "Give the text that a model was applied as, with masks for its secrets.", answer(h.source)},
 		{"GET " + model + "/values", "getValues", access.View, "Give the attributes of a model's agents.", answer(h.values, agentList)},
 		{"GET " + model + "/watch", "watchModel", access.View, "Stream the samples of a model's agents.", lines[Sample](h.watch, history, agentList)},
 		{"GET " + model + "/recording", "getRecording", access.View, "Give a model's recording, for a replay.", download(h.recording, option[string]("since", "From the last snapshot before this long ago, such as 10m."))},
@@ -90,8 +91,11 @@ func (h handlers) routes() []route {
 		{"GET /v1/query", "query", access.View, "List the nodes that meet a condition.", answer(h.query, asking...)},
 		{"GET /v1/query/watch", "followQuery", access.View, "Follow the nodes that meet a condition.", lines[Event](h.followQuery, asking...)},
 		{"GET /v1/trace", "trace", access.View, "Stream the managers' latest messages.", lines[managers.Traced](h.trace, option[bool]("follow", "Go on with later ones."))},
+		{"POST /v1/tokens", "createToken", access.Admin, "Make a token, and give its text this once.", accept(maxMessage, h.createToken)},
+		{"GET /v1/tokens", "listTokens", access.Admin, "List the tokens.", answer(h.tokens)},
+		{"DELETE /v1/tokens/{name}", "revokeToken", access.Admin, "Revoke a token, and end its streams.", answer(h.revokeToken)},
 		{"GET /v1/whoami", "whoami", access.View, "Describe the token that asks.", narrowed(answer(h.whoami))},
-		{"GET /v1/ca", "getAuthority", access.View, "Give the authority of the nodes' certificates.", answer(h.authority)},
+		{"GET /v1/ca", "getAuthority", access.View, "Give the authority of the nodes' certificates.", narrowed(answer(h.authority))},
 		{"GET /v1/openapi.json", "describeAPI", access.View, "Give this description.", narrowed(answer(h.openAPI))},
 	}
 }
@@ -127,6 +131,9 @@ func accept[B, T any](limit int64, handle func(*http.Request, B) (T, error), que
 		decoder.DisallowUnknownFields()
 		if err := decoder.Decode(&body); err != nil {
 			return none, managers.Wrong.Errorf("read the request's JSON: %v", err)
+		}
+		if err := context.Cause(r.Context()); err != nil { // a slow body must not outlast its token
+			return none, managers.Forbidden.Errorf("%v", err)
 		}
 		return handle(r, body)
 	}, query...)

@@ -2,7 +2,6 @@ package api
 
 import (
 	"context"
-	"crypto/subtle"
 	"crypto/tls"
 	"encoding/json"
 	"errors"
@@ -28,6 +27,7 @@ type Server struct {
 	listener net.Listener
 	secure   bool
 	key      *key.Key
+	tokens   tokenStore
 	http     *http.Server
 	conns    *connections
 	journal  *events.Journal
@@ -76,7 +76,7 @@ func (s *Server) Dashboard() string { return dashboard.Link(s.URL(), s.key.Token
 // Serve answers requests in the background, until Close.
 func (s *Server) Serve(n *node.Node, log *slog.Logger) {
 	s.ready = func() bool { return n.Readiness().Ready }
-	s.journal = n.Events().Own
+	s.tokens, s.journal = n, n.Events().Own
 	s.serve(router(n, s.key), log)
 }
 
@@ -109,12 +109,13 @@ func (s *Server) Close() {
 	<-s.done
 }
 
-// guard admits requests that have the token and do not come from another site's page.
+// guard admits requests that have a token and do not come from another site's page.
 func (s *Server) guard(next http.Handler) http.Handler {
-	want := []byte("Bearer " + s.key.Token())
+	keyToken := s.key.Token()
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("X-Content-Type-Options", "nosniff")
 		origin, err := url.Parse(r.Header.Get("Origin"))
+		caller, hash, stranger := s.login(r, keyToken)
 		switch {
 		case r.URL.Path == "/healthz":
 			fmt.Fprintln(w, "ok")
@@ -122,15 +123,14 @@ func (s *Server) guard(next http.Handler) http.Handler {
 			s.probeReadiness(w)
 		case dashboard.Serves(r.URL.Path) && (r.Method == http.MethodGet || r.Method == http.MethodHead):
 			dashboard.Serve(w, r)
-		case subtle.ConstantTimeCompare([]byte(r.Header.Get("Authorization")), want) != 1:
-			w.Header().Set("WWW-Authenticate", "Bearer")
-			respond(w, http.StatusUnauthorized, problem{Error: "this needs the header `Authorization: Bearer` with the output of `platform token`"})
+		case stranger != nil:
+			refuseLogin(w, stranger)
 		case r.Header.Get("Origin") != "" && (err != nil || origin.Host != r.Host):
 			respond(w, http.StatusForbidden, problem{Error: "requests from other web origins are refused"})
-		case !s.conns.admit(r):
+		case !s.conns.admit(r, caller.Role):
 			respondError(w, managers.Unavailable.Errorf("the node is serving %d requests and watches, which is its limit", maxRequests))
 		default:
-			next.ServeHTTP(w, r.WithContext(access.With(r.Context(), access.Caller{Name: access.KeyName, Role: access.Admin})))
+			s.whileValid(hash, next, w, r.WithContext(access.With(r.Context(), caller)))
 		}
 	})
 }

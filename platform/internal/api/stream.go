@@ -10,13 +10,15 @@ import (
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/container"
 )
 
+const streamType = "application/x-ndjson"
+
 // stream answers with one JSON value a line. An error after the first send is the last line.
 func stream[T any](w http.ResponseWriter, appendLines func([]byte, *T) []byte, produce func(send func([]T) error) error) {
 	control, begun := http.NewResponseController(w), false
 	var lines []byte
 	err := produce(func(items []T) error {
 		if !begun {
-			w.Header().Set("Content-Type", "application/x-ndjson")
+			w.Header().Set("Content-Type", streamType)
 		}
 		begun, lines = true, lines[:0]
 		for i := range items {

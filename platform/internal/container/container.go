@@ -56,8 +56,10 @@ type Config struct {
 	NewAlarm func(ring func()) *clock.Alarm
 	// Secret returns the value of an environment variable that a model names.
 	Secret func(name string) (string, error)
-	Clock  *clock.Clock
-	Log    *slog.Logger
+	// Conceal, unless nil, learns of the secrets that are written in a model, before an agent does.
+	Conceal func(agents.Param)
+	Clock   *clock.Clock
+	Log     *slog.Logger
 	// Cluster is nil on a single machine, and needs Persist otherwise.
 	Cluster *Cluster
 	// Inventory, unless nil, lists the state that is set aside, and all else that the node must keep.
@@ -113,7 +115,7 @@ func New(config Config) *Container {
 	}
 	n := &node{
 		Config: config, tasks: task.NewQueue(config.Node, config.Cores),
-		homes: &home.Homes{Classes: config.Classes, Secret: config.Secret, Files: config.Files},
+		homes: &home.Homes{Classes: config.Classes, Secret: config.Secret, Conceal: config.Conceal, Files: config.Files},
 	}
 	c := &Container{node: n, runs: map[string]*run{}, grants: map[string]grant{}, record: config.Record}
 	keeping := checkpoint.Config{Node: n.Node, Store: n.Store, Persist: n.Persist, Log: n.Log}

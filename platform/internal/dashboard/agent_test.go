@@ -105,7 +105,7 @@ func TestAgentPanelShowsTextDigitsAndNoSecret(t *testing.T) {
 	p.awaitText(".notice", "Set password of in")
 	p.await("document.querySelector('#parameter-password').value === ''")
 	p.click(`a[href^="#/edit"]`)
-	p.awaitText(".empty", "password")
+	p.await("document.querySelector('textarea')?.value.includes('(hidden:in.password)')")
 	seen := map[string]string{"the page": eval[string](p, "document.body.outerHTML + [...document.querySelectorAll('input')].map(e => e.value)")}
 	for _, request := range p.requested() {
 		if _, done := seen[request]; !done && strings.Contains(request, "/v1/") {

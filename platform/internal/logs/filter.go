@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tsdlplatform/tsdl-platform/agents"
 	"github.com/tsdlplatform/tsdl-platform/internal/secret"
 )
 
@@ -28,8 +29,8 @@ func (f *Filter) Handler(next slog.Handler) slog.Handler {
 	return handler{filter: f, root: next, next: next, bounded: !next.Enabled(context.Background(), slog.LevelDebug)}
 }
 
-// Conceal has an environment variable's name stand for its value in what models and plugins log.
-func (f *Filter) Conceal(variable, value string) { f.secrets.Add(variable, value) }
+// Conceal keeps a parameter's secrets out of what models and plugins log.
+func (f *Filter) Conceal(p agents.Param) { f.secrets.Add(p) }
 
 // Flush logs at once how much has been left out. Call it before the process ends.
 func (f *Filter) Flush() { f.limiter.report() }

@@ -10,6 +10,8 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"github.com/tsdlplatform/tsdl-platform/agents"
 )
 
 // logged returns all that reaches the output, from a level up, while a test writes to a logger.
@@ -92,10 +94,10 @@ func TestDebuggingLeavesNothingOut(t *testing.T) {
 
 func TestSecretsAndExcessAreTakenOut(t *testing.T) {
 	out := logged(t, slog.LevelInfo, func(f *Filter, log *slog.Logger) {
-		f.Conceal("SHORT", `hunter`)
-		f.Conceal("LONG", `hunter"2`)
-		f.Conceal("GAIN", "1")
-		f.Conceal("PEM", "first line\r\nsecond line\n")
+		f.Conceal(agents.Param{Env: "SHORT", Value: `hunter`})
+		f.Conceal(agents.Param{Env: "LONG", Value: `hunter"2`})
+		f.Conceal(agents.Param{Env: "GAIN", Value: "1"})
+		f.Conceal(agents.Param{Env: "PEM", Value: "first line\r\nsecond line\n"})
 		log.Info("\tsecond line", "plugin", "p")
 		log.With("plugin", "p").Info(`hunter"2`, "error", errors.New(strconv.Quote(`hunter"2`)), slog.Group("login", "as", "hunter"), "n", 1)
 		log.Info(strings.Repeat("x", maxText-3)+"hunter and more", "model", "m")

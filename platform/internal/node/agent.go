@@ -155,6 +155,9 @@ func (n *Node) getHere(ctx context.Context, s selection) (got answer, err error)
 // Send gives a message to an agent, and returns its reply.
 func (n *Node) Send(ctx context.Context, model, agent string, m agents.Message) (agents.Message, error) {
 	d, i, err := n.find(model, agent)
+	if err == nil {
+		err = guardMessage(ctx, &d.Model.Agents[i], m)
+	}
 	if err != nil {
 		return m, err
 	}

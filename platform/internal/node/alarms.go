@@ -11,6 +11,7 @@ import (
 
 	"github.com/tsdlplatform/tsdl-platform/internal/spec"
 	"github.com/tsdlplatform/tsdl-platform/managers"
+	"github.com/tsdlplatform/tsdl-platform/platform/internal/access"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/mesh"
 )
 
@@ -129,7 +130,7 @@ func (n *Node) Alarms(ctx context.Context, model string) (AlarmList, error) {
 	}
 	var models []string
 	for _, d := range deployments {
-		if model == "" || d.Model.Name == model {
+		if model == "" && access.From(ctx).Sees(d.Model.Name) || d.Model.Name == model {
 			models = append(models, d.Model.Name)
 		}
 	}

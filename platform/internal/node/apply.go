@@ -1,16 +1,17 @@
 package node
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/tsdlplatform/tsdl-platform/agents"
 	"github.com/tsdlplatform/tsdl-platform/internal/lane"
 	"github.com/tsdlplatform/tsdl-platform/internal/spec"
 	"github.com/tsdlplatform/tsdl-platform/managers"
+	"github.com/tsdlplatform/tsdl-platform/platform/internal/access"
 	"github.com/tsdlplatform/tsdl-platform/tsdl"
 )
 
@@ -34,20 +35,21 @@ type Submission struct {
 	Base uint64 `json:"base_version,omitempty"`
 	// Bundle, unless nil, is that of an earlier revision, and replaces the running model's.
 	Bundle *managers.Bundle `json:"-"`
+	// Kept says that the text is one that the cluster has kept, so that the caller need not know its secrets.
+	Kept bool `json:"-"`
 	PlanOptions
+
+	// The check fills these in. tagged is as in [tsdl.Text], and masked has each agent and parameter whose secret was masked.
+	tagged []string
+	masked map[[2]string]bool
 }
 
 // maxSource bounds the text that is kept with a running model.
 const maxSource = 4 << 20
 
-// HoldsPassword reports whether a parameter has a password written in it, which the API never gives out.
-func HoldsPassword(p agents.Param) bool {
-	return p.Value != "" && (p.Name == "password" || strings.HasSuffix(p.Name, "-password"))
-}
-
-// source returns nil for no submission, or one that is too large to keep or holds a password.
-func (s *Submission) source(m *spec.Model) *managers.Source {
-	if s == nil || slices.ContainsFunc(m.Agents, func(a spec.Agent) bool { return slices.ContainsFunc(a.Params, HoldsPassword) }) {
+// source returns nil for no submission, or one that is too large to keep.
+func (s *Submission) source() *managers.Source {
+	if s == nil {
 		return nil
 	}
 	size := 0
@@ -57,7 +59,7 @@ func (s *Submission) source(m *spec.Model) *managers.Source {
 	if size > maxSource {
 		return nil
 	}
-	return &managers.Source{Path: s.Path, Files: s.Files, Set: s.Set}
+	return &managers.Source{Path: s.Path, Files: s.Files, Set: s.Set, Tagged: s.tagged}
 }
 
 // Apply checks a model, and deploys or updates it. A model that has ended starts afresh, but
@@ -92,14 +94,17 @@ func (n *Node) deploy(ctx context.Context, s *Submission, m *spec.Model) (*spec.
 	}
 	notes := n.loosen(m)
 	req := managers.Request{
-		Action: managers.Deploy, Model: m.Name, Limit: s.Limit, DryRun: s.DryRun, Planning: planning, Source: s.source(m), Version: s.Base, Fresh: s.Fresh,
+		Action: managers.Deploy, Model: m.Name, Limit: s.Limit, DryRun: s.DryRun, Planning: planning, Source: s.source(), Version: s.Base, Fresh: s.Fresh,
 	}
-	attempt := func() (*managers.Change, error) { return n.deployOver(ctx, m, &req) }
+	attempt := func() (*managers.Change, error) { return n.deployOver(ctx, s, m, &req) }
 	var change *managers.Change
 	if s.Base == 0 {
 		change, err = n.untilCurrent(ctx, attempt)
 	} else {
 		change, err = attempt()
+	}
+	if err == nil && !s.DryRun {
+		n.approve(ctx, m, "")
 	}
 	if change != nil {
 		change.Notes = append(notes, change.Notes...)
@@ -108,7 +113,7 @@ func (n *Node) deploy(ctx context.Context, s *Submission, m *spec.Model) (*spec.
 }
 
 // deployOver completes a request from what is running now, and makes it.
-func (n *Node) deployOver(ctx context.Context, m *spec.Model, req *managers.Request) (*managers.Change, error) {
+func (n *Node) deployOver(ctx context.Context, s *Submission, m *spec.Model, req *managers.Request) (*managers.Change, error) {
 	var before managers.ModelStatus
 	var running *spec.Model
 	req.PriorSettings, req.Restart = nil, ""
@@ -127,6 +132,9 @@ func (n *Node) deployOver(ctx context.Context, m *spec.Model, req *managers.Requ
 	}
 	var err error
 	req.Checked, req.Settings, err = n.keepSettings(ctx, m, req.PriorSettings, "")
+	if err == nil {
+		err = n.guardSettings(ctx, s, m, req.Checked)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -170,20 +178,37 @@ func stillFailed(before []managers.AgentStatus, change *managers.Change) (notes 
 	return notes
 }
 
+// parse reads a submission for its caller, and replaces its masks.
+func (n *Node) parse(ctx context.Context, s *Submission, classes tsdl.Catalogue) (*tsdl.Source, error) {
+	read := func() *tsdl.Source {
+		sent := &managers.Source{Files: s.Files}
+		options := tsdl.Options{Set: s.Set, Virtual: s.Virtual, Start: s.Start, Foreign: n.foreignFor(ctx, s), ReadFile: sent.ReadFile}
+		if n.cluster != nil && n.cluster.files != nil {
+			options.Files = new(agents.Files)
+		}
+		return tsdl.Parse(s.Path, options)
+	}
+	src := read()
+	if err := access.From(ctx).NeedModel(src.Name()); err != nil {
+		return nil, cmp.Or(src.Err(), err) // a mistake may have hidden its name
+	}
+	unmasked, err := n.unmask(ctx, s, src.Name(), classes)
+	if unmasked {
+		src = read()
+	}
+	return src, err
+}
+
 func (n *Node) check(ctx context.Context, s *Submission) (*spec.Model, error) {
-	sent := &managers.Source{Files: s.Files}
-	options := tsdl.Options{Set: s.Set, Virtual: s.Virtual, Start: s.Start, Foreign: n.attributesOf, ReadFile: sent.ReadFile}
-	if n.cluster != nil && n.cluster.files != nil {
-		options.Files = new(agents.Files)
-	}
-	src := tsdl.Parse(s.Path, options)
-	if n.cluster != nil {
-		return tsdl.Check(src, n.Classes(ctx))
-	}
-	// The API never starts a program: only plugins that the run itself has loaded are there.
-	m, err := tsdl.Check(src, n.config.Classes)
+	// The API never starts a program: under `platform run`, only plugins that the run itself has loaded are there.
+	classes := n.Classes(ctx)
+	src, err := n.parse(ctx, s, classes)
 	if err != nil {
 		return nil, err
+	}
+	m, err := n.checkAs(ctx, s, src, classes)
+	if err != nil || n.cluster != nil {
+		return m, err
 	}
 	for _, a := range m.Agents {
 		for _, p := range a.Params {

@@ -138,6 +138,7 @@ func (n *Node) join() error {
 		meter = machine.New(c.Caps, host)
 	}
 	self := managers.Node{Capacity: meter.Offer(), Name: config.Name, ID: known.ID, Labels: c.Labels, Classes: config.Classes.Names(), Secrets: c.secrets()}
+	self.Destinations = config.Destinations
 	self.Builtin = slices.DeleteFunc(config.Classes.Names(), func(class string) bool { return !config.Classes.Builtin(class) })
 	if self.Build = c.Build; c.Witness {
 		self = managers.Node{Name: self.Name, ID: self.ID, Labels: self.Labels, Build: c.Build, Witness: true}

@@ -12,8 +12,11 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/tsdlplatform/tsdl-platform/agents"
 	"github.com/tsdlplatform/tsdl-platform/internal/disk"
+	"github.com/tsdlplatform/tsdl-platform/internal/longlock"
 	"github.com/tsdlplatform/tsdl-platform/managers"
+	"github.com/tsdlplatform/tsdl-platform/platform/internal/access"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/catalogue"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/clock"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/container"
@@ -37,7 +40,9 @@ type Config struct {
 	Observed bool
 	Log      *slog.Logger
 	// Conceal, unless nil, learns of each secret before an agent does, to keep it out of the log.
-	Conceal func(variable, value string)
+	Conceal func(agents.Param)
+	// Destinations are the rules of --allow-env-to.
+	Destinations []string
 	// Date, unless nil, stands in for the system's date.
 	Date func() time.Time
 	// Disk and NewAlarm, unless nil, stand in for the machine's disk and its timers.
@@ -64,6 +69,8 @@ type Node struct {
 	// cluster is nil for a single machine.
 	cluster *cluster
 	usage   atomic.Pointer[managers.Usage]
+	// savingAccess keeps an earlier list of tokens from replacing a later one.
+	savingAccess longlock.Mutex
 
 	// running counts the node's own goroutines, which end with ctx.
 	ctx     context.Context
@@ -77,6 +84,10 @@ func Open(config Config) (*Node, error) {
 	if err != nil {
 		return nil, err
 	}
+	saved, err := n.loadAccess()
+	if err != nil {
+		return nil, errors.Join(err, n.closeStore())
+	}
 	if err := n.openEvents("", n.time.Clock.Date); err != nil {
 		return nil, errors.Join(err, n.closeStore())
 	}
@@ -85,7 +96,8 @@ func Open(config Config) (*Node, error) {
 	}
 	n.container = container.New(n.containerConfig())
 	n.managers = managers.Solo(managers.Config{
-		Self: managers.Node{Name: config.Name}, Container: remembering{n.container, n}, Now: n.time.Clock.Now, Date: n.time.Clock.Date, Usage: n.usage.Load, Log: config.Log,
+		Access: saved,
+		Self:   managers.Node{Name: config.Name}, Container: remembering{n.container, n}, Now: n.time.Clock.Now, Date: n.time.Clock.Date, Usage: n.usage.Load, Log: config.Log,
 		Tasks: n.container.TaskLoad, Exposed: n.container.Exposed, Disk: n.container.DiskTrouble, Vet: n.vet,
 		Events: n.events.Adopt,
 	})
@@ -121,7 +133,7 @@ func newNode(config Config, c *cluster) (*Node, error) {
 
 func (n *Node) containerConfig() container.Config {
 	settings := container.Config{
-		Node: n.config.Name, Classes: n.config.Classes, Store: n.store, Secret: n.secret, Disk: n.config.Disk, NewAlarm: n.config.NewAlarm,
+		Node: n.config.Name, Classes: n.config.Classes, Store: n.store, Secret: n.secret, Conceal: n.config.Conceal, Disk: n.config.Disk, NewAlarm: n.config.NewAlarm,
 		Clock: n.time.Clock, Log: n.config.Log, Observed: n.config.Observed, Isolate: n.config.Isolate, Record: n.config.Record,
 		Events: n.events,
 	}
@@ -164,7 +176,7 @@ func (n *Node) secret(name string) (string, error) {
 		return "", fmt.Errorf("the environment variable %s is not set", name)
 	}
 	if n.config.Conceal != nil {
-		n.config.Conceal(name, value)
+		n.config.Conceal(agents.Param{Env: name, Value: value})
 	}
 	return value, nil
 }
@@ -211,5 +223,7 @@ func (n *Node) Request(ctx context.Context, req managers.Request) (*managers.Cha
 	return change, err
 }
 
-// Status tells what runs where.
-func (n *Node) Status(ctx context.Context) managers.Status { return n.managers.Status(ctx) }
+// Status tells what runs where, as far as the caller may know.
+func (n *Node) Status(ctx context.Context) managers.Status {
+	return narrow(n.managers.Status(ctx), access.From(ctx))
+}

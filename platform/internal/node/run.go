@@ -107,7 +107,10 @@ func (n *Node) Run(ctx context.Context, m *spec.Model, text *Submission, limit t
 	for _, note := range soloNotes(m) {
 		n.config.Log.Info(note)
 	}
-	req := managers.Request{Action: managers.Deploy, Model: m.Name, Checked: m, Source: text.source(m), Limit: limit}
+	req := managers.Request{Action: managers.Deploy, Model: m.Name, Checked: m, Source: text.source(), Limit: limit}
+	if req.Source != nil {
+		req.Source.Tagged = tsdl.Tagged(n.config.Classes)
+	}
 	var err error
 	req.Earlier, err = n.loadRun(m.Name)
 	flags := " --data-dir " + n.config.DataDir

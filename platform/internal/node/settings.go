@@ -1,9 +1,11 @@
 package node
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/tsdlplatform/tsdl-platform/agents"
@@ -15,36 +17,57 @@ import (
 // Set changes parameters of a running agent, which keeps its state. The values stay until the
 // model's file changes those parameters, or [Node.Unset] ends them.
 func (n *Node) Set(ctx context.Context, model, agent string, params []agents.Param) (*managers.Change, error) {
-	return n.changeSettings(ctx, managers.Deploy, model, agent, func(d *managers.Deployment) (*spec.Model, []spec.Setting, error) {
-		return tsdl.Set(d.Model, d.Settings, agent, params, n.Classes(ctx))
+	var names []string
+	for _, p := range params {
+		names = append(names, p.Name)
+	}
+	return n.changeSettings(ctx, managers.Deploy, model, agent, names, func(d *managers.Deployment, classes tsdl.Catalogue) (*spec.Model, []spec.Setting, error) {
+		return tsdl.Set(d.Model, d.Settings, agent, params, classes)
 	})
 }
 
 // Unset gives the named parameters of an agent, or all for no name, the values of the model's file again.
 func (n *Node) Unset(ctx context.Context, model, agent string, names []string) (*managers.Change, error) {
-	return n.changeSettings(ctx, managers.Unset, model, agent, func(d *managers.Deployment) (*spec.Model, []spec.Setting, error) {
-		return tsdl.Unset(d.Model, d.Settings, agent, names, n.Classes(ctx))
+	return n.changeSettings(ctx, managers.Unset, model, agent, names, func(d *managers.Deployment, classes tsdl.Catalogue) (*spec.Model, []spec.Setting, error) {
+		return tsdl.Unset(d.Model, d.Settings, agent, names, classes)
 	})
 }
 
 // An amendment returns a deployment's model and settings, with those of one agent changed.
-type amendment func(*managers.Deployment) (*spec.Model, []spec.Setting, error)
+type amendment func(*managers.Deployment, tsdl.Catalogue) (*spec.Model, []spec.Setting, error)
 
-func (n *Node) changeSettings(ctx context.Context, action managers.Action, model, agent string, amend amendment) (*managers.Change, error) {
+func (n *Node) changeSettings(ctx context.Context, action managers.Action, model, agent string, names []string, amend amendment) (*managers.Change, error) {
 	return n.untilCurrent(ctx, func() (*managers.Change, error) {
 		d, i, err := n.find(model, agent)
 		if err != nil {
 			return nil, err
 		}
 		req := managers.Request{Action: action, Model: model, Agent: agent, Version: d.Version, Source: d.Source, PriorSettings: d.Settings}
-		req.Checked, req.Settings, err = amend(d)
+		whole, classes := cmp.Or(d.Model.Agents[i].Of, agent), n.Classes(ctx)
+		if err := guardOperator(ctx, d, &d.Model.Agents[i], names); err != nil {
+			return nil, err
+		}
+		err = n.withGuardedFiles(ctx, model, classes, func(classes tsdl.Catalogue) (err error) {
+			if req.Checked, req.Settings, err = amend(d, classes); err != nil {
+				return managers.Wrong.Errorf("%v", err)
+			}
+			return nil
+		})
+		if err == nil {
+			given := func(_ string, p agents.Param) bool { return action != managers.Unset && slices.Contains(names, p.Name) }
+			err = n.guardSecrets(ctx, classes, req.Checked, whole, given)
+		}
 		if err != nil {
-			return nil, managers.Wrong.Errorf("%v", err)
+			return nil, err
 		}
 		if req.Checked.Agents[i].Shape.Reads != d.Model.Agents[i].Shape.Reads {
 			req.Files = n.findFiles(ctx, req.Checked)
 		}
-		return n.Command(ctx, req)
+		change, err := n.Command(ctx, req)
+		if err == nil && len(req.Checked.Agents[i].Shape.Secrets) > 0 {
+			n.approve(ctx, req.Checked, whole)
+		}
+		return change, err
 	})
 }
 

@@ -11,6 +11,7 @@ import (
 
 	"github.com/tsdlplatform/tsdl-platform/agents"
 	"github.com/tsdlplatform/tsdl-platform/internal/host"
+	"github.com/tsdlplatform/tsdl-platform/internal/secret"
 	"github.com/tsdlplatform/tsdl-platform/internal/spec"
 	"github.com/tsdlplatform/tsdl-platform/managers"
 )
@@ -40,7 +41,7 @@ func (n *Node) vet(c *managers.Candidate) error {
 		shape.Files = *n.cluster.files
 	}
 	if err := n.vetShape(class, params, &shape, c.Needed); err != nil {
-		return errors.New(host.Conceal(err.Error(), params))
+		return errors.New(secret.Conceal(err.Error(), params))
 	}
 	return nil
 }

@@ -70,7 +70,6 @@ type Recorder struct {
 	described     bool
 	lost, retried int64
 	blocks        uint64
-	constants     constants
 	secrets       secrets
 	spare         []byte
 	// dropped says that lanes have stopped for want of room, and err is the first cause of a gap.
@@ -101,7 +100,7 @@ type pendingLane struct {
 // Start begins to record a deployment.
 func Start(config Config, d *managers.Deployment) *Recorder {
 	r := &Recorder{
-		config: config, track: rand.Uint64(), wake: wakeup.New(), constants: constants{}, secrets: secrets{},
+		config: config, track: rand.Uint64(), wake: wakeup.New(), secrets: secrets{},
 		flushes: make(chan chan struct{}), closing: make(chan struct{}), closed: make(chan struct{}),
 	}
 	r.Deploy(d)
@@ -240,10 +239,10 @@ func (r *Recorder) flush() {
 func (r *Recorder) write(b *batch) error {
 	var frames []byte
 	for _, d := range b.deployments {
-		h := r.constants.concealedHeader(d)
+		h, written := concealedHeader(d)
 		h.Node, h.Arch = r.config.Node, runtime.GOARCH
 		header := headerCodec.Encode(h)
-		r.secrets.learn(d.Model, header, r.constants, r.config.Secret)
+		r.secrets.learn(d.Model, header, written, r.config.Secret)
 		if frame := newFrame(headerFrame, appendPacked(trackPayload(r.track), header)); !slices.Equal(frame, r.header) {
 			r.header, r.described, frames = frame, true, append(frames, frame...)
 		}
@@ -257,7 +256,7 @@ func (r *Recorder) write(b *batch) error {
 	if b.head.lost != 0 {
 		return errBehind
 	}
-	if records := b.encode(r.constants); len(records) > maxUnpacked {
+	if records := b.encode(); len(records) > maxUnpacked {
 		return errBehind
 	} else if len(records) > 0 {
 		b.head.number, b.head.lost, b.head.struck = r.blocks, r.lost, r.secrets.strike(records)
@@ -273,7 +272,7 @@ func (r *Recorder) write(b *batch) error {
 }
 
 // encode returns all the batch's records, with its lanes concealed.
-func (b *batch) encode(c constants) []byte {
+func (b *batch) encode() []byte {
 	if b.lanes == nil {
 		return b.records
 	}
@@ -285,7 +284,7 @@ func (b *batch) encode(c constants) []byte {
 				b.head.resumed = append(b.head.resumed, taken)
 			}
 		}
-		c.concealLane(p.lane)
+		concealLane(p.lane)
 		records, copied = appendRecord(append(records, b.records[copied:p.offset]...), p.kind, p.id, laneCodec.Encode(p.lane)), p.offset
 	}
 	return append(records, b.records[copied:]...)

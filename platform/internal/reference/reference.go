@@ -115,6 +115,12 @@ func paramKind(p *spec.Param) string {
 	if p.Required {
 		kind += ", required"
 	}
+	if p.Secret {
+		kind += ", secret"
+	}
+	if p.Destination {
+		kind += ", destination"
+	}
 	if p.Default != "" {
 		kind += ", default " + p.Default
 	}

@@ -355,6 +355,9 @@ type ParamInfo struct {
 	Enum          []string               `protobuf:"bytes,6,rep,name=enum" json:"enum,omitempty"`
 	Min           string                 `protobuf:"bytes,7,opt,name=min" json:"min,omitempty"`
 	Max           string                 `protobuf:"bytes,8,opt,name=max" json:"max,omitempty"`
+	Secret        bool                   `protobuf:"varint,9,opt,name=secret" json:"secret,omitempty"`
+	Destination   bool                   `protobuf:"varint,10,opt,name=destination" json:"destination,omitempty"`
+	Address       bool                   `protobuf:"varint,11,opt,name=address" json:"address,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -443,6 +446,27 @@ func (x *ParamInfo) GetMax() string {
 		return x.Max
 	}
 	return ""
+}
+
+func (x *ParamInfo) GetSecret() bool {
+	if x != nil {
+		return x.Secret
+	}
+	return false
+}
+
+func (x *ParamInfo) GetDestination() bool {
+	if x != nil {
+		return x.Destination
+	}
+	return false
+}
+
+func (x *ParamInfo) GetAddress() bool {
+	if x != nil {
+		return x.Address
+	}
+	return false
 }
 
 type PortInfo struct {
@@ -630,6 +654,7 @@ type Param struct {
 	Name          string                 `protobuf:"bytes,1,opt,name=name" json:"name,omitempty"`
 	Value         string                 `protobuf:"bytes,2,opt,name=value" json:"value,omitempty"`
 	Env           string                 `protobuf:"bytes,3,opt,name=env" json:"env,omitempty"`
+	Secret        string                 `protobuf:"bytes,4,opt,name=secret" json:"secret,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -681,6 +706,13 @@ func (x *Param) GetValue() string {
 func (x *Param) GetEnv() string {
 	if x != nil {
 		return x.Env
+	}
+	return ""
+}
+
+func (x *Param) GetSecret() string {
+	if x != nil {
+		return x.Secret
 	}
 	return ""
 }
@@ -4851,7 +4883,7 @@ const file_plugins_internal_pb_plugin_proto_rawDesc = "" +
 	"\x05binds\x18\b \x01(\bR\x05binds\x12\x1e\n" +
 	"\n" +
 	"ontologies\x18\t \x03(\tR\n" +
-	"ontologies\"\xb3\x01\n" +
+	"ontologies\"\x87\x02\n" +
 	"\tParamInfo\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x10\n" +
 	"\x03doc\x18\x02 \x01(\tR\x03doc\x12\x12\n" +
@@ -4860,7 +4892,11 @@ const file_plugins_internal_pb_plugin_proto_rawDesc = "" +
 	"\brequired\x18\x05 \x01(\bR\brequired\x12\x12\n" +
 	"\x04enum\x18\x06 \x03(\tR\x04enum\x12\x10\n" +
 	"\x03min\x18\a \x01(\tR\x03min\x12\x10\n" +
-	"\x03max\x18\b \x01(\tR\x03max\"`\n" +
+	"\x03max\x18\b \x01(\tR\x03max\x12\x16\n" +
+	"\x06secret\x18\t \x01(\bR\x06secret\x12 \n" +
+	"\vdestination\x18\n" +
+	" \x01(\bR\vdestination\x12\x18\n" +
+	"\aaddress\x18\v \x01(\bR\aaddress\"`\n" +
 	"\bPortInfo\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x10\n" +
 	"\x03doc\x18\x02 \x01(\tR\x03doc\x12\x12\n" +
@@ -4872,11 +4908,12 @@ const file_plugins_internal_pb_plugin_proto_rawDesc = "" +
 	"\x05shape\x18\x03 \x01(\v2\x12.tsdl.plugin.ShapeR\x05shape\"d\n" +
 	"\x06Answer\x12(\n" +
 	"\x05shape\x18\x01 \x01(\v2\x12.tsdl.plugin.ShapeR\x05shape\x120\n" +
-	"\bproblems\x18\x02 \x03(\v2\x14.tsdl.plugin.ProblemR\bproblems\"C\n" +
+	"\bproblems\x18\x02 \x03(\v2\x14.tsdl.plugin.ProblemR\bproblems\"[\n" +
 	"\x05Param\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value\x12\x10\n" +
-	"\x03env\x18\x03 \x01(\tR\x03env\"c\n" +
+	"\x03env\x18\x03 \x01(\tR\x03env\x12\x16\n" +
+	"\x06secret\x18\x04 \x01(\tR\x06secret\"c\n" +
 	"\aProblem\x12\x14\n" +
 	"\x05param\x18\x01 \x01(\tR\x05param\x12\x14\n" +
 	"\x05input\x18\x02 \x01(\tR\x05input\x12\x18\n" +

@@ -35,12 +35,14 @@ func decodeInfo(m *pb.Info) *spec.Class {
 func encodeParamInfo(p spec.Param) *pb.ParamInfo {
 	return &pb.ParamInfo{
 		Name: p.Name, Doc: p.Doc, Type: p.Type, Default: p.Default, Required: p.Required, Enum: p.Enum, Min: p.Min, Max: p.Max,
+		Secret: p.Secret, Destination: p.Destination, Address: p.Address,
 	}
 }
 
 func decodeParamInfo(m *pb.ParamInfo) spec.Param {
 	return spec.Param{
 		Name: m.Name, Doc: m.Doc, Type: m.Type, Default: m.Default, Required: m.Required, Enum: m.Enum, Min: m.Min, Max: m.Max,
+		Secret: m.Secret, Destination: m.Destination, Address: m.Address,
 	}
 }
 
@@ -77,11 +79,11 @@ func DecodeAnswer(m *pb.Answer) (*agents.Shape, []agents.Problem) {
 }
 
 func encodeParam(p agents.Param) *pb.Param {
-	return &pb.Param{Name: p.Name, Value: p.Value, Env: p.Env}
+	return &pb.Param{Name: p.Name, Value: p.Value, Env: p.Env, Secret: p.Secret}
 }
 
 func decodeParam(m *pb.Param) agents.Param {
-	return agents.Param{Name: m.Name, Value: m.Value, Env: m.Env}
+	return agents.Param{Name: m.Name, Value: m.Value, Env: m.Env, Secret: m.Secret}
 }
 
 func encodeShape(s *agents.Shape) *pb.Shape {

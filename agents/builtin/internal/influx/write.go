@@ -37,7 +37,7 @@ points wait, and then go out in order.
 See [Databases](databases.md#influxdb).`, agents.Sink|agents.Exclusive|agents.Keyless)
 
 type write struct {
-	URL         string   `param:"url" required:"true" doc:"The server, as in http://localhost:8086."`
+	URL         string   `param:"url" required:"true" destination:"address" doc:"The server, as in http://localhost:8086."`
 	Database    string   `param:"database" doc:"The database, for the route of version 1."`
 	Retention   string   `param:"retention-policy" doc:"The database's retention policy, if not its default one."`
 	Bucket      string   `param:"bucket" doc:"The bucket, for the route of versions 2 and 3."`

@@ -19,7 +19,7 @@ import (
 // A device holds the parameters that both classes have, and their share of a line. One goroutine
 // uses it at a time.
 type device struct {
-	Address   string        `param:"address" required:"true" doc:"The device, as host or host:port, or its serial port, as rtu:///dev/ttyUSB0 or rtu://COM3. The default TCP port is 502."`
+	Address   string        `param:"address" required:"true" destination:"address" doc:"The device, as host or host:port, or its serial port, as rtu:///dev/ttyUSB0 or rtu://COM3. The default TCP port is 502."`
 	Unit      uint8         `param:"unit" default:"1" doc:"The unit identifier, which picks a device on a serial line or behind a gateway."`
 	WordOrder string        `param:"word-order" default:"high-first" enum:"high-first low-first" doc:"Which word of a 32-bit or 64-bit value has the lowest address."`
 	Timeout   time.Duration `param:"timeout" default:"1s" min:"1ms" max:"3s" doc:"How long to wait for a connection or an answer."`

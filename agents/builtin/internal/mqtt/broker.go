@@ -20,9 +20,9 @@ import (
 
 // connection holds the parameters that both classes have.
 type connection struct {
-	Broker   string `param:"broker" required:"true" doc:"The broker, as tcp://host:1883 or tls://host:8883. The scheme and the port may be left out."`
-	User     string `param:"user" doc:"The user to log in as."`
-	Password string `param:"password" doc:"The user's password. Give it with env, to keep it out of the model."`
+	Broker   string `param:"broker" required:"true" destination:"address" doc:"The broker, as tcp://host:1883 or tls://host:8883. The scheme and the port may be left out."`
+	User     string `param:"user" destination:"true" doc:"The user to log in as."`
+	Password string `param:"password" secret:"true" doc:"The user's password. Give it with env, to keep it out of the model."`
 	tlsparam.Params
 	ClientID  string        `param:"client-id" doc:"The connection's name at the broker. A subscriber at QoS 1 adds a hyphen and its own name. By default the platform chooses one."`
 	KeepAlive time.Duration `param:"keep-alive" default:"15s" min:"1s" max:"18h" doc:"How long the broker may be silent before the connection counts as lost."`

@@ -19,9 +19,9 @@ import (
 
 // server holds the parameters of the connection.
 type server struct {
-	URL      string `param:"url" required:"true" doc:"The database, as in postgres://user@host:5432/plant. It may end in ?sslmode= with disable, prefer, require or verify-full."`
-	User     string `param:"user" doc:"The user to log in as, if url names none."`
-	Password string `param:"password" doc:"The user's password. Give it with env, to keep it out of the model."`
+	URL      string `param:"url" required:"true" destination:"address" doc:"The database, as in postgres://user@host:5432/plant. It may end in ?sslmode= with disable, prefer, require or verify-full."`
+	User     string `param:"user" destination:"true" doc:"The user to log in as, if url names none."`
+	Password string `param:"password" secret:"true" doc:"The user's password. Give it with env, to keep it out of the model."`
 	tlsparam.Params
 }
 

@@ -13,10 +13,10 @@ import (
 
 // Params is to be embedded in a class.
 type Params struct {
-	CA         string `param:"ca" doc:"A PEM file of the authorities that may sign the server's certificate. Without it, the system's are trusted."`
-	Cert       string `param:"cert" doc:"A PEM file with a client certificate."`
-	Key        string `param:"key" doc:"A PEM file with the client certificate's key."`
-	ServerName string `param:"server-name" doc:"The name that the server's certificate must have, if that is not the host in its address."`
+	CA         string `param:"ca" destination:"true" doc:"A PEM file of the authorities that may sign the server's certificate. Without it, the system's are trusted."`
+	Cert       string `param:"cert" destination:"true" doc:"A PEM file with a client certificate."`
+	Key        string `param:"key" destination:"true" doc:"A PEM file with the client certificate's key."`
+	ServerName string `param:"server-name" destination:"true" doc:"The name that the server's certificate must have, if that is not the host in its address."`
 }
 
 // Given reports whether any of the parameters is set.

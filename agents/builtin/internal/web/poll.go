@@ -26,7 +26,7 @@ no period, and runs only in real time.
 See [HTTP](http.md) and [Payloads](payloads.md).`, agents.SelfTimed|agents.Live)
 
 type poll struct {
-	URL     string        `param:"url" required:"true" doc:"The URL. Its path and query may hold ${time}, and so may the headers."`
+	URL     string        `param:"url" required:"true" destination:"address" doc:"The URL. Its path and query may hold ${time}, and so may the headers."`
 	Every   time.Duration `param:"every" default:"10s" min:"1ms" doc:"The time from one request to the next."`
 	Payload string        `param:"payload" doc:"A body, which may hold ${time}. With one, the request is a POST."`
 	payload.Decoder

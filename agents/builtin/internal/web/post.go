@@ -27,7 +27,7 @@ wait, and then go out in order.
 See [HTTP](http.md).`, agents.Sink|agents.Exclusive)
 
 type post struct {
-	URL    string `param:"url" required:"true" doc:"The URL. Its path and query may hold ${label} and ${time}, and so may the headers."`
+	URL    string `param:"url" required:"true" destination:"address" doc:"The URL. Its path and query may hold ${label} and ${time}, and so may the headers."`
 	Method string `param:"method" default:"POST" enum:"POST PUT PATCH GET" doc:"The request's method. GET has no body."`
 	payload.Encoder
 	Access

@@ -46,6 +46,8 @@ type Homes struct {
 	Classes Classes
 	// Secret returns the value of an environment variable that a model names.
 	Secret func(name string) (string, error)
+	// Conceal, unless nil, learns of the secrets that are written in a model, before an agent does.
+	Conceal func(agents.Param)
 	// Files, unless nil, replaces the Files of every agent.
 	Files *agents.Files
 
@@ -121,6 +123,9 @@ func (class missingClass) Host(context.Context) (lane.Host, error) {
 
 // Params returns an agent's parameters with the values of its secrets.
 func (h *Homes) Params(a *spec.Agent) ([]agents.Param, error) {
+	for i := 0; h.Conceal != nil && i < len(a.Params); i++ {
+		h.Conceal(a.Params[i])
+	}
 	if len(a.Shape.Secrets) == 0 {
 		return a.Params, nil
 	}

@@ -1,0 +1,276 @@
+package main_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"path"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/tsdlplatform/tsdl-platform/internal/harness/platformtest"
+	"github.com/tsdlplatform/tsdl-platform/platform/internal/node"
+)
+
+// agentOf takes the names and values of parameters in turn. A value of $NAME comes from the environment.
+func agentOf(name, class string, params ...string) string {
+	text := fmt.Sprintf("<agent name=%q class=%q>", name, class)
+	for ; len(params) > 0; params = params[2:] {
+		if variable, env := strings.CutPrefix(params[1], "$"); params[0] == "input" {
+			text += fmt.Sprintf(`<input name=%q as="x"/>`, params[1])
+		} else if env {
+			text += fmt.Sprintf("<parameter name=%q env=%q/>", params[0], variable)
+		} else {
+			text += fmt.Sprintf("<parameter name=%q>%s</parameter>", params[0], params[1])
+		}
+	}
+	return text + "</agent>\n"
+}
+
+func submission(path, text string) string {
+	body, _ := json.Marshal(node.Submission{Path: path, Files: map[string][]byte{path: []byte(text)}}) // it holds only text
+	return string(body)
+}
+
+// apply returns the answer, which like every other in these tests must not have a secret in it.
+func (u apiUser) apply(code int, model string, elements ...string) string {
+	u.t.Helper()
+	return u.ask(code, "POST /v1/models", submission(model+".xml", "<model>"+strings.Join(elements, "")+"</model>"))
+}
+
+func (u apiUser) ask(code int, route, body string) string {
+	u.t.Helper()
+	resp := u.send(route, body, "")
+	defer resp.Body.Close()
+	answer, err := io.ReadAll(resp.Body)
+	noError(u.t, err)
+	if resp.StatusCode != code || strings.Contains(string(answer), "hush") {
+		u.t.Fatalf("%s: %s, want %d and no secret: %s", route, resp.Status, code, answer)
+	}
+	return string(answer)
+}
+
+// source returns the text of a model's own file.
+func (u apiUser) source(model string) string {
+	u.t.Helper()
+	var s node.Submission
+	noError(u.t, json.Unmarshal([]byte(u.expect(200, "GET /v1/models/"+model+"/source", "", "")), &s))
+	return string(s.Files[s.Path])
+}
+
+// A mockService notes all that it is sent. It refuses every request, and repeats the login as some servers do.
+type mockService struct {
+	*httptest.Server
+	mu   sync.Mutex
+	seen string
+}
+
+func startMockService(t *testing.T) *mockService {
+	s := new(mockService)
+	s.Server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.seen += fmt.Sprintln(r.URL, r.Header)
+		http.Error(w, fmt.Sprint("no such login: ", r.URL, r.Header["Authorization"]), http.StatusUnauthorized)
+	}))
+	t.Cleanup(s.Close)
+	return s
+}
+
+func (s *mockService) saw(text string) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return strings.Contains(s.seen, text)
+}
+
+func (s *mockService) await(t *testing.T, text string) {
+	t.Helper()
+	platformtest.Eventually(t, "a request with "+text, func() bool { return s.saw(text) })
+}
+
+func poller(name, url string, params ...string) string {
+	return agentOf(name, "http.poll", append([]string{"url", url, "every", "50ms", "fields", "x"}, params...)...)
+}
+
+// A plant is one node with a service that it may log in to, one that its flag allows, and a stranger's.
+type plant struct {
+	*platformtest.Node
+	own, allowed, stranger *mockService
+}
+
+func (p plant) user(t *testing.T, role string, flags ...string) apiUser {
+	name := fmt.Sprint(path.Base(t.Name()), "-", role, len(flags))
+	return apiUser{t, p.HTTP, createToken(p.Client.For(t), name, role, flags...)}
+}
+
+func TestNoRoleBelowAdminGetsASecret(t *testing.T) {
+	t.Parallel()
+	sh, p := platformtest.New(t), plant{own: startMockService(t), allowed: startMockService(t), stranger: startMockService(t)}
+	sh.Env = append(sh.Env, "PLATFORM_SECRET_WEB=hush-web", "PLATFORM_SECRET_DB=hush-db")
+	p.Node = sh.StartNode("a", "--bootstrap", "--allow-env-to", "PLATFORM_SECRET_WEB="+p.allowed.URL+"/api")
+	p.Client.AwaitNodes(1, 1)
+	t.Run("written", p.testWrittenSecrets)
+	t.Run("variables", p.testVariables)
+	t.Run("operator", p.testOperator)
+	t.Run("files", p.testFiles)
+	t.Run("scope", p.testScope)
+	p.user(t, "view").ask(200, "GET /v1/events", "")
+	if p.stranger.saw("hush") || strings.Contains(p.Stderr(), "hush") {
+		t.Errorf("a secret is in the stranger's requests, or in the log:\n%s\n%s", p.stranger.seen, p.Stderr())
+	}
+}
+
+func (p plant) testWrittenSecrets(t *testing.T) {
+	admin, engineer, viewer := p.user(t, "admin"), p.user(t, "engineer"), p.user(t, "view")
+	admin.apply(200, "w", `<constant name="P">hush-one</constant><constant name="BOT_TOKEN">hush-two</constant>`,
+		poller("a", p.own.URL+"/a", "token", "{P}"), poller("b", p.own.URL+"/bot{BOT_TOKEN}"), poller("c", p.own.URL+"/c?key=hush-three"), poller("d", p.own.URL+"/d"))
+	const agents = "/v1/models/w/agents/"
+	admin.ask(200, "PATCH "+agents+"d/parameters", `{"token":"hush-four"}`)
+	platformtest.Eventually(t, "the service's refusals in the status", func() bool {
+		return strings.Count(viewer.ask(200, "GET /v1/models/w/status", ""), "401") >= 4
+	})
+	for _, route := range []string{"/v1/status", "/v1/models/w", "/v1/models/w/values", "/v1/trace", "/v1/events", "/metrics"} {
+		viewer.ask(200, "GET "+route, "")
+	}
+	masked := viewer.source("w")
+	if strings.Contains(masked, "hush") {
+		t.Fatalf("the text is %s", masked)
+	}
+	edit := func(code int, old, replacement string) {
+		t.Helper()
+		if !strings.Contains(masked, old) {
+			t.Fatalf("%s is not in %s", old, masked)
+		}
+		body := submission("w.xml", strings.Replace(masked, old, replacement, 1))
+		engineer.ask(code, "POST /v1/previews", body)
+		engineer.ask(code, "POST /v1/models", body)
+	}
+	edit(403, p.own.URL+"/a", p.stranger.URL)
+	edit(403, p.own.URL+"/bot", p.stranger.URL+"/bot")
+	edit(403, p.own.URL+"/c", p.stranger.URL+"/c")
+	edit(403, p.own.URL+"/d", p.stranger.URL) // the token that an admin has set would stay
+	edit(403, `name="a"`, `name="renamed"`)
+	edit(403, `name="BOT_TOKEN"`, `name="BOT_TOKEN">x</constant><constant name="SHOWN"`)
+	edit(403, "</model>", agentOf("copy", "constant", "value", "{P}")+"</model>")
+	edit(403, "</model>", agentOf("mistake", "sine", "amplitude", "{P}")+"</model>")
+	edit(403, "</model>", poller("e", p.own.URL+"/a", "token", "(hidden:P)")+"</model>")
+	edit(400, `name="a"`, `name="a" where="{P}"`)
+	engineer.ask(403, "PATCH "+agents+"a/parameters", `{"url":"`+p.stranger.URL+`"}`)
+	engineer.ask(403, "PATCH "+agents+"a/parameters", `{"headers":"Host: other.example"}`)
+	engineer.ask(400, "PATCH "+agents+"b/parameters", `{"token":"(hidden:P)"}`)
+
+	// With a token of their own they may go anywhere, but the file's does not follow them there.
+	engineer.ask(200, "PATCH "+agents+"a/parameters", `{"url":"`+p.stranger.URL+`","token":"my-own"}`)
+	p.stranger.await(t, "Bearer my-own")
+	engineer.ask(403, "DELETE "+agents+"a/parameters?name=token", "")
+	engineer.ask(200, "DELETE "+agents+"a/parameters", "")
+
+	edit(200, `</parameter><parameter name="token">`, `</parameter><parameter name="timeout">9s</parameter><parameter name="token">`)
+	wantMatch(t, viewer.source("w"), `\(hidden:P\).*9s`)
+	admin.ask(200, "POST /v1/models", submission("w.xml", strings.Replace(masked, "/a<", "/moved<", 1)))
+	p.own.await(t, "/moved map[Accept-Encoding:[gzip] Authorization:[Bearer hush-one]")
+	engineer.ask(200, "DELETE /v1/models/w", "")
+}
+
+func (p plant) testVariables(t *testing.T) {
+	admin, engineer := p.user(t, "admin"), p.user(t, "engineer")
+	const web, db = "$PLATFORM_SECRET_WEB", "$PLATFORM_SECRET_DB"
+	one := agentOf("one", "constant", "value", "1") + agentOf("two", "constant", "value", "2")
+	post := func(input string) string {
+		return agentOf("post", "http.post", "input", input, "url", p.own.URL+"/${x}", "token", db)
+	}
+	for _, refused := range []string{
+		poller("a", p.own.URL, "token", db), poller("a", p.stranger.URL, "token", web), poller("a", p.allowed.URL+"/api", "token", db),
+		poller("a", p.allowed.URL+"/other", "token", web), poller("a", p.allowed.URL+"/api", "token", web, "headers", "Host: other.example"),
+		poller("a", p.allowed.URL+"/api", "payload", web), poller("a", db), poller("a", p.HTTP+"/v1/tokens", "token", db),
+		agentOf("a", "constant", "value", web), agentOf("a", "sine", "amplitude", web),
+		agentOf("a", "mqtt.subscribe", "broker", p.stranger.Listener.Addr().String(), "topic", "t", "user", "u", "password", web),
+	} {
+		wantMatch(t, engineer.apply(403, "v", `<agent name="tick" class="sine" period="1s"/>`, strings.Replace(refused, `class="sine"`, `class="sine" period="1s"`, 1)), "may not use the variable")
+	}
+	engineer.apply(200, "v", poller("a", p.allowed.URL+"/api/x", "token", web))
+	p.allowed.await(t, "Bearer hush-web")
+
+	admin.apply(200, "v", poller("a", p.own.URL, "token", db), one, post("one"))
+	engineer.apply(200, "v", poller("b", p.own.URL, "token", db, "timeout", "9s"), one, post("one"))
+	engineer.apply(403, "v", one, post("two"))
+	engineer.ask(403, "PATCH /v1/models/v/agents/b/parameters", `{"url":"`+p.stranger.URL+`"}`)
+	engineer.ask(200, "PATCH /v1/models/v/agents/b/parameters", `{"every":"1s"}`)
+	engineer.ask(200, "DELETE /v1/models/v", "")
+	p.user(t, "engineer", "--model", "elsewhere").apply(403, "elsewhere", poller("a", p.own.URL, "token", db))
+	engineer.apply(200, "v", poller("a", p.own.URL, "token", db))
+
+	// Being on the node gets a model nothing from the node's own API.
+	engineer.apply(200, "v", poller("a", p.HTTP+"/v1/tokens"))
+	platformtest.Eventually(t, "the API's refusal", func() bool { return strings.Contains(engineer.ask(200, "GET /v1/models/v/status", ""), "401") })
+	engineer.ask(200, "DELETE /v1/models/v", "")
+}
+
+func (p plant) testOperator(t *testing.T) {
+	admin, operator := p.user(t, "admin"), p.user(t, "operate")
+	admin.apply(200, "o", agentOf("level", "setpoint", "value", "2", "max", "3"), agentOf("gain", "constant", "value", "1"), agentOf("start", "button"))
+	const agents = "/v1/models/o/agents/"
+	operator.ask(200, "PATCH "+agents+"level/parameters", `{"value":"2.5"}`)
+	operator.ask(400, "PATCH "+agents+"level/parameters", `{"value":"9"}`)
+	operator.ask(403, "PATCH "+agents+"level/parameters", `{"value":"9","max":"10"}`)
+	operator.ask(403, "PATCH "+agents+"gain/parameters", `{"value":"2"}`)
+	operator.ask(200, "POST "+agents+"start/press", "")
+	operator.ask(200, "DELETE "+agents+"level/parameters", "")
+	admin.ask(200, "PATCH "+agents+"level/parameters", `{"max":"2.2"}`)
+	operator.ask(403, "DELETE "+agents+"level/parameters", "")
+	operator.ask(403, "DELETE "+agents+"level/parameters?name=max", "")
+	p.user(t, "view").ask(403, "PATCH "+agents+"level/parameters", `{"value":"2"}`)
+}
+
+func (p plant) testFiles(t *testing.T) {
+	admin, engineer := p.user(t, "admin"), p.user(t, "engineer")
+	one := agentOf("one", "constant", "value", "1")
+	for _, name := range []string{".env", "model.xml", "client.key", "notes.txt", ".config/rows.csv"} {
+		p.Client.Write(name, "hush\n1\n")
+		engineer.apply(403, "f", agentOf("in", "csv.read", "path", name))
+		engineer.apply(403, "f", one, agentOf("out", "print", "input", "one", "path", name))
+	}
+	engineer.apply(403, "f", one, agentOf("out", "print", "input", "one", "path", "run.csv/../start.sh"))
+	p.Client.Write("rows.dat", "x\n1\n")
+	engineer.apply(200, "f", one, agentOf("out", "csv.write", "input", "one", "path", "logs/out.csv"))
+	reader := func(path string) string {
+		return strings.Replace(agentOf("in", "csv.read", "path", path), ">", ` period="1h">`, 1) + `<agent name="tick" class="sine" period="1s"/>`
+	}
+	admin.apply(200, "g", reader("rows.dat"))
+	engineer.apply(200, "g", reader("rows.dat"), one)
+	engineer.ask(403, "PATCH /v1/models/g/agents/in/parameters", `{"path":"notes.txt"}`)
+
+	// A node never starts what a <plugin> element names.
+	wantMatch(t, engineer.apply(400, "h", `<plugin path="`+platformtest.Build(t, "platform/testdata/meter")+`"/>`, agentOf("a", "meter")), "unknown class")
+}
+
+func (p plant) testScope(t *testing.T) {
+	admin, own := p.user(t, "admin"), p.user(t, "engineer", "--model", "s")
+	one := agentOf("one", "constant", "value", "1")
+	admin.apply(200, "north", one, agentOf("closed", "constant", "value", "true"), `<agent name="high" class="alarm"><input name="closed"/></agent>`)
+	admin.ask(200, "POST /v1/models/north/agents/one/forces", `{"values":{"value":"2"}}`)
+	platformtest.Eventually(t, "the alarm", func() bool { return strings.Contains(admin.ask(200, "GET /v1/alarms", ""), "north") })
+	own.apply(200, "s", one)
+	for _, route := range []string{"/v1/status", "/v1/models/s/status", "/v1/alarms", "/v1/events"} {
+		if answer := own.ask(200, "GET "+route, ""); strings.Contains(answer, "north") {
+			t.Errorf("%s tells of another model: %s", route, answer)
+		}
+	}
+	reading := func(name string) string { return agentOf("copy", "expr", "input", name, "value", "x") }
+	for _, route := range []string{"POST /v1/models", "POST /v1/previews", "POST /v1/plans"} {
+		own.ask(403, route, submission("s.xml", `<model name="north">`+one+`</model>`))
+		there := own.ask(403, route, submission("s.xml", "<model>"+reading("north/closed")+"</model>"))
+		if missing := own.ask(403, route, submission("s.xml", "<model>"+reading("south/closed")+"</model>")); strings.Replace(there, "north", "south", 1) != missing {
+			t.Errorf("%s tells whether a model exists:\n%s%s", route, there, missing)
+		}
+	}
+	admin.apply(200, "s", reading("north/one"))
+	own.apply(200, "s", reading("north/one"), one)
+	own.apply(403, "s", reading("north/closed"))
+	own.ask(404, "GET /v1/models/s/agents/north%2Fone", "")
+	own.apply(403, "s", agentOf("in", "csv.read", "path", "logs/out.csv"))
+	own.apply(200, "s", one, agentOf("out", "csv.write", "input", "one", "path", "s/out.csv"))
+}
