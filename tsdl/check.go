@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/tsdlplatform/tsdl-platform/agents"
+	"github.com/tsdlplatform/tsdl-platform/internal/secret"
 	"github.com/tsdlplatform/tsdl-platform/internal/spec"
 	"github.com/tsdlplatform/tsdl-platform/tsdl/internal/glob"
 	"github.com/tsdlplatform/tsdl-platform/tsdl/internal/xmlfile"
@@ -33,7 +34,7 @@ func runChecks(src *Source, classes Catalogue) *checker {
 		Source: src, classes: classes, agents: src.model.Agents,
 		matches: map[scoped]*match{}, values: map[typedText]*agents.Value{},
 	}
-	for _, phase := range []func(){c.declare, c.addStandIns, c.countInputs, c.connect, c.checkUnread, c.typeStandIns, c.openLoops, c.bind, c.checkFiles, c.checkSpreads, c.checkExposures} {
+	for _, phase := range []func(){c.declare, c.addStandIns, c.countInputs, c.connect, c.checkUnread, c.typeStandIns, c.openLoops, c.bind, c.checkFiles, c.checkSpreads, c.checkExposures, c.checkRenames} {
 		if !c.refused {
 			phase()
 		}
@@ -95,6 +96,7 @@ func (c *checker) reportProblem(agent int, problem agents.Problem) {
 			break
 		}
 	}
+	problem.Message = secret.Conceal(problem.Message, c.agents[agent].Params)
 	c.report.add(at, "%v", problem)
 }
 

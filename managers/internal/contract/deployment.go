@@ -47,12 +47,14 @@ type Deployment struct {
 	FailedToStart bool
 }
 
-// A Source is the text that a model was applied as.
+// A Source is the text that a model was applied as. It has the model's secrets, so it is masked before it is shown.
 type Source struct {
 	// Path names the model's own file among the Files, and Set holds the constants that were overridden.
 	Path  string
 	Files map[string][]byte
 	Set   map[string]string
+	// Tagged lists the parameters that its classes called secret, as in [tsdl.Text].
+	Tagged []string
 }
 
 // ReadFile gives one of the Files, for [tsdl.Options].
@@ -68,15 +70,20 @@ func (s *Source) Equal(other *Source) bool {
 	if s == nil || other == nil {
 		return s == other
 	}
-	return s.Path == other.Path && maps.EqualFunc(s.Files, other.Files, bytes.Equal) && maps.Equal(s.Set, other.Set)
+	return s.Path == other.Path && maps.EqualFunc(s.Files, other.Files, bytes.Equal) && maps.Equal(s.Set, other.Set) &&
+		slices.Equal(s.Tagged, other.Tagged)
 }
 
 // Earlier returns what a later run needs to go on from this one.
 func (d *Deployment) Earlier() *Earlier {
 	earlier := &Earlier{ID: d.ID, Start: d.Start, Virtual: d.Model.Virtual, ModelHeld: d.Held, Settings: d.Settings, Operations: d.Operations}
+	earlier.Was, earlier.Origins = d.Model.WasByName(), map[string]Origin{}
 	for i, slot := range d.Slots {
 		if slot.Held {
 			earlier.Held = append(earlier.Held, d.Model.Agents[i].Name)
+		}
+		if slot.Origin != "" && d.Model.Agents[i].Of == "" {
+			earlier.Origins[d.Model.Agents[i].Name] = slot.Origin
 		}
 	}
 	return earlier
@@ -116,6 +123,8 @@ type Node struct {
 	Labels         map[string]string
 	// Classes and Secrets name the classes and the environment variables that it offers.
 	Classes, Secrets []string
+	// Destinations are its rules for where callers below admin may send those variables, as VARIABLE=ADDRESS.
+	Destinations []string
 	// Builtin names those of its classes that are not a user's. It is empty if that is not known.
 	Builtin []string
 	// Capacity is what it offers while no other program runs on its machine.
@@ -133,6 +142,8 @@ type Node struct {
 	// Behind, unless zero, is the revision from which on it may lack copies of other nodes' checkpoints. Only a cluster
 	// with a witness notes that, since only there can a node go on without any other that holds data.
 	Behind uint64
+	// DiedAt is the revision at which it was last declared dead, or zero.
+	DiedAt uint64
 	// Build is what it ran when it last registered.
 	Build feature.Build
 }
@@ -163,6 +174,10 @@ type Slot struct {
 	WiredBefore int64
 	// FirstLost is the epoch from which on every owner of an agent that has failed over was lost.
 	FirstLost uint64
+	// Origin is empty if the agent's state began with it. Inherited, unless zero, is when it was told to take
+	// over the state of that origin, which the archive lists.
+	Origin    Origin
+	Inherited int64
 }
 
 // Lost returns the node from which the agent has failed over, if it has.
@@ -181,10 +196,10 @@ type Container interface {
 	// Apply makes this node's part of a model match the deployment, changing only what differs.
 	// It returns once the agents are initialized and, if the deployment has started, running.
 	Apply(ctx context.Context, d *Deployment) error
-	// Remove ends a run, lets it drain and forgets its state.
+	// Remove ends a run, lets it drain and forgets its state, unless that is set aside.
 	Remove(ctx context.Context, id string) error
-	// Retain forgets the checkpoints of all runs but the given ones, and those that it is running.
-	Retain(ids []string) error
+	// Retain forgets all checkpoints and outboxes but those of an inventory, and of the runs that it is running.
+	Retain(Inventory) error
 	// Lease lets the leased agents that a deployment puts on this node step until the given time.
 	Lease(d *Deployment, until time.Time)
 	// Send gives a message to an agent on this node, and returns its reply.

@@ -42,12 +42,17 @@ func (s *State) EventCount() uint64 {
 
 // noteRequest sees that the command for a user's request has an event, and says who asked.
 func noteRequest(s *State, c *Command, req *contract.Request, change *contract.Change) {
-	own := []contract.Action{contract.Register, contract.Fail, contract.Finish, contract.Migrate}
-	if len(c.Events) == 0 && !c.empty() && !slices.Contains(own, req.Action) {
+	own := []contract.Action{contract.Register, contract.Fail, contract.Finish, contract.Migrate, contract.Expire, contract.Record, contract.Approve, contract.Leave, contract.HandOver, contract.CatchUp}
+	if slices.Contains(own, req.Action) {
+		return
+	}
+	if len(c.Events) == 0 && !c.empty() {
 		c.Events = []contract.Event{requestEvent(s, c, req, change)}
 	}
 	for i := range c.Events {
-		c.Events[i].By = req.By
+		if c.Events[i].ID == "" { // one from a backup keeps its caller
+			c.Events[i].By = req.By
+		}
 	}
 }
 
@@ -57,15 +62,19 @@ func requestEvent(s *State, c *Command, req *contract.Request, change *contract.
 	switch {
 	case req.Action == contract.Deploy && req.Agent == "":
 		e.Kind, e.Text = contract.EventApply, describeApply(old, next, change)
+		if req.Rollback != 0 {
+			e.Kind, e.Text = contract.EventRollback, fmt.Sprintf("to revision %d: %s", req.Rollback, e.Text)
+		}
+		for _, r := range change.Renamed {
+			e.Changes = append(e.Changes, contract.ValueChange{Agent: r.To, Name: "name", Old: r.From, New: r.To})
+		}
 		if old != nil && old.ID == next.ID {
 			e.Agents = slices.Concat(change.Removed, change.Added, change.Changed)
 		}
 	case req.Action == contract.Deploy:
 		e.Kind = contract.EventSet
 	case req.Action == contract.Stop:
-		for _, ended := range change.EndedSettings {
-			e.Changes = append(e.Changes, contract.ValueChange{Agent: ended.Agent, Name: ended.Parameter, Old: valueOf(ended.Set), New: valueOf(ended.File)})
-		}
+		e.Changes = EndsOfSettings(change.EndedSettings)
 	case req.Action == contract.Move:
 		if i, found := old.Model.Find(req.Agent); found {
 			e.Node, e.Changes = "", []contract.ValueChange{{Name: "node", Old: old.Slots[i].Node, New: next.Slots[i].Node}}
@@ -90,6 +99,14 @@ func requestEvent(s *State, c *Command, req *contract.Request, change *contract.
 	return e
 }
 
+// EndsOfSettings returns the changes from some settings to the values of the model's file.
+func EndsOfSettings(ended []contract.SettingStatus) (changes []contract.ValueChange) {
+	for _, s := range ended {
+		changes = append(changes, contract.ValueChange{Agent: s.Agent, Name: s.Parameter, Old: valueOf(s.Set), New: valueOf(s.File)})
+	}
+	return changes
+}
+
 // valueOf returns a value without quotes, or what stands for it.
 func valueOf(v *contract.ShownValue) string {
 	if v != nil && !v.Hidden && v.Env == "" {
@@ -106,7 +123,7 @@ func describeApply(old, next *contract.Deployment, change *contract.Change) stri
 	for _, part := range []struct {
 		verb  string
 		names []string
-	}{{"removed", change.Removed}, {"added", change.Added}, {"changed", change.Changed}, {"reset", change.Reset}} {
+	}{{"removed", change.Removed}, {"added", change.Added}, {"changed", change.Changed}, {"reset", change.Reset}, {"brought back the state of", change.Restored}} {
 		const most = 3
 		if n := len(part.names); n > most {
 			parts = append(parts, fmt.Sprintf("%s %s and %d more", part.verb, strings.Join(part.names[:most], ", "), n-most))
@@ -171,9 +188,9 @@ func eventsOf(s *State, c *Command, moves []contract.Moved, date time.Time) []co
 	if len(moves) == 1 && len(c.Events) == 1 && c.Events[0].Kind == contract.EventMove {
 		moves = nil // its own event says it all
 	}
-	events := slices.Concat(c.Events, nodeEvents(s, c), moveEvents(s.nodesAfter(c), moves), endEvents(s, c))
+	events := slices.Concat(c.Events, nodeEvents(s, c), upgradeEvents(s, c), moveEvents(s.nodesAfter(c), moves), endEvents(s, c))
 	for i, e := range events {
-		e.ID, e.Time = cmp.Or(e.ID, NewEventID()), date.UTC()
+		e.ID, e.Time = cmp.Or(e.ID, NewEventID()), cmp.Or(e.Time, date).UTC()
 		events[i] = e.Bounded()
 	}
 	return events
@@ -188,6 +205,8 @@ func nodeEvents(s *State, c *Command) (events []contract.Event) {
 		switch was, n := s.Nodes[name], c.Nodes[name]; {
 		case was == nil:
 			e.Kind = contract.EventNodeJoined
+		case was.Alive && !n.Alive && was.Leaving:
+			e.Kind, e.Text = contract.EventNodeLost, "it was shut down"
 		case was.Alive && !n.Alive:
 			e.Kind = contract.EventNodeLost
 		case !was.Alive && n.Alive:

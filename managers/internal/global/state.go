@@ -5,6 +5,7 @@
 package global
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -28,8 +29,12 @@ type State struct {
 	Finished map[string][]string
 	// Moves are the latest changes of node, oldest first.
 	Moves []contract.Moved
+	// Archive holds the models' revisions, and lists the state that is set aside.
+	Archive contract.Archive
 	// Events are the last few that were committed, oldest first.
 	Events []contract.Event
+	// Access is nil until there has been a token or a pairing.
+	Access *contract.Access
 
 	// usage is set only in the copy that the leader decides from. It is no part of what is agreed.
 	usage func() map[string]*contract.Usage
@@ -75,14 +80,18 @@ type Command struct {
 	Forget []string
 	// Finished adds a node to those on which a model has finished, by model.
 	Finished map[string]string
+	// Access, unless nil, replaces the state's.
+	Access *contract.Access
 	// Moves records the changes of node that Put makes.
 	Moves []contract.Moved
+	// Archive, unless nil, edits the archive.
+	Archive *ArchiveEdit
 	// Events tell what the command does. They get their IDs and times when it is committed.
 	Events []contract.Event
 }
 
 func (c *Command) empty() bool {
-	if c.Level != 0 {
+	if c.Level != 0 || c.Archive != nil || c.Access != nil {
 		return false
 	}
 	return len(c.Put)+len(c.Edits)+len(c.Nodes)+len(c.Forget)+len(c.Finished)+len(c.Events) == 0 && c.Remove == ""
@@ -108,7 +117,14 @@ func (c *Command) set(n contract.Node) *Command {
 func (s *State) nodesAfter(c *Command) map[string]*contract.Node {
 	nodes := map[string]*contract.Node{}
 	maps.Copy(nodes, s.Nodes)
-	maps.Copy(nodes, c.Nodes)
+	for name, n := range c.Nodes {
+		nodes[name] = new(*n)
+		if old := s.Nodes[name]; old != nil && old.Alive && !n.Alive {
+			nodes[name].DiedAt = s.Revision + 1
+		} else if old != nil {
+			nodes[name].DiedAt = old.DiedAt
+		}
+	}
 	for _, name := range c.Forget {
 		delete(nodes, name)
 	}
@@ -124,6 +140,7 @@ func (s *State) apply(c *Command) (*State, error) {
 	}
 	next := &State{Revision: s.Revision + 1, Models: map[string]*contract.Deployment{}, Nodes: s.nodesAfter(c), Requests: s.Requests}
 	next.Level = max(s.Level, c.Level)
+	next.Access = cmp.Or(c.Access, s.Access)
 	maps.Copy(next.Models, s.Models)
 	next.Finished = maps.Clone(s.Finished)
 	changed, err := s.deploymentsAfter(c)
@@ -147,6 +164,7 @@ func (s *State) apply(c *Command) (*State, error) {
 	}
 	next.Moves = latest(slices.Concat(s.Moves, c.Moves))
 	next.Events = s.eventsAfter(c)
+	next.Archive = edited(s.Archive, c.Archive, next.Models)
 	if c.Request != "" {
 		next.Requests = append(slices.Clone(s.Requests[max(len(s.Requests)+1-maxRequests, 0):]), c.Request)
 	}

@@ -1,12 +1,14 @@
 package api
 
 import (
+	"context"
 	"encoding/json"
 	"net/http"
 	"reflect"
 
 	"github.com/tsdlplatform/tsdl-platform/managers"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/access"
+	"github.com/tsdlplatform/tsdl-platform/platform/internal/events"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/key"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/metrics"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/node"
@@ -37,6 +39,8 @@ type endpoint struct {
 	streams, binary bool
 	// narrows is set by [narrowed].
 	narrows bool
+	// harmless is set by [harmless].
+	harmless bool
 }
 
 func (h handlers) routes() []route {
@@ -48,12 +52,12 @@ func (h handlers) routes() []route {
 	return []route{
 		{"GET /v1/status", "getStatus", access.View, "Tell what runs where.", narrowed(answer(h.status))},
 		{"POST /v1/models", "apply", access.Engineer, "Deploy or update a model.", narrowed(accept(maxSubmission, h.apply))},
-		{"POST /v1/previews", "preview", access.Engineer, "Check a model, and tell what applying it would change.", narrowed(accept(maxSubmission, h.preview))},
-		{"POST /v1/plans", "plan", access.Engineer, "Tell where a model's agents would run.", narrowed(accept(maxSubmission, h.plan))},
+		{"POST /v1/previews", "preview", access.Engineer, "Check a model, and tell what applying it would change.", harmless(narrowed(accept(maxSubmission, h.preview)))},
+		{"POST /v1/plans", "plan", access.Engineer, "Tell where a model's agents would run.", harmless(narrowed(accept(maxSubmission, h.plan)))},
 		{"GET " + model, "describeModel", access.View, "Describe a model's agents and their classes.", answer(h.describe)},
 		{"DELETE " + model, "stopModel", access.Engineer, "Stop a model, and forget its state and settings.", answer(h.request(managers.Stop))},
 		{"GET " + model + "/status", "getModelStatus", access.View, "Give the status with only one model.", answer(h.statusOf)},
-		{"GET " + model + "/source", "getSource", access.View, "Give the text that a model was applied as.", answer(h.source)},
+		{"GET " + model + "/source", "getSource", access.View, "Give the text that a model was applied as, with masks for its secrets.", answer(h.source)},
 		{"GET " + model + "/values", "getValues", access.View, "Give the attributes of a model's agents.", answer(h.values, agentList)},
 		{"GET " + model + "/watch", "watchModel", access.View, "Stream the samples of a model's agents.", lines[Sample](h.watch, history, agentList)},
 		{"GET " + model + "/recording", "getRecording", access.View, "Give a model's recording, for a replay.", download(h.recording, option[string]("since", "From the last snapshot before this long ago, such as 10m."))},
@@ -78,16 +82,22 @@ func (h handlers) routes() []route {
 		{"DELETE " + model + "/forces", "releaseModel", access.Engineer, "End all of a model's forces.", answer(h.request(managers.Release))},
 		{"PUT " + agent + "/node/{node}", "moveAgent", access.Engineer, "Move an agent, with its state.", answer(h.request(managers.Move))},
 		{"POST " + agent + "/messages", "sendMessage", access.Engineer, "Send an agent a message, and give its reply.", accept(maxMessage, h.send)},
+		{"GET /v1/readiness", "getReadiness", access.View, "Tell whether the node has caught up and holds its copies.", answer(h.readiness, option[bool]("all", "Whether all nodes have."))},
 		{"PUT /v1/nodes/{node}/drain", "drainNode", access.Admin, "Move a node's agents away.", answer(h.request(managers.Drain))},
 		{"DELETE /v1/nodes/{node}/drain", "undrainNode", access.Admin, "Let a node take agents again.", answer(h.request(managers.Undrain))},
 		{"DELETE /v1/nodes/{node}", "removeNode", access.Admin, "Take a dead node out of the cluster.", answer(h.request(managers.Remove))},
+		{"GET /v1/events", "getEvents", access.View, "Tell what has happened.", narrowed(answer(h.events, eventsParameters...))},
+		{"GET /v1/events/watch", "followEvents", access.View, "Follow what happens.", narrowed(lines[events.List](h.followEvents, followEventsParameters...))},
 		{"GET /v1/query", "query", access.View, "List the nodes that meet a condition.", answer(h.query, asking...)},
 		{"GET /v1/query/watch", "followQuery", access.View, "Follow the nodes that meet a condition.", lines[Event](h.followQuery, asking...)},
 		{"GET /v1/trace", "trace", access.View, "Stream the managers' latest messages.", lines[managers.Traced](h.trace, option[bool]("follow", "Go on with later ones."))},
+		{"POST /v1/tokens", "createToken", access.Admin, "Make a token, and give its text this once.", accept(maxMessage, h.createToken)},
+		{"GET /v1/tokens", "listTokens", access.Admin, "List the tokens.", answer(h.tokens)},
+		{"DELETE /v1/tokens/{name}", "revokeToken", access.Admin, "Revoke a token, and end its streams.", answer(h.revokeToken)},
 		{"GET /v1/whoami", "whoami", access.View, "Describe the token that asks.", narrowed(answer(h.whoami))},
-		{"GET /v1/ca", "getAuthority", access.View, "Give the authority of the nodes' certificates.", answer(h.authority)},
-		{"POST /v1/outlines", "outline", access.Engineer, "Outline a model, whatever its mistakes.", narrowed(accept(maxDraft, h.outline))},
-		{"POST /v1/tries", "try", access.Engineer, "Try a model, in virtual time and with stubs.", narrowed(accept(maxDraft, h.try))},
+		{"GET /v1/ca", "getAuthority", access.View, "Give the authority of the nodes' certificates.", narrowed(answer(h.authority))},
+		{"POST /v1/outlines", "outline", access.Engineer, "Outline a model, whatever its mistakes.", harmless(narrowed(accept(maxDraft, h.outline)))},
+		{"POST /v1/tries", "try", access.Engineer, "Try a model, in virtual time and with stubs.", harmless(narrowed(accept(maxDraft, h.try)))},
 		{"GET /v1/language", "getLanguage", access.View, "List the classes, and the elements of a model.", narrowed(answer(h.language))},
 		{"GET /v1/dashboards", "getDashboards", access.View, "Tell where the other nodes serve their API.", narrowed(answer(h.dashboards))},
 		{"GET /v1/openapi.json", "describeAPI", access.View, "Give this description.", narrowed(answer(h.openAPI))},
@@ -125,6 +135,9 @@ func accept[B, T any](limit int64, handle func(*http.Request, B) (T, error), que
 		decoder.DisallowUnknownFields()
 		if err := decoder.Decode(&body); err != nil {
 			return none, managers.Wrong.Errorf("read the request's JSON: %v", err)
+		}
+		if err := context.Cause(r.Context()); err != nil { // a slow body must not outlast its token
+			return none, managers.Forbidden.Errorf("%v", err)
 		}
 		return handle(r, body)
 	}, query...)

@@ -2,7 +2,6 @@ package api
 
 import (
 	"context"
-	"crypto/subtle"
 	"crypto/tls"
 	"encoding/json"
 	"errors"
@@ -17,6 +16,7 @@ import (
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/access"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/apitls"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/dashboard"
+	"github.com/tsdlplatform/tsdl-platform/platform/internal/events"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/key"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/node"
 	"github.com/tsdlplatform/tsdl-platform/tsdl"
@@ -27,10 +27,13 @@ type Server struct {
 	listener net.Listener
 	secure   bool
 	key      *key.Key
+	tokens   tokenStore
 	http     *http.Server
 	conns    *connections
+	journal  *events.Journal
 	cancel   context.CancelFunc
 	done     chan struct{}
+	ready    func() bool
 }
 
 // Listen opens the API's port: plain HTTP on loopback, and only HTTPS anywhere else or with a certificate
@@ -73,13 +76,15 @@ func (s *Server) Dashboard() string { return dashboard.Link(s.URL(), s.key.Token
 // Serve answers requests in the background, until Close.
 func (s *Server) Serve(n *node.Node, log *slog.Logger) {
 	n.Announce(s.secure, s.listener.Addr().(*net.TCPAddr))
+	s.ready = func() bool { return n.Readiness().Ready }
+	s.tokens, s.journal = n, n.Events().Own
 	s.serve(router(n, s.key), log)
 }
 
 func (s *Server) serve(routes http.Handler, log *slog.Logger) {
 	ctx, cancel := context.WithCancel(context.Background())
 	s.cancel, s.done = cancel, make(chan struct{})
-	s.http = newHTTPServer(s.guard(routes))
+	s.http = newHTTPServer(recordRefusals(s.guard(routes), s.journal))
 	s.http.BaseContext = func(net.Listener) context.Context { return ctx }
 	s.http.ErrorLog = slog.NewLogLogger(log.Handler(), slog.LevelDebug)
 	s.conns = limitConnections(s.http, log)
@@ -105,31 +110,36 @@ func (s *Server) Close() {
 	<-s.done
 }
 
-// guard admits requests that have the token and do not come from another site's page.
+// guard admits requests that have a token and do not come from another site's page.
 func (s *Server) guard(next http.Handler) http.Handler {
-	want := []byte("Bearer " + s.key.Token())
+	keyToken := s.key.Token()
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("X-Content-Type-Options", "nosniff")
 		origin, err := url.Parse(r.Header.Get("Origin"))
+		caller, hash, stranger := s.login(r, keyToken)
 		switch {
 		case r.URL.Path == "/healthz":
 			fmt.Fprintln(w, "ok")
+		case r.URL.Path == readyPath:
+			s.probeReadiness(w)
 		case dashboard.Serves(r.URL.Path) && (r.Method == http.MethodGet || r.Method == http.MethodHead):
 			dashboard.Serve(w, r)
-		case subtle.ConstantTimeCompare([]byte(r.Header.Get("Authorization")), want) != 1:
-			w.Header().Set("WWW-Authenticate", "Bearer")
-			respond(w, http.StatusUnauthorized, problem{Error: "this needs the header `Authorization: Bearer` with the output of `platform token`"})
+		case stranger != nil:
+			refuseLogin(w, stranger)
 		case r.Header.Get("Origin") != "" && (err != nil || origin.Host != r.Host):
 			respond(w, http.StatusForbidden, problem{Error: "requests from other web origins are refused"})
-		case !s.conns.admit(r):
+		case !s.conns.admit(r, caller.Role):
 			respondError(w, managers.Unavailable.Errorf("the node is serving %d requests and watches, which is its limit", maxRequests))
 		default:
-			next.ServeHTTP(w, r.WithContext(access.With(r.Context(), access.Caller{Name: access.KeyName, Role: access.Admin})))
+			s.whileValid(hash, next, w, r.WithContext(access.With(r.Context(), caller)))
 		}
 	})
 }
 
 func respond[T any](w http.ResponseWriter, status int, body T) {
+	if p, refused := any(body).(problem); refused {
+		noteRefusal(w, status, p)
+	}
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(status)
 	_ = json.NewEncoder(w).Encode(body) // only the client can have gone wrong

@@ -26,6 +26,7 @@ import (
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/container/checkpoint"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/container/home"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/container/observe"
+	"github.com/tsdlplatform/tsdl-platform/platform/internal/events"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/historian"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/outboxes"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/recording"
@@ -49,14 +50,20 @@ type Config struct {
 	Disk    disk.Disk
 	// Historian, unless nil, records the runs in real time.
 	Historian *historian.Historian
+	// Events, unless nil, is told of alarms, failures and outages.
+	Events *events.Journal
 	// NewAlarm makes the alarm that wakes a lane.
 	NewAlarm func(ring func()) *clock.Alarm
 	// Secret returns the value of an environment variable that a model names.
 	Secret func(name string) (string, error)
-	Clock  *clock.Clock
-	Log    *slog.Logger
+	// Conceal, unless nil, learns of the secrets that are written in a model, before an agent does.
+	Conceal func(agents.Param)
+	Clock   *clock.Clock
+	Log     *slog.Logger
 	// Cluster is nil on a single machine, and needs Persist otherwise.
 	Cluster *Cluster
+	// Inventory, unless nil, lists the state that is set aside, and all else that the node must keep.
+	Inventory func() managers.Inventory
 	// Files, unless nil, replaces the Files of every agent.
 	Files *agents.Files
 	// Observed says that someone may ask for attributes, which must then reach the store.
@@ -83,7 +90,8 @@ type node struct {
 
 // A Container implements [managers.Container]. All methods are safe for concurrent use.
 type Container struct {
-	node *node
+	node    *node
+	sweeper sweeper
 
 	mu   sync.Mutex
 	runs map[string]*run
@@ -107,7 +115,7 @@ func New(config Config) *Container {
 	}
 	n := &node{
 		Config: config, tasks: task.NewQueue(config.Node, config.Cores),
-		homes: &home.Homes{Classes: config.Classes, Secret: config.Secret, Files: config.Files},
+		homes: &home.Homes{Classes: config.Classes, Secret: config.Secret, Conceal: config.Conceal, Files: config.Files},
 	}
 	c := &Container{node: n, runs: map[string]*run{}, grants: map[string]grant{}, record: config.Record}
 	keeping := checkpoint.Config{Node: n.Node, Store: n.Store, Persist: n.Persist, Log: n.Log}
@@ -221,21 +229,9 @@ func (c *Container) Remove(ctx context.Context, id string) error {
 		delete(c.runs, id)
 		c.mu.Unlock()
 	}
-	err := n.checkpoints.Remove(id)
+	err := n.forget(id)
 	if n.outboxes == nil {
 		return err
-	}
-	return errors.Join(err, n.outboxes.Forget(id), c.rest())
-}
-
-// Retain implements [managers.Container].
-func (c *Container) Retain(ids []string) error {
-	err := c.node.checkpoints.Retain(func(id string) bool { return slices.Contains(ids, id) || c.run(id) != nil })
-	if c.node.outboxes != nil {
-		c.mu.Lock()
-		wanted := slices.AppendSeq(slices.Clone(ids), maps.Keys(c.runs))
-		c.mu.Unlock()
-		err = errors.Join(err, c.node.outboxes.Retain(wanted))
 	}
 	return errors.Join(err, c.rest())
 }
@@ -259,10 +255,14 @@ func (c *Container) Close() {
 		}
 		r.interrupt()
 	}
+	var ending sync.WaitGroup
 	for _, r := range runs {
-		<-r.ended
-		r.links.Close()
+		ending.Go(func() {
+			r.awaitEnd()
+			r.links.Close()
+		})
 	}
+	ending.Wait()
 	c.node.checkpoints.Close()
 	if c.node.outboxes != nil {
 		c.node.outboxes.Close()

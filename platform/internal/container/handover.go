@@ -9,12 +9,17 @@ import (
 
 	"github.com/tsdlplatform/tsdl-platform/internal/spec"
 	"github.com/tsdlplatform/tsdl-platform/managers"
+	"github.com/tsdlplatform/tsdl-platform/platform/internal/container/checkpoint"
+	"github.com/tsdlplatform/tsdl-platform/platform/internal/container/driver"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/container/lease"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/lapses"
 )
 
 // heirTime bounds how long an agent that has been moved steps on until its new owner asks for it.
 const heirTime = 50 * time.Millisecond
+
+// partingWait is how long the lanes of a node that shuts down may wait for their last inputs.
+const partingWait = 500 * time.Millisecond
 
 // runsBefore reports whether an agent is alive on this node at an earlier epoch than the given one.
 func (a *arrangement) runsBefore(agent string, epoch uint64) bool {
@@ -43,7 +48,7 @@ func (r *run) admit(ctx context.Context, d *managers.Deployment) error {
 			if clustered && d.Leased(i) { // it may just have become exclusive
 				r.leases.Settle(name, slot.Epoch, time.Time{})
 			}
-		case slot.Epoch != slot.Born || clustered && d.Leased(i) || old.Layout == nil && (d.Started || !clustered):
+		case slot.Epoch != slot.Born || slot.Inherited != 0 || clustered && d.Leased(i) || old.Layout == nil && (d.Started || !clustered):
 			arriving = append(arriving, i)
 		}
 	}
@@ -63,13 +68,29 @@ func (r *run) admit(ctx context.Context, d *managers.Deployment) error {
 	}
 	// Shards learn from their merger's record whether they have one to fetch. An agent without any learns it from its own.
 	split, unsplit := keyedAmong(d.Model, arriving)
+	inherit := func(from func(context.Context, *managers.Deployment, []int) (checkpoint.Inheritance, error), heirs []int) error {
+		began := time.Now()
+		result, err := from(ctx, d, heirs)
+		r.inherited(d, arriving, result, began)
+		return err
+	}
+	if !clustered {
+		if err := inherit(r.checkpoints.Inherit, arriving); err != nil {
+			return err
+		}
+		return r.reshard(ctx, d, slices.Concat(split, unsplit))
+	}
+	if err := inherit(r.checkpoints.InheritSplit, split); err != nil {
+		return err
+	}
 	if err := r.reshard(ctx, d, split); err != nil {
 		return err
 	}
-	if clustered {
-		if err := r.fetch(ctx, d, arriving); err != nil {
-			return err
-		}
+	if err := r.fetch(ctx, d, arriving); err != nil {
+		return err
+	}
+	if err := inherit(r.checkpoints.Inherit, arriving); err != nil {
+		return err
 	}
 	return r.reshard(ctx, d, unsplit)
 }
@@ -202,6 +223,22 @@ func (c *Container) release(ctx context.Context, id string, epochs map[string]ui
 		}
 	}
 	return released, nil
+}
+
+// awaitEnd returns once a run has ended. On a node that leaves its cluster, it does not let the lanes wait long for other
+// nodes, which may be gone. Their last checkpoint has their place in each input.
+func (r *run) awaitEnd() {
+	busy := func(d *driver.Driver) bool { return !d.Exited() && !d.Waiting() }
+	for {
+		select {
+		case <-r.ended:
+			return
+		case <-time.After(partingWait):
+		}
+		if drivers := r.current().drivers; r.end.HandingOver() && slices.ContainsFunc(drivers, (*driver.Driver).Waiting) && !slices.ContainsFunc(drivers, busy) {
+			r.end.Abandon()
+		}
+	}
 }
 
 // trails returns the lapses of some agents that this node knows of.

@@ -3,6 +3,7 @@ package node
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
@@ -154,11 +155,19 @@ func (n *Node) getHere(ctx context.Context, s selection) (got answer, err error)
 // Send gives a message to an agent, and returns its reply.
 func (n *Node) Send(ctx context.Context, model, agent string, m agents.Message) (agents.Message, error) {
 	d, i, err := n.find(model, agent)
+	if err == nil {
+		err = guardMessage(ctx, &d.Model.Agents[i], m)
+	}
 	if err != nil {
 		return m, err
 	}
 	if m.Receivers = []string{model + "/" + agent}; m.Sender == "" {
 		m.Sender = n.config.Name
 	}
-	return n.managers.Send(ctx, d.Slots[i].Node, m)
+	reply, err := n.managers.Send(ctx, d.Slots[i].Node, m)
+	if err == nil { // the content may be a secret
+		text := fmt.Sprintf("%s in the ontology %s, with %d bytes", m.Performative, m.Ontology, len(m.Content))
+		n.recordCommand(ctx, managers.Event{Kind: managers.EventSend, Model: model, Agent: agent, Text: text})
+	}
+	return reply, err
 }

@@ -12,12 +12,16 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/tsdlplatform/tsdl-platform/agents"
 	"github.com/tsdlplatform/tsdl-platform/internal/disk"
+	"github.com/tsdlplatform/tsdl-platform/internal/longlock"
 	"github.com/tsdlplatform/tsdl-platform/managers"
+	"github.com/tsdlplatform/tsdl-platform/platform/internal/access"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/catalogue"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/clock"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/container"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/content"
+	"github.com/tsdlplatform/tsdl-platform/platform/internal/events"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/historian"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/recording"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/timekeeper"
@@ -37,7 +41,9 @@ type Config struct {
 	Observed bool
 	Log      *slog.Logger
 	// Conceal, unless nil, learns of each secret before an agent does, to keep it out of the log.
-	Conceal func(variable, value string)
+	Conceal func(agents.Param)
+	// Destinations are the rules of --allow-env-to.
+	Destinations []string
 	// Date, unless nil, stands in for the system's date.
 	Date func() time.Time
 	// Disk and NewAlarm, unless nil, stand in for the machine's disk and its timers.
@@ -52,11 +58,13 @@ type Config struct {
 
 // A Node runs models. All methods are safe for concurrent use.
 type Node struct {
-	config    Config
-	time      *timekeeper.Keeper
+	config Config
+	time   *timekeeper.Keeper
+	// store is nil on a witness.
 	store     *storage.Store
 	dir       *storage.Dir
 	content   *content.Store
+	events    *events.Journal
 	container *container.Container
 	managers  *managers.Managers
 	// historian is nil if the node records no history.
@@ -65,6 +73,8 @@ type Node struct {
 	cluster *cluster
 	usage   atomic.Pointer[managers.Usage]
 	tries   *tryout.Launcher
+	// savingAccess keeps an earlier list of tokens from replacing a later one.
+	savingAccess longlock.Mutex
 
 	// running counts the node's own goroutines, which end with ctx.
 	ctx     context.Context
@@ -74,28 +84,39 @@ type Node struct {
 
 // Open starts a node that is a cluster of one.
 func Open(config Config) (*Node, error) {
-	n, err := newNode(config)
+	n, err := newNode(config, nil)
 	if err != nil {
 		return nil, err
+	}
+	saved, err := n.loadAccess()
+	if err != nil {
+		return nil, errors.Join(err, n.closeStore())
+	}
+	if err := n.openEvents("", n.time.Clock.Date); err != nil {
+		return nil, errors.Join(err, n.closeStore())
 	}
 	if err := n.openContent(); err != nil {
 		return nil, errors.Join(err, n.closeStore())
 	}
 	n.container = container.New(n.containerConfig())
 	n.managers = managers.Solo(managers.Config{
-		Self: managers.Node{Name: config.Name}, Container: remembering{n.container, n}, Now: n.time.Clock.Now, Date: n.time.Clock.Date, Usage: n.usage.Load, Log: config.Log,
+		Access: saved,
+		Self:   managers.Node{Name: config.Name}, Container: remembering{n.container, n}, Now: n.time.Clock.Now, Date: n.time.Clock.Date, Usage: n.usage.Load, Log: config.Log,
 		Tasks: n.container.TaskLoad, Exposed: n.container.Exposed, Disk: n.container.DiskTrouble, Vet: n.vet,
+		Events: n.events.Adopt,
 	})
 	n.running.Go(func() { n.time.Keep(n.ctx) })
+	n.running.Go(func() { n.events.Serve(n.ctx) })
 	n.running.Go(func() { n.content.Tend(n.ctx, n.managers) })
 	n.running.Go(func() { n.pruneRecordings(n.ctx) })
+	n.running.Go(func() { n.tendAsides(n.ctx) })
 	if config.Observed {
 		n.running.Go(func() { n.measure(n.ctx, nil) })
 	}
 	return n, nil
 }
 
-func newNode(config Config) (*Node, error) {
+func newNode(config Config, c *cluster) (*Node, error) {
 	if config.Date == nil {
 		config.Date = time.Now
 	}
@@ -103,7 +124,7 @@ func newNode(config Config) (*Node, error) {
 		config.NewAlarm = clock.NewAlarm
 	}
 	config.Disk = cmp.Or(config.Disk, disk.OS)
-	n := &Node{config: config, time: timekeeper.New(timekeeper.Config{System: config.Date, Disk: config.Disk, DataDir: config.DataDir, Log: config.Log})}
+	n := &Node{config: config, cluster: c, time: timekeeper.New(timekeeper.Config{System: config.Date, Disk: config.Disk, DataDir: config.DataDir, Log: config.Log})}
 	n.ctx, n.cancel = context.WithCancel(context.Background())
 	n.tries = tryout.NewLauncher(config.TryWorker, n.attributesOf)
 	if err := n.openStore(); err != nil {
@@ -117,16 +138,22 @@ func newNode(config Config) (*Node, error) {
 
 func (n *Node) containerConfig() container.Config {
 	settings := container.Config{
-		Node: n.config.Name, Classes: n.config.Classes, Store: n.store, Secret: n.secret, Disk: n.config.Disk, NewAlarm: n.config.NewAlarm,
+		Node: n.config.Name, Classes: n.config.Classes, Store: n.store, Secret: n.secret, Conceal: n.config.Conceal, Disk: n.config.Disk, NewAlarm: n.config.NewAlarm,
 		Clock: n.time.Clock, Log: n.config.Log, Observed: n.config.Observed, Isolate: n.config.Isolate, Record: n.config.Record,
+		Events: n.events,
 	}
-	if n.dir != nil {
+	settings.Inventory = func() managers.Inventory { return n.managers.Inventory() }
+	if n.dir != nil && !n.Witness() {
 		settings.Persist, settings.DataDir, settings.Historian = n.persist, n.config.DataDir, n.historian
 	}
 	return settings
 }
 
 func (n *Node) openStore() (err error) {
+	if n.Witness() { // only for its lock
+		n.dir, err = storage.OpenDir(n.config.Disk, n.config.DataDir)
+		return err
+	}
 	if n.store, err = storage.Open(); err != nil || n.config.DataDir == "" {
 		return err
 	}
@@ -154,7 +181,7 @@ func (n *Node) secret(name string) (string, error) {
 		return "", fmt.Errorf("the environment variable %s is not set", name)
 	}
 	if n.config.Conceal != nil {
-		n.config.Conceal(name, value)
+		n.config.Conceal(agents.Param{Env: name, Value: value})
 	}
 	return value, nil
 }
@@ -165,9 +192,10 @@ func (n *Node) Close() error {
 	n.container.Close()
 	n.cancel()
 	n.running.Wait()
+	n.closeEvents()
 	n.content.Close()
 	if n.cluster != nil {
-		err = errors.Join(err, n.cluster.mesh.Close())
+		err = errors.Join(err, n.cluster.close())
 	}
 	return errors.Join(err, n.closeStore())
 }
@@ -176,7 +204,10 @@ func (n *Node) closeStore() error {
 	if n.historian != nil {
 		n.historian.Close()
 	}
-	err := n.store.Close()
+	var err error
+	if n.store != nil {
+		err = n.store.Close()
+	}
 	if n.dir != nil {
 		err = errors.Join(err, n.dir.Close())
 	}
@@ -197,5 +228,7 @@ func (n *Node) Request(ctx context.Context, req managers.Request) (*managers.Cha
 	return change, err
 }
 
-// Status tells what runs where.
-func (n *Node) Status(ctx context.Context) managers.Status { return n.managers.Status(ctx) }
+// Status tells what runs where, as far as the caller may know.
+func (n *Node) Status(ctx context.Context) managers.Status {
+	return narrow(n.managers.Status(ctx), access.From(ctx))
+}

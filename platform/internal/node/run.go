@@ -81,6 +81,15 @@ func UnsetSaved(dataDir, model, agent string, names []string, log *slog.Logger) 
 	ended, kept := tsdl.SelectSettings(earlier.Settings, agent, names)
 	change = &managers.Change{Model: model, KeptSettings: managers.ShowSettings(kept), EndedSettings: managers.ShowSettings(ended)}
 	earlier.Settings = kept
+	if err := n.openEvents("", time.Now); err != nil {
+		return nil, err
+	}
+	if len(ended) > 0 {
+		n.events.Keep(managers.Event{
+			Kind: managers.EventUnset, Model: model, Agent: agent, Text: "in the data folder, while it was not running",
+			Changes: managers.EndsOfSettings(change.EndedSettings),
+		})
+	}
 	if err := n.storeRun(model, earlier); err != nil {
 		return nil, err
 	}
@@ -98,7 +107,10 @@ func (n *Node) Run(ctx context.Context, m *spec.Model, text *Submission, limit t
 	for _, note := range soloNotes(m) {
 		n.config.Log.Info(note)
 	}
-	req := managers.Request{Action: managers.Deploy, Model: m.Name, Checked: m, Source: text.source(m), Limit: limit}
+	req := managers.Request{Action: managers.Deploy, Model: m.Name, Checked: m, Source: text.source(), Limit: limit}
+	if req.Source != nil {
+		req.Source.Tagged = tsdl.Tagged(n.config.Classes)
+	}
 	var err error
 	req.Earlier, err = n.loadRun(m.Name)
 	flags := " --data-dir " + n.config.DataDir

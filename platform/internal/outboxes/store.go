@@ -49,6 +49,9 @@ func digest(parts ...string) string {
 
 // A Store is all that a node has of outboxes. Its methods are safe for concurrent use.
 type Store struct {
+	// Current, unless nil, reports whether the node has had the cluster's state since it started. Set it before Serve.
+	Current func() bool
+
 	journal     *journal.Journal
 	committer   *committer
 	successions successions
@@ -62,10 +65,18 @@ func New(d disk.Disk, dataDir string, network Network, log *slog.Logger) *Store 
 	return &Store{journal: j, committer: startCommitter(j, network), network: network, successions: successions{latest: map[string]succession{}}}
 }
 
+// Copied reports whether a peer has been brought up to date with every open outbox.
+func (s *Store) Copied() bool {
+	return !slices.ContainsFunc(s.committer.open(), func(b *Box) bool { return !b.isCopied() })
+}
+
 // Remove deletes what this node holds of an outbox.
 func (s *Store) Remove(k Key) error {
 	return s.journal.Remove(func(name string) bool { return name == k.name() })
 }
+
+// Size returns the bytes that this node holds of an outbox.
+func (s *Store) Size(k Key) int { return s.journal.Size(k.name()) }
 
 // Forget deletes all outboxes of a run.
 func (s *Store) Forget(run string) error {
@@ -87,7 +98,9 @@ func (s *Store) Prune(run string, version uint64, keys func() []Key) error {
 	wanted := sync.OnceValue(func() map[string]bool {
 		names := map[string]bool{}
 		for _, k := range keys() {
-			names[k.withinRun()] = true
+			if k.Run == run {
+				names[k.withinRun()] = true
+			}
 		}
 		return names
 	})

@@ -144,4 +144,8 @@ func simulate(s schedule, tr *trace) {
 		w.check()
 	}
 	c.checkAgreement()
+	c.checkEvents()
+	c.checkLevel()
+	c.checkWitness()
+	c.awaitReady()
 }

@@ -23,6 +23,7 @@ import (
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/container/layout"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/container/lease"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/container/observe"
+	"github.com/tsdlplatform/tsdl-platform/platform/internal/events"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/historian"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/lapses"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/link"
@@ -44,6 +45,7 @@ type Services struct {
 	Checkpoints *checkpoint.Run
 	Boxes       *boxes.Boxes
 	Lapses      *lapses.Log
+	Reporter    *events.Reporter
 	// Recorder is nil if nobody can ask for attributes.
 	Recorder *observe.Recorder
 	// Historian is nil if the run has no history.
@@ -107,7 +109,9 @@ type Driver struct {
 	eager atomic.Bool
 	// exchanges is odd during an exchange, and seen is what [Driver.Inspect] saw last.
 	exchanges atomic.Uint64
-	seen      sighting
+	// waiting is as [Driver.Waiting] reports.
+	waiting atomic.Bool
+	seen    sighting
 	// ready is closed once the lane has first tried to open, and done when the driver has ended.
 	ready, done chan struct{}
 	openErr     error
@@ -125,6 +129,8 @@ type Driver struct {
 	mailed        uint64
 	asked, passed lane.Instant
 	latest        snapshots
+	// newParts says that the lane was opened with a shard or a merger that had no record.
+	newParts bool
 	// secured is the time of the latest snapshots that would survive the loss of the node.
 	secured int64
 	// amending is nil unless [Driver.Amend] is waiting, and amended holds the members that it has changed.
@@ -152,6 +158,8 @@ type orders struct {
 	mail                        []lane.Mail
 	report, save, measure, halt bool
 	rerouted                    bool
+	// places finds the commands in their list.
+	places map[subject]int
 }
 
 // New plans lane n of a layout from its agents' checkpoints. Instance returns an agent's instance.
@@ -255,6 +263,7 @@ func (d *Driver) Slowness() int {
 // Launch sets the lane going, in a run that started at the given time.
 func (d *Driver) Launch(start int64) {
 	d.start, d.launched = start, true
+	d.services.Reporter.Begin(start)
 	go d.live()
 }
 

@@ -24,12 +24,16 @@ type exchange struct {
 	asked   lane.Instant
 	// stage is nil unless the lane is the merger of a task agent.
 	stage *task.Stage
+	// opening says that the lane is to give its snapshots before it steps.
+	opening bool
 	// closing says that the lane is done, and only has to report.
 	closing bool
 	// lapsedAt is the time for the exchange's lapses, which rises even on a coarse clock.
 	lapsedAt int64
 	// capture is nil unless the lane has a history.
 	capture *capture
+	// local says that the lane is in this process.
+	local bool
 }
 
 // errHalted ends a drive whose agents go on in other lanes.
@@ -47,7 +51,8 @@ func (d *Driver) drive(runner lane.Runner) (err error) {
 		}
 		defer x.stage.Close()
 	}
-	x.capture = d.openCapture(runner)
+	_, x.local = runner.(*lane.Lane)
+	x.capture, x.opening = d.openCapture(runner), d.LacksParts()
 	for {
 		halt := x.prepare()
 		d.exchanges.Add(1)
@@ -70,17 +75,28 @@ func (d *Driver) drive(runner lane.Runner) (err error) {
 			return nil
 		case resp.Done:
 			x.closing = true
+		case x.opening:
+			x.opening = false
 		case resp.Due == 0 || x.pending():
 		case resp.Due == lane.Never.Time:
-			<-d.wake
+			x.sleep()
 		default:
 			if wait := time.Duration(resp.Due - d.services.Clock.Now()); wait > 0 {
 				alarm.Set(wait, d.clocked && !d.services.Run.Virtual)
-				<-d.wake
+				x.sleep()
 			}
 		}
 	}
 }
+
+func (x *exchange) sleep() {
+	x.waiting.Store(!x.resp.Sending)
+	<-x.wake
+	x.waiting.Store(false)
+}
+
+// Waiting reports whether the lane has nothing to do or to send, until some input, its time or its lease comes.
+func (d *Driver) Waiting() bool { return d.waiting.Load() }
 
 // source returns where the samples of an import come from.
 func (x *exchange) source(in *inlet) task.Source {
@@ -141,13 +157,13 @@ func (x *exchange) prepare() (halt bool) {
 	for _, stream := range x.patient {
 		full = full || req.End != lane.MinInstant && stream.Full()
 	}
-	req.Throttle, req.Pause = full && !s.Run.Virtual, full && s.Run.Virtual && !x.closing || given.halt
+	req.Throttle, req.Pause = full && !s.Run.Virtual, full && s.Run.Virtual && !x.closing || given.halt || x.opening
 	req.Commands, req.Mail, req.Measure = given.commands, given.mail, given.measure
 	if x.capture != nil {
 		x.capture.prepare(req)
 	}
 	req.Report = given.report || given.halt || x.closing
-	req.Save = given.save || given.halt || x.closing && (s.Run.Durable || req.End == lane.MinInstant)
+	req.Save = given.save || given.halt || x.opening || x.closing && (s.Run.Durable || req.End == lane.MinInstant)
 	req.Image = x.tape != nil && x.tape.WantsImage()
 	req.Now, req.Skew = s.Clock.Read()
 	if s.Run.Virtual {
@@ -186,6 +202,9 @@ func (x *exchange) deliver() {
 	// A failure ends the run before the failed agent's watermark lets other lanes pass it.
 	for _, failure := range resp.Failures {
 		x.failed(failure, resp.Passed)
+		if !x.local && !failure.Skipped {
+			s.Reporter.Failure(failure.Agent, failure.Message, 0)
+		}
 		if x.stage != nil && x.plan.Members[0].Policy == spec.Stop {
 			x.stage.Mute()
 		}
@@ -247,6 +266,7 @@ func (x *exchange) observe() {
 	for i := range resp.Reports {
 		report := &resp.Reports[i]
 		m := x.Members[report.Member]
+		x.reportTrouble(m, report)
 		m.Status.Update(report)
 		if s.Recorder != nil {
 			s.Recorder.Note(m.Name, report.Attributes)
