@@ -5,6 +5,7 @@ import (
 
 	"github.com/tsdlplatform/tsdl-platform/agents"
 	"github.com/tsdlplatform/tsdl-platform/internal/spec"
+	"github.com/tsdlplatform/tsdl-platform/platform/internal/access"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/node"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/tryout"
 	"github.com/tsdlplatform/tsdl-platform/tsdl"
@@ -64,6 +65,10 @@ type tryRequest struct {
 
 func (h handlers) language(r *http.Request) (*language, error) {
 	l, classes := &language{Classes: map[string]classManual{}, Elements: map[string][]xmlAttribute{}}, h.n.Classes(r.Context())
+	model := r.URL.Query().Get("model")
+	if d, err := h.n.Deployment(model); err == nil && access.From(r.Context()).Sees(model) {
+		classes, _ = h.n.ClassesOf(r.Context(), d) // without a plugin that is out of reach, the rest can still be edited
+	}
 	for _, name := range classes.Names() {
 		c := classes.Class(name)
 		l.Classes[name] = classManual{describeClass(c), c.Doc, describePorts(c.Inputs), describePorts(c.Attributes), c.Traits.Has(agents.SelfStarting | agents.SelfTimed)}
@@ -93,7 +98,8 @@ func knownType(t agents.Type) string {
 }
 
 func (h handlers) outline(r *http.Request, submission node.Submission) (*outline, error) {
-	list, o := h.n.Outline(r.Context(), &submission), &outline{Agents: []outlinedAgent{}}
+	list, err := h.n.Outline(r.Context(), &submission)
+	o := &outline{Agents: []outlinedAgent{}}
 	for _, a := range list[:min(len(list), maxOutlined)] {
 		attributes := make([]portDescription, len(a.Attributes))
 		for i, attribute := range a.Attributes {
@@ -101,7 +107,7 @@ func (h handlers) outline(r *http.Request, submission node.Submission) (*outline
 		}
 		o.Agents = append(o.Agents, outlinedAgent{a.Name, attributes})
 	}
-	return o, nil
+	return o, err
 }
 
 func (h handlers) try(r *http.Request, request tryRequest) (*tryout.TryResult, error) {

@@ -12,18 +12,21 @@ import (
 
 // leastRoles lists every route under the least role that may use it. A new route must be added here.
 var leastRoles = map[access.Role]string{
-	access.View: `getStatus describeModel getModelStatus getSource getValues watchModel getRecording getAttributes getAgentStatus
+	access.View: `getLanguage getDashboards
+		getStatus describeModel getModelStatus getSource getValues watchModel getRecording getAttributes getAgentStatus
 		watchAgent getHistory getHistoryContents getAlarms getModelAlarms query followQuery trace whoami describeAPI getMetrics
 		getAuthority getEvents followEvents getReadiness`,
 	access.Operate: `setParameters unsetParameters press acknowledge shelve`,
-	access.Engineer: `apply preview plan stopModel holdModel resumeModel holdAgent resumeAgent force releaseAgent releaseModel
+	access.Engineer: `outline try
+		apply preview plan stopModel holdModel resumeModel holdAgent resumeAgent force releaseAgent releaseModel
 		moveAgent sendMessage`,
 	access.Admin: `drainNode undrainNode removeNode createToken listTokens revokeToken`,
 }
 
 // selfNarrowing lists the routes without a model in their path that a token for one model may use. Their handlers
 // must keep to that model.
-const selfNarrowing = `getStatus getAlarms apply preview plan whoami describeAPI
+const selfNarrowing = `getLanguage getDashboards outline try
+	getStatus getAlarms apply preview plan whoami describeAPI
 	getAuthority getEvents followEvents`
 
 // reaches reports whether a caller's request gets to a route's handler. Each name in the path is "m".

@@ -98,7 +98,7 @@ func (h handlers) routes() []route {
 		{"GET /v1/ca", "getAuthority", access.View, "Give the authority of the nodes' certificates.", narrowed(answer(h.authority))},
 		{"POST /v1/outlines", "outline", access.Engineer, "Outline a model, whatever its mistakes.", harmless(narrowed(accept(maxDraft, h.outline)))},
 		{"POST /v1/tries", "try", access.Engineer, "Try a model, in virtual time and with stubs.", harmless(narrowed(accept(maxDraft, h.try)))},
-		{"GET /v1/language", "getLanguage", access.View, "List the classes, and the elements of a model.", narrowed(answer(h.language))},
+		{"GET /v1/language", "getLanguage", access.View, "List the classes, and the elements of a model.", narrowed(answer(h.language, option[string]("model", "Add the classes of the plugins that were sent with this model.")))},
 		{"GET /v1/dashboards", "getDashboards", access.View, "Tell where the other nodes serve their API.", narrowed(answer(h.dashboards))},
 		{"GET /v1/openapi.json", "describeAPI", access.View, "Give this description.", narrowed(answer(h.openAPI))},
 	}

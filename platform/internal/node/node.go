@@ -126,7 +126,7 @@ func newNode(config Config, c *cluster) (*Node, error) {
 	config.Disk = cmp.Or(config.Disk, disk.OS)
 	n := &Node{config: config, cluster: c, time: timekeeper.New(timekeeper.Config{System: config.Date, Disk: config.Disk, DataDir: config.DataDir, Log: config.Log})}
 	n.ctx, n.cancel = context.WithCancel(context.Background())
-	n.tries = tryout.NewLauncher(config.TryWorker, n.attributesOf)
+	n.tries = tryout.NewLauncher(config.TryWorker)
 	if err := n.openStore(); err != nil {
 		return nil, err
 	}

@@ -36,9 +36,10 @@ func (r *Runner) isOutside(m *spec.Model, i int) bool {
 	return r.scope == World && (polls || len(shape.Secrets) > 0)
 }
 
+// isUnset reports whether a parameter's secret is not at hand.
 func isUnset(p agents.Param) bool {
 	_, set := os.LookupEnv(p.Env)
-	return p.Env != "" && !set
+	return p.Env != "" && !set || tsdl.HasMask(p.Value)
 }
 
 // inputHolder returns the agent at index i or, for a merger, its first part, which reads its inputs.
@@ -81,7 +82,7 @@ func (d declarer) Declare(class string, params []agents.Param, shape *agents.Sha
 		shape.Attributes = slices.Clone(shape.Attributes)
 		return slices.Clone(known.(declared).problems)
 	}
-	params, inRealTime := d.withoutCertificates(class, params), *shape
+	params, inRealTime := d.withoutSecrets(class, params), *shape
 	problems := d.Catalogue.Declare(class, params, shape)
 	if len(problems) > 0 && (d.isConnector(class) || r.scope == World && !r.classes.Builtin(class)) {
 		*shape, shape.Virtual = inRealTime, false
@@ -96,22 +97,20 @@ func (d declarer) Declare(class string, params []agents.Param, shape *agents.Sha
 }
 
 func (d declarer) Bind(class string, params []agents.Param, shape *agents.Shape) []agents.Problem {
-	return d.Catalogue.Bind(class, d.withoutCertificates(class, params), shape)
+	return d.Catalogue.Bind(class, d.withoutSecrets(class, params), shape)
 }
 
 func (d declarer) isConnector(class string) bool {
 	return d.Class(class).Traits.Has(d.runner.scope.traits())
 }
 
-// withoutCertificates makes secrets of the files that a connector needs only to connect, so that they
-// are not read. They are seldom on the machine that runs the tests.
-func (d declarer) withoutCertificates(class string, params []agents.Param) []agents.Param {
-	if !d.runner.classes.Builtin(class) || !d.isConnector(class) {
-		return params
-	}
+// withoutSecrets has a class take a masked parameter for one from the environment, which it does not check. It does the same
+// for the files that a connector needs only to connect, which are seldom on the machine that runs the tests.
+func (d declarer) withoutSecrets(class string, params []agents.Param) []agents.Param {
+	connects := d.runner.classes.Builtin(class) && d.isConnector(class)
 	params = slices.Clone(params)
 	for i, p := range params {
-		if p.Name == "ca" || p.Name == "cert" || p.Name == "key" {
+		if tsdl.HasMask(p.Value) || connects && (p.Name == "ca" || p.Name == "cert" || p.Name == "key") {
 			params[i] = agents.Param{Name: p.Name, Env: p.Name}
 		}
 	}

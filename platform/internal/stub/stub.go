@@ -68,12 +68,12 @@ func (r *Runner) Check(ctx context.Context, path string, options tsdl.Options) (
 	r.loading.Lock()
 	r.classes.LoadNamed(ctx, src)
 	r.loading.Unlock()
-	return r.CheckSource(src)
+	return r.CheckSource(src, r.classes)
 }
 
-// CheckSource is Check for what [Runner.Parse] has read. It loads no plugin.
-func (r *Runner) CheckSource(src *tsdl.Source) (*Trial, error) {
-	model, err := tsdl.Check(src, declarer{r.classes, r})
+// CheckSource is Check for what [Runner.Parse] has read. It loads no plugin. The classes must be the runner's, or wrap those.
+func (r *Runner) CheckSource(src *tsdl.Source, classes tsdl.Catalogue) (*Trial, error) {
+	model, err := tsdl.Check(src, declarer{classes, r})
 	if err != nil {
 		return nil, err
 	}

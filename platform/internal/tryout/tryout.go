@@ -96,8 +96,12 @@ type Job struct {
 	Setup  TrySetup
 	// Files is nil if the agents' files are not confined to a folder.
 	Files *agents.Files
-	// Plugins lists executables.
+	// Tables has those that were sent with the model, by their paths from its folder.
+	Tables map[string][]byte
+	// Plugins lists executables. Of two with the same class, the first counts.
 	Plugins []string
+	// Foreign is as in [tsdl.Options]. The worker calls it through its launcher.
+	Foreign func(model, agent string) ([]agents.Attribute, bool) `json:"-"`
 }
 
 // A message is a line from a worker. It has a question about an agent of another model, or else it is the last.
@@ -117,15 +121,12 @@ type foreignAgent struct {
 
 // A Launcher runs one try at a time.
 type Launcher struct {
-	args    []string
-	foreign func(model, agent string) ([]agents.Attribute, bool)
-	turn    chan struct{}
+	args []string
+	turn chan struct{}
 }
 
-// NewLauncher takes the arguments with which this program calls [Work], and [tsdl.Options.Foreign].
-func NewLauncher(args []string, foreign func(model, agent string) ([]agents.Attribute, bool)) *Launcher {
-	return &Launcher{args: args, foreign: foreign, turn: make(chan struct{}, 1)}
-}
+// NewLauncher takes the arguments with which this program calls [Work].
+func NewLauncher(args []string) *Launcher { return &Launcher{args: args, turn: make(chan struct{}, 1)} }
 
 // Run returns once the worker has ended, which it does at once when ctx ends. A model's mistakes are [tsdl.Diagnostics].
 func (l *Launcher) Run(ctx context.Context, job *Job) (*TryResult, error) {
@@ -175,7 +176,7 @@ func (l *Launcher) launch(ctx context.Context, job *Job) (*message, error) {
 		return nil, err
 	}
 	lowerPriority(cmd.Process.Pid)
-	last, err := l.converse(json.NewEncoder(in), json.NewDecoder(io.LimitReader(out, maxAnswer)), job)
+	last, err := converse(json.NewEncoder(in), json.NewDecoder(io.LimitReader(out, maxAnswer)), job)
 	_ = cmd.Process.Kill() // its plugins end with it
 	if exit := cmd.Wait(); err != nil {
 		line, _, _ := bytes.Cut(complaint, []byte("\n"))
@@ -184,14 +185,14 @@ func (l *Launcher) launch(ctx context.Context, job *Job) (*message, error) {
 	return last, nil
 }
 
-func (l *Launcher) converse(to *json.Encoder, from *json.Decoder, job *Job) (*message, error) {
+func converse(to *json.Encoder, from *json.Decoder, job *Job) (*message, error) {
 	err := to.Encode(job)
 	for err == nil {
 		var m message
 		if err := from.Decode(&m); err != nil || m.Model == "" {
 			return &m, err
 		}
-		attributes, known := l.foreign(m.Model, m.Agent)
+		attributes, known := job.Foreign(m.Model, m.Agent)
 		err = to.Encode(foreignAgent{attributes, known})
 	}
 	return nil, err

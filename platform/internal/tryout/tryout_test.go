@@ -90,7 +90,7 @@ func TestTry(t *testing.T) {
 		"what does not fit is noted": {endless, `"for": "1s", "give": [{"agent": "gone", "value": "1"}],`, `"notes":["gone: `},
 		"mistakes have their places": {`<agent name="a" class="nope"/>`, "", `"diagnostics":[{"file":"m.xml","line":1`},
 		"no plugin is started":       {`<plugin path="/bin/false"/>` + endless, `"for": "1s",`, `{"elapsed_s":1,`},
-		"memory is bounded":          {`<agent name="a{i}" class="sine" period="1s" count="900000"/>`, "", "more than 256 MiB"},
+		"memory is bounded":          {endless + `<agent name="a{i}" class="window" count="1000"><input name="wave"/><parameter name="size">10000000</parameter></agent>`, `"for": "1d",`, "more than 256 MiB"},
 	} {
 		answer, err := n.post(t.Context(), c.agents, c.setup)
 		if err != nil || !strings.Contains(answer, c.want) || strings.Contains(answer, "1234.5") {

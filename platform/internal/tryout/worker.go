@@ -1,6 +1,7 @@
 package tryout
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -77,22 +78,28 @@ func (w *worker) try(job *Job, extra []agents.Class) (*TryResult, error) {
 	if err != nil {
 		return nil, err
 	}
+	var unloaded error // it matters only if a class is missing
 	for _, path := range job.Plugins {
-		if err := classes.Load(ctx, path); err != nil {
-			return nil, err
-		}
+		unloaded = errors.Join(unloaded, classes.Load(ctx, path))
 	}
 	os.Clearenv() // so that every agent with an env parameter gets a stub
 	runner, err := stub.NewRunner(classes, stub.World)
 	if err != nil {
 		return nil, err
 	}
-	trial, err := runner.CheckSource(runner.Parse(job.Source.Path, tsdl.Options{
-		Set: job.Source.Set, Start: job.Start, Files: job.Files, ReadFile: job.Source.ReadFile,
+	options := tsdl.Options{
+		Set: job.Source.Set, Start: job.Start, ReadFile: job.Source.ReadFile,
 		Foreign: w.askAbout, StandIn: func(string, string) agents.Type { return agents.Unknown },
-	}))
+	}
+	if job.Files != nil {
+		options.Files = new(agents.Files)
+	}
+	src := runner.Parse(job.Source.Path, options)
+	src.UseSent(func(table string) bool { return job.Tables[table] != nil })
+	src.NotSent("a try has only the plugins that the node of this dashboard can run")
+	trial, err := runner.CheckSource(src, withFiles{classes, job})
 	if err != nil {
-		return nil, err
+		return nil, cmp.Or(unloaded, err)
 	}
 	return run(ctx, trial, &job.Setup)
 }

@@ -23,7 +23,7 @@ export function mount(root, app, signal) {
   async function load() {
     const until = renew();
     try {
-      language = await get('/v1/language', until);
+      language = await get(`/v1/language?${new URLSearchParams({model: app.model})}`, until);
       for (const {parameters} of Object.values(language.classes)) for (const {name, secret} of parameters) if (secret) store.secretNames.add(name);
       const kept = [store.byId(app.params.get('draft') ?? ''), app.model ? store.byModel(app.model) : undefined]
         .find(draft => draft && session.allows('engineer', draft.name || session.model));

@@ -7,7 +7,7 @@ import {quoteRegExp} from './source/program.js';
 /** @import {Version} from './draft.js' */
 
 /** What the node gives out in place of a secret. */
-export const MASK = /\(hidden:[^()\s]*\)/;
+export const MASK = /\(hidden:[\w.#-]+\s*\)/;
 /** What a stored draft has in place of one. It is an unknown constant, so the draft cannot be applied until it is typed again. */
 export const RETYPE = '{TYPE_THE_SECRET_AGAIN}';
 
@@ -65,9 +65,9 @@ export function withoutSecrets(version, tagged) {
 export function isMaskedFormOf(source, version) {
   const files = filesOf(source);
   return source.path === version.path && Object.keys({...files, ...version.files}).every(path => {
-    const [masked, plain] = [files, version.files].map(each => each[path]?.text.split('\n') ?? []);
-    return masked.length === plain.length && masked.every((line, i) => line === plain[i]
-      || (MASK.test(line) && new RegExp(`^${line.split(MASK).map(quoteRegExp).join('[^]*')}$`).test(plain[i]))
-      || (line.trim() === '' && masked.slice(0, i).findLast(other => other.trim())?.match(MASK)));
+    const [masked, plain] = [files, version.files].map(each => each[path]?.text ?? '');
+    // A mask has as many lines as what it hides.
+    const pattern = () => masked.split(new RegExp(`(${MASK.source})`)).map((part, i) => i % 2 ? part.split('\n').map(() => '[^\\n]*').join('\\n') : quoteRegExp(part));
+    return masked === plain || (MASK.test(masked) && new RegExp(`^${pattern().join('')}$`).test(plain));
   });
 }
