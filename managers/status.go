@@ -179,6 +179,7 @@ func (m *Managers) nodes(s *global.State) []NodeStatus {
 		}
 		if n != nil {
 			status.Labels, status.Witness, status.Build = n.Labels, n.Witness, n.Build
+			status.AcceptsPlugins = n.Accepts
 		}
 		if member := members[name]; member.Alive {
 			status.Witness, status.Build = member.Witness, member.Build

@@ -25,6 +25,10 @@ type (
 	Bundle = contract.Bundle
 	// A Plugin is one build of a plugin.
 	Plugin = contract.Plugin
+	// A Trial notes that a change has given running agents a new build of their plugin.
+	Trial = contract.Trial
+	// A FileChange tells of a table or a plugin that a change sends, replaces or drops.
+	FileChange = contract.FileChange
 	// A Slot says where and how one agent should run.
 	Slot = contract.Slot
 	// Status is what runs where.

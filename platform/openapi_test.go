@@ -100,7 +100,7 @@ func TestOpenAPIHoldsToTheRoutes(t *testing.T) {
 	answered := 0
 	call := func(method, path string) {
 		method = strings.ToUpper(method)
-		if route := method + " " + strings.NewReplacer("{model}", "M", "{agent}", "A", "{node}", "N").Replace(path); !bytes.Contains(manual, []byte("`"+route)) {
+		if route := method + " " + strings.NewReplacer("{model}", "M", "{agent}", "A", "{node}", "N", "{hash}", "H").Replace(path); !bytes.Contains(manual, []byte("`"+route)) {
 			t.Errorf("docs/api.md lacks %s", route)
 		}
 		resp := user.send(method+" "+fill.Replace(path)+"?where=true", bodies[path[strings.LastIndex(path, "/")+1:]], "")
@@ -127,7 +127,7 @@ func TestOpenAPIHoldsToTheRoutes(t *testing.T) {
 		}
 	}
 	// All but the three routes about a cluster's nodes, the one that ends the run, those that refuse a stray query, and press.
-	if answered != 30 {
+	if answered != 31 {
 		t.Errorf("%d routes have answered", answered)
 	}
 }

@@ -69,7 +69,7 @@ func classOf(a *spec.Agent, classes Catalogue) (*spec.Class, error) {
 	switch info := classes.Class(a.Class); {
 	case info == nil:
 		return nil, fmt.Errorf("agent %q: unknown class %q", a.Name, a.Class)
-	case info.Custom != a.Custom:
+	case info.Custom != a.Custom || info.Build != a.Build:
 		return nil, fmt.Errorf("agent %q: another class has taken the place of %s; check the nodes' plugins, or apply the model again", a.Name, a.DescribeClass())
 	default:
 		return info, nil

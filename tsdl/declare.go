@@ -43,14 +43,14 @@ func (c *checker) declare() {
 		}
 		if d.declared == nil {
 			if c.agents[i].Shape, d.faulty = empty, true; d.class != "" && !c.classesLost {
-				c.report.add(c.agentSite(i), "unknown class %q%v", d.class, classHint{hint{word: d.class, valid: classNames}, !c.onDisk && len(c.plugins) > 0})
+				c.report.add(c.agentSite(i), "unknown class %q%v", d.class, classHint{hint{word: d.class, valid: classNames}, c.unsent})
 			}
 			continue
 		}
 		if c.agents[i].Shape = d.declared.shape; d.declared.shape.Traits.Has(agents.Keyless) {
 			d.key = ""
 		}
-		c.agents[i].Custom = d.declared.info.Custom
+		c.agents[i].Custom, c.agents[i].Build = d.declared.info.Custom, d.declared.info.Build
 		if !d.ownExclusive {
 			c.agents[i].Exclusive = d.declared.shape.Traits.Has(agents.Exclusive)
 		}
@@ -71,13 +71,13 @@ func (c *checker) declare() {
 // A classHint ends the message about an unknown class.
 type classHint struct {
 	hint
-	// pluginsIgnored says that the model names plugins, but was sent to a node.
-	pluginsIgnored bool
+	// unsent is as given to [Source.NotSent].
+	unsent string
 }
 
 func (h classHint) String() string {
-	if h.pluginsIgnored {
-		return "; a node ignores <plugin>, and has only the plugins of its --plugins folder" + h.hint.String()
+	if h.unsent != "" {
+		return "; " + h.unsent + h.hint.String()
 	}
 	return cmp.Or(h.hint.String(), "; `platform classes` lists the classes")
 }

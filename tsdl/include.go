@@ -41,12 +41,16 @@ func (p *parser) readInclude(e *xmlfile.Element, good bool) {
 
 // readFile reads the model's own file, or one that is included at the given site.
 func (p *parser) readFile(path string, from site) {
-	file := &openFile{path: path, identity: identify(path, p.onDisk), includer: p.file, files: p.opts.Files}
+	file := &openFile{path: path, identity: identify(path, p.onDisk), includer: p.file}
 	if p.file != nil {
 		file.depth, file.defaults = p.file.depth+1, p.file.defaults
 	}
-	if file.files == nil {
-		file.files = &agents.Files{Dir: absolute(filepath.Dir(path))}
+	file.files = &agents.Files{Dir: absolute(filepath.Dir(path))}
+	if p.opts.Files != nil {
+		file.files = new(*p.opts.Files)
+	}
+	if p.file != nil {
+		p.folders[file.files] = fromFolderOf(p.files[0], filepath.Dir(path))
 	}
 	if cycle := file.cycle(); cycle != "" {
 		p.report.add(from, "files include each other: %s", cycle)

@@ -121,7 +121,7 @@ func TestPathsStartAtTheirFile(t *testing.T) {
 	part := writeFile(t, filepath.Join(dir, "sub", "part.xml"), `<model><plugin path="p"/><agent name="a" class="constant"/></model>`)
 	src := tsdl.Parse(main, tsdl.Options{})
 	equal(t, "files", slices.Equal(src.Files(), []string{main, part}), true)
-	want := []tsdl.Plugin{{Path: filepath.Join(dir, "sub", "p"), Place: spec.Place{File: part, Line: 1, Column: 8}}}
+	want := []tsdl.Plugin{{Path: filepath.Join(dir, "sub", "p"), Named: "sub/p", Place: spec.Place{File: part, Line: 1, Column: 8}}}
 	if got := src.Plugins(); !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}

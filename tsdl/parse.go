@@ -46,7 +46,7 @@ func (p *parser) again() *parser {
 
 func newParser(opts Options, contents map[string][]byte) *parser {
 	return &parser{
-		Source:    &Source{names: map[string]int{}, lost: map[string]bool{}, onDisk: opts.ReadFile == nil, foreign: opts.Foreign, standIn: opts.StandIn},
+		Source:    &Source{names: map[string]int{}, lost: map[string]bool{}, folders: map[*agents.Files]string{}, onDisk: opts.ReadFile == nil, foreign: opts.Foreign, standIn: opts.StandIn},
 		opts:      opts,
 		contents:  contents,
 		constants: map[string]constant{},
@@ -230,8 +230,11 @@ func (p *parser) readPlugin(e *xmlfile.Element) {
 		p.classesLost = true
 		return
 	}
-	path = absolute(p.resolve(path))
+	named := path
+	if path = absolute(p.resolve(path)); !filepath.IsAbs(named) {
+		named = cmp.Or(fromFolderOf(p.files[0], path), ".")
+	}
 	if !slices.ContainsFunc(p.plugins, func(known Plugin) bool { return known.Path == path }) {
-		p.plugins = append(p.plugins, Plugin{path, p.site(e.Position).Place})
+		p.plugins = append(p.plugins, Plugin{path, filepath.ToSlash(named), p.site(e.Position).Place})
 	}
 }

@@ -39,7 +39,9 @@ type Options struct {
 // A Plugin is one that a model asks for.
 type Plugin struct {
 	// Path is absolute.
-	Path  string
+	Path string
+	// Named is the path from the folder of the model's own file, with forward slashes, unless the model gives an absolute one.
+	Named string
 	Place spec.Place
 }
 
@@ -55,8 +57,12 @@ type Source struct {
 	unread  []*connection
 	plugins []Plugin
 	files   []string
+	// folders gives the folder of each of those files, from that of the first, by what opens its agents' files.
+	folders map[*agents.Files]string
 	// dormant is what [Source.Dormant] returns.
 	dormant []agents.Param
+	// unsent is as given to [Source.NotSent].
+	unsent string
 	// onDisk tells whether the model's files came from this machine.
 	onDisk bool
 	// foreign is Options.Foreign.
@@ -104,6 +110,9 @@ func (s *Source) Fail(place spec.Place, err error) {
 	}
 	s.classesLost = true
 }
+
+// NotSent says why a node has not got a plugin that the model names. [Check] gives that as the likely cause of an unknown class.
+func (s *Source) NotSent(why string) { s.unsent = why }
 
 // refuse reports that a limit is passed.
 func (s *Source) refuse(at site, format string, args ...any) {

@@ -15,6 +15,8 @@ type Class struct {
 	State      []string
 	// Custom tells a user's class from a built-in one. A node's catalogue sets it.
 	Custom bool
+	// Build is as in [Agent].
+	Build string
 	// Binds tells whether the class is an [agents.Binder].
 	Binds bool
 	// Ontologies are those of an [agents.Receiver].

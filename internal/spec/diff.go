@@ -197,6 +197,9 @@ func whyRestarted(a, b *Agent) string {
 	if !slices.Equal(a.Params, b.Params) {
 		return "its parameters have changed"
 	}
+	if a.Build != b.Build {
+		return "its plugin has another build"
+	}
 	if reason := whyReshaped(a.Shape, b.Shape); reason != "" {
 		return reason
 	}

@@ -42,6 +42,8 @@ type Agent struct {
 	Name, Class string
 	// Custom says that its class is a user's. A built-in class of the same name is another one.
 	Custom bool
+	// Build, unless empty, is that of the plugin which was sent with the model and has its class.
+	Build string
 	// Use names the innermost use that made it, if any. Its own name begins with that and [UseSeparator].
 	Use string
 	// Was, unless empty, is what it was called before, without the name of its use.
@@ -90,6 +92,20 @@ func (a *Agent) DescribeClass() string {
 	}
 	return "the built-in " + a.Class
 }
+
+// SentClass stands for all classes of plugins that were sent with models, where nodes tell each other what they can run.
+const SentClass = "(sent)"
+
+// NeededClass returns the class that a node must offer to be asked to run the agent.
+func (a *Agent) NeededClass() string {
+	if a.Build != "" {
+		return SentClass
+	}
+	return a.Class
+}
+
+// ShortHash returns as much of a build, or of another hash, as people need to tell it from others.
+func ShortHash(hash string) string { return hash[:min(len(hash), 12)] }
 
 // DropUnusedZone takes the zone out of a bound shape that does not depend on it. That keeps a large model
 // small, and lets the agent go on when the zone changes.

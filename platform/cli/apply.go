@@ -30,14 +30,17 @@ func (a *app) apply() *cobra.Command {
 		Short: "Deploy a model, or update it and keep its state; return once it runs",
 		Args:  cobra.ExactArgs(1),
 		RunE: a.action(func(ctx context.Context, args []string) error {
-			submission, name, err := model.submission(args[0])
+			submission, src, err := model.submission(args[0])
 			if err == nil {
 				submission.PlanOptions, err = planning.given()
 			}
 			if err != nil {
 				return err
 			}
-			client, err := f.nearest(name)
+			client, err := f.nearest(src.Name())
+			if err == nil {
+				err = asTyped(args[0], a.offerPlugins(ctx, client, submission, src.Plugins()))
+			}
 			if err != nil {
 				return err
 			}
@@ -55,14 +58,14 @@ func (a *app) apply() *cobra.Command {
 	return command
 }
 
-// submission gathers a model's files for a node to check, and finds its name.
-func (f modelFlags) submission(path string) (s *node.Submission, name string, err error) {
+// submission gathers a model's files and tables for a node to check. It also returns the model as far as it could be read.
+func (f modelFlags) submission(path string) (s *node.Submission, src *tsdl.Source, err error) {
 	options, err := f.options()
 	if err == nil {
 		path, err = filepath.Abs(path)
 	}
 	if err != nil {
-		return nil, "", err
+		return nil, nil, err
 	}
 	s = &node.Submission{Path: path, Files: map[string][]byte{}, Set: options.Set, Virtual: f.virtual, Start: f.start}
 	options.ReadFile = func(path string) ([]byte, error) {
@@ -74,13 +77,16 @@ func (f modelFlags) submission(path string) (s *node.Submission, name string, er
 		s.Files[path], err = io.ReadAll(io.LimitReader(file, maxModelFile))
 		return s.Files[path], err
 	}
-	if name = tsdl.Parse(path, options).Name(); s.Files[path] == nil {
+	if src = tsdl.Parse(path, options); s.Files[path] == nil {
 		_, err = options.ReadFile(path)
 	}
 	if err != nil {
-		return nil, "", managers.Wrong.Errorf("%v", err)
+		return nil, nil, managers.Wrong.Errorf("%v", err)
 	}
-	return s, name, nil
+	if s.Tables, err = readTables(path, src.Tables()); err != nil {
+		return nil, nil, err
+	}
+	return s, src, nil
 }
 
 // asTyped shortens the absolute paths in a node's verdict on a model, if the user gave a relative one.
@@ -118,7 +124,7 @@ func describeChange(c *managers.Change, dryRun bool) string {
 	if !dryRun {
 		kept = abridge(kept)
 	}
-	return strings.Join(slices.Concat(describeAgents(c, dryRun), kept, ended, []string{total}), "\n") + "\n"
+	return strings.Join(slices.Concat(describeFiles(c), describeAgents(c, dryRun), kept, ended, []string{total}), "\n") + "\n"
 }
 
 // describeAgents returns an entry for each agent, with a further line for each changed parameter.

@@ -64,6 +64,7 @@ func (f modelFlags) read(ctx context.Context, path string, classes *catalogue.Ca
 		return nil, nil, err
 	}
 	src := tsdl.Parse(path, options)
+	tables := src.Tables()
 	model, err := classes.Check(ctx, src)
 	if err != nil || model.Virtual {
 		return model, nil, err
@@ -78,5 +79,6 @@ func (f modelFlags) read(ctx context.Context, path string, classes *catalogue.Ca
 			return model, nil, nil // the model runs without its text
 		}
 	}
+	text.Tables, _ = readTables(text.Path, tables) // without them, the run reads its files again when it needs them
 	return model, text, nil
 }

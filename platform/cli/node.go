@@ -86,6 +86,7 @@ func (a *app) node() *cobra.Command {
 	flags.StringSliceVar(&f.cluster.Join, "join", nil, "join the cluster of the nodes at `ADDR`, which may be several, or names")
 	flags.StringArrayVar(&f.labels, "label", nil, "a label that queries and an agent's where can test, as `NAME=VALUE`")
 	flags.StringVar(&f.cluster.Files, "files", ".", "keep the agents' files inside `DIR`")
+	flags.BoolVar(&f.cluster.AcceptPlugins, "accept-plugins", false, "run the plugins that an admin sends with a model")
 	flags.StringSliceVar(&f.cluster.Secrets, "allow-env", []string{"PLATFORM_SECRET_*"}, "let models read the variables that match `PATTERN`")
 	flags.Var(&f.patience, "patience", "how long a node may be silent before it counts as dead; raise it on all nodes for slow links")
 	flags.BoolVar(&f.noLink, "no-link", false, "do not print the dashboard's link, which holds the token, even to a terminal")

@@ -43,7 +43,7 @@ func (a *app) plan() *cobra.Command {
 		if command.Flags().Changed("nodes-file") {
 			plan, err = a.planForFile(ctx, args[0], &f)
 		} else {
-			plan, err = f.planForCluster(ctx, args[0], options)
+			plan, err = a.planForCluster(ctx, args[0], &f, options)
 		}
 		switch {
 		case err != nil:
@@ -81,17 +81,20 @@ func (a *app) planForFile(ctx context.Context, path string, f *planCommand) (*ma
 	return managers.PlanFor(model, nodes, f.planning.values)
 }
 
-func (f *planCommand) planForCluster(ctx context.Context, path string, options node.PlanOptions) (*managers.Plan, error) {
+func (a *app) planForCluster(ctx context.Context, path string, f *planCommand, options node.PlanOptions) (*managers.Plan, error) {
 	if len(f.classes.plugins) > 0 {
 		return nil, managers.Wrong.Errorf("--plugins needs --nodes-file; a cluster has the plugins of its nodes")
 	}
-	submission, name, err := f.model.submission(path)
+	submission, src, err := f.model.submission(path)
 	if err != nil {
 		return nil, err
 	}
-	client, err := f.nearest(name)
+	client, err := f.nearest(src.Name())
 	if err != nil {
 		return nil, fmt.Errorf("%w; with --nodes-file, plan needs no cluster", err)
+	}
+	if err := a.offerPlugins(ctx, client, submission, src.Plugins()); err != nil {
+		return nil, asTyped(path, err)
 	}
 	submission.PlanOptions = options
 	plan, err := client.Plan(ctx, submission)

@@ -18,6 +18,7 @@ import (
 	"github.com/tsdlplatform/tsdl-platform/managers"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/api"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/node"
+	"github.com/tsdlplatform/tsdl-platform/tsdl"
 )
 
 type runFlags struct {
@@ -135,7 +136,7 @@ func (a *app) runHere(ctx context.Context, path string, f *runFlags) (err error)
 		showDashboard(a.log, server.Dashboard(), a.console.Terminal())
 	}
 	if f.watch {
-		defer a.applyOnSave(ctx, path, f.modelFlags, func(ctx context.Context, s *node.Submission) (*managers.Change, error) {
+		defer a.applyOnSave(ctx, path, f.modelFlags, func(ctx context.Context, s *node.Submission, _ *tsdl.Source) (*managers.Change, error) {
 			if _, err := f.check(ctx, path, classes); err != nil { // it loads any new plugins
 				return nil, err
 			}

@@ -11,6 +11,7 @@ import (
 	"github.com/tsdlplatform/tsdl-platform/managers"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/api"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/node"
+	"github.com/tsdlplatform/tsdl-platform/tsdl"
 )
 
 const (
@@ -29,12 +30,15 @@ func (a *app) runOnCluster(ctx context.Context, path string, f *runFlags) error 
 
 // runRemotely deploys a model, waits for it, and removes it again.
 func (a *app) runRemotely(ctx context.Context, path string, f *runFlags, run *remoteRun) error {
-	submission, _, err := f.submission(path)
+	submission, src, err := f.submission(path)
 	if err == nil {
 		submission.PlanOptions, err = f.planning.given()
 	}
 	if err == nil {
 		err = f.checkWatch(f.virtual)
+	}
+	if err == nil {
+		err = asTyped(path, a.offerPlugins(ctx, run.clients[0], submission, src.Plugins()))
 	}
 	if err != nil {
 		return err
@@ -51,7 +55,10 @@ func (a *app) runRemotely(ctx context.Context, path string, f *runFlags, run *re
 	}
 	run.model, run.interrupted = change.Model, wakeup.New()
 	if f.watch {
-		defer a.applyOnSave(ctx, path, f.modelFlags, func(ctx context.Context, s *node.Submission) (*managers.Change, error) {
+		defer a.applyOnSave(ctx, path, f.modelFlags, func(ctx context.Context, s *node.Submission, src *tsdl.Source) (*managers.Change, error) {
+			if err := a.offerPlugins(ctx, run.client(), s, src.Plugins()); err != nil {
+				return nil, err
+			}
 			s.Name = run.model
 			change, err := run.client().Apply(ctx, s)
 			return &change, err

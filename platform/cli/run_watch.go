@@ -6,12 +6,15 @@ import (
 	"log/slog"
 	"maps"
 	"os"
+	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"time"
 
 	"github.com/tsdlplatform/tsdl-platform/managers"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/node"
+	"github.com/tsdlplatform/tsdl-platform/tsdl"
 )
 
 // saveInterval is how often --watch looks at a model's files.
@@ -24,9 +27,9 @@ func (f *runFlags) checkWatch(virtual bool) error {
 	return nil
 }
 
-// applyOnSave applies a model whenever its files have changed and then stayed the same for a
+// applyOnSave applies a model whenever its files or tables have changed and then stayed the same for a
 // moment, until the returned function is called. A wrong model is reported, and changes nothing.
-func (a *app) applyOnSave(ctx context.Context, path string, f modelFlags, apply func(context.Context, *node.Submission) (*managers.Change, error)) func() {
+func (a *app) applyOnSave(ctx context.Context, path string, f modelFlags, apply func(context.Context, *node.Submission, *tsdl.Source) (*managers.Change, error)) func() {
 	ctx, cancel := context.WithCancel(ctx)
 	applied, _, err := f.submission(path)
 	if err != nil {
@@ -44,14 +47,14 @@ func (a *app) applyOnSave(ctx context.Context, path string, f modelFlags, apply 
 				continue
 			}
 			tried = seen
-			saved, _, err := f.submission(path)
-			if err == nil && !refused && maps.EqualFunc(saved.Files, applied.Files, bytes.Equal) {
+			saved, src, err := f.submission(path)
+			if err == nil && !refused && maps.EqualFunc(saved.Files, applied.Files, bytes.Equal) && maps.EqualFunc(saved.Tables, applied.Tables, bytes.Equal) {
 				continue
 			}
 			var change *managers.Change
 			if err == nil {
 				applied = saved
-				change, err = apply(ctx, saved)
+				change, err = apply(ctx, saved, src)
 				refused = err != nil
 			}
 			if err == nil {
@@ -72,7 +75,11 @@ type stamp struct{ modified, size int64 }
 
 func stamps(s *node.Submission) map[string]stamp {
 	all := map[string]stamp{}
-	for path := range s.Files {
+	paths := slices.Collect(maps.Keys(s.Files))
+	for table := range s.Tables {
+		paths = append(paths, filepath.Join(filepath.Dir(s.Path), table))
+	}
+	for _, path := range paths {
 		if info, err := os.Stat(path); err == nil {
 			all[path] = stamp{info.ModTime().UnixNano(), info.Size()}
 		}

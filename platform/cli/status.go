@@ -108,6 +108,7 @@ func printStatus(w io.Writer, status *managers.Status) error {
 			}
 		}
 	}
+	printPlugins(table, status)
 	printSettings(table, status)
 	printTasks(table, status)
 	if len(notes) > 0 {

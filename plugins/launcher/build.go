@@ -11,7 +11,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
-	"runtime"
 	"slices"
 	"strings"
 	"time"
@@ -22,21 +21,45 @@ import (
 // slowBuild is when a build is worth a line in the log.
 const slowBuild = 2 * time.Second
 
-// build brings the cache up to date with a folder of source. It returns an executable that stays
-// as it is until the claim is closed.
-func build(ctx context.Context, source string, log *slog.Logger) (path string, claim *flock.Flock, err error) {
+// goCommand returns a call of the go command in a folder of source, for a platform.
+func goCommand(ctx context.Context, source, platform string, args ...string) (*exec.Cmd, cache, error) {
 	goTool, err := exec.LookPath("go")
 	if err != nil {
-		return "", nil, fmt.Errorf("%s is Go source, but there is no go command on the PATH to build it; "+
+		return nil, cache{}, fmt.Errorf("%s is Go source, but there is no go command on the PATH to build it; "+
 			"install Go, or build the plugin elsewhere and name the executable", source)
 	}
 	cache, err := openCache()
 	if err != nil {
-		return "", nil, fmt.Errorf("no folder to build it in: %w", err)
+		return nil, cache, fmt.Errorf("no folder to build it in: %w", err)
 	}
-	notice := time.AfterFunc(slowBuild, func() { log.Info("building the plugin", "source", source) })
+	cmd := exec.CommandContext(ctx, goTool, args...)
+	cmd.Dir, cmd.WaitDelay = source, drainTimeout
+	// The go command runs other programs, such as git, and none of them needs the platform's secrets.
+	cmd.Env = slices.DeleteFunc(cmd.Environ(), func(entry string) bool { return strings.HasPrefix(entry, "PLATFORM_") })
+	system, architecture, _ := strings.Cut(platform, "/")
+	cmd.Env = append(cmd.Env, "CGO_ENABLED=0", "GOOS="+system, "GOARCH="+architecture)
+	if cache.homeless && os.Getenv("GOCACHE") == "" {
+		cmd.Env = append(cmd.Env, "GOCACHE="+filepath.Join(cache.dir, "go-build"))
+	}
+	if cache.homeless && os.Getenv("GOPATH") == "" {
+		cmd.Env = append(cmd.Env, "GOPATH="+filepath.Join(cache.dir, "go"))
+	}
+	return cmd, cache, nil
+}
+
+// build brings the cache up to date with a folder of source. It returns an executable that stays
+// as it is until the claim is closed.
+func build(ctx context.Context, source, platform string, log *slog.Logger) (path string, claim *flock.Flock, err error) {
+	cmd, cache, err := goCommand(ctx, source, platform, "build", "-buildvcs=false", "-ldflags=-s -w")
+	if err != nil {
+		return "", nil, err
+	}
+	notice := time.AfterFunc(slowBuild, func() { log.Info("building the plugin", "source", source, "platform", platform) })
 	defer notice.Stop()
 	shelf := cache.shelf(source)
+	if platform != Platform {
+		shelf = cache.shelf(source + "\x00" + platform)
+	}
 	lock, err := shelf.lock(ctx)
 	if err != nil {
 		return "", nil, fmt.Errorf("wait for another build: %w", err)
@@ -44,17 +67,7 @@ func build(ctx context.Context, source string, log *slog.Logger) (path string, c
 	defer lock.Close()
 
 	// The go command knows best what a build depends on, and leaves an up-to-date target alone.
-	cmd := exec.CommandContext(ctx, goTool, "build", "-buildvcs=false", "-ldflags=-s -w", "-o", shelf.target(), ".")
-	cmd.Dir, cmd.WaitDelay = source, drainTimeout
-	// The go command runs other programs, such as git, and none of them needs the platform's secrets.
-	cmd.Env = slices.DeleteFunc(cmd.Environ(), func(entry string) bool { return strings.HasPrefix(entry, "PLATFORM_") })
-	cmd.Env = append(cmd.Env, "CGO_ENABLED=0", "GOOS="+runtime.GOOS, "GOARCH="+runtime.GOARCH)
-	if cache.homeless && os.Getenv("GOCACHE") == "" {
-		cmd.Env = append(cmd.Env, "GOCACHE="+filepath.Join(cache.dir, "go-build"))
-	}
-	if cache.homeless && os.Getenv("GOPATH") == "" {
-		cmd.Env = append(cmd.Env, "GOPATH="+filepath.Join(cache.dir, "go"))
-	}
+	cmd.Args = append(cmd.Args, "-o", shelf.target(), ".")
 	switch out, err := cmd.CombinedOutput(); {
 	case ctx.Err() != nil:
 		return "", nil, context.Cause(ctx)

@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"google.golang.org/grpc"
@@ -34,6 +35,7 @@ type Plugin struct {
 	log        *slog.Logger
 	classes    map[string]*spec.Class
 	patience   time.Duration // for a question
+	hash       func() string
 
 	life context.Context
 	end  context.CancelCauseFunc
@@ -59,6 +61,7 @@ func Load(ctx context.Context, path string, log *slog.Logger) (*Plugin, error) {
 	if p.program, err = openProgram(ctx, abs, p.log); err != nil {
 		return nil, named(p.name, err)
 	}
+	p.hash = sync.OnceValue(p.program.hash)
 	p.life, p.end = context.WithCancelCause(context.Background())
 	process, err := p.Process(ctx)
 	if err != nil {
@@ -72,6 +75,9 @@ func Load(ctx context.Context, path string, log *slog.Logger) (*Plugin, error) {
 
 // Name returns the name of the plugin's file or folder.
 func (p *Plugin) Name() string { return p.name }
+
+// Build returns the plugin's name, and the SHA-256 of the executable that was loaded.
+func (p *Plugin) Build() (name, hash string) { return p.name, p.hash() }
 
 // Path returns the absolute path from which the plugin was loaded.
 func (p *Plugin) Path() string { return p.path }

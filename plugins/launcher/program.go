@@ -2,8 +2,11 @@ package launcher
 
 import (
 	"context"
+	"crypto/sha256"
+	"encoding/hex"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"log/slog"
 	"os"
@@ -82,7 +85,7 @@ func openProgram(ctx context.Context, path string, log *slog.Logger) (*program, 
 	case info.IsDir() && !hasSource(path):
 		return nil, fmt.Errorf("the folder %s has no Go source", path)
 	case info.IsDir():
-		if p.path, p.claim, err = build(ctx, path, log); err != nil {
+		if p.path, p.claim, err = build(ctx, path, Platform, log); err != nil {
 			return nil, err
 		}
 	case !isExecutable(info):
@@ -108,6 +111,15 @@ func (p *program) locate() (string, error) {
 		}
 	}
 	return "", fmt.Errorf("%s has changed since it was loaded; restart the platform to use the new one", p.path)
+}
+
+// hash returns the SHA-256 of the executable, or nothing if that cannot be read.
+func (p *program) hash() string {
+	sum := sha256.New()
+	if _, err := io.Copy(sum, io.NewSectionReader(p.file, 0, p.info.Size())); err != nil {
+		return ""
+	}
+	return hex.EncodeToString(sum.Sum(nil))
 }
 
 func (p *program) close() error {

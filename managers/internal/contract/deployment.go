@@ -39,6 +39,7 @@ type Deployment struct {
 	Files map[string][]string
 	// Bundle has the tables and plugins that were sent with the model. It may be nil.
 	Bundle *Bundle
+	Trial  Trial
 	// Planning is how its agents get their nodes, at failover too. Zero means the default.
 	Planning Planning
 	// Failure, unless empty, ends the run on every node.
@@ -122,6 +123,8 @@ type Node struct {
 	Classes, Secrets []string
 	// Builtin names those of its classes that are not a user's. It is empty if that is not known.
 	Builtin []string
+	// Accepts is its platform, such as "linux/arm64", if it runs plugins that are sent with models.
+	Accepts string
 	// Capacity is what it offers while no other program runs on its machine.
 	Capacity Resources
 	// Negotiates says that it shares load with its peers.

@@ -62,6 +62,10 @@ type Candidate struct {
 	Name, Class string
 	Params      []agents.Param
 	Shape       *agents.Shape
+	// Plugin is nil unless its class is in one that was sent with the model.
+	Plugin *Plugin
+	// SentTable says that its file was sent with the model.
+	SentTable bool
 	// Needed names the attributes that a model reads or exposes.
 	Needed []string
 }
@@ -102,7 +106,10 @@ type Request struct {
 	// Files is as in a [Deployment], or nil to keep what the running model has.
 	Files map[string][]string
 	// Bundle is as in a [Deployment], or nil to keep what the running model has.
-	Bundle *Bundle
+	// Unless PriorBundle is nil, the request is outdated if the model has another one than that.
+	Bundle, PriorBundle *Bundle
+	// Failed, unless zero, is the trial whose change the request takes back.
+	Failed Trial
 	// Planning is as in a [Deployment], or zero to keep what the running model has.
 	Planning Planning
 
@@ -195,6 +202,8 @@ type Change struct {
 	Verdicts []Verdict `json:"verdicts,omitempty"`
 	// Parameters lists those that change, in agents that were there before.
 	Parameters []ParameterChange `json:"parameters,omitempty"`
+	// Files lists the tables and plugins that differ from those which the model had.
+	Files []FileChange `json:"files,omitempty"`
 	// KeptSettings are the earlier settings that stay in force, and EndedSettings those that end.
 	KeptSettings  []SettingStatus `json:"kept_settings,omitempty"`
 	EndedSettings []SettingStatus `json:"ended_settings,omitempty"`

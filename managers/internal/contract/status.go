@@ -23,6 +23,8 @@ type NodeStatus struct {
 	Address string            `json:"address,omitempty"`
 	Voter   bool              `json:"voter"`
 	Labels  map[string]string `json:"labels,omitempty"`
+	// AcceptsPlugins is its platform, such as "linux/arm64", if it was started with --accept-plugins.
+	AcceptsPlugins string `json:"accepts_plugins,omitempty"`
 	// A Witness votes, but runs no agents.
 	Witness bool `json:"witness,omitempty"`
 	// Build is what the node runs, or ran last.
@@ -84,6 +86,9 @@ type AgentStatus struct {
 	Evicted uint64 `json:"evicted,omitempty"`
 	// Refused counts the samples of new keys for which max-keys left no room. Dropped includes them.
 	Refused uint64 `json:"refused,omitempty"`
+	// Plugin names the plugin that its node runs it in, if any, and Build tells that plugin's builds apart.
+	Plugin string `json:"plugin,omitempty"`
+	Build  string `json:"build,omitempty"`
 	// Tasks is nil unless the agent's steps are tasks.
 	Tasks *TaskStatus `json:"tasks,omitempty"`
 	// Demand is nil until the agent has been measured.

@@ -50,6 +50,9 @@ func decideDeploy(s *State, c *Command, req *contract.Request, now int64) (*cont
 	if err != nil {
 		return nil, err
 	}
+	if req.Failed.Request != "" {
+		req = asRollback(s, req, now)
+	}
 	u, err := newSuccession(s, req, now)
 	if err != nil {
 		return nil, err

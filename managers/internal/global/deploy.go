@@ -22,6 +22,9 @@ func deploy(old *contract.Deployment, req *contract.Request, now int64) (*contra
 		Limit: cmp.Or(req.Limit, m.Duration), Files: req.Files, Planning: req.Planning, Operations: req.Operations,
 	}
 	change := &contract.Change{Model: m.Name}
+	if err := replaceBundle(d, old, req, change, now); err != nil {
+		return nil, nil, err
+	}
 	switch {
 	case outdated(req, old):
 		return nil, nil, contract.Outdated.Errorf("model %q has changed meanwhile", m.Name)
@@ -49,6 +52,7 @@ func deploy(old *contract.Deployment, req *contract.Request, now int64) (*contra
 	}
 	diff := spec.Diff(old.Model, m)
 	update(d, old, diff, change, now)
+	beginTrial(d, old, diff, req, now)
 	noteLimit(d, old, change, now)
 	holdAdded(d, old, change)
 	keepOperations(d, old.Operations, change, now)
@@ -61,7 +65,7 @@ func deploy(old *contract.Deployment, req *contract.Request, now int64) (*contra
 	sameHeader := reflect.DeepEqual(header(m), header(old.Model)) && m.Start.Equal(old.Model.Start)
 	sameFiles := d.Source.Equal(old.Source) && maps.EqualFunc(d.Files, old.Files, slices.Equal) && slices.Equal(m.Uses, old.Model.Uses)
 	switch {
-	case sameAgents && d.Limit == old.Limit && d.Planning == old.Planning && sameHeader && (m.Virtual || sameFiles):
+	case sameAgents && d.Limit == old.Limit && d.Planning == old.Planning && d.Bundle.Equal(old.Bundle) && sameHeader && (m.Virtual || sameFiles):
 		return nil, change, nil
 	case old.Model.Virtual:
 		return nil, nil, errVirtual(old)

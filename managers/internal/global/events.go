@@ -91,6 +91,7 @@ func requestEvent(s *State, c *Command, req *contract.Request, change *contract.
 	for _, p := range change.Parameters {
 		e.Changes = append(e.Changes, contract.ValueChange{Agent: p.Agent, Name: p.Parameter, Old: valueOf(p.Old), New: valueOf(p.New)})
 	}
+	noteFiles(&e, req, change)
 	for i := range e.Changes {
 		if e.Changes[i].Agent == e.Agent {
 			e.Changes[i].Agent = ""

@@ -43,7 +43,7 @@ func PlanFor(m *spec.Model, described []tsdl.Node, how contract.Planning) (*cont
 // foresee plans a model as if none of it ran, but with what has been measured of it.
 func foresee(p *placer, req *contract.Request) (*contract.Plan, error) {
 	m := req.Checked
-	d := &contract.Deployment{Model: m, Slots: make([]contract.Slot, len(m.Agents)), Files: req.Files, Planning: req.Planning}
+	d := &contract.Deployment{Model: m, Slots: make([]contract.Slot, len(m.Agents)), Files: req.Files, Bundle: req.Bundle, Planning: req.Planning}
 	running := map[string]string{}
 	if old := p.state.Models[m.Name]; old != nil {
 		d.ID, d.Planning = old.ID, cmp.Or(d.Planning, old.Planning)

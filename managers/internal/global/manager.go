@@ -57,6 +57,7 @@ func (g *Manager) Handle(ctx context.Context, l *acl.Letter, agree func()) (acl.
 	change, models := &contract.Change{Model: req.Model}, []string{req.Model}
 	// A node remembers how its last change went, which is old news to a request that changes nothing.
 	strict := req.Action == contract.Deploy
+	var replaced *contract.Deployment
 	err := g.commitVetted(ctx, req, func(s *State) (c *Command, err error) {
 		if req.Model == "" {
 			models = slices.Collect(maps.Keys(s.Models))
@@ -68,7 +69,7 @@ func (g *Manager) Handle(ctx context.Context, l *acl.Letter, agree func()) (acl.
 			return nil, err
 		}
 		strict = (req.Action == contract.Deploy || req.Action == contract.Unset) && !c.empty() && c.Put[req.Model].Failure == ""
-		c.Request = req.ID
+		c.Request, replaced = req.ID, s.Models[req.Model]
 		return c, nil
 	})
 	if err != nil {
@@ -80,6 +81,7 @@ func (g *Manager) Handle(ctx context.Context, l *acl.Letter, agree func()) (acl.
 		for _, model := range models {
 			err = errors.Join(err, g.settle(ctx, model, strict))
 		}
+		err = g.endTrial(ctx, req, replaced, err)
 	}
 	s, _ := g.Replica.State()
 	if change.Version = s.Revision; s.Models[req.Model] != nil {

@@ -53,9 +53,11 @@ func obstacle(n *contract.Node, d *contract.Deployment, a *spec.Agent) string {
 		return "is dead"
 	case !n.Ready():
 		return "is still joining"
-	case !slices.Contains(n.Classes, a.Class):
+	case a.Build != "" && d.Bundle.Plugin(a.Build).Obstacle(n.Accepts) != "":
+		return d.Bundle.Plugin(a.Build).Obstacle(n.Accepts)
+	case a.Build == "" && !slices.Contains(n.Classes, a.Class):
 		return "has no class " + a.Class
-	case len(n.Builtin) > 0 && a.Custom == slices.Contains(n.Builtin, a.Class):
+	case a.Build == "" && len(n.Builtin) > 0 && a.Custom == slices.Contains(n.Builtin, a.Class):
 		return "has another class in place of " + a.DescribeClass()
 	case listed && !slices.Contains(hosts, n.Name):
 		return "has no file " + a.Shape.Reads

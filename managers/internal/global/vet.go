@@ -115,6 +115,7 @@ func candidates(s *State, c *Command) map[placement]contract.Candidate {
 		for i, p := range chosen {
 			a := &m.Agents[i]
 			candidate := contract.Candidate{Name: a.Name, Class: a.Class, Params: a.Params, Shape: a.Shape, Needed: needed[cmp.Or(a.Of, a.Name)]}
+			candidate.Plugin, candidate.SentTable = next.Bundle.Plugin(a.Build), next.Bundle.TableFor(a, cmp.Or(next.Source, old.Source)) != ""
 			if a.Keyed != nil {
 				candidate.Shape = a.Keyed.Shape
 			} else if a.Tasks != nil {

@@ -157,7 +157,7 @@ func owned(s *global.State, node string) iter.Seq[rebalance.Agent] {
 			for i := range d.Slots {
 				a, slot := &d.Model.Agents[i], &d.Slots[i]
 				if slot.Node == node && !yield(rebalance.Agent{
-					Key: rebalance.Key{Run: d.ID, Name: a.Name}, Model: name, Class: a.Class, Where: a.Where, Epoch: slot.Epoch,
+					Key: rebalance.Key{Run: d.ID, Name: a.Name}, Model: name, Class: a.NeededClass(), Where: a.Where, Epoch: slot.Epoch,
 					Movable: s.Anchor(d, i) == "", Immigrant: slot.Epoch != slot.Born, Cut: cut[i],
 				}) {
 					return

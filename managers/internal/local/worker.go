@@ -25,6 +25,8 @@ type worker struct {
 	told bool
 	// awaited says that a request waits for the next attempt.
 	awaited bool
+	// trial belongs to the goroutine that makes the attempts.
+	trial trial
 	// wake ends the pause before that attempt.
 	wake wakeup.Signal
 }
@@ -96,6 +98,7 @@ func (m *Manager) attempt(ctx context.Context, model string, w *worker) {
 		if wants.Started && (has == nil || !has.Started) && m.Ask != nil {
 			m.tasks.Go(func() { m.relayEnd(ctx, wants) })
 		}
+		err = m.followTrial(ctx, &w.trial, has, wants, err)
 	}
 	repeated := has == wants && err != nil && err.Error() == before.Error()
 	if err != nil && !repeated && m.Ask != nil && ctx.Err() == nil {

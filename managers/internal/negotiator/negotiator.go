@@ -5,8 +5,10 @@ package negotiator
 import (
 	"context"
 	"math/rand/v2"
+	"slices"
 	"time"
 
+	"github.com/tsdlplatform/tsdl-platform/internal/spec"
 	"github.com/tsdlplatform/tsdl-platform/managers/internal/acl"
 	"github.com/tsdlplatform/tsdl-platform/managers/internal/contract"
 	"github.com/tsdlplatform/tsdl-platform/managers/internal/negotiate"
@@ -28,6 +30,9 @@ type Negotiator struct {
 
 // New registers a negotiator with a post, before any letter is sent.
 func New(post *acl.Post, self contract.Node, settings negotiate.Settings) *Negotiator {
+	if self.Accepts != "" {
+		self.Classes = append(slices.Clip(self.Classes), spec.SentClass)
+	}
 	n := &Negotiator{
 		self: self, strategy: settings.Strategy,
 		trades: trades{byWord: map[string]Trade{}, reserved: map[negotiate.ID]Trade{}},

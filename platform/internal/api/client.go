@@ -68,7 +68,7 @@ func NewClient(addr string, credentials Credentials) (*Client, error) {
 	c.base = url.URL{Scheme: base.Scheme, Host: base.Host}
 	c.http.Transport = &http.Transport{
 		TLSClientConfig: credentials.Trust.Config(base.Hostname()), TLSHandshakeTimeout: 5 * time.Second,
-		DialContext: (&net.Dialer{Timeout: 5 * time.Second}).DialContext, DisableKeepAlives: true,
+		DialContext: (&net.Dialer{Timeout: 5 * time.Second}).DialContext, DisableKeepAlives: true, ExpectContinueTimeout: 5 * time.Second,
 	}
 	return c, nil
 }
@@ -220,9 +220,11 @@ func (c *Client) follow(ctx context.Context, path string, each func(line []byte,
 	}
 }
 
+// send gives the body as JSON, unless it is an [io.SectionReader] of a file.
 func (c *Client) send(ctx context.Context, method, path string, body any) (io.ReadCloser, error) {
 	var data []byte
-	if body != nil {
+	file, isFile := body.(*io.SectionReader)
+	if body != nil && !isFile {
 		var err error
 		if data, err = json.Marshal(body); err != nil {
 			return nil, err
@@ -232,6 +234,10 @@ func (c *Client) send(ctx context.Context, method, path string, body any) (io.Re
 		req, err := newRequest(ctx, method, base, path, data)
 		if err != nil {
 			return nil, err
+		}
+		if isFile { // a refusal comes before any of it is sent
+			req.Body, req.GetBody, req.ContentLength = io.NopCloser(io.NewSectionReader(file, 0, file.Size())), nil, file.Size()
+			req.Header.Set("Expect", "100-continue")
 		}
 		req.Header.Set("Authorization", "Bearer "+c.token)
 		resp, err := c.http.Do(req)

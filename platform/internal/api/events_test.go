@@ -18,6 +18,7 @@ import (
 	"github.com/tsdlplatform/tsdl-platform/managers"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/apitls"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/catalogue"
+	store "github.com/tsdlplatform/tsdl-platform/platform/internal/content"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/events"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/key"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/node"
@@ -48,7 +49,7 @@ func startAudited(t *testing.T) *audited {
 		classes, err := catalogue.New(log)
 		harness.Must(t, err)
 		t.Cleanup(classes.Close)
-		settings := node.Cluster{Key: c.key, Bind: harness.FreeAddress(t), Bootstrap: name == "a", Patience: time.Second, Files: t.TempDir()}
+		settings := node.Cluster{Key: c.key, Bind: harness.FreeAddress(t), Bootstrap: name == "a", Patience: time.Second, Files: t.TempDir(), AcceptPlugins: name == "b"}
 		if name != "a" {
 			settings.Join = []string{c.nodes["a"].Addr()}
 		}
@@ -156,6 +157,7 @@ func TestEveryChangingRouteLeavesAnEvent(t *testing.T) {
 	})
 
 	const m, agents = "/v1/models/m", "/v1/models/m/agents/"
+	c.change("putProgram", "PUT /v1/programs/"+store.Sum([]byte("code")), "code", "plugin")
 	c.change("drainNode", "PUT /v1/nodes/c/drain", "", "drain c")
 	c.change("apply", "POST /v1/models", submission(auditedModel), "apply m started with 5 agents")
 	c.change("undrainNode", "DELETE /v1/nodes/c/drain", "", "undrain c")

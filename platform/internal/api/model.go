@@ -13,7 +13,8 @@ func (h handlers) describe(r *http.Request) (*description, error) {
 	if err != nil {
 		return nil, err
 	}
-	described := describe(d.Model, d.Version, h.n.Classes(r.Context()))
+	classes, _ := h.n.ClassesOf(r.Context(), d) // the classes of a plugin that is out of reach go undescribed
+	described := describe(d.Model, d.Version, classes)
 	described.Settings = managers.ShowSettings(d.Settings)
 	return described, nil
 }
@@ -30,11 +31,11 @@ func (h handlers) source(r *http.Request) (*node.Submission, error) {
 }
 
 func (h handlers) preview(r *http.Request, submission node.Submission) (*preview, error) {
-	m, change, err := h.n.Preview(r.Context(), submission)
+	m, change, err := h.n.Preview(r.Context(), &submission)
 	if err != nil {
 		return nil, err
 	}
-	return &preview{describe(m, 0, h.n.Classes(r.Context())), change}, nil
+	return &preview{describe(m, 0, submission.Classes()), change}, nil
 }
 
 func (h handlers) values(r *http.Request) (map[string]Attributes, error) {

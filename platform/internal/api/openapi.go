@@ -87,6 +87,10 @@ func openAPI(routes []route) *document {
 			op.Body = new(holding("application/json", "", r.body))
 			op.Body.Required = true
 		}
+		if r.takesFile {
+			op.Body = new(holding(binaryType, "", reflect.TypeFor[string]()))
+			op.Body.Required = true
+		}
 		for _, match := range pathParameter.FindAllStringSubmatch(path, -1) {
 			op.Parameters = append(op.Parameters, parameter{Name: match[1], In: "path", Required: true, Schema: &schema{Type: "string"}})
 		}

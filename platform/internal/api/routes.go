@@ -36,6 +36,8 @@ type endpoint struct {
 	// body is nil if the request has none. If the route streams, answer is one line.
 	body, answer    reflect.Type
 	streams, binary bool
+	// takesFile says that the body is not JSON.
+	takesFile bool
 	// narrows is set by [narrowed].
 	narrows bool
 	// harmless is set by [harmless].
@@ -53,6 +55,8 @@ func (h handlers) routes() []route {
 		{"POST /v1/models", "apply", access.Engineer, "Deploy or update a model.", narrowed(accept(maxSubmission, h.apply))},
 		{"POST /v1/previews", "preview", access.Engineer, "Check a model, and tell what applying it would change.", harmless(narrowed(accept(maxSubmission, h.preview)))},
 		{"POST /v1/plans", "plan", access.Engineer, "Tell where a model's agents would run.", harmless(narrowed(accept(maxSubmission, h.plan)))},
+		{"GET /v1/plugins", "getPluginNeeds", access.Engineer, "Tell which programs of plugins the cluster takes, and which it has.", narrowed(answer(h.pluginNeeds))},
+		{"PUT /v1/programs/{hash}", "putProgram", access.Admin, "Send a plugin, as an executable with this SHA-256.", acceptFile(h.putProgram)},
 		{"GET " + model, "describeModel", access.View, "Describe a model's agents and their classes.", answer(h.describe)},
 		{"DELETE " + model, "stopModel", access.Engineer, "Stop a model, and forget its state and settings.", answer(h.request(managers.Stop))},
 		{"GET " + model + "/status", "getModelStatus", access.View, "Give the status with only one model.", answer(h.statusOf)},
@@ -131,6 +135,13 @@ func accept[B, T any](limit int64, handle func(*http.Request, B) (T, error), que
 		return handle(r, body)
 	}, query...)
 	e.body = reflect.TypeFor[B]()
+	return e
+}
+
+// acceptFile is answer for a request whose body is a file, which the handler reads and bounds.
+func acceptFile[T any](handle func(*http.Request) (T, error), query ...parameter) endpoint {
+	e := answer(handle, query...)
+	e.takesFile = true
 	return e
 }
 

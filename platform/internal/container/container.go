@@ -42,7 +42,9 @@ type Config struct {
 	// Node is the name by which deployments know this node.
 	Node    string
 	Classes home.Classes
-	Store   *storage.Store
+	// Builds may be nil.
+	Builds home.Builds
+	Store  *storage.Store
 	// Persist, unless nil, saves the store's checkpoints to disk.
 	Persist func() error
 	// DataDir, unless empty, is the folder for outboxes, on Disk.
@@ -113,7 +115,7 @@ func New(config Config) *Container {
 	}
 	n := &node{
 		Config: config, tasks: task.NewQueue(config.Node, config.Cores),
-		homes: &home.Homes{Classes: config.Classes, Secret: config.Secret, Files: config.Files},
+		homes: &home.Homes{Classes: config.Classes, Builds: config.Builds, Secret: config.Secret, Files: config.Files},
 	}
 	c := &Container{node: n, runs: map[string]*run{}, grants: map[string]grant{}, record: config.Record}
 	keeping := checkpoint.Config{Node: n.Node, Store: n.Store, Persist: n.Persist, Log: n.Log}
@@ -157,6 +159,8 @@ func (c *Container) Apply(ctx context.Context, d *managers.Deployment) error {
 		}
 		return nil
 	}
+	r.keepBuilds(d)
+	defer r.keepBuilds(d) // without those that it has replaced
 	err := r.do(ctx, func() error { return r.apply(ctx, d) })
 	if errors.Is(err, errEnded) && c.node.Cluster != nil && r.current().going {
 		r.refuseLatecomers(d)
@@ -226,6 +230,9 @@ func (c *Container) Remove(ctx context.Context, id string) error {
 		c.mu.Lock()
 		delete(c.runs, id)
 		c.mu.Unlock()
+		if n.Builds != nil {
+			n.Builds.Keep(id, nil)
+		}
 	}
 	err := n.forget(id)
 	if n.outboxes == nil {

@@ -24,8 +24,8 @@ func (c *Container) Obstacle(ctx context.Context, id, agent string, verb spec.Ve
 	if d == nil {
 		return "", ErrNotHere
 	}
-	if class := d.Members[member].Agent.Class; verb != spec.Force && !c.node.Classes.Builtin(class) {
-		return fmt.Sprintf("its class %s is not the built-in one", class), nil
+	if a := d.Members[member].Agent; verb != spec.Force && !c.node.homes.Builtin(a) {
+		return fmt.Sprintf("its class %s is not the built-in one", a.Class), nil
 	}
 	if err := d.Operable(); errors.Is(err, driver.ErrCannotForce) {
 		return err.Error(), nil
@@ -101,7 +101,7 @@ func (c *Container) Alarms(ctx context.Context, id string, names []string, key .
 	for _, name := range names {
 		switch d, member := now.find(name); {
 		case d == nil:
-		case c.node.Classes.Builtin(d.Members[member].Agent.Class):
+		case c.node.homes.Builtin(d.Members[member].Agent):
 			byLane[d] = append(byLane[d], name)
 		default: // a user's class hides the built-in one
 			all[name] = nil

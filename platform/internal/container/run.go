@@ -121,7 +121,7 @@ func newRun(n *node, d *managers.Deployment) *run {
 	}
 	for i := range m.Agents {
 		r.info.Rounds = r.info.Rounds || m.Virtual && m.Agents[i].Keyed != nil
-		s.Replays = s.Replays || m.Agents[i].OnFailure != spec.Escalate && !n.Classes.Builtin(m.Agents[i].Class)
+		s.Replays = s.Replays || m.Agents[i].OnFailure != spec.Escalate && !n.homes.Builtin(&m.Agents[i])
 	}
 	r.end = ending.New(ending.Config{Run: &r.info, Now: n.Clock.Now, Moved: r.wakeAll, Announced: func() { r.links.Announce() }})
 	s.Lapses = lapses.NewLog(m.Checkpoint)

@@ -43,6 +43,7 @@ func (c *Container) Status(ctx context.Context, id string) managers.RunStatus {
 		m := d.Members[member]
 		described := m.Status.Describe(m.Agent, speed)
 		described.Node = c.node.Node
+		described.Plugin, described.Build = c.node.homes.Build(m.Agent)
 		// Tasks count towards the demand that users see, but not towards that by which agents are placed
 		// and moved, since they find their own cores.
 		if m.Agent.Tasks != nil {

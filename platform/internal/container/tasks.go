@@ -27,7 +27,7 @@ type parcel struct {
 
 func editionOf(a *spec.Agent) uint64 {
 	hash := fnv.New64a()
-	fmt.Fprintf(hash, "%q %d", a.Class, lane.Layout(a.Tasks.Shape.Attributes))
+	fmt.Fprintf(hash, "%q %s%d", a.Class, a.Build, lane.Layout(a.Tasks.Shape.Attributes))
 	for _, p := range a.Params {
 		fmt.Fprintf(hash, " %q %q %q", p.Name, p.Value, p.Env)
 	}
@@ -50,7 +50,7 @@ func (n *node) openStage(run host.Run, a *spec.Agent, tasks task.Agent) (*task.S
 	if n.Cluster != nil && n.Cluster.Offer != nil {
 		tasks.Peers = peers{
 			cluster: n.Cluster, parcel: parcel{Run: run.ID, Agent: a.Name, Edition: editionOf(a)},
-			offer: managers.TaskOffer{Model: run.Model, Agent: a.Name, Class: a.Class, TTL: a.Tasks.TTL},
+			offer: managers.TaskOffer{Model: run.Model, Agent: a.Name, Class: a.NeededClass(), TTL: a.Tasks.TTL},
 		}
 	}
 	return n.tasks.Open(tasks), nil

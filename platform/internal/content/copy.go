@@ -21,8 +21,6 @@ const (
 	spreadTime = 15 * time.Minute
 )
 
-var errNoHolder = errors.New("this node is a witness, and no other is in reach")
-
 // Peers are the other nodes that hold data.
 type Peers interface {
 	// List returns those that are alive, and counts the dead too.
@@ -155,14 +153,14 @@ func (s *Store) spread(ctx context.Context, hashes []string, own error) error {
 
 	answers, asked, failed := make(chan answer), map[string]bool{}, map[string]time.Time{}
 	copies, trouble := 0, own
-	if own == nil && !s.relay {
+	if own == nil {
 		copies = 1
 	}
 	for ask := true; ; {
 		alive, all := s.peers.List()
 		needed := min((all+1)/2+1, len(alive)+1)
 		if s.relay {
-			needed, trouble = max(min(all/2+1, len(alive)), 1), cmp.Or(trouble, errNoHolder)
+			needed = max(min(all/2+1, len(alive)), 1)
 		}
 		if copies >= needed {
 			return nil
@@ -184,10 +182,10 @@ func (s *Store) spread(ctx context.Context, hashes []string, own error) error {
 			hopeful = true
 		}
 		if !hopeful || ctx.Err() != nil {
-			if copies == 0 && own != nil {
+			if copies == 0 && own != nil && (!s.relay || len(failed) == 0) {
 				return own
 			}
-			return fmt.Errorf("only %d of the %d nodes that it takes could keep a copy: %w", copies, needed, cmp.Or(trouble, ctx.Err()))
+			return fmt.Errorf("%d nodes must keep a copy, and only %d could: %w", needed, copies, cmp.Or(trouble, ctx.Err()))
 		}
 		select {
 		case a := <-answers:

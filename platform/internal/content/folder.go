@@ -42,6 +42,7 @@ type folder struct {
 	path string
 	// maxUnused bounds the bytes that no state names.
 	maxUnused int64
+	grace     time.Duration
 
 	mu    sync.Mutex
 	items map[string]*item
@@ -56,7 +57,7 @@ type item struct {
 
 // openFolder gives all that it finds a new grace. The folder is made only once there is content for it.
 func openFolder(d disk.Disk, path string, maxUnused int64) (*folder, error) {
-	f := &folder{disk: d, path: path, maxUnused: maxUnused, items: map[string]*item{}}
+	f := &folder{disk: d, path: path, maxUnused: maxUnused, grace: Grace, items: map[string]*item{}}
 	names, err := d.List(path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
@@ -214,6 +215,7 @@ type reader struct {
 }
 
 func (r *reader) Read(p []byte) (int, error) {
+	r.folder.touch(r.hash)
 	n, err := r.Reader.Read(p)
 	if errors.Is(err, ErrDamaged) || errors.Is(err, fs.ErrNotExist) {
 		r.folder.mu.Lock()
@@ -249,7 +251,7 @@ func (f *folder) collect() (err error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	for hash, it := range f.items {
-		if it.used || time.Since(it.wanted) < Grace {
+		if it.used || time.Since(it.wanted) < f.grace {
 			continue
 		}
 		if failure := f.disk.Remove(f.file(hash)); failure == nil || errors.Is(failure, fs.ErrNotExist) {

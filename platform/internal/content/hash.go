@@ -8,6 +8,8 @@ import (
 	"hash"
 	"io"
 	"strings"
+
+	"github.com/tsdlplatform/tsdl-platform/internal/spec"
 )
 
 // ErrDamaged says that some bytes do not have the hash that they go by.
@@ -31,8 +33,8 @@ func ValidHash(text string) bool {
 	return len(text) == 2*sha256.Size && strings.Trim(text, "0123456789abcdef") == ""
 }
 
-// Short returns as much of a hash as people need to tell it from others.
-func Short(hash string) string { return hash[:min(len(hash), 12)] }
+// Short is [spec.ShortHash].
+func Short(hash string) string { return spec.ShortHash(hash) }
 
 // Checked returns a reader that ends with [ErrDamaged], in place of [io.EOF], unless what it has read has the hash.
 func Checked(r io.Reader, hash string) io.Reader { return &checker{r, hash, sha256.New()} }

@@ -10,6 +10,7 @@ import (
 	"bufio"
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"log/slog"
@@ -27,6 +28,12 @@ const (
 	maxUnusedInMemory = 256 << 20
 )
 
+// relayGrace takes the place of [Grace] on a relay. It begins anew with each piece that is read.
+const relayGrace = time.Minute
+
+// errRelay is why a relay has no copy of its own.
+var errRelay = errors.New("a witness keeps no files, and no other node is in reach")
+
 // Config describes one node's store.
 type Config struct {
 	// DataDir is on Disk. If it is empty, content stays in memory.
@@ -34,7 +41,7 @@ type Config struct {
 	DataDir string
 	// Peers is nil for a single machine.
 	Peers Peers
-	// Relay is for a witness. It does not count as a copy, and has only what passes through it, for the [Grace].
+	// Relay is for a witness. It counts as no copy, and has on its disk only the streams that pass through it, for a minute or two.
 	Relay bool
 	Log   *slog.Logger
 }
@@ -72,6 +79,9 @@ func Open(config Config) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
+	if s.relay {
+		s.folder.grace = relayGrace
+	}
 	s.ctx, s.cancel = context.WithCancel(context.Background())
 	return s, nil
 }
@@ -93,7 +103,10 @@ func (s *Store) Put(ctx context.Context, r io.Reader) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return hash, s.spread(ctx, []string{hash}, nil)
+	if s.relay {
+		err = errRelay
+	}
+	return hash, s.spread(ctx, []string{hash}, err)
 }
 
 // PutBytes is [Store.Put] for content in memory. It needs no room on this node, if enough others have some.
@@ -103,7 +116,9 @@ func (s *Store) PutBytes(ctx context.Context, data []byte) (string, error) {
 	}
 	hash := Sum(data)
 	err := s.folder.verify(hash)
-	if err != nil {
+	if s.relay {
+		err = errRelay
+	} else if err != nil {
 		if err := s.folder.checkRoom(); err != nil {
 			return "", err
 		}
@@ -127,6 +142,9 @@ func (s *Store) PutBytes(ctx context.Context, data []byte) (string, error) {
 func (s *Store) Secure(ctx context.Context, hashes ...string) error {
 	if len(hashes) == 0 {
 		return nil
+	}
+	if s.relay {
+		return s.spread(ctx, hashes, errRelay)
 	}
 	return s.spread(ctx, hashes, s.Fetch(ctx, hashes...))
 }
@@ -154,23 +172,28 @@ func (s *Store) Open(ctx context.Context, hash string) (io.ReadCloser, int64, er
 
 // ReadAll is [Store.Open] for content that fits in memory. It needs no room on this node.
 func (s *Store) ReadAll(ctx context.Context, hash string) ([]byte, error) {
-	r, _, err := s.Open(ctx, hash)
-	if err == nil {
-		defer r.Close()
-		return io.ReadAll(r)
+	if !s.relay {
+		r, _, err := s.Open(ctx, hash)
+		if err == nil {
+			defer r.Close()
+			return io.ReadAll(r)
+		} else if errors.Is(err, ErrMissing) || ctx.Err() != nil {
+			return nil, err
+		}
 	}
 	var data []byte
-	if disk.Full(err) {
-		err = s.download(ctx, hash, "", func(r io.Reader) (err error) {
-			data, err = io.ReadAll(io.LimitReader(r, MaxSize+1))
-			return err
-		})
-	}
+	err := s.download(ctx, hash, "", func(r io.Reader) (err error) {
+		data, err = io.ReadAll(io.LimitReader(r, MaxSize+1))
+		return err
+	})
 	if err != nil {
 		return nil, err
 	}
 	return data, nil
 }
+
+// File returns where some content lies on this node's disk, once [Store.Open] has found it sound.
+func (s *Store) File(hash string) string { return s.folder.file(hash) }
 
 // send passes on this node's copy of some content, in pieces.
 func (s *Store) send(hash string, each func([]byte) error) error {
@@ -208,11 +231,11 @@ func (s *Store) Tend(ctx context.Context, state State) {
 	for pause, warned := retryPause, false; ; {
 		changed, current := state.Changed(), state.Current()
 		var trouble error
-		var wanted []string
+		var used []string
 		if !s.relay {
-			wanted = state.Content()
+			used = state.Content()
 		}
-		for _, hash := range s.folder.use(wanted) {
+		for _, hash := range s.folder.use(used) {
 			if err := s.Fetch(ctx, hash); err != nil {
 				trouble = err
 			}

@@ -83,11 +83,14 @@ type view struct {
 func (v view) List() (alive []string, all int) {
 	v.with(func() {
 		for name := range v.stores {
-			if name != v.self && !v.dead[name] {
+			if name == v.self || v.stores[name].relay {
+				continue
+			}
+			all++
+			if !v.dead[name] {
 				alive = append(alive, name)
 			}
 		}
-		all = len(v.stores) - 1
 	})
 	slices.Sort(alive)
 	return alive, all
@@ -171,6 +174,31 @@ func TestANodeWithAFullDiskPassesContentOn(t *testing.T) {
 		wantContent(t, c.stores["a"], sample)
 		if err := c.stores["a"].Secure(t.Context(), hash); err != nil {
 			t.Fatal(err)
+		}
+	})
+}
+
+func TestAWitnessPassesContentOnAndKeepsNone(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c := newCluster(t, "a", "b")
+		witness, err := Open(Config{Disk: simdisk.New().Mount(), DataDir: "/data", Peers: view{c, "w"}, Relay: true})
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer witness.Close()
+		c.stores["w"] = witness
+		text, err := witness.PutBytes(t.Context(), []byte("text"))
+		wantContent(t, witness, []byte("text"))
+		if got := c.copies(text); err != nil || !slices.Equal(got, []string{"a", "b"}) {
+			t.Fatalf("copies on %v: %v", got, err)
+		}
+		c.used = []string{text, put(t, witness, sample)}
+		go witness.Tend(t.Context(), c)
+		time.Sleep(3 * time.Minute)
+		for _, hash := range c.used {
+			if got := c.copies(hash); !slices.Equal(got, []string{"a", "b"}) {
+				t.Errorf("copies on %v", got)
+			}
 		}
 	})
 }

@@ -32,10 +32,20 @@ type Submission struct {
 	Fresh bool `json:"fresh,omitempty"`
 	// Base, unless zero, is the version that the running model must have.
 	Base uint64 `json:"base_version,omitempty"`
+	// Tables has those that the model reads, by their paths from its folder. Without it, the model keeps those that it has.
+	Tables map[string][]byte `json:"tables,omitzero"`
+	// Plugins has an element for each plugin that the model names. One that it leaves out keeps the build that it has.
+	Plugins []PluginOffer `json:"plugins,omitempty"`
 	// Bundle, unless nil, is that of an earlier revision, and replaces the running model's.
 	Bundle *managers.Bundle `json:"-"`
 	PlanOptions
+
+	// delivery is set once the model has been checked.
+	delivery *delivery
 }
+
+// Classes returns those that the model has been checked against.
+func (s *Submission) Classes() tsdl.Catalogue { return s.delivery.classes }
 
 // maxSource bounds the text that is kept with a running model.
 const maxSource = 4 << 20
@@ -72,13 +82,13 @@ func (n *Node) Apply(ctx context.Context, s *Submission) (*managers.Change, erro
 }
 
 // Preview checks a model, and tells what applying it would change. The model has the settings that it would keep.
-func (n *Node) Preview(ctx context.Context, s Submission) (*spec.Model, *managers.Change, error) {
-	m, err := n.check(ctx, &s)
+func (n *Node) Preview(ctx context.Context, s *Submission) (*spec.Model, *managers.Change, error) {
+	m, err := n.check(ctx, s)
 	if err != nil {
 		return nil, nil, err
 	}
 	s.DryRun = true
-	return n.deploy(ctx, &s, m)
+	return n.deploy(ctx, s, m)
 }
 
 // deploy also returns the model with the settings that it keeps.
@@ -90,11 +100,16 @@ func (n *Node) deploy(ctx context.Context, s *Submission, m *spec.Model) (*spec.
 	if s.Name != "" && s.Name != m.Name {
 		return nil, nil, managers.Wrong.Errorf("the model is now called %q, and the one that is running %q", m.Name, s.Name)
 	}
-	notes := n.loosen(m)
+	notes := append(n.loosen(m), s.delivery.notes...)
+	if !s.DryRun {
+		if err := n.secure(ctx, s.delivery); err != nil {
+			return nil, nil, err
+		}
+	}
 	req := managers.Request{
 		Action: managers.Deploy, Model: m.Name, Limit: s.Limit, DryRun: s.DryRun, Planning: planning, Source: s.source(m), Version: s.Base, Fresh: s.Fresh,
 	}
-	attempt := func() (*managers.Change, error) { return n.deployOver(ctx, m, &req) }
+	attempt := func() (*managers.Change, error) { return n.deployOver(ctx, m, s.delivery, &req) }
 	var change *managers.Change
 	if s.Base == 0 {
 		change, err = n.untilCurrent(ctx, attempt)
@@ -108,7 +123,7 @@ func (n *Node) deploy(ctx context.Context, s *Submission, m *spec.Model) (*spec.
 }
 
 // deployOver completes a request from what is running now, and makes it.
-func (n *Node) deployOver(ctx context.Context, m *spec.Model, req *managers.Request) (*managers.Change, error) {
+func (n *Node) deployOver(ctx context.Context, m *spec.Model, del *delivery, req *managers.Request) (*managers.Change, error) {
 	var before managers.ModelStatus
 	var running *spec.Model
 	req.PriorSettings, req.Restart = nil, ""
@@ -125,12 +140,15 @@ func (n *Node) deployOver(ctx context.Context, m *spec.Model, req *managers.Requ
 			running = d.Model
 		}
 	}
-	var err error
-	req.Checked, req.Settings, err = n.keepSettings(ctx, m, req.PriorSettings, "")
+	err := n.addBundle(req, del)
 	if err != nil {
 		return nil, err
 	}
-	req.Files = n.findFiles(ctx, req.Checked)
+	req.Checked, req.Settings, err = keepSettings(del.classes, m, req.PriorSettings, "")
+	if err != nil {
+		return nil, err
+	}
+	req.Files = n.findFiles(ctx, req.Checked, req.Bundle)
 	var lost []string
 	if running != nil {
 		lost = n.warnOfLostStates(ctx, running, req.Checked)
@@ -177,13 +195,13 @@ func (n *Node) check(ctx context.Context, s *Submission) (*spec.Model, error) {
 		options.Files = new(agents.Files)
 	}
 	src := tsdl.Parse(s.Path, options)
-	if n.cluster != nil {
-		return tsdl.Check(src, n.Classes(ctx))
-	}
-	// The API never starts a program: only plugins that the run itself has loaded are there.
-	m, err := tsdl.Check(src, n.config.Classes)
-	if err != nil {
+	var err error
+	if s.delivery, err = n.receive(ctx, s, src); err != nil {
 		return nil, err
+	}
+	m, err := tsdl.Check(src, s.delivery.classes)
+	if err != nil || n.cluster != nil {
+		return m, err
 	}
 	for _, a := range m.Agents {
 		for _, p := range a.Params {

@@ -10,7 +10,9 @@ import (
 	"time"
 
 	"github.com/tsdlplatform/tsdl-platform/agents"
+	"github.com/tsdlplatform/tsdl-platform/internal/senttable"
 	"github.com/tsdlplatform/tsdl-platform/internal/spec"
+	"github.com/tsdlplatform/tsdl-platform/managers"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/mesh"
 	"github.com/tsdlplatform/tsdl-platform/tsdl"
 )
@@ -38,6 +40,8 @@ type question struct {
 	Class  string
 	Params []agents.Param
 	Shape  agents.Shape
+	// Plugin is nil unless the class is in one that was sent with the model.
+	Plugin *managers.Plugin
 }
 
 type verdict struct {
@@ -56,13 +60,23 @@ func (n *Node) serveClasses() {
 		}
 		return list, nil
 	})
-	questionService.Handle(n.cluster.mesh, func(_ context.Context, q question) (verdict, error) { return n.answer(q), nil })
+	questionService.Handle(n.cluster.mesh, func(ctx context.Context, q question) (verdict, error) { return n.answer(ctx, q), nil })
 	filesService.Handle(n.cluster.mesh, func(_ context.Context, paths []string) ([]string, error) { return n.readable(paths), nil })
 }
 
 // answer puts a question to this node's class, with this node's files.
-func (n *Node) answer(q question) verdict {
-	classes, given := n.config.Classes, q.Shape.Files
+func (n *Node) answer(ctx context.Context, q question) (v verdict) {
+	if q.Plugin == nil {
+		return n.answerFrom(n.config.Classes, q)
+	}
+	if err := n.builds.Ask(ctx, *q.Plugin, func(classes tsdl.Catalogue) { v = n.answerFrom(classes, q) }); err != nil {
+		return verdict{Shape: q.Shape, Problems: []agents.Problem{{Message: fmt.Sprintf("on node %s: %v", n.config.Name, err)}}}
+	}
+	return v
+}
+
+func (n *Node) answerFrom(classes tsdl.Catalogue, q question) verdict {
+	given := q.Shape.Files
 	if classes.Class(q.Class) == nil {
 		return verdict{Shape: q.Shape, Problems: []agents.Problem{{Message: fmt.Sprintf("node %s has no class %s", n.config.Name, q.Class)}}}
 	}
@@ -80,6 +94,9 @@ func (n *Node) answer(q question) verdict {
 	for i, p := range problems {
 		if q.Shape.Files.Confined && strings.HasSuffix(p.Message, syscall.ENOENT.Error()) {
 			problems[i].Message += fmt.Sprintf("; a node looks in its --files folder, which on %s is %s", n.config.Name, q.Shape.Files.Dir)
+			if senttable.ReadBy(q.Class) {
+				problems[i].Message += ", unless `platform apply` finds the table beside the model"
+			}
 		}
 	}
 	q.Shape.Files = given
@@ -138,17 +155,16 @@ func (c *clusterClasses) Names() []string               { return slices.Sorted(m
 func (c *clusterClasses) Class(name string) *spec.Class { return c.infos[name] }
 
 func (c *clusterClasses) Declare(class string, params []agents.Param, shape *agents.Shape) []agents.Problem {
-	return c.ask(question{Class: class, Params: params}, shape)
+	return c.n.askAmong(c.ctx, c.nodes[class], question{Class: class, Params: params}, shape)
 }
 
 func (c *clusterClasses) Bind(class string, params []agents.Param, shape *agents.Shape) []agents.Problem {
-	return c.ask(question{Bind: true, Class: class, Params: params}, shape)
+	return c.n.askAmong(c.ctx, c.nodes[class], question{Bind: true, Class: class, Params: params}, shape)
 }
 
-// ask takes the word of a pinned agent's own node. Otherwise it takes that of the first node that
+// askAmong takes the word of a pinned agent's own node. Otherwise it takes that of the first node that
 // finds nothing wrong, because a file may be on only one of them.
-func (c *clusterClasses) ask(q question, shape *agents.Shape) []agents.Problem {
-	nodes := c.nodes[q.Class]
+func (n *Node) askAmong(ctx context.Context, nodes []string, q question, shape *agents.Shape) []agents.Problem {
 	if slices.Contains(nodes, shape.Node) {
 		nodes = []string{shape.Node}
 	}
@@ -157,9 +173,9 @@ func (c *clusterClasses) ask(q question, shape *agents.Shape) []agents.Problem {
 		q.Shape = *shape
 		q.Shape.Inputs, q.Shape.Attributes = slices.Clone(shape.Inputs), slices.Clone(shape.Attributes)
 		v, err := verdict{}, error(nil)
-		if node == c.n.config.Name {
-			v = c.n.answer(q)
-		} else if v, err = questionService.Call(c.ctx, c.n.cluster.mesh, node, q); err != nil {
+		if node == n.config.Name {
+			v = n.answer(ctx, q)
+		} else if v, err = questionService.Call(ctx, n.cluster.mesh, node, q); err != nil {
 			v = verdict{Shape: q.Shape, Problems: []agents.Problem{{Message: fmt.Sprintf("ask node %s: %v", node, err)}}}
 		}
 		if best == nil || len(v.Problems) == 0 {

@@ -18,6 +18,7 @@ import (
 	"github.com/tsdlplatform/tsdl-platform/internal/reserved"
 	"github.com/tsdlplatform/tsdl-platform/managers"
 	"github.com/tsdlplatform/tsdl-platform/managers/feature"
+	"github.com/tsdlplatform/tsdl-platform/platform/internal/builds"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/container"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/key"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/machine"
@@ -46,6 +47,11 @@ type Cluster struct {
 	Files string
 	// Secrets are patterns for the environment variables that models may read.
 	Secrets []string
+	// AcceptPlugins lets the node run the plugins that an admin sends with models.
+	AcceptPlugins bool
+	// Platform and Launch, unless zero, stand in for the machine's architecture and for the start of such a plugin's process.
+	Platform string
+	Launch   func(program []byte) (builds.Program, error)
 	// Network, RaftStore and Meter, unless nil, stand in for the machine's network, raft's files and the machine's load.
 	Network   mesh.Network
 	RaftStore managers.RaftStore
@@ -138,6 +144,7 @@ func (n *Node) join() error {
 		meter = machine.New(c.Caps, host)
 	}
 	self := managers.Node{Capacity: meter.Offer(), Name: config.Name, ID: known.ID, Labels: c.Labels, Classes: config.Classes.Names(), Secrets: c.secrets()}
+	self.Accepts = n.accepts()
 	self.Builtin = slices.DeleteFunc(config.Classes.Names(), func(class string) bool { return !config.Classes.Builtin(class) })
 	if self.Build = c.Build; c.Witness {
 		self = managers.Node{Name: self.Name, ID: self.ID, Labels: self.Labels, Build: c.Build, Witness: true}

@@ -3,23 +3,28 @@ package node
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/content"
 )
 
-// openContent opens the node's content store. On a cluster, the mesh must be open.
+// openContent opens the node's content store, and prepares for the plugins in it. On a cluster, the mesh must be open.
 func (n *Node) openContent() (err error) {
-	config := content.Config{Disk: n.config.Disk, DataDir: n.config.DataDir, Log: n.config.Log, Relay: n.Witness()}
+	config := content.Config{Disk: n.config.Disk, DataDir: n.config.DataDir, Relay: n.Witness(), Log: n.config.Log}
 	if n.cluster != nil {
 		config.Peers = content.MeshPeers{Mesh: n.cluster.mesh, Self: n.config.Name, Others: func() ([]string, int) {
 			peers := n.managers.Peers()
-			return peers.Alive, peers.All
+			return slices.Concat(peers.Alive, peers.Missed), peers.All
 		}}
 	}
-	if n.content, err = content.Open(config); err == nil && n.cluster != nil {
+	if n.content, err = content.Open(config); err != nil {
+		return err
+	}
+	if n.cluster != nil {
 		n.content.Serve(n.cluster.mesh)
 	}
-	return err
+	n.openBuilds()
+	return nil
 }
 
 // fetchContent returns once the node has all content that is in use, but for any that no node in reach has.

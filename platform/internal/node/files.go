@@ -8,17 +8,19 @@ import (
 	"syscall"
 
 	"github.com/tsdlplatform/tsdl-platform/internal/spec"
+	"github.com/tsdlplatform/tsdl-platform/managers"
 )
 
-// findFiles tells which nodes have the files that a model's agents read. A node that does not answer
+// findFiles tells which nodes have the files that a model's agents read, other than the tables that were sent with it.
+// A node that does not answer
 // keeps the files that it had when the model was last applied, so that it can take their readers once it is back.
-func (n *Node) findFiles(ctx context.Context, m *spec.Model) map[string][]string {
+func (n *Node) findFiles(ctx context.Context, m *spec.Model, sent *managers.Bundle) map[string][]string {
 	hosts := map[string][]string{}
 	if n.cluster == nil || n.cluster.files == nil {
 		return hosts
 	}
 	for i := range m.Agents {
-		if path := m.Agents[i].Shape.Reads; path != "" && path != "-" {
+		if path := m.Agents[i].Shape.Reads; path != "" && path != "-" && sent.TableFor(&m.Agents[i], nil) == "" {
 			hosts[path] = []string{}
 		}
 	}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/tsdlplatform/tsdl-platform/internal/disk"
 	"github.com/tsdlplatform/tsdl-platform/managers"
+	"github.com/tsdlplatform/tsdl-platform/platform/internal/builds"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/catalogue"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/clock"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/container"
@@ -56,6 +57,7 @@ type Node struct {
 	store     *storage.Store
 	dir       *storage.Dir
 	content   *content.Store
+	builds    *builds.Set
 	events    *events.Journal
 	container *container.Container
 	managers  *managers.Managers
@@ -121,7 +123,7 @@ func newNode(config Config, c *cluster) (*Node, error) {
 
 func (n *Node) containerConfig() container.Config {
 	settings := container.Config{
-		Node: n.config.Name, Classes: n.config.Classes, Store: n.store, Secret: n.secret, Disk: n.config.Disk, NewAlarm: n.config.NewAlarm,
+		Node: n.config.Name, Classes: n.config.Classes, Builds: n.builds, Store: n.store, Secret: n.secret, Disk: n.config.Disk, NewAlarm: n.config.NewAlarm,
 		Clock: n.time.Clock, Log: n.config.Log, Observed: n.config.Observed, Isolate: n.config.Isolate, Record: n.config.Record,
 		Events: n.events,
 	}
@@ -175,6 +177,7 @@ func (n *Node) Close() error {
 	n.container.Close()
 	n.cancel()
 	n.running.Wait()
+	n.builds.Close()
 	n.closeEvents()
 	n.content.Close()
 	if n.cluster != nil {

@@ -34,8 +34,8 @@ func (n *Node) Plan(ctx context.Context, s *Submission) (*managers.Plan, error) 
 	if err != nil {
 		return nil, err
 	}
-	notes := n.loosen(m)
-	change, err := n.Request(ctx, managers.Request{Action: managers.Foresee, Model: m.Name, Checked: m, Files: n.findFiles(ctx, m), Planning: planning})
+	notes := append(n.loosen(m), s.delivery.notes...)
+	change, err := n.Request(ctx, managers.Request{Action: managers.Foresee, Model: m.Name, Checked: m, Files: n.findFiles(ctx, m, s.delivery.bundle), Bundle: s.delivery.bundle, Planning: planning})
 	if err != nil {
 		return nil, err
 	}

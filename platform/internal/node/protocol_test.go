@@ -17,6 +17,7 @@ func TestEveryFieldThatIsSentComesBack(t *testing.T) {
 	roundTrip(t, listService)
 	roundTrip(t, questionService)
 	roundTrip(t, filesService)
+	roundTrip(t, pluginService)
 	roundTrip(t, clockService)
 	roundTrip(t, eventsService)
 	roundTrip(t, readHistoryService)

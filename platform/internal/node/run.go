@@ -108,11 +108,14 @@ func (n *Node) Run(ctx context.Context, m *spec.Model, text *Submission, limit t
 		n.config.Log.Info(note)
 	}
 	req := managers.Request{Action: managers.Deploy, Model: m.Name, Checked: m, Source: text.source(m), Limit: limit}
+	if del := ownDelivery(text); n.secure(ctx, del) == nil { // a full disk must not keep a run from starting
+		req.Bundle = del.bundle
+	}
 	var err error
 	req.Earlier, err = n.loadRun(m.Name)
 	flags := " --data-dir " + n.config.DataDir
 	if req.Earlier != nil {
-		req.Checked, req.Settings, err = n.keepSettings(ctx, m, req.Earlier.Settings, flags)
+		req.Checked, req.Settings, err = keepSettings(n.config.Classes, m, req.Earlier.Settings, flags)
 	}
 	if err != nil {
 		return nil, err

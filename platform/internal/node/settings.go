@@ -15,20 +15,20 @@ import (
 // Set changes parameters of a running agent, which keeps its state. The values stay until the
 // model's file changes those parameters, or [Node.Unset] ends them.
 func (n *Node) Set(ctx context.Context, model, agent string, params []agents.Param) (*managers.Change, error) {
-	return n.changeSettings(ctx, managers.Deploy, model, agent, func(d *managers.Deployment) (*spec.Model, []spec.Setting, error) {
-		return tsdl.Set(d.Model, d.Settings, agent, params, n.Classes(ctx))
+	return n.changeSettings(ctx, managers.Deploy, model, agent, func(d *managers.Deployment, classes tsdl.Catalogue) (*spec.Model, []spec.Setting, error) {
+		return tsdl.Set(d.Model, d.Settings, agent, params, classes)
 	})
 }
 
 // Unset gives the named parameters of an agent, or all for no name, the values of the model's file again.
 func (n *Node) Unset(ctx context.Context, model, agent string, names []string) (*managers.Change, error) {
-	return n.changeSettings(ctx, managers.Unset, model, agent, func(d *managers.Deployment) (*spec.Model, []spec.Setting, error) {
-		return tsdl.Unset(d.Model, d.Settings, agent, names, n.Classes(ctx))
+	return n.changeSettings(ctx, managers.Unset, model, agent, func(d *managers.Deployment, classes tsdl.Catalogue) (*spec.Model, []spec.Setting, error) {
+		return tsdl.Unset(d.Model, d.Settings, agent, names, classes)
 	})
 }
 
 // An amendment returns a deployment's model and settings, with those of one agent changed.
-type amendment func(*managers.Deployment) (*spec.Model, []spec.Setting, error)
+type amendment func(*managers.Deployment, tsdl.Catalogue) (*spec.Model, []spec.Setting, error)
 
 func (n *Node) changeSettings(ctx context.Context, action managers.Action, model, agent string, amend amendment) (*managers.Change, error) {
 	return n.untilCurrent(ctx, func() (*managers.Change, error) {
@@ -37,12 +37,16 @@ func (n *Node) changeSettings(ctx context.Context, action managers.Action, model
 			return nil, err
 		}
 		req := managers.Request{Action: action, Model: model, Agent: agent, Version: d.Version, Source: d.Source, PriorSettings: d.Settings}
-		req.Checked, req.Settings, err = amend(d)
+		classes, err := n.classesToAmend(ctx, d, &d.Model.Agents[i])
+		if err != nil {
+			return nil, err
+		}
+		req.Checked, req.Settings, err = amend(d, classes)
 		if err != nil {
 			return nil, managers.Wrong.Errorf("%v", err)
 		}
 		if req.Checked.Agents[i].Shape.Reads != d.Model.Agents[i].Shape.Reads {
-			req.Files = n.findFiles(ctx, req.Checked)
+			req.Files = n.findFiles(ctx, req.Checked, d.Bundle)
 		}
 		return n.Command(ctx, req)
 	})
@@ -62,11 +66,11 @@ func (n *Node) Command(ctx context.Context, req managers.Request) (*managers.Cha
 // keepSettings carries settings over to a model that has just been checked. A run in virtual time
 // keeps none, because its results depend on the model alone. If a setting does not go with the
 // model, the error gives the command that ends it, followed by the flags.
-func (n *Node) keepSettings(ctx context.Context, m *spec.Model, settings []spec.Setting, flags string) (*spec.Model, []spec.Setting, error) {
+func keepSettings(classes tsdl.Catalogue, m *spec.Model, settings []spec.Setting, flags string) (*spec.Model, []spec.Setting, error) {
 	if len(settings) == 0 || m.Virtual {
 		return m, nil, nil
 	}
-	amended, kept, err := tsdl.KeepSettings(m, settings, n.Classes(ctx))
+	amended, kept, err := tsdl.KeepSettings(m, settings, classes)
 	if misfit, ok := errors.AsType[*tsdl.SettingsError](err); ok {
 		unset := fmt.Sprintf("platform unset %s/%s %s%s", m.Name, misfit.Agent, strings.Join(misfit.Params, " "), flags)
 		err = managers.Wrong.Errorf("what an operator has set does not go with this file: %v\nNothing has changed. To use the file's values, first run `%s`.", err, unset)

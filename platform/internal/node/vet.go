@@ -1,6 +1,7 @@
 package node
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -13,16 +14,25 @@ import (
 	"github.com/tsdlplatform/tsdl-platform/internal/host"
 	"github.com/tsdlplatform/tsdl-platform/internal/spec"
 	"github.com/tsdlplatform/tsdl-platform/managers"
+	"github.com/tsdlplatform/tsdl-platform/tsdl"
 )
 
 // vet tells why this node could not run an agent, with its own version of the class, its own secrets and
 // its own files. It starts nothing, because the agent's predecessor is still running.
-func (n *Node) vet(c *managers.Candidate) error {
-	class := n.config.Classes.Class(c.Class)
+func (n *Node) vet(c *managers.Candidate) (refusal error) {
+	if c.Plugin == nil {
+		return n.vetWith(n.config.Classes, c)
+	}
+	err := n.builds.Ask(n.ctx, *c.Plugin, func(classes tsdl.Catalogue) { refusal = n.vetWith(classes, c) })
+	return cmp.Or(err, refusal)
+}
+
+func (n *Node) vetWith(classes tsdl.Catalogue, c *managers.Candidate) error {
+	class := classes.Class(c.Class)
 	if class == nil {
 		return fmt.Errorf("it has no class %s", c.Class)
 	}
-	if err := host.CheckInputs(class, c.Shape); err != nil {
+	if err := host.CheckInputs(class, c.Shape); err != nil || c.SentTable {
 		return err
 	}
 	params := slices.Clone(c.Params)
@@ -39,21 +49,21 @@ func (n *Node) vet(c *managers.Candidate) error {
 	if n.cluster != nil && n.cluster.files != nil {
 		shape.Files = *n.cluster.files
 	}
-	if err := n.vetShape(class, params, &shape, c.Needed); err != nil {
+	if err := vetShape(classes, class, params, &shape, c.Needed); err != nil {
 		return errors.New(host.Conceal(err.Error(), params))
 	}
 	return nil
 }
 
-func (n *Node) vetShape(class *spec.Class, params []agents.Param, shape *agents.Shape, needed []string) error {
+func vetShape(classes tsdl.Catalogue, class *spec.Class, params []agents.Param, shape *agents.Shape, needed []string) error {
 	if !host.Repeatable(shape) {
 		return nil
 	}
-	own, problems := host.Redeclare(n.config.Classes, class, params, shape)
+	own, problems := host.Redeclare(classes, class, params, shape)
 	if len(problems) > 0 {
 		return problems[0]
 	}
-	builtin := n.config.Classes.Builtin(class.Name)
+	builtin := !class.Custom
 	anyType := builtin && shape.Reads != "" // it keeps the model's types, whatever it would guess from this node's rows
 	for _, a := range shape.Attributes {
 		has := func(b agents.Attribute) bool { return b.Name == a.Name && (b.Type == a.Type || anyType) }
@@ -67,7 +77,7 @@ func (n *Node) vetShape(class *spec.Class, params []agents.Param, shape *agents.
 		for i := range plain {
 			plain[i].Env = ""
 		}
-		if own, problems = host.Redeclare(n.config.Classes, class, plain, shape); len(problems) > 0 {
+		if own, problems = host.Redeclare(classes, class, plain, shape); len(problems) > 0 {
 			return problems[0]
 		}
 	}

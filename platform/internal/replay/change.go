@@ -157,7 +157,7 @@ func plain(m *spec.Model, settings []spec.Setting) *spec.Model {
 		a := &m.Agents[i]
 		*a = *recording.Conceal(a)
 		a.Container, a.Where, a.Exposed, a.History, a.Shape.First = "", "", nil, spec.SecondsHistory, time.Time{}
-		a.CPU, a.Memory, a.Bytes, a.ZeroCPU, a.ZeroBytes = 0, 0, 0, false, false
+		a.CPU, a.Memory, a.Bytes, a.ZeroCPU, a.ZeroBytes, a.Build = 0, 0, 0, false, false, ""
 		for _, s := range settings {
 			if at := slices.Index(a.Params, s.Param); at >= 0 && s.Agent == cmp.Or(a.Of, a.Name) {
 				a.Params[at] = s.File

@@ -87,6 +87,7 @@ func (h *host) tryStart() error {
 		Key: c.key, Bind: h.addr.String(), Bootstrap: h == c.hosts[0], Patience: time.Second, Files: ".", Rebalancing: managers.DefaultRebalancing(),
 		Tree: managers.DefaultTree(), Network: p.network, RaftStore: h.raft.open(mount), Meter: idleMachine{}, Witness: h.witness, Build: h.build,
 	}
+	p.acceptPlugins(&settings)
 	if !settings.Bootstrap {
 		settings.Join = []string{c.hosts[0].addr.String()}
 	}

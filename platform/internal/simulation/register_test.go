@@ -95,7 +95,7 @@ func (r *register) write(p *process, how string, tag int, give func() (*managers
 func (r *register) read(ctx context.Context, p *process) error {
 	call := time.Now()
 	change, err := p.command("read valve", func() (*managers.Change, error) {
-		_, change, err := p.Preview(ctx, *valveModel(-1))
+		_, change, err := p.Preview(ctx, valveModel(-1))
 		return change, err
 	})
 	if err != nil {

@@ -27,7 +27,7 @@ type client func(ctx context.Context, p *process, random *rand.Rand)
 // workloads each deploy their model on a cluster that has just formed. A schedule runs one or two of them.
 var workloads = map[string]func(*cluster) workload{
 	"sums": deploySums, "together": deployTogether, "join": deployJoin,
-	"register": deployRegister, "calendar": deployCalendar, "intake": deployIntake,
+	"register": deployRegister, "calendar": deployCalendar, "intake": deployIntake, "plugins": deployPlugins,
 }
 
 const (

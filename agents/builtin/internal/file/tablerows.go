@@ -10,6 +10,7 @@ import (
 	"github.com/tsdlplatform/tsdl-platform/agents"
 	"github.com/tsdlplatform/tsdl-platform/agents/builtin/internal/lines"
 	"github.com/tsdlplatform/tsdl-platform/agents/builtin/internal/table"
+	"github.com/tsdlplatform/tsdl-platform/internal/senttable"
 )
 
 // maxTableFile bounds a table's file, whose rows travel with the model.
@@ -39,7 +40,7 @@ func (k *keyTable) readRows(s *agents.Shape) ([]tableRow, error) {
 		return nil, err
 	}
 	options.Key = k.By
-	source := lines.Source{Files: s.Files, Path: k.Path}
+	source := lines.Source{Files: s.Files, Path: k.Path, Sent: senttable.Take(s)}
 	if source.Encoding, err = lines.Encoding(k.Encoding); err != nil {
 		return nil, badParam("encoding", err)
 	}

@@ -16,6 +16,8 @@ import (
 type Source struct {
 	Files agents.Files
 	Path  string
+	// Sent, unless nil, stands in for the file.
+	Sent []byte
 	// Encoding is nil unless the user has named one.
 	Encoding encoding.Encoding
 	// Live says that the run is in real time, where nothing waits for a pipe that has gone quiet.
@@ -96,7 +98,10 @@ func (s Source) Open(at Position, ready func()) (*File, error) {
 }
 
 // open returns either a regular file or a pipe.
-func (s Source) open() (*os.File, *pipe, error) {
+func (s Source) open() (io.ReadSeekCloser, *pipe, error) {
+	if s.Sent != nil {
+		return inMemory{bytes.NewReader(s.Sent)}, nil, nil
+	}
 	if p := findPipe(s.Name()); p != nil {
 		return nil, p, nil
 	}
@@ -120,7 +125,11 @@ func (s Source) open() (*os.File, *pipe, error) {
 	return nil, nil, errors.Join(err, f.Close())
 }
 
-func (s Source) enter(f *os.File, at Position) (*File, error) {
+type inMemory struct{ *bytes.Reader }
+
+func (inMemory) Close() error { return nil }
+
+func (s Source) enter(f io.ReadSeekCloser, at Position) (*File, error) {
 	text, skipped, err := decode(f, s.Encoding)
 	if err == nil && at.Offset > 0 {
 		before := at.Offset - 1

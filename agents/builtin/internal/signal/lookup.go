@@ -9,6 +9,7 @@ import (
 	"github.com/tsdlplatform/tsdl-platform/agents"
 	"github.com/tsdlplatform/tsdl-platform/agents/builtin/internal/lines"
 	"github.com/tsdlplatform/tsdl-platform/agents/builtin/internal/signal/rows"
+	"github.com/tsdlplatform/tsdl-platform/internal/senttable"
 )
 
 var lookupClass = agents.Define[lookup]("lookup", `Interpolates linearly in a table.
@@ -49,7 +50,7 @@ func (l *lookup) Declare(s *agents.Shape) (err error) {
 		return nil
 	case !hasTable:
 		s.Reads = l.Path
-		source := lines.Source{Files: s.Files, Path: l.Path}
+		source := lines.Source{Files: s.Files, Path: l.Path, Sent: senttable.Take(s)}
 		if source.Encoding, err = lines.Encoding(l.Encoding); err != nil {
 			return agents.BadParam("encoding", "%v", err)
 		}

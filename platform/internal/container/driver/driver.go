@@ -96,6 +96,8 @@ type Driver struct {
 	// records are the checkpoints that the lane is next opened from.
 	records []*checkpoint.Record
 	losses  losses
+	// trial is that of the change for which the lane has yet to start a plugin's agents, or zero.
+	trial managers.Trial
 	// stalled is as in the lane's latest response.
 	stalled bool
 	// tap is nil unless the lane is being recorded, and captured is when its last exchange began.
@@ -185,6 +187,9 @@ func New(services *Services, l *layout.Layout, n int, instance func(agent string
 		d.clocked = d.clocked || a.Shape.Period > 0
 	}
 	d.home = services.Homes.Of(d.Members[0].Agent)
+	if d.Members[0].Agent.Custom {
+		d.trial = l.Trial
+	}
 	if err := d.load(); err != nil {
 		return nil, err
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/tsdlplatform/tsdl-platform/internal/host"
 	"github.com/tsdlplatform/tsdl-platform/internal/lane"
 	"github.com/tsdlplatform/tsdl-platform/internal/spec"
+	"github.com/tsdlplatform/tsdl-platform/managers"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/container/checkpoint"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/container/home"
 )
@@ -43,6 +44,10 @@ func (d *Driver) Open(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if len(failures) > 0 && d.onTrial() {
+		return d.failTrial(h, failures)
+	}
+	d.trial = managers.Trial{}
 	plan := d.completePlan()
 	if d.recorder != nil {
 		d.beginTape(h, plan)

@@ -183,12 +183,18 @@ func (d *Driver) applyFailurePolicies(loss error) (again bool) {
 		d.setLost(true)
 	}
 	var fatal error
+	onTrial := d.onTrial()
 	for _, m := range d.Members {
 		policy, cause := m.Agent.OnFailure, loss
 		if culprit.Run == s.Run.ID && culprit.Agent == m.Name {
 			cause = culprit.Cause
 		} else if culprit.Cause != nil {
 			policy, cause = spec.Restart, fmt.Errorf("it was restarted because %w", culprit)
+		}
+		if onTrial {
+			m.Status.Lost(cause)
+			again = true
+			continue
 		}
 		m.host, m.stopped, again = nil, m.stopped || policy == spec.Stop, again || policy != spec.Stop
 		m.Status.Lost(cause)

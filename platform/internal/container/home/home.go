@@ -41,9 +41,25 @@ type Classes interface {
 	Builtin(class string) bool
 }
 
+// Builds are the plugins that were sent with models.
+type Builds interface {
+	// Keep says which of them a run needs from now on.
+	Keep(run string, plugins []managers.Plugin)
+	// Home returns nil for a build that nothing needs.
+	Home(build string) Home
+}
+
+// A Plugin is a home other than this process.
+type Plugin interface {
+	// Build returns the plugin's name, and the hash that tells its builds apart.
+	Build() (name, hash string)
+}
+
 // Homes are those of one node. All methods are safe for concurrent use.
 type Homes struct {
 	Classes Classes
+	// Builds may be nil. Every agent then has the class of its name in Classes.
+	Builds Builds
 	// Secret returns the value of an environment variable that a model names.
 	Secret func(name string) (string, error)
 	// Files, unless nil, replaces the Files of every agent.
@@ -76,14 +92,18 @@ func (h *Homes) plugin(home Home) *plugin {
 
 // ClassesOf returns what describes a model's classes for a layout.
 func (h *Homes) ClassesOf(m *spec.Model) func(name string) layout.Class {
-	custom := map[string]bool{}
+	custom := map[string]*spec.Agent{}
 	for i := range m.Agents {
 		if a := &m.Agents[i]; a.Custom {
-			custom[a.Class] = true
+			custom[a.Class] = a
 		}
 	}
 	return func(name string) layout.Class {
-		switch home := h.find(name, custom[name]); home {
+		home := h.Classes.Home(name)
+		if a := custom[name]; a != nil {
+			home = h.find(a)
+		}
+		switch home {
 		case nil:
 			return layout.Class{Process: layout.NoProcess}
 		case h.Classes.Own():
@@ -99,18 +119,35 @@ func (h *Homes) Of(a *spec.Agent) Home {
 	if a.Role != spec.Whole {
 		return h.Classes.Own()
 	}
-	if home := h.find(a.Class, a.Custom); home != nil {
+	if home := h.find(a); home != nil {
 		return home
 	}
 	return missingClass(a.Class)
 }
 
 // find returns nil if the node lacks a class. A built-in class never stands in for a user's.
-func (h *Homes) find(class string, custom bool) Home {
-	if custom && h.Classes.Builtin(class) {
+func (h *Homes) find(a *spec.Agent) Home {
+	switch {
+	case a.Build != "" && h.Builds != nil:
+		return h.Builds.Home(a.Build)
+	case a.Custom && h.Classes.Builtin(a.Class):
 		return nil
 	}
-	return h.Classes.Home(class)
+	return h.Classes.Home(a.Class)
+}
+
+// Builtin reports whether an agent's class is one of the platform's own.
+func (h *Homes) Builtin(a *spec.Agent) bool { return a.Build == "" && h.Classes.Builtin(a.Class) }
+
+// Build describes the plugin that has an agent's class, if one does.
+func (h *Homes) Build(a *spec.Agent) (name, hash string) {
+	if !a.Custom {
+		return "", ""
+	}
+	if plugin, ok := h.find(a).(Plugin); ok {
+		return plugin.Build()
+	}
+	return "", ""
 }
 
 type missingClass string

@@ -43,12 +43,12 @@ func (h *Homes) NewWorker(run host.Run, a *spec.Agent) (*Worker, error) {
 	if err != nil {
 		return nil, err
 	}
-	w := &Worker{homes: h, run: run, home: h.find(a.Class, a.Custom)}
+	w := &Worker{homes: h, run: run, home: h.find(a)}
 	if w.home == nil {
 		return nil, fmt.Errorf("this node has no class %q", a.Class)
 	}
 	w.spec, w.company = host.Spec{Name: a.Name, Class: a.Class, Params: params, Shape: h.Confine(a.Tasks.Shape)}, &h.plugin(w.home).tasks
-	if timeout := layout.Timeout(a, a.Tasks.Shape, h.Classes.Builtin(a.Class)); timeout != layout.NoTimeout {
+	if timeout := layout.Timeout(a, a.Tasks.Shape, h.Builtin(a)); timeout != layout.NoTimeout {
 		w.timeout = timeout
 	}
 	return w, nil
