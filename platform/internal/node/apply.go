@@ -1,16 +1,17 @@
 package node
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/tsdlplatform/tsdl-platform/agents"
 	"github.com/tsdlplatform/tsdl-platform/internal/lane"
 	"github.com/tsdlplatform/tsdl-platform/internal/spec"
 	"github.com/tsdlplatform/tsdl-platform/managers"
+	"github.com/tsdlplatform/tsdl-platform/platform/internal/access"
 	"github.com/tsdlplatform/tsdl-platform/tsdl"
 )
 
@@ -38,9 +39,13 @@ type Submission struct {
 	Plugins []PluginOffer `json:"plugins,omitempty"`
 	// Bundle, unless nil, is that of an earlier revision, and replaces the running model's.
 	Bundle *managers.Bundle `json:"-"`
+	// Kept says that the text is one that the cluster has kept, so that the caller need not know its secrets.
+	Kept bool `json:"-"`
 	PlanOptions
 
-	// delivery is set once the model has been checked.
+	// The check fills these in. tagged is as in [tsdl.Text], and masked has each agent and parameter whose secret was masked.
+	tagged   []string
+	masked   map[[2]string]bool
 	delivery *delivery
 }
 
@@ -50,14 +55,9 @@ func (s *Submission) Classes() tsdl.Catalogue { return s.delivery.classes }
 // maxSource bounds the text that is kept with a running model.
 const maxSource = 4 << 20
 
-// HoldsPassword reports whether a parameter has a password written in it, which the API never gives out.
-func HoldsPassword(p agents.Param) bool {
-	return p.Value != "" && (p.Name == "password" || strings.HasSuffix(p.Name, "-password"))
-}
-
-// source returns nil for no submission, or one that is too large to keep or holds a password.
-func (s *Submission) source(m *spec.Model) *managers.Source {
-	if s == nil || slices.ContainsFunc(m.Agents, func(a spec.Agent) bool { return slices.ContainsFunc(a.Params, HoldsPassword) }) {
+// source returns nil for no submission, or one that is too large to keep.
+func (s *Submission) source() *managers.Source {
+	if s == nil {
 		return nil
 	}
 	size := 0
@@ -67,7 +67,7 @@ func (s *Submission) source(m *spec.Model) *managers.Source {
 	if size > maxSource {
 		return nil
 	}
-	return &managers.Source{Path: s.Path, Files: s.Files, Set: s.Set}
+	return &managers.Source{Path: s.Path, Files: s.Files, Set: s.Set, Tagged: s.tagged}
 }
 
 // Apply checks a model, and deploys or updates it. A model that has ended starts afresh, but
@@ -107,14 +107,17 @@ func (n *Node) deploy(ctx context.Context, s *Submission, m *spec.Model) (*spec.
 		}
 	}
 	req := managers.Request{
-		Action: managers.Deploy, Model: m.Name, Limit: s.Limit, DryRun: s.DryRun, Planning: planning, Source: s.source(m), Version: s.Base, Fresh: s.Fresh,
+		Action: managers.Deploy, Model: m.Name, Limit: s.Limit, DryRun: s.DryRun, Planning: planning, Source: s.source(), Version: s.Base, Fresh: s.Fresh,
 	}
-	attempt := func() (*managers.Change, error) { return n.deployOver(ctx, m, s.delivery, &req) }
+	attempt := func() (*managers.Change, error) { return n.deployOver(ctx, s, m, &req) }
 	var change *managers.Change
 	if s.Base == 0 {
 		change, err = n.untilCurrent(ctx, attempt)
 	} else {
 		change, err = attempt()
+	}
+	if err == nil && !s.DryRun {
+		n.approve(ctx, s.Classes(), m, "")
 	}
 	if change != nil {
 		change.Notes = append(notes, change.Notes...)
@@ -123,7 +126,7 @@ func (n *Node) deploy(ctx context.Context, s *Submission, m *spec.Model) (*spec.
 }
 
 // deployOver completes a request from what is running now, and makes it.
-func (n *Node) deployOver(ctx context.Context, m *spec.Model, del *delivery, req *managers.Request) (*managers.Change, error) {
+func (n *Node) deployOver(ctx context.Context, s *Submission, m *spec.Model, req *managers.Request) (*managers.Change, error) {
 	var before managers.ModelStatus
 	var running *spec.Model
 	req.PriorSettings, req.Restart = nil, ""
@@ -140,11 +143,14 @@ func (n *Node) deployOver(ctx context.Context, m *spec.Model, del *delivery, req
 			running = d.Model
 		}
 	}
-	err := n.addBundle(req, del)
+	err := n.addBundle(req, s.delivery)
 	if err != nil {
 		return nil, err
 	}
-	req.Checked, req.Settings, err = keepSettings(del.classes, m, req.PriorSettings, "")
+	req.Checked, req.Settings, err = keepSettings(s.Classes(), m, req.PriorSettings, "")
+	if err == nil {
+		err = n.guardSettings(ctx, s, m, req.Checked)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -188,18 +194,37 @@ func stillFailed(before []managers.AgentStatus, change *managers.Change) (notes 
 	return notes
 }
 
-func (n *Node) check(ctx context.Context, s *Submission) (*spec.Model, error) {
-	sent := &managers.Source{Files: s.Files}
-	options := tsdl.Options{Set: s.Set, Virtual: s.Virtual, Start: s.Start, Foreign: n.attributesOf, ReadFile: sent.ReadFile}
-	if n.cluster != nil && n.cluster.files != nil {
-		options.Files = new(agents.Files)
+// parse reads a submission for its caller, and replaces its masks.
+func (n *Node) parse(ctx context.Context, s *Submission) (*tsdl.Source, error) {
+	read := func() *tsdl.Source {
+		sent := &managers.Source{Files: s.Files}
+		options := tsdl.Options{Set: s.Set, Virtual: s.Virtual, Start: s.Start, Foreign: n.foreignFor(ctx, s), ReadFile: sent.ReadFile}
+		if n.cluster != nil && n.cluster.files != nil {
+			options.Files = new(agents.Files)
+		}
+		return tsdl.Parse(s.Path, options)
 	}
-	src := tsdl.Parse(s.Path, options)
-	var err error
+	src := read()
+	if err := access.From(ctx).NeedModel(src.Name()); err != nil {
+		return nil, cmp.Or(src.Err(), err) // a mistake may have hidden its name
+	}
+	unmasked, err := n.unmask(ctx, s, src.Name())
+	if unmasked {
+		src = read()
+	}
+	return src, err
+}
+
+func (n *Node) check(ctx context.Context, s *Submission) (*spec.Model, error) {
+	src, err := n.parse(ctx, s)
+	if err != nil {
+		return nil, err
+	}
 	if s.delivery, err = n.receive(ctx, s, src); err != nil {
 		return nil, err
 	}
-	m, err := tsdl.Check(src, s.delivery.classes)
+	s.addTags(tsdl.Tagged(s.Classes()))
+	m, err := n.checkAs(ctx, s, src, s.Classes())
 	if err != nil || n.cluster != nil {
 		return m, err
 	}

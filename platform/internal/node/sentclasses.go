@@ -32,11 +32,12 @@ type sentClass struct {
 }
 
 // classesWith returns the classes of a model that has a bundle. With an error, it lacks those of some plugins.
+// IsNew, which may be nil, tells the builds that must start on every node.
 func (n *Node) classesWith(ctx context.Context, path string, b *managers.Bundle, isNew func(managers.Plugin) bool) (*sentClasses, error) {
 	c := &sentClasses{Catalogue: n.Classes(ctx), ctx: ctx, n: n, path: path, bundle: b, sent: map[string]sentClass{}, tables: map[string][]byte{}}
 	var failure error
 	for i, p := range b.Plugins {
-		classes, nodes, err := n.launch(ctx, p, isNew(p))
+		classes, nodes, err := n.launch(ctx, p, isNew != nil && isNew(p))
 		for _, class := range classes {
 			if other, taken := c.sent[class.Name]; taken {
 				err = managers.Wrong.Errorf("class %q is in both the plugin %s and the plugin %s", class.Name, other.plugin.Path, p.Path)
@@ -50,25 +51,29 @@ func (n *Node) classesWith(ctx context.Context, path string, b *managers.Bundle,
 	return c, failure
 }
 
-// ClassesOf returns the classes of a running model. It lacks those of a plugin that no node in reach can run, and the error says so.
-func (n *Node) ClassesOf(ctx context.Context, d *managers.Deployment) (tsdl.Catalogue, error) {
-	if d.Bundle == nil {
-		return n.Classes(ctx), nil
+// ClassesOf returns the classes of a running model, which may be nil. It lacks those of a plugin that no node in reach can run.
+func (n *Node) ClassesOf(ctx context.Context, d *managers.Deployment) tsdl.Catalogue {
+	if d == nil || d.Bundle == nil {
+		return n.Classes(ctx)
 	}
-	path := ""
-	if d.Source != nil {
-		path = d.Source.Path
-	}
-	return n.classesWith(ctx, path, d.Bundle, func(managers.Plugin) bool { return false })
+	classes, _ := n.classesWith(ctx, pathOf(d), d.Bundle, nil) // whoever needs a missing class says so
+	return classes
 }
 
-// classesToAmend is [Node.ClassesOf] for a change to one agent, which waits for no plugin but its own.
-func (n *Node) classesToAmend(ctx context.Context, d *managers.Deployment, a *spec.Agent) (tsdl.Catalogue, error) {
-	needed := &managers.Deployment{Source: d.Source, Bundle: &managers.Bundle{Tables: d.Bundle.OrEmpty().Tables}}
+// classesToAmend returns the classes for a change to one agent, which waits for no plugin but its own.
+func (n *Node) classesToAmend(ctx context.Context, d *managers.Deployment, a *spec.Agent) (*sentClasses, error) {
+	needed := &managers.Bundle{Tables: d.Bundle.OrEmpty().Tables}
 	if p := d.Bundle.Plugin(a.Build); p != nil {
-		needed.Bundle.Plugins = []managers.Plugin{*p}
+		needed.Plugins = []managers.Plugin{*p}
 	}
-	return n.ClassesOf(ctx, needed)
+	return n.classesWith(ctx, pathOf(d), needed, nil)
+}
+
+func pathOf(d *managers.Deployment) string {
+	if d.Source == nil {
+		return ""
+	}
+	return d.Source.Path
 }
 
 func (c *sentClasses) Names() []string {
@@ -111,7 +116,7 @@ func (c *sentClasses) Bind(class string, params []agents.Param, shape *agents.Sh
 	if sent, found := c.sent[class]; found {
 		return c.n.askAmong(c.ctx, sent.nodes, question{Bind: true, Class: class, Params: params, Plugin: sent.plugin}, shape)
 	}
-	if c.tableOf(class, params, shape) != "" {
+	if c.hasTable(class, params, shape) {
 		return c.n.config.Classes.Bind(class, params, shape)
 	}
 	return c.Catalogue.Bind(class, params, shape)
@@ -123,4 +128,8 @@ func (c *sentClasses) tableOf(class string, params []agents.Param, shape *agents
 		return ""
 	}
 	return c.bundle.Tables[senttable.Of(class, params, shape, c.path)]
+}
+
+func (c *sentClasses) hasTable(class string, params []agents.Param, shape *agents.Shape) bool {
+	return c.tableOf(class, params, shape) != ""
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/tsdlplatform/tsdl-platform/agents"
 	"github.com/tsdlplatform/tsdl-platform/internal/host"
+	"github.com/tsdlplatform/tsdl-platform/internal/secret"
 	"github.com/tsdlplatform/tsdl-platform/internal/spec"
 	"github.com/tsdlplatform/tsdl-platform/managers"
 	"github.com/tsdlplatform/tsdl-platform/tsdl"
@@ -50,7 +51,7 @@ func (n *Node) vetWith(classes tsdl.Catalogue, c *managers.Candidate) error {
 		shape.Files = *n.cluster.files
 	}
 	if err := vetShape(classes, class, params, &shape, c.Needed); err != nil {
-		return errors.New(host.Conceal(err.Error(), params))
+		return errors.New(secret.Conceal(err.Error(), params))
 	}
 	return nil
 }
