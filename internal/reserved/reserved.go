@@ -135,7 +135,9 @@ func (p Place) owns(name string) bool {
 	})
 }
 
-func isSpecial(info os.FileInfo) bool { return info != nil && !info.Mode().IsRegular() && !info.IsDir() }
+func isSpecial(info os.FileInfo) bool {
+	return info != nil && !info.Mode().IsRegular() && !info.IsDir()
+}
 
 // beginsWith allows for the byte order mark and the white space that an editor may add.
 func beginsWith(file entry, prefix string) bool {

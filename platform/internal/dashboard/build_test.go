@@ -224,7 +224,9 @@ func TestEditsOfExamples(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		content := func() string { return eval[string](p, openDraft+`.then(draft => new TextDecoder().decode(Uint8Array.fromBase64(draft.content('model.xml'))))`) }
+		content := func() string {
+			return eval[string](p, openDraft+`.then(draft => new TextDecoder().decode(Uint8Array.fromBase64(draft.content('model.xml'))))`)
+		}
 		if name == "station" {
 			tryStation(p)
 		}

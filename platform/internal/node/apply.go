@@ -33,6 +33,10 @@ type Submission struct {
 	Fresh bool `json:"fresh,omitempty"`
 	// Base, unless zero, is the version that the running model must have.
 	Base uint64 `json:"base_version,omitempty"`
+	// Tables has those that the model reads, by their paths from its folder. Without it, the model keeps those that it has.
+	Tables map[string][]byte `json:"tables,omitzero"`
+	// Plugins has an element for each plugin that the model names. One that it leaves out keeps the build that it has.
+	Plugins []PluginOffer `json:"plugins,omitempty"`
 	// Bundle, unless nil, is that of an earlier revision, and replaces the running model's.
 	Bundle *managers.Bundle `json:"-"`
 	// Kept says that the text is one that the cluster has kept, so that the caller need not know its secrets.
@@ -40,9 +44,13 @@ type Submission struct {
 	PlanOptions
 
 	// The check fills these in. tagged is as in [tsdl.Text], and masked has each agent and parameter whose secret was masked.
-	tagged []string
-	masked map[[2]string]bool
+	tagged   []string
+	masked   map[[2]string]bool
+	delivery *delivery
 }
+
+// Classes returns those that the model has been checked against.
+func (s *Submission) Classes() tsdl.Catalogue { return s.delivery.classes }
 
 // maxSource bounds the text that is kept with a running model.
 const maxSource = 4 << 20
@@ -74,13 +82,13 @@ func (n *Node) Apply(ctx context.Context, s *Submission) (*managers.Change, erro
 }
 
 // Preview checks a model, and tells what applying it would change. The model has the settings that it would keep.
-func (n *Node) Preview(ctx context.Context, s Submission) (*spec.Model, *managers.Change, error) {
-	m, err := n.check(ctx, &s)
+func (n *Node) Preview(ctx context.Context, s *Submission) (*spec.Model, *managers.Change, error) {
+	m, err := n.check(ctx, s)
 	if err != nil {
 		return nil, nil, err
 	}
 	s.DryRun = true
-	return n.deploy(ctx, &s, m)
+	return n.deploy(ctx, s, m)
 }
 
 // deploy also returns the model with the settings that it keeps.
@@ -92,7 +100,12 @@ func (n *Node) deploy(ctx context.Context, s *Submission, m *spec.Model) (*spec.
 	if s.Name != "" && s.Name != m.Name {
 		return nil, nil, managers.Wrong.Errorf("the model is now called %q, and the one that is running %q", m.Name, s.Name)
 	}
-	notes := n.loosen(m)
+	notes := append(n.loosen(m), s.delivery.notes...)
+	if !s.DryRun {
+		if err := n.secure(ctx, s.delivery); err != nil {
+			return nil, nil, err
+		}
+	}
 	req := managers.Request{
 		Action: managers.Deploy, Model: m.Name, Limit: s.Limit, DryRun: s.DryRun, Planning: planning, Source: s.source(), Version: s.Base, Fresh: s.Fresh,
 	}
@@ -104,7 +117,7 @@ func (n *Node) deploy(ctx context.Context, s *Submission, m *spec.Model) (*spec.
 		change, err = attempt()
 	}
 	if err == nil && !s.DryRun {
-		n.approve(ctx, m, "")
+		n.approve(ctx, s.Classes(), m, "")
 	}
 	if change != nil {
 		change.Notes = append(notes, change.Notes...)
@@ -130,15 +143,18 @@ func (n *Node) deployOver(ctx context.Context, s *Submission, m *spec.Model, req
 			running = d.Model
 		}
 	}
-	var err error
-	req.Checked, req.Settings, err = n.keepSettings(ctx, m, req.PriorSettings, "")
+	err := n.addBundle(req, s.delivery)
+	if err != nil {
+		return nil, err
+	}
+	req.Checked, req.Settings, err = keepSettings(s.Classes(), m, req.PriorSettings, "")
 	if err == nil {
 		err = n.guardSettings(ctx, s, m, req.Checked)
 	}
 	if err != nil {
 		return nil, err
 	}
-	req.Files = n.findFiles(ctx, req.Checked)
+	req.Files = n.findFiles(ctx, req.Checked, req.Bundle)
 	var lost []string
 	if running != nil {
 		lost = n.warnOfLostStates(ctx, running, req.Checked)
@@ -179,34 +195,38 @@ func stillFailed(before []managers.AgentStatus, change *managers.Change) (notes 
 }
 
 // parse reads a submission for its caller, and replaces its masks.
-func (n *Node) parse(ctx context.Context, s *Submission, classes tsdl.Catalogue) (*tsdl.Source, error) {
-	read := func() *tsdl.Source {
-		sent := &managers.Source{Files: s.Files}
-		options := tsdl.Options{Set: s.Set, Virtual: s.Virtual, Start: s.Start, Foreign: n.foreignFor(ctx, s), ReadFile: sent.ReadFile}
-		if n.cluster != nil && n.cluster.files != nil {
-			options.Files = new(agents.Files)
-		}
-		return tsdl.Parse(s.Path, options)
-	}
-	src := read()
+func (n *Node) parse(ctx context.Context, s *Submission) (*tsdl.Source, error) {
+	src := n.read(ctx, s)
 	if err := access.From(ctx).NeedModel(src.Name()); err != nil {
 		return nil, cmp.Or(src.Err(), err) // a mistake may have hidden its name
 	}
-	unmasked, err := n.unmask(ctx, s, src.Name(), classes)
+	unmasked, err := n.unmask(ctx, s, src.Name())
 	if unmasked {
-		src = read()
+		src = n.read(ctx, s)
 	}
 	return src, err
 }
 
+// read parses a submission as it is.
+func (n *Node) read(ctx context.Context, s *Submission) *tsdl.Source {
+	sent := &managers.Source{Files: s.Files}
+	options := tsdl.Options{Set: s.Set, Virtual: s.Virtual, Start: s.Start, Foreign: n.foreignFor(ctx, s), ReadFile: sent.ReadFile}
+	if n.cluster != nil && n.cluster.files != nil {
+		options.Files = new(agents.Files)
+	}
+	return tsdl.Parse(s.Path, options)
+}
+
 func (n *Node) check(ctx context.Context, s *Submission) (*spec.Model, error) {
-	// The API never starts a program: under `platform run`, only plugins that the run itself has loaded are there.
-	classes := n.Classes(ctx)
-	src, err := n.parse(ctx, s, classes)
+	src, err := n.parse(ctx, s)
 	if err != nil {
 		return nil, err
 	}
-	m, err := n.checkAs(ctx, s, src, classes)
+	if s.delivery, err = n.receive(ctx, s, src); err != nil {
+		return nil, err
+	}
+	s.addTags(tsdl.Tagged(s.Classes()))
+	m, err := n.checkAs(ctx, s, src, s.Classes())
 	if err != nil || n.cluster != nil {
 		return m, err
 	}

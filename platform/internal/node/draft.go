@@ -19,7 +19,7 @@ func (n *Node) Outline(ctx context.Context, s *Submission) (list []tsdl.Outlined
 	if s.delivery, err = n.receive(ctx, s, src); err != nil {
 		return nil, err
 	}
-	err = n.withGuardedFiles(ctx, s, src, s.Classes(), func(classes tsdl.Catalogue) error {
+	err = n.withGuardedFiles(ctx, src.Name(), s.Classes(), s.delivery.classes.hasTable, func(classes tsdl.Catalogue) error {
 		list = tsdl.Outline(src, classes)
 		return nil
 	})
