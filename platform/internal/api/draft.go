@@ -67,7 +67,7 @@ func (h handlers) language(r *http.Request) (*language, error) {
 	l, classes := &language{Classes: map[string]classManual{}, Elements: map[string][]xmlAttribute{}}, h.n.Classes(r.Context())
 	model := r.URL.Query().Get("model")
 	if d, err := h.n.Deployment(model); err == nil && access.From(r.Context()).Sees(model) {
-		classes, _ = h.n.ClassesOf(r.Context(), d) // without a plugin that is out of reach, the rest can still be edited
+		classes = h.n.ClassesOf(r.Context(), d)
 	}
 	for _, name := range classes.Names() {
 		c := classes.Class(name)

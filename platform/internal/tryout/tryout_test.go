@@ -54,6 +54,11 @@ func TestTry(t *testing.T) {
 	node.Client.OK("apply", "other.xml")
 	shell.Write("rows.csv", "time,x\n0,1\n5,3\n")
 	harness.Must(t, syscall.Mkfifo(shell.Path("pipe"), 0o600))
+	pipe, err := os.OpenFile(shell.Path("pipe"), os.O_RDWR, 0)
+	harness.Must(t, err)
+	defer pipe.Close()
+	_, err = pipe.WriteString("time,x\n0,1\n")
+	harness.Must(t, err)
 	url, token, _ := strings.Cut(strings.TrimSpace(node.Client.OK("dashboard").Stdout), "/#token=")
 	n := trier{url, token}
 	reader := func(path string) string {
