@@ -48,11 +48,12 @@ func (t Tree) settings(patience time.Duration) routing.Settings {
 
 // CheckQuery says what is wrong with a query's condition, if anything, and points at the place.
 func CheckQuery(where string) error {
-	_, err := compile(where)
+	_, err := CompileCondition(where)
 	return err
 }
 
-func compile(where string) (*condition.Condition, error) {
+// CompileCondition is [condition.Compile], with an error that points a user at the mistake.
+func CompileCondition(where string) (*condition.Condition, error) {
 	compiled, err := condition.Compile(where)
 	mistake, wrong := errors.AsType[*condition.Error](err)
 	if !wrong {
@@ -83,7 +84,7 @@ func (m *Managers) FollowQuery(ctx context.Context, where string, each func(Answ
 }
 
 func (m *Managers) query(ctx context.Context, where string, follow bool, each func(Answer) error) error {
-	compiled, err := compile(where)
+	compiled, err := CompileCondition(where)
 	if err != nil {
 		return err
 	}

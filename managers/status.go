@@ -62,7 +62,9 @@ func (m *Managers) status(ctx context.Context, peers []string) Status {
 	}
 	for _, name := range slices.Sorted(maps.Keys(s.Models)) {
 		status.Warnings = append(status.Warnings, forceWarnings(s.Models[name], m.config.Now())...)
-		status.Models = append(status.Models, modelStatus(s.Models[name], s.Ended(s.Models[name]), reports))
+		model := modelStatus(s.Models[name], s.Ended(s.Models[name]), reports)
+		model.Forces = showForces(s.Models[name], m.config.Now())
+		status.Models = append(status.Models, model)
 	}
 	return status
 }
@@ -81,6 +83,25 @@ func forceWarnings(d *Deployment, now int64) (warnings []string) {
 		warnings = append(warnings, fmt.Sprintf("%s/%s: %s %s", d.Model.Name, o.Agent, o.Describe(), lasts))
 	}
 	return warnings
+}
+
+// showForces lists the forces that are in effect.
+func showForces(d *Deployment, now int64) (forces []ForceStatus) {
+	elapsed := time.Duration(now - d.Start)
+	for _, o := range d.Operations {
+		if o.Verb != spec.Force || d.Model.Virtual || o.Over(elapsed) {
+			continue
+		}
+		f := ForceStatus{Agent: o.Agent, Attribute: o.Attribute, Stale: o.Stale, Remaining: max(o.Until-elapsed, 0).Seconds()}
+		if o.Keyed {
+			f.Key = &o.Key
+		}
+		if !o.KeepsValue {
+			f.Value = &o.Value
+		}
+		forces = append(forces, f)
+	}
+	return forces
 }
 
 // survey returns the answer of each node that gives one.

@@ -57,6 +57,8 @@ type (
 	ParameterChange = contract.ParameterChange
 	// SettingStatus describes one setting.
 	SettingStatus = contract.SettingStatus
+	// ForceStatus describes one forced attribute.
+	ForceStatus = contract.ForceStatus
 	// A ShownValue is as much of a parameter's value as may be printed and logged.
 	ShownValue = contract.ShownValue
 	// A Node is what the cluster knows of one of its nodes.

@@ -30,15 +30,21 @@ type Group interface {
 	Count() Count
 	// Size estimates the bytes that the instances hold.
 	Size() int
-	// Attributes returns those of the instance whose key is the given text, and then that key.
-	Attributes(key string) ([]agents.Attribute, []cell.Cell, error)
+	// Columns describes a row: the attributes, then the key, and then the inputs that are held for each key.
+	Columns() []Column
+	// Row returns that of the instance whose key is the given text.
+	Row(key string) (*Row, error)
+	// Rows passes on those of some instances, each only for the call. It begins with an empty cursor, and returns one
+	// after the last. The group may step between two calls.
+	Rows(cursor []byte, each func(*Row)) (next []byte, err error)
 	// Changes encodes the instances that have changed since the last call, or returns nil. The
 	// first call after a start gives them all.
 	Changes() []byte
 	// Force makes the instances show forces to their readers. Their next step repeats the attributes of the changed ones.
 	Force(forces, changed []spec.Operation)
-	// Alarms lists the instances that are alarms and not normal: all of them or, unless key is nil, that one.
-	Alarms(key *string) []spec.Alarm
+	// Alarms lists some of the instances that are alarms and not normal, with a cursor as for Rows. Alarm is for one key.
+	Alarms(cursor []byte) (alarms []spec.Alarm, next []byte, err error)
+	Alarm(key string) []spec.Alarm
 }
 
 // A Policy says what becomes of an instance that fails. Unless it restarts or stops, it goes on.
@@ -278,29 +284,6 @@ func (g *group) Size() int {
 	const entry = int(unsafe.Sizeof(instance{}) + 2*unsafe.Sizeof(bucket{}))
 	// An instance's state is in its agent, in the copy that it restarts from, and in the store.
 	return g.table.size*entry + g.table.own*(g.agentSize+len(g.slots)*int(unsafe.Sizeof(slot{}))+3*g.changes.meanSize)
-}
-
-func (g *group) Attributes(text string) ([]agents.Attribute, []cell.Cell, error) {
-	value, err := agents.ParseValue(agents.Type(g.table.kind), text)
-	if err != nil {
-		return nil, nil, err
-	}
-	key := port.CellOf(&value)
-	e := g.table.find(&key)
-	if e == nil || e.flags&ghost != 0 {
-		return nil, nil, fmt.Errorf("it has no key %q", text)
-	}
-	attributes, cells := g.prototype.Spec.Shape.Attributes, make([]cell.Cell, len(g.prototype.Cells))
-	for i := range cells {
-		cells[i].Kind = uint8(attributes[i].Type)
-		e.slots[g.firstAttribute+i].load(&cells[i])
-		if e.agent == nil {
-			cells[i].Flags |= cell.Lost
-		}
-		key.Time = max(key.Time, cells[i].Time)
-	}
-	g.mask(e, cells)
-	return append(attributes[:len(cells):len(cells)], agents.Attribute{Name: g.Label, Type: value.Type}), append(cells, key), nil
 }
 
 // Hold implements [agents.Holder].

@@ -79,13 +79,14 @@ type slot struct {
 	bits uint64
 	time int64
 	bulk *bulk
-	// flags are those of a cell, where Written says that it is fresh.
+	// flags are those of a cell, where Written says that it is fresh, and Dated that bulk has its own time.
 	flags cell.Flags
 }
 
 type bulk struct {
 	text   string
 	floats []float64
+	date   int64
 }
 
 // A slotType names a slot, so that a changed model finds its values again.
@@ -109,7 +110,7 @@ func (s *slot) store(c *cell.Cell) {
 }
 
 func (s *slot) load(c *cell.Cell) {
-	c.Time, c.Flags, c.Stamp = s.time, s.flags&^cell.Written, 0
+	c.Time, c.Flags, c.Stamp = s.time, s.flags&^(cell.Written|cell.Dated), 0
 	switch {
 	case c.Kind < cell.String:
 		setBits(c, s.bits)
@@ -118,6 +119,22 @@ func (s *slot) load(c *cell.Cell) {
 	default:
 		c.Text, c.Floats = s.bulk.text, s.bulk.floats[:len(s.bulk.floats):len(s.bulk.floats)]
 	}
+}
+
+// setDate gives the value that was just stored its sample's own time. Only users see that.
+func (s *slot) setDate(date int64) {
+	if s.bulk == nil {
+		s.bulk = new(bulk)
+	}
+	s.bulk.date, s.flags = date, s.flags|cell.Dated
+}
+
+// date returns the value's own time, or zero.
+func (s *slot) date() int64 {
+	if s.flags&cell.Dated == 0 {
+		return 0
+	}
+	return s.bulk.date
 }
 
 func bitsOf(c *cell.Cell) uint64 {

@@ -50,25 +50,6 @@ func (g *group) SetParams(params []agents.Param) error {
 	return g.takeFailures()
 }
 
-func (g *group) Alarms(key *string) (alarms []spec.Alarm) {
-	instances := g.table.all()
-	if key != nil {
-		instances = slices.Values([]*instance{g.lookUp(*key)})
-	}
-	for e := range instances {
-		if e == nil {
-			continue
-		}
-		if agent, ok := e.agent.(spec.Alarmer); ok {
-			if alarm := agent.Alarm(); alarm.State != spec.Normal {
-				alarm.Key = e.keyText()
-				alarms = append(alarms, alarm)
-			}
-		}
-	}
-	return alarms
-}
-
 func (g *group) Force(forces, changed []spec.Operation) {
 	attributes := g.prototype.Spec.Shape.Attributes
 	g.forces, g.changedForces = port.Forces(forces, attributes), port.Forces(changed, attributes)

@@ -97,6 +97,11 @@ func (g *group) appendInstance(b []byte, e *instance, state []byte) []byte {
 		e.slots[i].load(&c)
 		b = appendSlot(b, &c, &previous)
 	}
+	for i := range e.slots { // earlier releases pass over this end
+		if s := &e.slots[i]; s.flags&cell.Dated != 0 {
+			b = binary.AppendVarint(binary.AppendUvarint(b, uint64(i)), s.date()-s.time)
+		}
+	}
 	return b
 }
 
@@ -199,6 +204,12 @@ func (g *group) readInstance(e *instance, data []byte, types []slotType, places 
 		if places[i] >= 0 {
 			e.slots[places[i]].store(&c)
 			g.holdsForced = g.holdsForced || c.Flags&cell.Forced != 0
+		}
+	}
+	for len(r.Data) > 0 {
+		if i, shift := r.Uint(), r.Int(); i < uint64(len(places)) && places[i] >= 0 {
+			s := &e.slots[places[i]]
+			s.setDate(s.time + shift)
 		}
 	}
 	return r.Err == nil

@@ -50,6 +50,9 @@ func (g *group) stepSole(e *instance) {
 		in := &g.inputs[i]
 		s := &e.slots[in.slot]
 		s.store(port.Of(in.port).Cell)
+		if dated != 0 && port.Of(in.port).Cell.Flags&cell.Dated != 0 {
+			s.setDate(g.outer.Date)
+		}
 		s.load(in.source)
 		in.source.Stamp, in.source.Flags = g.frame.Stamp, dated
 	}

@@ -216,6 +216,9 @@ func (g *group) hold(e *instance, inputs []*input, fresh cell.Flags) {
 			s := &e.slots[in.slot]
 			if in.port.Has() {
 				s.store(port.Of(in.port).Cell)
+				if g.outer.Date != 0 && port.Of(in.port).Cell.Flags&cell.Dated != 0 {
+					s.setDate(g.outer.Date)
+				}
 				g.holdsForced = g.holdsForced || s.flags&cell.Forced != 0
 			} else {
 				s.time, s.flags = g.tick.UnixNano, s.flags|cell.Stale
@@ -356,6 +359,9 @@ func (g *group) stepLoaded(e *instance, quality cell.Flags) {
 			c.Commit(g.frame.Stamp, g.tick.UnixNano, quality)
 			s := &e.slots[g.firstAttribute+i]
 			s.store(c)
+			if g.date != 0 {
+				s.setDate(g.date)
+			}
 			if c.Kind == cell.Floats {
 				c.Floats = s.bulk.floats
 			}

@@ -19,6 +19,8 @@ type table struct {
 	seed    maphash.Seed
 	salt    uint64
 	buckets []bucket
+	// id tells the cursors of its scans from those of an earlier table.
+	id uint64
 	// size counts the instances, and own those that are not ghosts.
 	size, own      int
 	oldest, newest *instance
@@ -30,7 +32,7 @@ type bucket struct {
 }
 
 func (t *table) init(kind uint8) {
-	*t = table{kind: kind, seed: maphash.MakeSeed(), salt: rand.Uint64(), buckets: make([]bucket, 8)}
+	*t = table{kind: kind, seed: maphash.MakeSeed(), salt: rand.Uint64(), id: rand.Uint64(), buckets: make([]bucket, 8)}
 }
 
 // identify returns a key as an instance holds it, and a hash that its sender cannot foresee.

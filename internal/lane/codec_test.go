@@ -73,7 +73,7 @@ type codec[T any] struct {
 }
 
 var (
-	readingsCodec = codec[[]Reading]{"readings", func(r []Reading) []byte { return appendReadings(nil, r) }, DecodeReadings}
+	readingsCodec = codec[[]Reading]{"readings", encodeReadings, DecodeReadings}
 	snapshotCodec = codec[*Snapshot]{"snapshot", func(s *Snapshot) []byte { return s.Append(nil) }, DecodeSnapshot}
 	chunksCodec   = codec[[]Chunk]{"chunks", func(chunks []Chunk) (b []byte) {
 		for _, c := range chunks {

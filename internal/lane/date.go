@@ -57,7 +57,27 @@ func (l *Lane) endDate(m *member) (flags byte) {
 	for i := range m.cells {
 		if c := &m.cells[i]; c.Stamp == l.frame.Stamp {
 			c.Flags |= cell.Dated
+			m.keepDate(i, date)
 		}
 	}
 	return sampleDated
+}
+
+// A dating is the own time of the value that an attribute got at some time on the run's clock. Only users see it.
+type dating struct{ written, date int64 }
+
+func (m *member) keepDate(attribute int, date int64) {
+	x := m.more()
+	if x.dates == nil {
+		x.dates = make([]dating, len(m.cells))
+	}
+	x.dates[attribute] = dating{m.cells[attribute].Time, date}
+}
+
+// dateOf returns the own time of the value in an attribute's cell, or zero.
+func (m *member) dateOf(attribute int, c *cell.Cell) int64 {
+	if x := m.extra; x != nil && x.dates != nil && x.dates[attribute].written == c.Time {
+		return x.dates[attribute].date
+	}
+	return 0
 }

@@ -87,28 +87,21 @@ func (l *Lane) changes() (all []Changes) {
 	return all
 }
 
-// KeyOntology is that of a message whose content is a key. A keyed member informs of that key's
-// attributes, as [DecodeReadings] reads them, or refuses.
-const KeyOntology = "/key"
-
 func (m *member) receive(message agents.Message) agents.Message {
-	if (message.Ontology == AlarmsOntology || message.Ontology == AlarmOntology) && m.in.Running() {
-		return message.Reply(agents.Inform, string(appendAlarms(nil, m.alarms(message))))
-	}
-	if refuser, ok := m.in.Agent.(spec.Refuser); ok && message.Ontology == RefusalOntology && m.in.Running() {
+	group, isGroup := m.in.Agent.(keyed.Group)
+	refuser, refuses := m.in.Agent.(spec.Refuser)
+	switch ontology := message.Ontology; {
+	case ontology == RowsOntology && !m.in.Running():
+		return message.Reply(agents.Refuse, "it is not running")
+	case !m.in.Running():
+	case ontology == AlarmsOntology, ontology == AlarmOntology:
+		return m.answerAlarms(message)
+	case ontology == RefusalOntology && refuses:
 		return message.Reply(agents.Inform, refuser.Refusal())
+	case ontology == KeyOntology && isGroup:
+		return answerKey(group, message)
+	case ontology == RowsOntology && isGroup:
+		return m.answerRows(group, message)
 	}
-	group, ok := m.in.Agent.(keyed.Group)
-	if !ok || message.Ontology != KeyOntology || !m.in.Running() {
-		return m.in.Receive(message)
-	}
-	attributes, cells, err := group.Attributes(message.Content)
-	if err != nil {
-		return message.Reply(agents.Refuse, err.Error())
-	}
-	readings := make([]Reading, len(cells))
-	for i := range cells {
-		readings[i] = readingOf(attributes[i].Name, &cells[i])
-	}
-	return message.Reply(agents.Inform, string(appendReadings(nil, readings)))
+	return m.in.Receive(message)
 }

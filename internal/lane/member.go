@@ -111,6 +111,7 @@ type extra struct {
 	parkedTimer, parkedWake Instant
 	export                  exportBuffer
 	vectors                 [][]float64
+	dates                   []dating
 	pacer                   pacer
 	// follower is nil unless it has followed its outbox.
 	follower *follower

@@ -15,10 +15,12 @@ type Reading struct {
 	Attribute string
 	// Value is of type Unknown if the attribute has none.
 	Value agents.Value
-	Time  int64
+	// Time is when it was written. Date is its sample's own time, or zero.
+	Time, Date int64
 	// Stale is the quality that it was written with, and Lost says that its agent has failed since.
 	Stale, Lost bool
-	forced      bool
+	// Forced says that an operator's good value stands in for the agent's own.
+	Forced bool
 }
 
 // forcedReading stands in place of a reading's Stale, which is then false.
@@ -34,10 +36,42 @@ func appendReadings(b []byte, readings []Reading) []byte {
 	return b
 }
 
+// encodeReadings is undone by [DecodeReadings].
+func encodeReadings(readings []Reading) []byte {
+	return appendDates(appendReadings(make([]byte, 0, 32), readings), readings)
+}
+
+// appendDates adds the own times of readings, if any has one. They come last, where earlier releases pass over them.
+func appendDates(b []byte, readings []Reading) []byte {
+	if !anyDated(readings) {
+		return b
+	}
+	for i := range readings {
+		b = binary.AppendVarint(b, readings[i].Date)
+	}
+	return b
+}
+
+func anyDated(readings []Reading) bool {
+	for i := range readings {
+		if readings[i].Date != 0 {
+			return true
+		}
+	}
+	return false
+}
+
+func readDates(r *wire.Reader, readings []Reading) {
+	for i := 0; i < len(readings) && len(r.Data) > 0; i++ {
+		readings[i].Date = r.Int()
+	}
+}
+
 // DecodeReadings reads the binary form of readings, as a report holds it.
 func DecodeReadings(data []byte) ([]Reading, error) {
 	r := &wire.Reader{Data: data}
 	readings := readReadings(r)
+	readDates(r, readings)
 	return readings, r.Err
 }
 
@@ -51,7 +85,7 @@ func readReadings(r *wire.Reader) []Reading {
 
 func appendReading(b []byte, reading *Reading) []byte {
 	b = binary.AppendVarint(wire.AppendBytes(b, reading.Attribute), reading.Time)
-	if reading.forced && !reading.Stale {
+	if reading.Forced && !reading.Stale {
 		b = append(b, forcedReading)
 	} else {
 		b = wire.AppendBool(b, reading.Stale)
@@ -64,7 +98,7 @@ func appendReading(b []byte, reading *Reading) []byte {
 func readReading(r *wire.Reader) Reading {
 	reading := Reading{Attribute: r.Text(), Time: r.Int()}
 	quality := r.Byte()
-	reading.Stale, reading.forced, reading.Lost = quality == 1, quality == forcedReading, r.Bool()
+	reading.Stale, reading.Forced, reading.Lost = quality == 1, quality == forcedReading, r.Bool()
 	c := cell.Cell{Kind: r.Byte()}
 	cell.ReadValue(r, &c)
 	reading.Value = port.ValueOf(&c)
@@ -74,7 +108,7 @@ func readReading(r *wire.Reader) Reading {
 // readingOf shares a vector's memory with c.
 func readingOf(attribute string, c *cell.Cell) Reading {
 	reading := Reading{Attribute: attribute, Time: c.Time, Stale: c.Flags&cell.Stale != 0, Lost: c.Flags&cell.Lost != 0}
-	reading.forced = c.Flags&cell.Forced != 0
+	reading.Forced = c.Flags&cell.Forced != 0
 	if c.Flags&cell.Missing == 0 {
 		reading.Value = port.ValueOf(c)
 	}
@@ -87,7 +121,7 @@ func (reading *Reading) restore(c *cell.Cell) {
 		saved.Time = reading.Time
 		if reading.Stale {
 			saved.Flags = cell.Stale
-		} else if reading.forced {
+		} else if reading.Forced {
 			saved.Flags = cell.Forced
 		}
 		c.Copy(&saved)

@@ -49,7 +49,7 @@ func (l *Lane) reports() []Report {
 			known[h] = quantiles{h.quantile(0.5), h.quantile(0.99)}
 		}
 		readings = m.readings(readings[:0], m.cells)
-		r.P50, r.P99, r.Attributes = known[h].p50, known[h].p99, appendReadings(make([]byte, 0, 32), readings)
+		r.P50, r.P99, r.Attributes = known[h].p50, known[h].p99, encodeReadings(readings)
 		if reports == nil { // mostly all members have changed, or none
 			reports = make([]Report, 0, min(len(l.members)-i, reportsAtFirst))
 		}

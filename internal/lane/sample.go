@@ -175,7 +175,7 @@ func DecodeSamples(data []byte, attributes []agents.Attribute) ([]Sample, error)
 	cells := emptyCells(attributes)
 	for r := (&wire.Reader{Data: data}); len(r.Data) > 0; {
 		at, flags := instant.Read(r), r.Byte()
-		readValues(r, at, flags, cells, 0)
+		date := readValues(r, at, flags, cells, 0)
 		if r.Err != nil {
 			return samples, fmt.Errorf("read a sample: %w", r.Err)
 		}
@@ -186,7 +186,7 @@ func DecodeSamples(data []byte, attributes []agents.Attribute) ([]Sample, error)
 				sample.Cleared, c.Flags = append(sample.Cleared, attributes[i].Name), cell.Missing
 			} else if c.Flags&cell.Missing == 0 {
 				reading := readingOf(attributes[i].Name, c)
-				reading.Lost, *c = flags&sampleLost != 0, cell.Cell{Kind: c.Kind, Flags: cell.Missing}
+				reading.Date, reading.Lost, *c = date, flags&sampleLost != 0, cell.Cell{Kind: c.Kind, Flags: cell.Missing}
 				readings = append(readings, reading)
 			}
 		}

@@ -60,7 +60,9 @@ func (l *Lane) snapshot(m *member, s *Snapshot) {
 func (m *member) readings(readings []Reading, cells []cell.Cell) []Reading {
 	readings = slices.Grow(readings, len(cells))
 	for i := range cells {
-		readings = append(readings, readingOf(m.attributes()[i].Name, &cells[i]))
+		reading := readingOf(m.attributes()[i].Name, &cells[i])
+		reading.Date = m.dateOf(i, &cells[i])
+		readings = append(readings, reading)
 	}
 	return readings
 }
@@ -95,6 +97,9 @@ func (l *Lane) restore(m *member) {
 	for i, a := range m.attributes() {
 		if reading := own[a.Name]; reading != nil {
 			reading.restore(&m.cells[i])
+			if reading.Date != 0 {
+				m.keepDate(i, reading.Date)
+			}
 			m.lost = m.lost || reading.Lost
 		}
 	}

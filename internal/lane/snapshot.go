@@ -66,16 +66,17 @@ func (s *Snapshot) Append(b []byte) []byte {
 	for _, counter := range s.Counters.all() {
 		b = binary.AppendUvarint(b, *counter)
 	}
-	if s.Running != 0 || s.Gap != (Gap{}) || s.Operated != 0 {
+	dated := anyDated(s.Attributes)
+	if s.Running != 0 || s.Gap != (Gap{}) || s.Operated != 0 || dated {
 		b = binary.AppendVarint(binary.AppendVarint(binary.AppendVarint(b, s.Running), s.Gap.From), s.Gap.To)
 	}
-	if s.Operated != 0 {
+	if s.Operated != 0 || dated {
 		b = binary.AppendUvarint(binary.AppendVarint(b, int64(s.Operated)), uint64(len(s.Forces)))
 		for i := range s.Forces {
 			b = appendForce(b, &s.Forces[i])
 		}
 	}
-	return b
+	return appendDates(b, s.Attributes)
 }
 
 // DecodeSnapshot reads what [Snapshot.Append] wrote. The result shares memory with data.
@@ -103,6 +104,7 @@ func DecodeSnapshot(data []byte) (*Snapshot, error) {
 			s.Forces = append(s.Forces, readForce(r))
 		}
 	}
+	readDates(r, s.Attributes)
 	if r.Err != nil {
 		return nil, fmt.Errorf("read a snapshot: %w", r.Err)
 	}

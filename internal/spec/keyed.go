@@ -102,3 +102,34 @@ func (m *Model) KeyHolder(i int) *Agent {
 
 // KeyType returns the type of a keyed agent's keys.
 func (a *Agent) KeyType() agents.Type { return a.Shape.Inputs[a.Keyed.Keys[0]].Type }
+
+// WritesKey reports whether the agent at index i has a key, which is then its last attribute. The parts of an agent have none.
+func (m *Model) WritesKey(i int) bool {
+	a := &m.Agents[i]
+	return a.Keyed != nil && a.Of == "" || a.Role == Merger && len(a.Inputs) > 0 && m.Agents[a.Inputs[0].Agent].Keyed != nil
+}
+
+// KeyAttributes returns, for each agent whose samples are of many keys, the attribute that holds the key. Those are the keyed
+// agents, and the agents that bring them keys together with values, such as the subscriber of a whole fleet.
+func (m *Model) KeyAttributes() map[int]int {
+	keys := map[int]int{}
+	for i := range m.Agents {
+		a := &m.Agents[i]
+		if m.WritesKey(i) {
+			keys[i] = len(a.Shape.Attributes) - 1
+		}
+		if a.Keyed == nil {
+			continue
+		}
+		for _, in := range a.Keyed.Inputs {
+			if in.Source != Held {
+				continue
+			}
+			value, key := a.Inputs[in.Index], a.Inputs[a.Keyed.Keys[in.Key]]
+			if _, known := keys[key.Agent]; !known && value.Agent == key.Agent && value.Attribute != key.Attribute {
+				keys[key.Agent] = key.Attribute
+			}
+		}
+	}
+	return keys
+}

@@ -64,7 +64,7 @@ func (a *app) execute(args []string) int {
 		commands []*cobra.Command
 	}{
 		{"Models:", []*cobra.Command{a.run(), a.validate(), a.test(), a.replay(), a.new(), a.browse(), a.listClasses(), a.schema()}},
-		{"What is running:", []*cobra.Command{a.status(), a.get(), a.watch(), a.history(), a.dashboard(), a.recording(), a.query(), a.set(), a.unset(), a.hold(true), a.hold(false), a.send()}},
+		{"What is running:", []*cobra.Command{a.status(), a.get(), a.keys(), a.watch(), a.history(), a.dashboard(), a.recording(), a.query(), a.set(), a.unset(), a.hold(true), a.hold(false), a.send()}},
 		{"Operating a plant:", []*cobra.Command{a.press(), a.alarms(), a.acknowledge(), a.shelve(), a.force(), a.release()}},
 		{"Clusters:", []*cobra.Command{a.node(), a.plan(), a.apply(), a.stop(), a.move(), a.drain(), a.remove(), a.recover(), a.trace(), a.simulate()}},
 		{"Access:", []*cobra.Command{a.keygen(), a.token()}},

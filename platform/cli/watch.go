@@ -18,7 +18,8 @@ import (
 
 func (a *app) watch() *cobra.Command {
 	var f clientFlags
-	return f.client(&cobra.Command{
+	var keys []string
+	command := f.client(&cobra.Command{
 		Use:   "watch MODEL[/AGENT]",
 		Short: "Print the samples of an agent, a use, or a whole model, as they come",
 		Args:  cobra.ExactArgs(1),
@@ -28,7 +29,7 @@ func (a *app) watch() *cobra.Command {
 				return err
 			}
 			out := bufio.NewWriterSize(a.out, 64<<10)
-			err = client.Watch(ctx, target, func(line []byte, more bool) error {
+			err = client.Watch(ctx, target, keys, func(line []byte, more bool) error {
 				var err error
 				if f.json && target.Agent == "" {
 					_, err = out.Write(line)
@@ -43,6 +44,8 @@ func (a *app) watch() *cobra.Command {
 			return cmp.Or(unlessInterrupted(ctx, err), out.Flush())
 		}),
 	})
+	command.Flags().StringArrayVar(&keys, "key", nil, "print only the samples of this `KEY`; may be repeated")
+	return command
 }
 
 // printSample leaves the agent's name out of JSON only if it is the one that was asked for, and not one of a use.

@@ -37,7 +37,21 @@ type ModelStatus struct {
 	Clock string `json:"clock"`
 	// Settings are the parameters that operators have set to another value than the file's.
 	Settings []SettingStatus `json:"settings,omitempty"`
+	// Forces are those in effect.
+	Forces []ForceStatus `json:"forces,omitempty"`
 	RunStatus
+}
+
+// ForceStatus describes one forced attribute.
+type ForceStatus struct {
+	Agent     string `json:"agent"`
+	Attribute string `json:"attribute"`
+	// Key is nil if the force holds for every key, and Value if it only makes the agent's own value stale.
+	Key   *string `json:"key,omitempty"`
+	Value *string `json:"value,omitempty"`
+	Stale bool    `json:"stale,omitempty"`
+	// Remaining is zero if it lasts until it is released.
+	Remaining float64 `json:"remaining_s,omitempty"`
 }
 
 // RunStatus describes a run, or one node's part of it.

@@ -16,15 +16,22 @@ type Attributes map[string]Value
 // A Value is one attribute's value.
 type Value struct {
 	// Value stays text, so that no digit of an int is lost.
-	Value   json.RawMessage `json:"value"`
-	Time    time.Time       `json:"time"`
-	Quality string          `json:"quality"`
+	Value json.RawMessage `json:"value"`
+	// Time is the sample's own, if it has one. Arrived is then when the agent wrote it.
+	Time    time.Time `json:"time"`
+	Arrived time.Time `json:"arrived,omitzero"`
+	Quality string    `json:"quality"`
+	Forced  bool      `json:"forced,omitempty"`
 }
 
 func attributesOf(readings []lane.Reading) Attributes {
 	attributes := make(Attributes, len(readings))
 	for _, r := range readings {
-		attributes[r.Attribute] = Value{Value: r.Value.AppendJSON(nil), Time: time.Unix(0, r.Time).UTC(), Quality: qualityOf(&r)}
+		v := Value{Value: r.Value.AppendJSON(nil), Time: time.Unix(0, r.Time).UTC(), Quality: qualityOf(&r), Forced: r.Forced}
+		if r.Date != 0 {
+			v.Time, v.Arrived = time.Unix(0, r.Date).UTC(), v.Time
+		}
+		attributes[r.Attribute] = v
 	}
 	return attributes
 }

@@ -168,9 +168,9 @@ func (c *Client) Trace(ctx context.Context, following bool, each func(managers.T
 }
 
 // Watch passes on the JSON of each [Sample], until ctx or the run ends. More says that the next
-// has already arrived.
-func (c *Client) Watch(ctx context.Context, t Target, each func(line []byte, more bool) error) error {
-	return c.follow(ctx, t.path()+"/watch", each)
+// has already arrived. Keys, unless empty, leaves out the samples of any other key.
+func (c *Client) Watch(ctx context.Context, t Target, keys []string, each func(line []byte, more bool) error) error {
+	return c.follow(ctx, t.path()+"/watch?"+url.Values{"key": keys}.Encode(), each)
 }
 
 func call[T any](ctx context.Context, c *Client, method, path string, body any) (result T, err error) {

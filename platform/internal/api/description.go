@@ -33,15 +33,17 @@ type useDescription struct {
 }
 
 type agentDescription struct {
-	Name       string                 `json:"name"`
-	Class      string                 `json:"class"`
-	Use        string                 `json:"use,omitempty"`
-	Period     float64                `json:"period_ms"`
-	File       string                 `json:"file"`
-	Line       int                    `json:"line"`
-	Container  string                 `json:"container,omitempty"`
-	Where      string                 `json:"where,omitempty"`
-	Key        string                 `json:"key,omitempty"`
+	Name      string  `json:"name"`
+	Class     string  `json:"class"`
+	Use       string  `json:"use,omitempty"`
+	Period    float64 `json:"period_ms"`
+	File      string  `json:"file"`
+	Line      int     `json:"line"`
+	Container string  `json:"container,omitempty"`
+	Where     string  `json:"where,omitempty"`
+	Key       string  `json:"key,omitempty"`
+	// KeyedBy names the attribute that tells whose a sample is. A keyed agent has one, and so has the source of its keys.
+	KeyedBy    string                 `json:"keyed_by,omitempty"`
 	Tasks      bool                   `json:"tasks,omitempty"`
 	Of         string                 `json:"of,omitempty"`
 	Foreign    bool                   `json:"foreign,omitempty"`
@@ -109,6 +111,9 @@ func describe(m *spec.Model, version uint64, classes tsdl.Catalogue) *descriptio
 		if _, known := d.Classes[a.Class]; !known && !a.Foreign {
 			d.Classes[a.Class] = describeClass(classes.Class(a.Class))
 		}
+	}
+	for i, attribute := range m.KeyAttributes() {
+		d.Agents[i].KeyedBy = m.Agents[i].Shape.Attributes[attribute].Name
 	}
 	return d
 }

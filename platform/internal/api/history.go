@@ -29,16 +29,24 @@ var (
 	})
 )
 
-// readQuestion refuses a parameter that it does not know, since a misspelt one would give another history than was meant.
-func readQuestion(r *http.Request, known []parameter) (q trend.Question, err error) {
+// readQuery refuses a parameter that it does not know, since a misspelt one would give another answer than was meant.
+func readQuery(r *http.Request, known []parameter) (url.Values, error) {
 	query, err := url.ParseQuery(r.URL.RawQuery)
 	if err != nil {
-		return q, managers.Wrong.Errorf("read the query: %v", err)
+		return nil, managers.Wrong.Errorf("read the query: %v", err)
 	}
 	for name := range query {
 		if !slices.ContainsFunc(known, func(p parameter) bool { return p.Name == name }) {
-			return q, managers.Wrong.Errorf("the query has an unknown parameter %q", name)
+			return nil, managers.Wrong.Errorf("the query has an unknown parameter %q", name)
 		}
+	}
+	return query, nil
+}
+
+func readQuestion(r *http.Request, known []parameter) (q trend.Question, err error) {
+	query, err := readQuery(r, known)
+	if err != nil {
+		return q, err
 	}
 	q = trend.Question{
 		Model: r.PathValue("model"), Agent: r.PathValue("agent"), Attributes: query["attribute"],

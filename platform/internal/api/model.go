@@ -52,6 +52,6 @@ func (h handlers) watch(w http.ResponseWriter, r *http.Request) {
 		names = []string{agent}
 	}
 	stream(w, appendUpdate, func(send func([]container.Update) error) error {
-		return h.n.Watch(r.Context(), r.PathValue("model"), names, r.URL.Query().Get("history") == "true", send)
+		return h.n.Watch(r.Context(), r.PathValue("model"), node.Watching{Agents: names, Keys: r.URL.Query()["key"], History: r.URL.Query().Get("history") == "true"}, send)
 	})
 }

@@ -37,6 +37,7 @@ func (h handlers) routes() []route {
 	agentList := option[[]string]("agent", "Only these agents and uses.")
 	key := option[string]("key", "Only the instance with this key.")
 	history := option[bool]("history", "Begin with what the store still has.")
+	keyList := option[[]string]("key", "Leave out the samples of any other key.")
 	asking := []parameter{option[string]("where", "A condition on the nodes' properties."), option[string]("get", "MODEL/AGENT, whose values to add.")}
 	return []route{
 		{"GET /v1/status", "getStatus", "Tell what runs where.", answer(h.status)},
@@ -48,13 +49,14 @@ func (h handlers) routes() []route {
 		{"GET " + model + "/status", "getModelStatus", "Give the status with only one model.", answer(h.statusOf)},
 		{"GET " + model + "/source", "getSource", "Give the text that a model was applied as.", answer(h.source)},
 		{"GET " + model + "/values", "getValues", "Give the attributes of a model's agents.", answer(h.values, agentList)},
-		{"GET " + model + "/watch", "watchModel", "Stream the samples of a model's agents.", lines[Sample](h.watch, history, agentList)},
+		{"GET " + model + "/watch", "watchModel", "Stream the samples of a model's agents.", lines[Sample](h.watch, history, agentList, keyList)},
 		{"GET " + model + "/recording", "getRecording", "Give a model's recording, for a replay.", download(h.recording, option[string]("since", "From the last snapshot before this long ago, such as 10m."))},
 		{"POST " + model + "/hold", "holdModel", "Hold all of a model's agents.", answer(h.request(managers.Hold))},
 		{"POST " + model + "/resume", "resumeModel", "Resume all of a model's agents.", answer(h.request(managers.Resume))},
 		{"GET " + agent, "getAttributes", "Give an agent's attributes.", answer(h.get, option[string]("key", "Those of this key's instance."))},
 		{"GET " + agent + "/status", "getAgentStatus", "Give the status with only one agent, or those of a use.", answer(h.statusOf)},
-		{"GET " + agent + "/watch", "watchAgent", "Stream the samples of an agent, or of a use's agents.", lines[Sample](h.watch, history)},
+		{"GET " + agent + "/watch", "watchAgent", "Stream the samples of an agent, or of a use's agents.", lines[Sample](h.watch, history, keyList)},
+		{"GET " + agent + "/keys", "getKeys", "List the keys of a keyed agent, with their values.", answer(h.keys, keysParameters...)},
 		{"GET " + agent + "/history", "getHistory", "Give the past values of an agent or a key.", answer(h.trend, trendParameters...)},
 		{"GET " + agent + "/history/contents", "getHistoryContents", "List the attributes and keys that have a history.", answer(h.contents, contentsParameters...)},
 		{"PATCH " + agent + "/parameters", "setParameters", "Change parameters, and keep the agent's state.", accept(maxParams, h.set)},
@@ -77,6 +79,7 @@ func (h handlers) routes() []route {
 		{"GET /v1/query", "query", "List the nodes that meet a condition.", answer(h.query, asking...)},
 		{"GET /v1/query/watch", "followQuery", "Follow the nodes that meet a condition.", lines[Event](h.followQuery, asking...)},
 		{"GET /v1/trace", "trace", "Stream the managers' latest messages.", lines[managers.Traced](h.trace, option[bool]("follow", "Go on with later ones."))},
+		{"GET /v1/shutdown", "awaitShutdown", "Wait until the node or the run shuts down in good order.", lines[shutdown](h.shutdown)},
 		{"GET /v1/openapi.json", "describeAPI", "Give this description.", answer(h.openAPI)},
 	}
 }

@@ -74,6 +74,7 @@ func (s *Server) serve(routes http.Handler, log *slog.Logger) {
 	ctx, cancel := context.WithCancel(context.Background())
 	s.cancel, s.done = cancel, make(chan struct{})
 	s.http = newHTTPServer(s.guard(routes))
+	ctx = withClosing(ctx, s.http)
 	s.http.BaseContext = func(net.Listener) context.Context { return ctx }
 	s.http.ErrorLog = slog.NewLogLogger(log.Handler(), slog.LevelDebug)
 	s.conns = limitConnections(s.http, log)

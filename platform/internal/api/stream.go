@@ -57,8 +57,16 @@ func appendUpdate(b []byte, u *container.Update) []byte {
 				attribute, quoted = r.Attribute, quote(r.Attribute)
 			}
 			b = r.Value.AppendJSON(append(append(b, quoted...), `:{"value":`...))
-			b = time.Unix(0, r.Time).UTC().AppendFormat(append(b, `,"time":"`...), time.RFC3339Nano)
-			b = append(append(append(b, `","quality":"`...), qualityOf(r)...), `"}`...)
+			b = append(b, `,"time":"`...)
+			if r.Date != 0 {
+				b = append(time.Unix(0, r.Date).UTC().AppendFormat(b, time.RFC3339Nano), `","arrived":"`...)
+			}
+			b = time.Unix(0, r.Time).UTC().AppendFormat(b, time.RFC3339Nano)
+			b = append(append(append(b, `","quality":"`...), qualityOf(r)...), '"')
+			if r.Forced {
+				b = append(b, `,"forced":true`...)
+			}
+			b = append(b, '}')
 		}
 		if b = append(b, '}'); u.Gap && i == 0 {
 			b = append(b, `,"gap":true`...)

@@ -84,6 +84,8 @@ type node struct {
 // A Container implements [managers.Container]. All methods are safe for concurrent use.
 type Container struct {
 	node *node
+	// scans has a place for each scan of a keyed agent that may be under way.
+	scans chan struct{}
 
 	mu   sync.Mutex
 	runs map[string]*run
@@ -109,7 +111,7 @@ func New(config Config) *Container {
 		Config: config, tasks: task.NewQueue(config.Node, config.Cores),
 		homes: &home.Homes{Classes: config.Classes, Secret: config.Secret, Files: config.Files},
 	}
-	c := &Container{node: n, runs: map[string]*run{}, grants: map[string]grant{}, record: config.Record}
+	c := &Container{node: n, scans: make(chan struct{}, maxScans), runs: map[string]*run{}, grants: map[string]grant{}, record: config.Record}
 	keeping := checkpoint.Config{Node: n.Node, Store: n.Store, Persist: n.Persist, Log: n.Log}
 	if n.Cluster != nil {
 		keeping.Cluster = c.join()

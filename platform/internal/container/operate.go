@@ -124,14 +124,21 @@ func (c *Container) Alarms(ctx context.Context, id string, names []string, key .
 	return all
 }
 
-func (a *arrangement) alarms(ctx context.Context, agent string, query agents.Message) ([]spec.Alarm, error) {
+// alarms asks a keyed agent for one slice of its keys after another, so that its lane goes on stepping.
+func (a *arrangement) alarms(ctx context.Context, agent string, query agents.Message) (all []spec.Alarm, err error) {
 	query.Receivers = []string{agent}
-	reply, err := a.send(ctx, agent, query)
-	if err != nil {
-		return nil, err
+	for {
+		reply, err := a.send(ctx, agent, query)
+		if err != nil {
+			return nil, err
+		}
+		if reply.Performative != agents.Inform {
+			return nil, fmt.Errorf("agent %q: %s", agent, reply.Content)
+		}
+		alarms, next, err := lane.DecodeAlarms([]byte(reply.Content))
+		all, query.Content = append(all, alarms...), next
+		if err != nil || next == "" {
+			return all, err
+		}
 	}
-	if reply.Performative != agents.Inform {
-		return nil, fmt.Errorf("agent %q: %s", agent, reply.Content)
-	}
-	return lane.DecodeAlarms([]byte(reply.Content))
 }

@@ -23,9 +23,11 @@ const (
 
 // A selection is some agents of a run, all on one node.
 type selection struct {
-	Run    string
+	Run string
+	// Model is needed only by a watch.
+	Model  string
 	Agents []string
-	// Keys is empty, or names one instance of the one agent.
+	// Keys is empty, or names one instance of the one agent. A watch may name several.
 	Keys []string
 	// History asks a watch for what the store still has.
 	History bool
@@ -45,9 +47,8 @@ var (
 
 func (n *Node) serveAgents() {
 	getService.Handle(n.cluster.mesh, n.getHere)
-	watchService.HandleStream(n.cluster.mesh, func(ctx context.Context, s selection, send func([]container.Update) error) error {
-		return n.container.Watch(ctx, s.Run, s.Agents, s.History, send)
-	})
+	watchService.HandleStream(n.cluster.mesh, n.watchHere)
+	keysService.Handle(n.cluster.mesh, n.keysHere)
 	valuesService.Handle(n.cluster.mesh, func(ctx context.Context, s selection) (map[string][]lane.Reading, error) {
 		return n.container.Values(ctx, s.Run, s.Agents)
 	})
@@ -100,7 +101,8 @@ func pause(ctx context.Context, d time.Duration) {
 	}
 }
 
-// Get returns an agent's attributes or, given one key, those of its instance, from whichever node runs it.
+// Get returns an agent's attributes or, given one key, those of its instance, from whichever node runs it. Without a key,
+// a keyed agent gives the instance that wrote last.
 func (n *Node) Get(ctx context.Context, model, agent string, key ...string) ([]lane.Reading, error) {
 	ctx, cancel := context.WithTimeout(ctx, searchTime)
 	defer cancel()
@@ -117,23 +119,28 @@ func (n *Node) Get(ctx context.Context, model, agent string, key ...string) ([]l
 				return nil, managers.Wrong.Errorf("agent %q keeps nothing for each key", agent)
 			}
 		}
-		var got answer
-		switch node, s := d.Slots[i].Node, (selection{Run: d.ID, Agents: []string{d.Model.Agents[i].Name}, Keys: key}); node {
-		case n.config.Name:
-			got, err = n.getHere(ctx, s)
-		case "":
-			err = errors.New("no node can run it")
-		default:
-			got, err = getService.Call(ctx, n.cluster.mesh, node, s)
-		}
+		got, err := n.getFrom(ctx, d, i, key)
 		if got.Unknown != "" {
 			return nil, managers.Unknown.Errorf("%s", got.Unknown)
+		} else if err == nil && len(key) == 0 {
+			return n.unmix(ctx, d, i, got.Readings), nil
 		} else if err == nil {
 			return got.Readings, nil
 		}
 		if pause(ctx, searchPause); ctx.Err() != nil {
 			return nil, managers.Unavailable.Errorf("agent %q cannot be reached on node %q: %v", agent, d.Slots[i].Node, err)
 		}
+	}
+}
+
+func (n *Node) getFrom(ctx context.Context, d *managers.Deployment, i int, key []string) (answer, error) {
+	switch node, s := d.Slots[i].Node, (selection{Run: d.ID, Agents: []string{d.Model.Agents[i].Name}, Keys: key}); node {
+	case n.config.Name:
+		return n.getHere(ctx, s)
+	case "":
+		return answer{}, errors.New("no node can run it")
+	default:
+		return getService.Call(ctx, n.cluster.mesh, node, s)
 	}
 }
 

@@ -29,6 +29,7 @@ func (n *Node) StatusOf(ctx context.Context, model, name string) (managers.Statu
 	for i := range status.Models {
 		m := &status.Models[i]
 		m.Agents = slices.DeleteFunc(m.Agents, func(a managers.AgentStatus) bool { return other(a.Name) })
+		m.Forces = slices.DeleteFunc(m.Forces, func(f managers.ForceStatus) bool { return other(f.Agent) })
 		m.Settings = slices.DeleteFunc(m.Settings, func(s managers.SettingStatus) bool { return other(s.Agent) })
 	}
 	return status, nil

@@ -125,7 +125,7 @@ func TestAWatchSeesEverySample(t *testing.T) {
 	r := start(t, node.Config{}, model(counter))
 	ctx, cancel := context.WithCancel(t.Context())
 	var seen []float64
-	_ = r.Watch(ctx, "m", []string{"counter"}, false, func(updates []container.Update) error { // it ends by being cancelled
+	_ = r.Watch(ctx, "m", node.Watching{Agents: []string{"counter"}}, func(updates []container.Update) error { // it ends by being cancelled
 		for _, u := range updates {
 			for _, s := range u.Samples {
 				seen = append(seen, s.Readings[0].Value.Float)

@@ -30,19 +30,26 @@ func (n *Node) Values(ctx context.Context, model string, names []string) (map[st
 	if err != nil {
 		return nil, err
 	}
-	ctx, cancel := context.WithTimeout(ctx, valuesTime)
+	asking, cancel := context.WithTimeout(ctx, valuesTime)
 	defer cancel()
 	placed := byNode(d, selectAgents(names))
 	answers := mesh.Gather(maps.Keys(placed), func(node string) (map[string][]lane.Reading, error) {
 		if node == n.config.Name {
-			return n.container.Values(ctx, d.ID, placed[node])
+			return n.container.Values(asking, d.ID, placed[node])
 		}
-		return valuesService.Call(ctx, n.cluster.mesh, node, selection{Run: d.ID, Agents: placed[node]})
+		return valuesService.Call(asking, n.cluster.mesh, node, selection{Run: d.ID, Agents: placed[node]})
 	})
 	all := map[string][]lane.Reading{}
 	for _, values := range answers {
 		maps.Copy(all, values)
 	}
+	keyed := map[string]int{}
+	for i := range d.Model.Agents {
+		if name := d.Model.Agents[i].Name; d.Model.WritesKey(i) && all[name] != nil {
+			keyed[name] = i
+		}
+	}
+	maps.Copy(all, mesh.Gather(maps.Keys(keyed), func(name string) ([]lane.Reading, error) { return n.unmix(ctx, d, keyed[name], all[name]), nil }))
 	return all, nil
 }
 

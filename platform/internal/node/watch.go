@@ -12,17 +12,31 @@ import (
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/container"
 )
 
-// Watch sends the samples of the named agents and uses or, for none, of all, until ctx or the run ends. It
-// follows agents from node to node. It calls send with no updates as soon as it has found them.
-func (n *Node) Watch(ctx context.Context, model string, names []string, history bool, send func([]container.Update) error) error {
+// A Watching says which samples of a model are wanted.
+type Watching struct {
+	// Agents names agents and uses. With none, it is all.
+	Agents []string
+	// Keys, unless empty, leaves out the samples of any other key.
+	Keys []string
+	// History begins with what the store still has.
+	History bool
+}
+
+// Watch sends samples until ctx or the run ends. It follows agents from node to node. It calls send with no updates as
+// soon as it has found them.
+func (n *Node) Watch(ctx context.Context, model string, wanted Watching, send func([]container.Update) error) error {
+	names := wanted.Agents
 	first, err := n.findAll(model, names)
 	if err != nil {
 		return err
 	}
+	if len(wanted.Keys) > 0 && !anyKeyed(first.Model, selectAgents(names)) {
+		return managers.Wrong.Errorf("a key was given, but what is watched has none")
+	}
 	if err := send(nil); err != nil {
 		return err
 	}
-	w := &watcher{n: n, selects: selectAgents(names), history: history, send: send}
+	w := &watcher{n: n, selects: selectAgents(names), keys: wanted.Keys, history: wanted.History, send: send}
 	for ctx.Err() == nil && w.err == nil {
 		d, err := n.managers.Deployment(model)
 		if err != nil || d.ID != first.ID {
@@ -39,6 +53,16 @@ func (n *Node) Watch(ctx context.Context, model string, names []string, history 
 	return w.err
 }
 
+func anyKeyed(m *spec.Model, s selector) bool {
+	selects := s(m)
+	for i := range m.KeyAttributes() {
+		if selects(&m.Agents[i], "") {
+			return true
+		}
+	}
+	return false
+}
+
 // hasOwnValues leaves out sinks, and the parts that an agent is split into.
 func hasOwnValues(a *spec.Agent) bool { return len(a.Shape.Attributes) > 0 && a.Of == "" }
 
@@ -46,6 +70,7 @@ func hasOwnValues(a *spec.Agent) bool { return len(a.Shape.Attributes) > 0 && a.
 type watcher struct {
 	n       *Node
 	selects selector
+	keys    []string
 	history bool
 
 	mu   sync.Mutex
@@ -69,7 +94,7 @@ func (w *watcher) follow(ctx context.Context, d *managers.Deployment) (ended boo
 	done := make(chan struct{}, len(selections))
 	for node, names := range selections {
 		following.Go(func() {
-			for ctx.Err() == nil && w.from(ctx, node, selection{Run: d.ID, Agents: names, History: w.history}, cancel) != nil {
+			for ctx.Err() == nil && w.from(ctx, node, selection{Run: d.ID, Model: d.Model.Name, Agents: names, Keys: w.keys, History: w.history}, cancel) != nil {
 				pause(ctx, searchPause)
 			}
 			done <- struct{}{}
@@ -117,7 +142,7 @@ func (w *watcher) from(ctx context.Context, node string, s selection, giveUp fun
 		return w.err
 	}
 	if node == w.n.config.Name {
-		return w.n.container.Watch(ctx, s.Run, s.Agents, s.History, take)
+		return w.n.watchHere(ctx, s, take)
 	}
 	return watchService.Follow(ctx, w.n.cluster.mesh, node, s, take)
 }

@@ -66,7 +66,7 @@ type Seat struct{ Lane, Member int32 }
 func New(d *managers.Deployment, node Node, apart func(*spec.Agent) bool) *Layout {
 	m := d.Model
 	l := &Layout{Deployment: d, Index: m.Index(), node: node, flows: flowsOf(m), seats: make([]Seat, len(m.Agents))}
-	l.operations, l.historyKeys = map[string][]spec.Operation{}, historyKeys(m)
+	l.operations, l.historyKeys = map[string][]spec.Operation{}, m.KeyAttributes()
 	for _, o := range d.Operations {
 		l.operations[o.Agent] = append(l.operations[o.Agent], o)
 	}

@@ -113,12 +113,12 @@ func (r *Recorder) Values(agents []string) (map[string][]lane.Reading, error) {
 // Decode reads attributes as a lane reports them. It leaves out those without a value, and dates the others.
 func (r *Recorder) Decode(data []byte) ([]lane.Reading, error) {
 	readings, err := lane.DecodeReadings(data)
-	r.date(readings)
+	r.Date(readings)
 	return slices.DeleteFunc(readings, func(r lane.Reading) bool { return r.Value.Type == agents.Unknown }), err
 }
 
-// date turns the times of readings from the run's clock into dates.
-func (r *Recorder) date(readings []lane.Reading) {
+// Date turns the times of readings from the run's clock into dates.
+func (r *Recorder) Date(readings []lane.Reading) {
 	if _, skew := r.clock.Read(); !r.run.Virtual {
 		for i := range readings {
 			readings[i].Time += int64(skew)

@@ -173,7 +173,7 @@ func (w *Watcher) next(c *cursor) (update Update, found bool, err error) {
 		update = Update{Agent: c.name, Samples: slices.DeleteFunc(all, c.known), Gap: c.gap}
 		for _, s := range update.Samples {
 			c.gap = false
-			r.date(s.Readings)
+			r.Date(s.Readings)
 		}
 	}
 	return update, true, nil
