@@ -73,7 +73,8 @@ func checkAll(deployments map[string]*contract.Deployment) error {
 	return nil
 }
 
-// A Delta brings a node's saved state up to date, but for its Requests, which only a leader needs.
+// A Delta brings a node's saved state up to date, but for its Requests, which only a leader needs, and its
+// Events, which are in the node's journal.
 type Delta struct {
 	// Base is the revision of the saved state, and Boot that of the node in it.
 	Base uint64
@@ -89,7 +90,7 @@ type Delta struct {
 // DeltaTo returns what leads from a state that a node has saved to a later one. It is nil unless both
 // have the same nodes, and models of the same names.
 func (s *State) DeltaTo(later *State, node string) *Delta {
-	if len(s.Models) != len(later.Models) || !maps.Equal(s.Nodes, later.Nodes) {
+	if len(s.Models) != len(later.Models) || !maps.Equal(s.Nodes, later.Nodes) || s.Level != later.Level {
 		return nil
 	}
 	delta := &Delta{
