@@ -30,21 +30,11 @@ type Group interface {
 	Count() Count
 	// Size estimates the bytes that the instances hold.
 	Size() int
-	// Columns describes a row: the attributes, then the key, and then the inputs that are held for each key.
-	Columns() []Column
-	// Row returns that of the instance whose key is the given text.
-	Row(key string) (*Row, error)
-	// Rows passes on those of some instances, each only for the call. It begins with an empty cursor, and returns one
-	// after the last. The group may step between two calls.
-	Rows(cursor []byte, each func(*Row)) (next []byte, err error)
 	// Changes encodes the instances that have changed since the last call, or returns nil. The
 	// first call after a start gives them all.
 	Changes() []byte
 	// Force makes the instances show forces to their readers. Their next step repeats the attributes of the changed ones.
 	Force(forces, changed []spec.Operation)
-	// Alarms lists some of the instances that are alarms and not normal, with a cursor as for Rows. Alarm is for one key.
-	Alarms(cursor []byte) (alarms []spec.Alarm, next []byte, err error)
-	Alarm(key string) []spec.Alarm
 }
 
 // A Policy says what becomes of an instance that fails. Unless it restarts or stops, it goes on.

@@ -17,13 +17,29 @@ const sliceBuckets = 512
 // errCursor says that a cursor is damaged, or from before the group last started.
 var errCursor = errors.New("it has restarted meanwhile")
 
+// An Inspector is a [Group] whose instances can be read between two steps.
+type Inspector interface {
+	// Columns describes a row: the attributes, then the key, and then the inputs that are held for each key.
+	Columns() []Column
+	// Row returns that of the instance whose key is the given text.
+	Row(key string) (*Row, error)
+	// Rows passes on those of some instances, each only for the call. It begins with an empty cursor, and returns one
+	// after the last. The group may step between two calls.
+	Rows(cursor []byte, each func(*Row)) (next []byte, err error)
+	// Alarms lists some of the instances that are alarms and not normal, with a cursor as for Rows. Alarm is for one key.
+	Alarms(cursor []byte) (alarms []spec.Alarm, next []byte, err error)
+	Alarm(key string) []spec.Alarm
+}
+
+var _ Inspector = (*group)(nil)
+
 // A Column names one of a row's values: the key, an attribute or, if Name is empty, what the group's Input last brought for that key.
 type Column struct {
 	Name  string
 	Input int
 }
 
-// A Row holds one instance's values, in the order of [Group.Columns]. Dates has the own time of each, or zero.
+// A Row holds one instance's values, in the order of [Inspector.Columns]. Dates has the own time of each, or zero.
 type Row struct {
 	Cells []cell.Cell
 	Dates []int64

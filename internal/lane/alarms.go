@@ -21,7 +21,7 @@ func (m *member) answerAlarms(query agents.Message) agents.Message {
 	var alarms []spec.Alarm
 	var next []byte
 	switch agent := m.in.Agent.(type) {
-	case keyed.Group:
+	case keyed.Inspector:
 		var err error
 		if query.Ontology == AlarmOntology {
 			alarms = agent.Alarm(query.Content)

@@ -88,7 +88,7 @@ func (l *Lane) changes() (all []Changes) {
 }
 
 func (m *member) receive(message agents.Message) agents.Message {
-	group, isGroup := m.in.Agent.(keyed.Group)
+	group, isGroup := m.in.Agent.(keyed.Inspector)
 	refuser, refuses := m.in.Agent.(spec.Refuser)
 	switch ontology := message.Ontology; {
 	case ontology == RowsOntology && !m.in.Running():

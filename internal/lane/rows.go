@@ -16,7 +16,7 @@ const (
 	RowsOntology = "/rows"
 )
 
-func answerKey(group keyed.Group, query agents.Message) agents.Message {
+func answerKey(group keyed.Inspector, query agents.Message) agents.Message {
 	row, err := group.Row(query.Content)
 	if err != nil {
 		return query.Reply(agents.Refuse, err.Error())
@@ -36,7 +36,7 @@ func answerKey(group keyed.Group, query agents.Message) agents.Message {
 func InputColumn(agent, attribute string) string { return agent + "." + attribute }
 
 // answerRows gives the columns' names, the next cursor, and then each row's values.
-func (m *member) answerRows(group keyed.Group, query agents.Message) agents.Message {
+func (m *member) answerRows(group keyed.Inspector, query agents.Message) agents.Message {
 	columns := group.Columns()
 	head := binary.AppendUvarint(nil, uint64(len(columns)))
 	for _, column := range columns {

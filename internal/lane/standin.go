@@ -1,10 +1,7 @@
 package lane
 
 import (
-	"errors"
-
 	"github.com/tsdlplatform/tsdl-platform/agents"
-	"github.com/tsdlplatform/tsdl-platform/internal/cell"
 	"github.com/tsdlplatform/tsdl-platform/internal/keyed"
 	"github.com/tsdlplatform/tsdl-platform/internal/spec"
 )
@@ -38,8 +35,3 @@ func (*keyedStandIn) Count() keyed.Count             { return keyed.Count{} }
 func (*keyedStandIn) Size() int                      { return 0 }
 func (*keyedStandIn) Changes() []byte                { return nil }
 func (*keyedStandIn) Force(_, _ []spec.Operation)    {}
-func (*keyedStandIn) Alarms(*string) []spec.Alarm    { return nil }
-
-func (*keyedStandIn) Attributes(string) ([]agents.Attribute, []cell.Cell, error) {
-	return nil, nil, errors.New("a stand-in has no keys")
-}

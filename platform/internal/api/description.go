@@ -43,10 +43,12 @@ type agentDescription struct {
 	Where     string  `json:"where,omitempty"`
 	Key       string  `json:"key,omitempty"`
 	// KeyedBy names the attribute that tells whose a sample is. A keyed agent has one, and so has the source of its keys.
-	KeyedBy    string                 `json:"keyed_by,omitempty"`
-	Tasks      bool                   `json:"tasks,omitempty"`
-	Of         string                 `json:"of,omitempty"`
-	Foreign    bool                   `json:"foreign,omitempty"`
+	KeyedBy string `json:"keyed_by,omitempty"`
+	Tasks   bool   `json:"tasks,omitempty"`
+	Of      string `json:"of,omitempty"`
+	Foreign bool   `json:"foreign,omitempty"`
+	// Recorded says that a running agent has a history.
+	Recorded   bool                   `json:"recorded,omitempty"`
 	Parameters []parameterValue       `json:"parameters"`
 	Inputs     []inputDescription     `json:"inputs"`
 	Attributes []attributeDescription `json:"attributes"`

@@ -14,6 +14,9 @@ func (h handlers) describe(r *http.Request) (*description, error) {
 		return nil, err
 	}
 	described := describe(d.Model, d.Version, h.n.Classes(r.Context()))
+	for i := range described.Agents {
+		described.Agents[i].Recorded = h.n.Records(d.Model, i)
+	}
 	described.Settings = managers.ShowSettings(d.Settings)
 	return described, nil
 }

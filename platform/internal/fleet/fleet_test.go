@@ -74,9 +74,9 @@ func TestTable(t *testing.T) {
 func TestAWrongQuestionIsExplained(t *testing.T) {
 	for want, q := range map[string]fleet.Question{
 		`no column "actve"; the columns are id, active`: {Where: "actve"},
-		`no column "t"`:    {Sort: "-t"},
-		"at character":     {Where: "active >"},
-		"at most 100000":   {Offset: 1, Limit: math.MaxInt},
+		`no column "t"`:   {Sort: "-t"},
+		"at character":    {Where: "active >"},
+		"at most 100000":  {Offset: 1, Limit: math.MaxInt},
 		"not be negative": {Limit: -1},
 	} {
 		if err := q.Check([]fleet.Column{{Name: "id"}, {Name: "active"}}); err == nil || !strings.Contains(err.Error(), want) {

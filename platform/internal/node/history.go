@@ -126,6 +126,12 @@ func (n *Node) histories(q *trend.Question) (trend.Sources, error) {
 	return s, nil
 }
 
+// Records reports whether an agent of a running model has a history. It takes the other nodes to be set up like this one.
+func (n *Node) Records(m *spec.Model, agent int) bool {
+	a := &m.Agents[agent]
+	return (n.historian != nil || n.Witness()) && !m.Virtual && a.History != spec.NoHistory && !a.Foreign && hasOwnValues(a)
+}
+
 // explainNoHistory returns nil unless the model is running.
 func (n *Node) explainNoHistory(model, agent string) error {
 	if d, _ := n.managers.Deployment(model); d == nil {

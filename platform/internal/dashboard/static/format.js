@@ -49,11 +49,28 @@ export function formatDuration(seconds) {
   return hours < 24 ? `${hours} h ${minutes % 60} min` : `${Math.floor(hours / 24)} d ${hours % 24} h`;
 }
 
+/** An age in its largest unit, which fits a narrow column. @param {number} seconds */
+export function formatAge(seconds) {
+  return seconds < 1.5 ? 'now' : formatDuration(Math.round(seconds)).split(' ', 2).join(' ');
+}
+
 /** The local time of day, with 0 to 3 decimals. @param {string | number | Date} time @param {number} [decimals] */
 export function formatTime(time, decimals = 0) {
   const date = new Date(time);
   const fraction = String(date.getMilliseconds()).padStart(3, '0').slice(0, decimals);
   return date.toTimeString().slice(0, 8) + (fraction && `.${fraction}`);
+}
+
+/** 28 Mar, with the year unless it is this one. @param {string | number | Date} time */
+export function formatDay(time) {
+  const date = new Date(time);
+  return date.toLocaleDateString('en-GB', {day: 'numeric', month: 'short', year: date.getFullYear() === new Date().getFullYear() ? undefined : 'numeric'});
+}
+
+/** The local time of day, after the date unless that is today. @param {string | number | Date} time @param {number} [decimals] */
+export function formatMoment(time, decimals = 0) {
+  const today = new Date(time).toDateString() === new Date().toDateString();
+  return (today ? '' : `${formatDay(time)} `) + formatTime(time, decimals);
 }
 
 /** @param {number} number */

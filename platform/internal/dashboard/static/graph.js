@@ -129,7 +129,7 @@ class Graph {
       return this.#opened.has(title) ? '' : title;
     });
     this.#regroup.hidden = this.#opened.size === 0;
-    const looks = boxes.map(({id, names, agents: [agent]}) => [id, names, agent.class, agent.period_ms, agent.key, agent.attributes]);
+    const looks = boxes.map(({id, names, agents: [agent]}) => [id, names, agent.class, agent.period_ms, agent.key, agent.keyed_by, agent.attributes]);
     const drawn = JSON.stringify([looks, edges, [...this.#marks]]);
     if (drawn === this.#drawn) return;
     this.#drawn = drawn;

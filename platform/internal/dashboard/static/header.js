@@ -3,7 +3,7 @@
 import {fill, h, iconButton, setText} from './dom.js';
 
 const themeKey = 'tsdl.theme';
-const connections = {connecting: 'Connecting', live: 'Live', lost: 'Offline', locked: 'Logged out'};
+const connections = {connecting: 'Connecting', live: 'Live', hanging: 'No answer', ended: 'Ended', lost: 'Offline', locked: 'Logged out'};
 
 /** @param {import('./app.js').App} app @param {{name: string, title: string}[]} views */
 export function createHeader(app, views) {

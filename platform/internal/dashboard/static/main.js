@@ -3,18 +3,22 @@
 import {mountAgentPanel} from './agent.js';
 import {poll, setToken} from './api.js';
 import {App} from './app.js';
-import {empty, fill, h, iconButton} from './dom.js';
-import {formatTime} from './format.js';
+import {createBanner, watchShutdown} from './connection.js';
+import {empty, h, iconButton} from './dom.js';
 import {createHeader} from './header.js';
 import {createLogin} from './login.js';
 import * as cluster from './views/cluster.js';
 import * as edit from './views/edit.js';
+import * as fleets from './views/fleets.js';
 import * as model from './views/model.js';
+import * as operate from './views/operate.js';
 import * as signals from './views/signals.js';
 
 const views = [
   {name: 'model', title: 'Model', mount: model.mount},
+  {name: 'operate', title: 'Operate', mount: operate.mount},
   {name: 'signals', title: 'Signals', mount: signals.mount},
+  {name: 'fleets', title: 'Fleets', mount: fleets.mount},
   {name: 'cluster', title: 'Cluster', mount: cluster.mount},
   {name: 'edit', title: 'Edit', mount: edit.mount},
 ];
@@ -22,7 +26,7 @@ const views = [
 const notices = h('div', {class: 'notices', role: 'status'});
 const app = new App(notify);
 const header = createHeader(app, views);
-const banner = h('div', {class: 'banner', role: 'alert'});
+const banner = createBanner(app);
 const panel = h('aside', {class: 'agent', hidden: true});
 let root = h('main', {class: 'view'}, empty('Connecting…'));
 const workspace = h('div', {class: 'workspace'}, root, panel);
@@ -35,6 +39,7 @@ mountAgentPanel(panel, app);
 app.on('model', showView);
 app.on('connection', showConnection);
 addEventListener('hashchange', followRoute);
+watchShutdown(app);
 poll(1000, () => app.refresh(), new AbortController().signal);
 
 /** Moves the token of a login link out of the address, and so out of the history. */
@@ -70,8 +75,6 @@ function showView() {
 function showConnection() {
   document.body.dataset.connection = app.connection;
   workspace.hidden = app.connection === 'locked';
-  const age = app.updated ? `What you see is from ${formatTime(app.updated)}. ` : '';
-  fill(banner, app.connection === 'lost' && [h('strong', null, 'Connection lost. '), `${app.trouble.replace(/\.?$/, '.')} ${age}Reconnecting…`]);
   showView();
 }
 

@@ -2,6 +2,7 @@
 
 import {h, setText} from '../dom.js';
 import {formatCount, formatDuration, plural} from '../format.js';
+import {describeEnd, describeForce} from '../marks.js';
 import {condition} from '../state.js';
 import {agentLink, section} from './section.js';
 
@@ -34,14 +35,15 @@ const facts = [
   ['Files', status => status.files?.join('\n')],
 ];
 
-/** The last error and the present outage. @param {App} app @param {Agent} agent @param {AbortSignal} signal */
+/** The last error, the present outage and the forces. @param {App} app @param {Agent} agent @param {AbortSignal} signal */
 export function troubles(app, agent, signal) {
-  const error = h('p', {class: 'callout error'}), outage = h('p', {class: 'callout warn'});
+  const error = h('p', {class: 'callout error'}), outage = h('p', {class: 'callout warn'}), forces = h('p', {class: 'callout forces'});
   follow(app, agent.name, signal, status => {
     setText(error, status.error ? `Last error: ${status.error}` : '');
     setText(outage, status.outage ? `Outage: ${status.outage}` : '');
+    setText(forces, status.forces?.map(force => `${describeForce(force)} ${describeEnd(force)}.`).join('\n') ?? '');
   });
-  return [error, outage];
+  return [error, outage, forces];
 }
 
 /** @param {App} app @param {Agent} agent @param {AbortSignal} signal */

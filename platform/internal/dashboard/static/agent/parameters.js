@@ -1,8 +1,10 @@
 // A form for an agent's parameters.
 
 import {agentPath, messageOf, send} from '../api.js';
+import {runCommand} from '../command.js';
 import {fill, h, icon, setText} from '../dom.js';
 import {parameterValue} from '../format.js';
+import {session} from '../session.js';
 import {prose, section} from './section.js';
 
 /** @import {App} from '../app.js' */
@@ -15,7 +17,8 @@ export function parametersSection(app, agent, signal) {
   let fields = new Map();
   const list = h('div', {class: 'agent-parameters'});
   const error = h('p', {class: 'error-text', id: 'parameter-error', role: 'alert'});
-  const actions = h('div', {class: 'row agent-actions', hidden: true}, h('button', {type: 'reset', class: 'button'}, 'Revert'), h('button', {class: 'button primary'}, 'Apply'));
+  const apply = h('button', {class: 'button primary'}, 'Apply');
+  const actions = h('div', {class: 'row agent-actions', hidden: true}, h('button', {type: 'reset', class: 'button'}, 'Revert'), apply);
   const form = h('form', {oninput: showEdits, onsubmit, onreset}, list, error, actions);
   const element = section('Parameters', form);
   app.on('description', load, signal);
@@ -33,8 +36,9 @@ export function parametersSection(app, agent, signal) {
       const given = current.parameters.find(other => other.name === name) ?? {name}, old = fields.get(name);
       const spec = specs.find(other => other.name === name) ?? specs.find(other => other.name === '*');
       const field = old && old.env === given.env && old.hidden === given.hidden ? old : new Field(given, spec, unset);
+      field.allow(session.allows(current.class === 'setpoint' && name === 'value' ? 'operate' : 'engineer', app.model) && app.description?.clock === 'real');
       field.load(given.value ?? '');
-      field.showSetting(settings.find(setting => setting.agent === owner && setting.parameter === name));
+      field.showSetting(settings.find(setting => setting.agent === owner && setting.parameter === name), current.parameters.includes(given));
       return [name, field];
     }));
     const after = [...fields.values()];
@@ -71,17 +75,27 @@ export function parametersSection(app, agent, signal) {
   }
 
   /** @param {Event} event */
-  async function onsubmit(event) {
+  function onsubmit(event) {
     event.preventDefault();
-    const sent = edited(), values = Object.fromEntries(sent.map(field => [field.name, field.input.value]));
+    runCommand(apply, submit);
+  }
+
+  async function submit() {
+    const sent = edited(), typed = sent.map(field => field.input.value), path = `${agentPath(app.model, owner)}/parameters`;
+    const stuck = sent.find(field => field.wish === undefined);
+    if (stuck) return blame([stuck], `The model’s file gives ${stuck.name}, which has no default. To do without it, remove it there.`);
+    if (app.connection !== 'live') return blame([], 'Not sent, because the node does not answer.');
+    const values = sent.filter(field => field.wish !== null).map(field => [field.name, field.wish]), cleared = sent.filter(field => field.wish === null);
     if (sent.length === 0) return;
     try {
-      /** @type {Change} */
-      const change = await send('PATCH', `${agentPath(app.model, owner)}/parameters`, values);
-      for (const field of sent) field.saved = values[field.name];
+      /** @type {Change[]} */
+      const changes = [];
+      if (values.length > 0) changes.push(await send('PATCH', path, Object.fromEntries(values)));
+      if (cleared.length > 0) changes.push(await send('DELETE', `${path}?${new URLSearchParams(cleared.map(field => ['name', field.name]))}`));
+      sent.forEach((field, i) => { field.saved = typed[i]; });
       showEdits();
       app.notify(`Set ${sent.map(field => field.name).join(', ')} of ${owner}.`, 'ok');
-      change.notes?.forEach(note => app.notify(note, 'warn'));
+      changes.flatMap(change => change.notes ?? []).forEach(note => app.notify(note, 'warn'));
     } catch (cause) {
       const message = messageOf(cause), named = sent.filter(field => message.includes(`"${field.name}"`));
       if (signal.aborted) app.notify(message, 'error');
@@ -115,25 +129,28 @@ function range({min, max}) {
 class Field {
   /** The model's value, as the input holds it. */
   saved = '';
+  /** Whether the model's file gives the parameter. */
+  #inFile = false;
 
   /** @param {Parameter} given @param {ClassParameter | undefined} spec @param {(field: Field) => void} unset */
   constructor({name, value = '', env, hidden}, spec, unset) {
     this.name = name;
     this.env = env;
     this.hidden = hidden;
+    this.spec = spec;
     const id = `parameter-${encodeURIComponent(name)}`, choices = spec?.enum ?? (spec?.type === 'bool' ? ['true', 'false'] : null);
     const props = {class: 'field mono', id, spellcheck: 'false', autocomplete: 'off', placeholder: spec?.default, 'aria-describedby': `${id}-doc`, 'aria-errormessage': 'parameter-error'};
     if (hidden) {
       this.input = h('input', {...props, type: 'password', autocomplete: 'new-password', placeholder: 'hidden'});
     } else if (choices) {
       const unset = spec?.default ? `${spec.default} (default)` : 'not set';
-      this.input = h('select', props, [...new Set([value, ...choices])].map(choice => h('option', {value: choice}, choice || unset)));
+      this.input = h('select', props, [...new Set([...spec?.required ? [] : [''], value, ...choices])].map(choice => h('option', {value: choice}, choice || unset)));
     } else {
       this.input = value.includes('\n') ? h('textarea', {...props, rows: 4}) : h('input', props);
     }
     this.fileValue = h('span');
-    this.setting = h('small', {class: 'setting', hidden: true}, this.fileValue, ' ',
-      h('button', {type: 'button', class: 'link', 'aria-label': `Unset ${name}`, onclick: () => unset(this)}, 'Unset'));
+    this.unset = h('button', {type: 'button', class: 'link', 'aria-label': `Unset ${name}`, onclick: () => unset(this)}, 'Unset');
+    this.setting = h('small', {class: 'setting', hidden: true}, h('span', {class: 'badge set'}, 'set'), ' ', this.fileValue, ' ', this.unset);
     this.element = h('div', {class: 'parameter'},
       h('label', {for: env ? null : id}, name),
       env ? h('span', {class: 'row secret', title: 'Read from this environment variable where the agent runs'}, icon('lock'), h('code', null, `$${env}`)) : this.input,
@@ -145,6 +162,24 @@ class Field {
     return this.input.value !== this.saved;
   }
 
+  /**
+   * What to set it to. An optional parameter that has been emptied goes back to its default: with null, by ending its setting.
+   * It is undefined if only a change of the file can do that.
+   */
+  get wish() {
+    const {spec, input: {value}} = this;
+    if (value.trim() !== '' || !spec || spec.required || spec.name === '*') return value;
+    if (!this.#inFile) return null;
+    return spec.default ?? (spec.type === 'bool' ? 'false' : spec.type === 'string' && !spec.enum ? '' : undefined);
+  }
+
+  /** @param {boolean} allowed whether the user may change it */
+  allow(allowed) {
+    if (this.input instanceof HTMLSelectElement) this.input.disabled = !allowed;
+    else this.input.readOnly = !allowed;
+    this.unset.hidden = !allowed;
+  }
+
   /** @param {string} value */
   load(value) {
     if (this.edited) this.saved = value;
@@ -154,8 +189,9 @@ class Field {
     }
   }
 
-  /** @param {Setting | undefined} setting */
-  showSetting(setting) {
+  /** @param {Setting | undefined} setting @param {boolean} given whether the running model has the parameter */
+  showSetting(setting, given) {
+    this.#inFile = setting ? Boolean(setting.file) : given;
     this.setting.hidden = !setting;
     setText(this.fileValue, `Set by an operator. The file ${setting?.file ? `has ${parameterValue(setting.file)}` : 'leaves it out'}.`);
   }

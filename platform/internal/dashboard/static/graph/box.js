@@ -2,6 +2,8 @@
 
 import {h, setText} from '../dom.js';
 import {formatCount, formatDuration, formatValue, plural} from '../format.js';
+import {keyCount} from '../keys.js';
+import {createMarks} from '../marks.js';
 import {condition, worst} from '../state.js';
 
 /** @import {AgentStatus, Attributes} from '../types.js' */
@@ -11,6 +13,7 @@ const maxRows = 3;
 
 export class BoxView {
   #badge = h('span', {class: 'badge'});
+  #marks = createMarks();
   #node = h('span', {class: 'box-node'});
   #summary = h('span', {class: 'box-row muted'});
   #rows;
@@ -20,13 +23,15 @@ export class BoxView {
     const [agent] = box.agents;
     this.box = box;
     this.isGroup = box.agents.length > 1;
-    const attributes = live && !this.isGroup && !agent.foreign ? agent.attributes : [];
+    // No one value stands for a whole fleet.
+    this.isFleet = !this.isGroup && !agent.foreign && Boolean(agent.keyed_by);
+    const attributes = live && !this.isGroup && !this.isFleet && !agent.foreign ? agent.attributes : [];
     const shown = attributes.slice(0, attributes.length > maxRows ? maxRows - 1 : maxRows), more = attributes.length - shown.length;
     this.#rows = shown.map(({name}) => ({name, value: h('span', {class: 'box-value'}, '–')}));
     const rows = [
       ...this.#rows.map(({name, value}) => h('span', {class: 'box-row'}, h('span', {class: 'muted'}, name), value)),
       ...more > 0 ? [h('span', {class: 'box-row muted'}, `and ${more} more`)] : [],
-      ...live && this.isGroup ? [this.#summary] : [],
+      ...live && (this.isGroup || this.isFleet) ? [this.#summary] : [],
     ];
     this.height = 46 + (rows.length && 9 + 18 * rows.length);
     this.element = h('button', {
@@ -34,7 +39,7 @@ export class BoxView {
       'data-name': box.title, title: box.title, 'aria-expanded': this.isGroup ? false : null,
     },
     h('span', {class: 'box-head'}, live && h('span', {class: 'dot'}), h('span', {class: 'box-title'}, box.title),
-      this.isGroup && h('span', {class: 'muted'}, `×${formatCount(box.agents.length)}`), this.#badge),
+      this.isGroup && h('span', {class: 'muted'}, `×${formatCount(box.agents.length)}`), this.#marks.element, this.#badge),
     h('span', {class: 'box-kind'}, h('span', null, kindOf(box)), this.#node),
     rows.length > 0 && h('span', {class: 'box-rows'}, rows));
   }
@@ -59,6 +64,9 @@ export class BoxView {
     const {label, tone} = worst(all), nodes = new Set(all.map(status => status.node).filter(Boolean));
     this.showBadge(label === 'running' || this.isGroup ? '' : label, tone);
     setText(this.#node, nodes.size > 1 ? plural(nodes.size, 'node') : [...nodes].join());
+    this.#marks.show({forces: all.flatMap(status => status.forces ?? []), settings: all.flatMap(status => status.settings ?? [])});
+    const [agent] = this.box.agents;
+    if (this.isFleet) setText(this.#summary, agent.key && !agent.tasks ? keyCount(all) : `values for each ${agent.keyed_by}`);
     if (!this.isGroup) return;
     const counts = Map.groupBy(this.box.agents.flatMap(agent => statuses.get(agent.name) ?? []), status => condition(status).label);
     const worstFirst = [...counts].sort(([a], [b]) => Number(b === label) - Number(a === label));
@@ -71,6 +79,7 @@ export class BoxView {
       const reading = attributes && Object.hasOwn(attributes, name) ? attributes[name] : undefined, stale = reading?.quality === 'stale';
       setText(value, reading ? (stale ? 'stale ' : '') + formatValue(reading.value, 5) : '–');
       value.classList.toggle('stale', stale);
+      value.classList.toggle('forced', Boolean(reading?.forced));
     }
   }
 }

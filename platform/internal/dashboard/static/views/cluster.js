@@ -2,11 +2,12 @@
 
 import {h} from '../dom.js';
 import {formatCount, formatTime, plural} from '../format.js';
+import {condition} from '../state.js';
+import {sync} from '../sync.js';
 import {classesOf, drawLinks, negotiationFacts} from './cluster/links.js';
 import {agentList, nodeCard} from './cluster/nodes.js';
-import {sync} from './cluster/sync.js';
 
-/** @import {Moved, Status} from '../types.js' */
+/** @import {AgentStatus, Moved, Status} from '../types.js' */
 
 /** @param {HTMLElement} root @param {import('../app.js').App} app @param {AbortSignal} signal */
 export function mount(root, app, signal) {
@@ -39,10 +40,11 @@ export function mount(root, app, signal) {
   function render() {
     const {status} = app;
     const {nodes, models, leader} = status;
-    const residents = models.flatMap(({name: model, agents}) => (agents ?? []).map(agent => (
-      {model, agent, name: models.length > 1 ? `${model}/${agent.name}` : agent.name})));
+    const of = (/** @type {AgentStatus} */ agent) => (/** @type {{agent: string}} */ mark) => mark.agent === agent.name;
+    const residents = models.flatMap(({name: model, agents, forces = [], settings = []}) => (agents ?? []).map(agent => (
+      {model, agent: {...agent, forces: forces.filter(of(agent)), settings: settings.filter(of(agent))}, name: models.length > 1 ? `${model}/${agent.name}` : agent.name})));
     const on = (/** @type {string} */ node) => residents.filter(({agent}) => agent.node === node);
-    sync(summary, summarise(status, residents.length));
+    sync(summary, summarise(status, residents.map(({agent}) => agent)));
     sync(warnings, (status.warnings ?? []).map(warning => h('p', {class: 'callout warn'}, warning)));
     sync(cards, [
       ...nodes.map(node => nodeCard(node, node.name === leader && nodes.length > 1, on(node.name), expanded.has(node.name))),
@@ -63,13 +65,15 @@ export function mount(root, app, signal) {
   render();
 }
 
-/** @param {Status} status @param {number} agents */
+/** @param {Status} status @param {AgentStatus[]} agents */
 function summarise({nodes, models, leader}, agents) {
   const up = nodes.filter(node => node.state !== 'dead');
+  const troubles = Map.groupBy(agents.map(condition).filter(({tone}) => tone === 'warn' || tone === 'error'), ({label}) => label);
   return [
     h('span', null, h('strong', null, formatCount(up.length)), ` of ${plural(nodes.length, 'node')} up`),
     leader ? h('span', null, 'Leader ', h('strong', null, leader)) : h('span', {class: 'badge error'}, 'No leader'),
-    h('span', null, `${plural(agents, 'agent')} in ${plural(models.length, 'model')}`),
+    h('span', null, `${plural(agents.length, 'agent')} in ${plural(models.length, 'model')}`),
+    ...[...troubles].map(([label, all]) => h('span', {class: `badge ${all[0].tone}`}, `${formatCount(all.length)} ${label}`)),
     h('span', {class: 'spacer'}),
     ...[['load', 'Agents'], ['free', 'Free'], ['others', 'Other programs']].map(([kind, text]) => h('span', {class: `meter-key ${kind}`}, text)),
   ];

@@ -2,13 +2,15 @@
 
 import {h, svg} from '../../dom.js';
 import {formatAmount, plural} from '../../format.js';
+import {badgesOf} from '../../marks.js';
+import {condition, isOutOfReach, worstFirst} from '../../state.js';
 
 /** @import {AgentStatus, NodeStatus, Resources} from '../../types.js' */
 /** @typedef {{model: string, name: string, agent: AgentStatus}} Resident An agent, under the name to show. */
 
 /** @type {[keyof Resources, string, string][]} */
 const RESOURCES = [['cpu', 'CPU', 'op/s'], ['memory', 'Memory', 'B'], ['net_in', 'Net in', 'B/s'], ['net_out', 'Net out', 'B/s']];
-const KINDS = {joining: 'info', alive: 'ok', draining: 'warn', dead: 'error'};
+const KINDS = {joining: 'info', alive: '', draining: 'warn', dead: 'error', silent: 'error'};
 /** How many agents a card lists until it is asked for all. */
 const FEW = 12;
 
@@ -16,24 +18,27 @@ const FEW = 12;
 export function nodeCard(node, leader, residents, expanded) {
   const labels = Object.entries(node.labels ?? {});
   const facts = [node.address, node.address && (node.voter ? 'voter' : 'no vote'), node.queue > 0 && `${plural(node.queue, 'task')} waiting`];
-  return h('section', {class: `card node-card ${node.state}`, 'aria-label': `Node ${node.name}`},
+  // The others take a while to give up a node that has stopped answering.
+  const state = node.state !== 'dead' && residents.length > 0 && residents.every(({agent}) => isOutOfReach(agent)) ? 'silent' : node.state;
+  return h('section', {class: `card node-card ${state}`, 'aria-label': `Node ${node.name}`},
     h('header', null, h('h2', null, node.name), leader && h('span', {class: 'badge info'}, 'leader'),
-      h('span', {class: 'spacer'}), h('span', {class: `badge ${KINDS[node.state]}`}, node.state)),
+      h('span', {class: 'spacer'}), h('span', {class: `badge ${KINDS[state]}`}, state === 'silent' ? 'not answering' : state)),
     h('div', {class: 'card-body'},
       h('p', {class: 'node-facts muted'}, facts.filter(Boolean).join(' · '), labels.map(([key, value]) => h('span', {class: 'badge'}, `${key}=${value}`))),
       h('div', {class: 'meters'}, node.capacity ? RESOURCES.map(resource => meter(node, resource))
-        : h('p', {class: 'muted'}, node.state === 'dead' ? 'It does not answer.' : 'It has not been measured yet.')),
+        : h('p', {class: 'muted'}, KINDS[state] === 'error' ? 'It does not answer.' : 'It has not been measured yet.')),
       h('h3', null, plural(residents.length, 'agent')),
       agentList(residents, expanded, node.name)));
 }
 
 /** @param {Resident[]} residents @param {boolean} expanded @param {string} node */
 export function agentList(residents, expanded, node) {
-  const failedFirst = residents.toSorted((a, b) => Number(b.agent.state === 'failed') - Number(a.agent.state === 'failed'));
   return h('div', {class: 'residents'},
-    failedFirst.slice(0, expanded ? undefined : FEW).map(({model, name, agent}) => h('button', {
-      class: `resident ${agent.state}`, 'data-model': model, 'data-agent': agent.name, title: `${agent.class}, ${agent.state}`,
-    }, name)),
+    residents.toSorted((a, b) => worstFirst(a.agent, b.agent)).slice(0, expanded ? undefined : FEW).map(({model, name, agent}) => {
+      const {label, tone} = condition(agent), why = agent.state === 'failed' ? agent.error : agent.outage;
+      return h('button', {class: `resident ${tone}`, 'data-model': model, 'data-agent': agent.name, title: `${agent.class}, ${label}${why ? `: ${why}` : ''}`},
+        name, label !== 'running' && h('small', null, ` ${label}`), badgesOf(agent));
+    }),
     residents.length > FEW && h('button', {class: 'link', 'data-expand': node, 'aria-expanded': expanded},
       expanded ? 'Show fewer' : `${residents.length - FEW} more`));
 }

@@ -2,16 +2,17 @@
 
 import {get, modelPath, poll} from '../../api.js';
 import {fill, h, setText} from '../../dom.js';
-import {exactValue, formatCount, formatDuration, formatValue, plural} from '../../format.js';
+import {exactValue, formatAge, formatCount, formatValue, plural} from '../../format.js';
+import {createMarks, overridesOf} from '../../marks.js';
 
 /** @import {Signal, Values} from '../../types.js' */
-/** @typedef {Signal & {type: string, words: string}} Entry */
+/** @typedef {Signal & {type: string, keyedBy?: string, words: string}} Entry */
 
 /** A row's height in CSS pixels, as in signals.css. */
 const ROW = 28;
 
-/** @param {import('../../app.js').App} app @param {() => number} now @param {AbortSignal} signal */
-export function createTable(app, now, signal) {
+/** @param {import('../../app.js').App} app @param {AbortSignal} signal */
+export function createTable(app, signal) {
   /** @type {Entry[]} */
   let all = [];
   /** Those that match the search. @type {Entry[]} */
@@ -41,8 +42,8 @@ export function createTable(app, now, signal) {
 
   function describe() {
     all = (app.description?.agents ?? []).filter(agent => !agent.foreign && !agent.of).flatMap(agent =>
-      agent.attributes.map(({name, type}) => ({
-        agent: agent.name, attribute: name, type, words: `${agent.name}.${name} ${agent.class} ${type}`.toLowerCase(),
+      agent.attributes.filter(({name}) => name !== agent.keyed_by).map(({name, type}) => ({
+        agent: agent.name, attribute: name, type, keyedBy: agent.keyed_by, words: `${agent.name}.${name} ${agent.class} ${type}`.toLowerCase(),
       })));
     filter(false);
   }
@@ -75,7 +76,7 @@ export function createTable(app, now, signal) {
         rows.set(index, row = createRow(found[index], index, () => pick(index)));
         body.insertBefore(row.element, rows.get(index + 1)?.element ?? null);
       }
-      row.update(values, now(), app.isPicked(found[index]), index === active);
+      row.update(app, values, app.isPicked(found[index]), index === active);
     }
     grid.setAttribute('aria-activedescendant', rows.get(active)?.element.id ?? '');
   }
@@ -108,39 +109,35 @@ export function createTable(app, now, signal) {
   describe();
   poll(300, async () => {
     render();
-    const agents = new Set([...rows.keys()].map(index => found[index].agent));
-    if (agents.size === 0) return;
-    values = await get(`${modelPath(app.model)}/values?${new URLSearchParams([...agents].map(agent => ['agent', agent]))}`, signal);
+    const agents = new Set([...rows.keys()].map(index => found[index]).filter(entry => !entry.keyedBy).map(entry => entry.agent));
+    if (agents.size === 0 || app.connection !== 'live') return;
+    values = await get(`${modelPath(app.model)}/values?${new URLSearchParams([...agents].map(agent => ['agent', agent]))}`, AbortSignal.any([signal, AbortSignal.timeout(5000)]));
     render();
   }, signal);
   return h('section', {class: 'signal-table', 'aria-label': 'Attributes'}, h('div', {class: 'toolbar'}, search, count), grid);
 }
 
 /** @param {Entry} entry @param {number} index @param {() => void} onclick */
-function createRow({agent, attribute, type}, index, onclick) {
-  const value = h('span', {class: 'mono'});
+function createRow({agent, attribute, type, keyedBy}, index, onclick) {
+  const value = h('span', {class: keyedBy ? 'muted' : 'mono'}), marks = createMarks();
   const stale = h('span', {class: 'badge warn', hidden: true}, 'stale');
   const age = h('span', {role: 'gridcell', class: 'muted'});
   const element = h('div', {class: 'signal-row', role: 'row', id: `signal-${index}`, 'aria-rowindex': index + 2, onclick},
     h('span', {role: 'gridcell', title: `${agent}.${attribute} (${type})`}, agent, h('span', {class: 'muted'}, `.${attribute}`)),
-    h('span', {role: 'gridcell', class: 'signal-value'}, stale, value), age);
+    h('span', {role: 'gridcell', class: 'signal-value'}, marks.element, stale, value), age);
   element.style.top = `${index * ROW}px`;
   return {
     element,
-    /** @param {Values} values @param {number} now @param {boolean} picked @param {boolean} active */
-    update(values, now, picked, active) {
+    /** @param {import('../../app.js').App} app @param {Values} values @param {boolean} picked @param {boolean} active */
+    update(app, values, picked, active) {
       const reading = values[agent]?.[attribute];
       element.setAttribute('aria-selected', String(picked));
       element.classList.toggle('active', active);
       stale.hidden = reading?.quality !== 'stale';
-      setText(value, reading?.time ? formatValue(reading.value) : '–');
+      setText(value, reading?.time ? formatValue(reading.value) : keyedBy ? `for each ${keyedBy}` : '–');
+      marks.show(overridesOf(app.agents.get(agent), attribute));
       value.title = reading?.time ? exactValue(reading.value) : '';
-      setText(age, reading?.time ? formatAge((now - Date.parse(reading.time)) / 1000) : '');
+      setText(age, reading?.time ? formatAge((app.now() - Date.parse(reading.time)) / 1000) : '');
     },
   };
-}
-
-/** Gives only the largest unit, which fits the column. @param {number} seconds */
-function formatAge(seconds) {
-  return seconds < 1.5 ? 'now' : formatDuration(Math.round(seconds)).split(' ', 2).join(' ');
 }

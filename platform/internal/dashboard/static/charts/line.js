@@ -1,0 +1,192 @@
+// One signal of a running model, put together from its history and from the samples that a watch brings.
+
+import {blankAt, pointOf, Series} from './series.js';
+
+/** @import {Agent, Reading, Signal} from '../types.js' */
+/** @import {Point} from './series.js' */
+
+/** A text that is the same for the same signal. @param {Signal} signal */
+export function signalId({agent, attribute, key}) {
+  return JSON.stringify([agent, attribute, key]);
+}
+
+export class Line {
+  /**
+   * What was last read from the history: its span and step, when that was, and whether it reached the node's present.
+   * @type {{from: number, to: number, step: number, at: number, current: boolean} | null}
+   */
+  loaded = null;
+  /** When the history was last asked, and whether an answer is awaited. */
+  asked = {at: -Infinity, pending: false};
+  /** How often the watch has begun or has missed something, and how many of those times the history has made up for. */
+  breaks = 0;
+  mended = 0;
+  /** The time until which the watch has vouched for the last point. */
+  vouched = -Infinity;
+  /** Why the history could not be read, and what it lacks. Both may be ''. */
+  trouble = '';
+  warning = '';
+  /** Whether a watch is bringing its samples. */
+  watched = false;
+  /** Whether its samples have their own times. Those may come late, and only the history puts them in their place. */
+  dated = false;
+  /** The span in which it has every sample from the watch, which beats the history's summaries. @type {{from: number, to: number} | null} */
+  #exact = null;
+  /** The latest sample that the watch has brought. @type {Point | null} */
+  #latest = null;
+  /** Whether samples may be missing before the next. */
+  #broken = true;
+  /** Whether a new watch may still repeat samples that are here. */
+  #repeating = false;
+  /** What its samples take of memory, counted in plain ones. */
+  #cost = 0;
+
+  /** @param {Signal} signal @param {Agent} agent @param {string} type */
+  constructor({attribute, key}, agent, type) {
+    this.agent = agent.name;
+    this.attribute = attribute;
+    this.key = key;
+    this.type = type;
+    /** The attribute that holds the key, or ''. */
+    this.keyedBy = agent.keyed_by ?? '';
+    this.recorded = Boolean(agent.recorded);
+    this.name = `${agent.name}.${attribute}`;
+    this.id = signalId(this) + JSON.stringify([type, this.keyedBy, this.recorded]);
+    this.series = new Series(type);
+    if (!this.recorded) this.series.add(blankAt(-Infinity, 'gap'));
+  }
+
+  /** Whether the history must be read again. */
+  get outdated() {
+    return this.mended < this.breaks;
+  }
+
+  /**
+   * Returns what the history has of a span, with the watch's samples in place of its summaries.
+   * @param {Point[]} points @param {number} until the time that they reach @param {boolean} [current] whether that was the present
+   */
+  withPast(points, until, current = false) {
+    const exact = this.#exact, series = new Series(this.type);
+    series.known = until;
+    if (!exact) return Object.assign(series, {points});
+    const inForce = points.findLast(point => point.time <= exact.to), after = exact.to + 0.001;
+    series.set([
+      ...points.filter(point => point.time < exact.from), ...until < exact.from && !current ? [blankAt(until, 'gap')] : [],
+      ...this.#exactPoints(),
+      ...until > exact.to && inForce ? [{...inForce, time: after, nanos: undefined, summary: undefined}] : [],
+      ...points.filter(point => point.time > after),
+    ]);
+    return series;
+  }
+
+  /** Takes all that the history has of a span. @param {Point[]} points @param {number} until @param {boolean} current */
+  setPast(points, until, current) {
+    this.series.set(this.withPast(points, until, current).points);
+    this.vouched = -Infinity;
+  }
+
+  /** Takes the newest of the history, in place of all from its first point on. @param {Point[]} points */
+  extend(points) {
+    this.#exact = null;
+    this.series.set(this.series.points.filter(point => point.time < points[0].time).concat(points));
+  }
+
+  /** The samples that the watch has brought without a break, if it also has a history. */
+  #exactPoints() {
+    const exact = this.#exact;
+    return exact ? this.series.points.filter(point => point.time >= exact.from && point.time <= exact.to) : [];
+  }
+
+  /** Notes that its watch has ended. What it knew until then stays. */
+  unwatch() {
+    if (this.watched && !this.recorded) this.series.add(blankAt(Math.max(this.series.known, this.series.points.at(-1)?.time ?? 0), 'gap'));
+    if (this.#exact) this.#exact.to = Math.min(this.#exact.to, this.#latest?.time ?? -Infinity);
+    this.watched = false;
+    this.#broken = this.#repeating = true;
+  }
+
+  /** Notes that the watch has missed samples, or may have. */
+  miss() {
+    this.#broken = true;
+  }
+
+  /** Notes that its agent has failed, so that the last value is stale. @param {number} now */
+  expire(now) {
+    const last = this.series.points.at(-1);
+    if (last?.value !== undefined && last.quality !== 'stale') this.series.add({...last, time: Math.max(now, last.time), nanos: undefined, quality: 'stale'});
+  }
+
+  /** Takes a sample from the watch. @param {Reading} reading @param {number} now */
+  take(reading, now) {
+    const point = pointOf(this.type, reading), latest = this.#latest;
+    const repeated = latest !== null && point.time === latest.time && point.nanos === latest.nanos && String(point.value) === String(latest.value);
+    this.dated ||= reading.arrived !== undefined;
+    this.watched = true;
+    if (this.recorded) this.#takeRecorded(point, repeated);
+    else if (repeated) this.#repeat(point, now);
+    else if (this.#repeating && latest && point.time < latest.time) this.#broken = false;
+    else this.#takeAlone(point);
+  }
+
+  /** The history knows better what came before the first sample, and what a repeated one means. @param {Point} point @param {boolean} repeated */
+  #takeRecorded(point, repeated) {
+    this.#latest = point;
+    if (this.#broken || repeated || this.dated) {
+      [this.#exact, this.#broken, this.#cost] = [null, false, 0];
+      this.breaks++;
+      return;
+    }
+    if (!this.#exact) {
+      this.#exact = {from: point.time, to: Infinity};
+      this.series.set(this.series.points.filter(other => other.time < point.time));
+    }
+    this.#add(point);
+  }
+
+  /** A value that is repeated with its old time has held ever since, but may have changed its quality. @param {Point} point @param {number} now */
+  #repeat(point, now) {
+    const {series} = this;
+    if (series.points.at(-1)?.quality === 'gap') series.set(series.points.slice(0, -1));
+    const last = series.points.at(-1);
+    if (last && last.quality !== point.quality) series.add({...point, time: Math.max(now, last.time), nanos: undefined});
+    this.#broken = this.#repeating = false;
+  }
+
+  /** @param {Point} point */
+  #takeAlone(point) {
+    const {series} = this;
+    // What the page has dated by its own clock gives way to a sample.
+    const madeUp = (/** @type {Point | undefined} */ last) => last && last.nanos === undefined && (last.time > point.time || (last.quality === 'gap' && !this.#broken));
+    while (madeUp(series.points.at(-1))) series.points.pop();
+    const last = series.points.at(-1);
+    if (this.#broken && last && last.quality !== 'gap' && last.time <= point.time) series.add(blankAt(last.time, 'gap'));
+    this.#broken = this.#repeating = false;
+    this.#latest = point;
+    this.#add(point);
+  }
+
+  /** @param {Point} point */
+  #add(point) {
+    this.series.add(point);
+    this.#cost += costOf(point);
+  }
+
+  /** Whether its samples take more than a limit. @param {number} limit */
+  isOver(limit) {
+    return this.#cost > limit;
+  }
+
+  /** Drops the oldest quarter of its samples. */
+  shed() {
+    const samples = this.recorded ? this.#exactPoints() : this.series.points, kept = samples.slice(Math.ceil(samples.length / 4));
+    this.#cost = kept.reduce((sum, point) => sum + costOf(point), 0);
+    if (!this.recorded) return this.series.set([blankAt(-Infinity, 'gap'), ...kept]);
+    if (this.#exact) this.#exact.from = kept[0]?.time ?? Infinity;
+    this.breaks++; // the history's points will take their place
+  }
+}
+
+/** @param {Point} point */
+function costOf({value}) {
+  return 1 + (typeof value === 'string' ? value.length >> 6 : Array.isArray(value) ? value.length >> 3 : 0);
+}
