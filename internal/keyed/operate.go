@@ -50,6 +50,14 @@ func (g *group) SetParams(params []agents.Param) error {
 	return g.takeFailures()
 }
 
+// AlarmChanged implements [spec.AlarmListener].
+func (e *instance) AlarmChanged(change spec.AlarmChange) {
+	if listener, ok := e.group.env.(spec.AlarmListener); ok {
+		change.Key = e.keyText()
+		listener.AlarmChanged(change)
+	}
+}
+
 func (g *group) Force(forces, changed []spec.Operation) {
 	attributes := g.prototype.Spec.Shape.Attributes
 	g.forces, g.changedForces = port.Forces(forces, attributes), port.Forces(changed, attributes)

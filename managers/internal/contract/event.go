@@ -28,6 +28,7 @@ const (
 	EventRelease  EventKind = "release"
 	EventSend     EventKind = "send"
 	EventRollback EventKind = "rollback"
+	EventExpiry   EventKind = "expiry"
 	EventToken    EventKind = "token"
 	EventBackup   EventKind = "backup"
 	EventRestore  EventKind = "restore"
@@ -57,7 +58,7 @@ const (
 // EventKinds lists them all.
 var EventKinds = []EventKind{
 	EventApply, EventSet, EventUnset, EventHold, EventResume, EventMove, EventDrain, EventUndrain, EventRemove, EventStop,
-	EventPress, EventAck, EventShelve, EventForce, EventRelease, EventSend, EventRollback, EventToken, EventBackup, EventRestore,
+	EventPress, EventAck, EventShelve, EventForce, EventRelease, EventSend, EventRollback, EventExpiry, EventToken, EventBackup, EventRestore,
 	EventPlugin, EventUpgrade, EventMoved, EventFailover, EventNodeJoined, EventNodeLost, EventNodeBack, EventNodeStarted, EventNodeStopped,
 	EventEnd, EventFailure, EventRecovery, EventOutage, EventOutageEnd, EventAlarm, EventAlarmEnd, EventRefused,
 }
@@ -86,6 +87,8 @@ type Event struct {
 	Agent string `json:"agent,omitempty"`
 	Key   string `json:"key,omitempty"`
 	Text  string `json:"text,omitempty"`
+	// Priority is that of an alarm.
+	Priority int `json:"priority,omitempty"`
 	// Agents are those that an event of a whole model concerns, unless it concerns all.
 	Agents  []string      `json:"agents,omitempty"`
 	Changes []ValueChange `json:"changes,omitempty"`

@@ -29,8 +29,8 @@ var (
 	})
 )
 
-// readQuery refuses a parameter that it does not know, since a misspelt one would give another answer than was meant.
-func readQuery(r *http.Request, known []parameter) (url.Values, error) {
+// knownQuery refuses a parameter that it does not know, since a misspelt one would give another answer than was meant.
+func knownQuery(r *http.Request, known []parameter) (url.Values, error) {
 	query, err := url.ParseQuery(r.URL.RawQuery)
 	if err != nil {
 		return nil, managers.Wrong.Errorf("read the query: %v", err)
@@ -44,7 +44,7 @@ func readQuery(r *http.Request, known []parameter) (url.Values, error) {
 }
 
 func readQuestion(r *http.Request, known []parameter) (q trend.Question, err error) {
-	query, err := readQuery(r, known)
+	query, err := knownQuery(r, known)
 	if err != nil {
 		return q, err
 	}

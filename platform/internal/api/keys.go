@@ -43,7 +43,7 @@ type KeyRow struct {
 }
 
 func readKeysQuestion(r *http.Request) (q fleet.Question, err error) {
-	query, err := readQuery(r, keysParameters)
+	query, err := knownQuery(r, keysParameters)
 	if err != nil {
 		return q, err
 	}

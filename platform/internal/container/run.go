@@ -23,6 +23,7 @@ import (
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/container/lease"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/container/links"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/container/observe"
+	"github.com/tsdlplatform/tsdl-platform/platform/internal/events"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/lapses"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/recording"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/task"
@@ -31,6 +32,8 @@ import (
 const (
 	// snapshotTime is how long a checkpoint waits for busy lanes. It uses their last snapshots instead.
 	snapshotTime = 100 * time.Millisecond
+	// openingTime is how long it waits for the snapshots that shards give before their first step.
+	openingTime = 2 * time.Second
 	// reportTime is how long a reader waits for a busy lane, before it takes older values.
 	reportTime = 200 * time.Millisecond
 	// settleTime is how long a move waits for a peer to confirm a batch, while all lanes step on.
@@ -71,6 +74,8 @@ type run struct {
 	// streams, on whichever node, and exported those whose lanes here feed their streams.
 	instances        map[string]*driver.Instance
 	linked, exported map[string]bool
+	// lost names the heirs that have found no state, until that has been told.
+	lost []string
 }
 
 // An arrangement is a layout with the drivers of its lanes. It is never changed.
@@ -124,6 +129,8 @@ func newRun(n *node, d *managers.Deployment) *run {
 	r.boxes = boxes.New(boxes.Config{Run: &r.info, Store: n.outboxes, Clustered: n.Cluster != nil, Leases: r.leases, Now: n.Clock.Now, Crowded: s.Crowded.Raise, Log: r.log})
 	r.checkpoints, r.recorder = n.checkpoints.Open(&r.info, r.log), observe.NewRecorder(&r.info, n.Store, n.Clock, r.log)
 	r.info.Outboxes, r.services, s.End, s.Checkpoints, s.Boxes = r.boxes, s, r.end, r.checkpoints, r.boxes
+	s.Reporter = events.NewReporter(n.Events, &r.info, n.Clock)
+	r.info.Observer = s.Reporter
 	if !m.Virtual {
 		s.Historian = n.Historian
 	}
@@ -189,11 +196,26 @@ func (r *run) loop() {
 	}
 	due.Stop()
 	r.finish()
+	r.reportEnd()
 	r.endRecording()
 	cancel()
 	helpers.Wait()
 	r.end.Close()
 	close(r.ended)
+}
+
+// reportEnd records how a run on a single machine has ended. In a cluster, the leader does.
+func (r *run) reportEnd() {
+	if r.node.Cluster != nil || !r.current().going {
+		return
+	}
+	e := managers.Event{Kind: managers.EventEnd, Text: "finished"}
+	if err := r.end.Err(); err != nil {
+		e.Text = "failed: " + err.Error()
+	} else if r.end.Interrupted() {
+		e.Text = "stopped"
+	}
+	r.services.Reporter.Record(e)
 }
 
 // tidy lets go of guests and watches that have stayed away, and returns the interval of checkpoints.
@@ -248,6 +270,8 @@ func (r *run) checkpoint() {
 	if !r.saves() {
 		return
 	}
+	opening := slices.DeleteFunc(slices.Clone(r.current().drivers), func(d *driver.Driver) bool { return !d.LacksParts() })
+	driver.Ask(opening, (*driver.Driver).Save, openingTime)
 	for lanes := r.current().drivers; len(lanes) > 0; {
 		first := slices.IndexFunc(lanes, func(d *driver.Driver) bool { return d.Depth == lanes[len(lanes)-1].Depth })
 		driver.Ask(lanes[first:], (*driver.Driver).Save, snapshotTime)
@@ -275,6 +299,9 @@ func (r *run) save(last bool) (secure func()) {
 	return func() {
 		if pending == nil {
 			return
+		}
+		if r.services.Historian != nil {
+			r.services.Historian.WriteLate()
 		}
 		if onDisk := r.checkpoints.Secure(pending); onDisk != nil {
 			r.links.Acknowledge()

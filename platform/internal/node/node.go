@@ -18,6 +18,7 @@ import (
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/clock"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/container"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/content"
+	"github.com/tsdlplatform/tsdl-platform/platform/internal/events"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/historian"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/recording"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/timekeeper"
@@ -49,11 +50,13 @@ type Config struct {
 
 // A Node runs models. All methods are safe for concurrent use.
 type Node struct {
-	config    Config
-	time      *timekeeper.Keeper
+	config Config
+	time   *timekeeper.Keeper
+	// store is nil on a witness.
 	store     *storage.Store
 	dir       *storage.Dir
 	content   *content.Store
+	events    *events.Journal
 	container *container.Container
 	managers  *managers.Managers
 	// historian is nil if the node records no history.
@@ -70,9 +73,12 @@ type Node struct {
 
 // Open starts a node that is a cluster of one.
 func Open(config Config) (*Node, error) {
-	n, err := newNode(config)
+	n, err := newNode(config, nil)
 	if err != nil {
 		return nil, err
+	}
+	if err := n.openEvents("", n.time.Clock.Date); err != nil {
+		return nil, errors.Join(err, n.closeStore())
 	}
 	if err := n.openContent(); err != nil {
 		return nil, errors.Join(err, n.closeStore())
@@ -81,17 +87,20 @@ func Open(config Config) (*Node, error) {
 	n.managers = managers.Solo(managers.Config{
 		Self: managers.Node{Name: config.Name}, Container: remembering{n.container, n}, Now: n.time.Clock.Now, Date: n.time.Clock.Date, Usage: n.usage.Load, Log: config.Log,
 		Tasks: n.container.TaskLoad, Exposed: n.container.Exposed, Disk: n.container.DiskTrouble, Vet: n.vet,
+		Events: n.events.Adopt,
 	})
 	n.running.Go(func() { n.time.Keep(n.ctx) })
+	n.running.Go(func() { n.events.Serve(n.ctx) })
 	n.running.Go(func() { n.content.Tend(n.ctx, n.managers) })
 	n.running.Go(func() { n.pruneRecordings(n.ctx) })
+	n.running.Go(func() { n.tendAsides(n.ctx) })
 	if config.Observed {
 		n.running.Go(func() { n.measure(n.ctx, nil) })
 	}
 	return n, nil
 }
 
-func newNode(config Config) (*Node, error) {
+func newNode(config Config, c *cluster) (*Node, error) {
 	if config.Date == nil {
 		config.Date = time.Now
 	}
@@ -99,7 +108,7 @@ func newNode(config Config) (*Node, error) {
 		config.NewAlarm = clock.NewAlarm
 	}
 	config.Disk = cmp.Or(config.Disk, disk.OS)
-	n := &Node{config: config, time: timekeeper.New(timekeeper.Config{System: config.Date, Disk: config.Disk, DataDir: config.DataDir, Log: config.Log})}
+	n := &Node{config: config, cluster: c, time: timekeeper.New(timekeeper.Config{System: config.Date, Disk: config.Disk, DataDir: config.DataDir, Log: config.Log})}
 	n.ctx, n.cancel = context.WithCancel(context.Background())
 	if err := n.openStore(); err != nil {
 		return nil, err
@@ -114,14 +123,20 @@ func (n *Node) containerConfig() container.Config {
 	settings := container.Config{
 		Node: n.config.Name, Classes: n.config.Classes, Store: n.store, Secret: n.secret, Disk: n.config.Disk, NewAlarm: n.config.NewAlarm,
 		Clock: n.time.Clock, Log: n.config.Log, Observed: n.config.Observed, Isolate: n.config.Isolate, Record: n.config.Record,
+		Events: n.events,
 	}
-	if n.dir != nil {
+	settings.Inventory = func() managers.Inventory { return n.managers.Inventory() }
+	if n.dir != nil && !n.Witness() {
 		settings.Persist, settings.DataDir, settings.Historian = n.persist, n.config.DataDir, n.historian
 	}
 	return settings
 }
 
 func (n *Node) openStore() (err error) {
+	if n.Witness() { // only for its lock
+		n.dir, err = storage.OpenDir(n.config.Disk, n.config.DataDir)
+		return err
+	}
 	if n.store, err = storage.Open(); err != nil || n.config.DataDir == "" {
 		return err
 	}
@@ -160,9 +175,10 @@ func (n *Node) Close() error {
 	n.container.Close()
 	n.cancel()
 	n.running.Wait()
+	n.closeEvents()
 	n.content.Close()
 	if n.cluster != nil {
-		err = errors.Join(err, n.cluster.mesh.Close())
+		err = errors.Join(err, n.cluster.close())
 	}
 	return errors.Join(err, n.closeStore())
 }
@@ -171,7 +187,10 @@ func (n *Node) closeStore() error {
 	if n.historian != nil {
 		n.historian.Close()
 	}
-	err := n.store.Close()
+	var err error
+	if n.store != nil {
+		err = n.store.Close()
+	}
 	if n.dir != nil {
 		err = errors.Join(err, n.dir.Close())
 	}

@@ -59,6 +59,7 @@ func (d *Driver) Open(ctx context.Context) error {
 		failed = append(failed, fmt.Errorf("agent %q failed to start: %s", f.Agent, f.Message))
 		if d.launched {
 			d.failed(f, lane.MinInstant)
+			d.services.Reporter.Failure(f.Agent, f.Message, 0)
 		}
 	}
 	runner, err := h.Open(ctx, plan, d.Wake)
@@ -145,14 +146,18 @@ func (d *Driver) completePlan() *lane.Plan {
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	d.orders.commands, d.keys = nil, map[int]*checkpoint.KeyLog{}
+	d.orders.commands, d.orders.places, d.keys = nil, nil, map[int]*checkpoint.KeyLog{}
 	for i, m := range d.Members {
 		planned, rec := &plan.Members[i], d.records[i]
 		planned.Exported, planned.Held, planned.Operations = d.outlets[i] != nil, d.held[i], d.operations[i]
 		planned.Since = d.member(i).Slot.Since
+		d.newParts = d.newParts || d.services.Replays && rec == nil && isPart(m.Agent)
 		if rec != nil {
 			planned.Snapshot, planned.Stopped = rec.Snapshot, rec.Stopped && !m.started
 			planned.Snapshot.Stopped = planned.Snapshot.Stopped || m.stopped
+			if planned.Stopped && m.Slot.Inherited != 0 && rec.Snapshot.Period != m.Agent.Shape.Period { // it has missed no tick while it was set aside
+				planned.Since = max(planned.Since, d.services.Clock.Now())
+			}
 		} else if m.stopped {
 			planned.Snapshot = &lane.Snapshot{Stopped: true, Position: lane.Position{At: lane.MinInstant}, Tick: lane.Never, Timer: lane.Never, Wake: lane.Never}
 		}
