@@ -3,6 +3,7 @@ package dashboard_test
 import (
 	"fmt"
 	"html"
+	"slices"
 	"strings"
 	"testing"
 
@@ -43,11 +44,28 @@ func TestAgentPanelChangesAnAgent(t *testing.T) {
 		t.Errorf("after Unset there are the settings %v", settings)
 	}
 
+	// An emptied parameter goes back to its default, whether the file has it or only a setting does.
+	p.fill("#parameter-alpha", kb.Backspace+kb.Enter)
+	p.await("document.querySelector('#parameter-alpha').value === document.querySelector('#parameter-alpha').placeholder && document.querySelector('.agent-actions').hidden")
+	shell.OK("set", "m/wave", "amplitude=3")
+	p.click(boxOf("wave"))
+	p.await("document.querySelector('#parameter-amplitude')?.value === '3'")
+	p.fill("#parameter-amplitude", kb.Backspace+kb.Enter)
+	shell.AwaitStatus("the end of the setting", func(s platformtest.Status) bool {
+		return !slices.ContainsFunc(s.Models[0].Settings, func(s managers.SettingStatus) bool { return s.Agent == "wave" })
+	})
+
+	p.click(boxOf("room"))
 	for _, state := range []string{"holding", "running"} {
-		p.click("#agent-hold")
+		p.doubleClick("#agent-hold", fmt.Sprintf("document.querySelector('#agent-state').textContent === %q && !document.querySelector('#agent-hold').ariaBusy", state))
 		shell.AwaitAgent("m/room", state, func(a managers.AgentStatus) bool { return a.State == state })
 		p.awaitText("#agent-state", state)
 	}
+
+	// On a phone, the panel gives way to the view that is chosen.
+	p.wantFitsPhone("agent")
+	p.click(`a[href^="#/operate"]`)
+	p.awaitElement(".agent[hidden]")
 }
 
 // fetchText is an expression for the API's answer to the page.
@@ -108,7 +126,7 @@ func TestAgentPanelShowsTextDigitsAndNoSecret(t *testing.T) {
 	p.awaitText(".empty", "password")
 	seen := map[string]string{"the page": eval[string](p, "document.body.outerHTML + [...document.querySelectorAll('input')].map(e => e.value)")}
 	for _, request := range p.requested() {
-		if _, done := seen[request]; !done && strings.Contains(request, "/v1/") {
+		if _, done := seen[request]; !done && strings.Contains(request, "/v1/") && !strings.HasSuffix(request, "/shutdown") {
 			seen[request] = eval[string](p, fetchText(request))
 		}
 	}
@@ -157,10 +175,12 @@ func TestAgentPanelMovesAnAgent(t *testing.T) {
 	a := shell.StartNode("a", "--bootstrap")
 	shell.StartNode("b", "--join", a.Bind)
 	a.Client.AwaitStatus("two nodes", func(s platformtest.Status) bool { return s.Node("b").State == "alive" })
-	shell.Write("m.xml", `<model name="m"><agent name="wave" class="sine" period="100ms"/></model>`)
+	shell.Write("m.xml", `<model name="m"><agent name="wave" class="sine" period="100ms"/><agent name="pinned" class="sine" period="1s" container="a"/></model>`)
 	a.Client.OK("apply", "m.xml")
 	other := map[string]string{"a": "b", "b": "a"}[a.Client.Status().Agent("m/wave").Node]
 	p := openDashboard(t, strings.TrimSpace(a.Client.OK("dashboard").Stdout))
+	p.click(boxOf("pinned"))
+	p.await("document.querySelector('.agent-controls').textContent.includes('pinned to a') && !document.querySelector('#agent-move')")
 	p.click(boxOf("wave"))
 	p.click("#agent-move")
 	p.awaitFocus("#agent-target")

@@ -11,9 +11,13 @@ func TestCluster(t *testing.T) {
 	needBrowser(t)
 	shell := platformtest.New(t)
 	a := shell.StartNode("a", "--bootstrap", "--label", "zone=<img src=x>")
-	shell.StartNode("b", "--join", a.Bind)
+	b := shell.StartNode("b", "--join", a.Bind)
 	a.Client.AwaitNodes(2, 1)
-	shell.Write("m.xml", `<model name="m"><agent name="clock" class="expr" period="100ms"><parameter name="value">t</parameter></agent></model>`)
+	shell.Write("m.xml", `<model name="m"><agent name="clock" class="expr" period="100ms"><parameter name="value">t</parameter></agent>
+	  <agent name="meter" class="http.poll" container="b">
+	    <parameter name="url">http://`+platformtest.FreeAddress(t)+`</parameter><parameter name="type">float</parameter>
+	  </agent>
+	</model>`)
 	a.Client.OK("apply", "m.xml")
 	from, to := "a", "b"
 	if a.Client.Status().Agent("m/clock").Node == to {
@@ -30,7 +34,7 @@ func TestCluster(t *testing.T) {
 	p.await(`/[1-9]/.test(document.querySelector('.trail[aria-label^="a to b"] text')?.textContent)`)
 
 	// Polling keeps the focus.
-	eval[bool](p, `document.querySelector('.resident').focus(), window.seen = document.querySelector('.meters').textContent, true`)
+	eval[bool](p, `document.querySelector('[data-agent=clock]').focus(), window.seen = document.querySelector('.meters').textContent, true`)
 	p.await(`document.querySelector('.meters').textContent !== seen`)
 	p.press("\r")
 	p.awaitText("aside", "clock")
@@ -42,4 +46,11 @@ func TestCluster(t *testing.T) {
 		t.Fatal("the move has no reason")
 	}
 	p.awaitText(".moves tr", "m/clock"+from+" → "+to+reason)
+
+	p.awaitText(`[aria-label="Node b"] .resident.warn`, "meter outage")
+	b.Kill()
+	p.awaitText(`[aria-label="Node b"] .resident.error`, "meter unreachable")
+	p.awaitElement(`[aria-label="Node b"] header .badge.error`)
+	p.awaitText(".cluster-summary .badge.error", "unreachable")
+	p.screenshot("cluster")
 }

@@ -26,7 +26,7 @@ func table(t *testing.T, q fleet.Question) fleet.Part {
 		for _, i := range shard {
 			row[0] = lane.Reading{Attribute: "active", Value: agents.Value{Type: agents.Bool, Bool: i%100 > 97}}
 			row[1] = lane.Reading{Attribute: "id", Value: agents.Value{Type: agents.String, Text: fmt.Sprint("f", i)}}
-			row[2] = lane.Reading{Attribute: "in.t", Value: agents.Value{Type: agents.Float, Float: float64(i % 100)}}
+			row[2] = lane.Reading{Attribute: "raw.t", Value: agents.Value{Type: agents.Float, Float: float64(i % 100)}}
 			switch i {
 			case 7:
 				row[2].Value = agents.Value{}
@@ -48,12 +48,12 @@ func TestTable(t *testing.T) {
 	}{
 		{fleet.Question{Offset: 8, Limit: 4}, "f8 f9 f10 f11", 1000},
 		{fleet.Question{Sort: "-id", Limit: 2}, "f999 f998", 1000},
-		{fleet.Question{Sort: "-in.t", Offset: 9, Limit: 3}, "f999 f98 f198", 1000},
-		{fleet.Question{Sort: "in.t", Offset: 997, Limit: 9}, "f999 f7 f8", 1000},
-		{fleet.Question{Sort: "-in.t", Offset: 997, Limit: 9}, "f900 f7 f8", 1000},
+		{fleet.Question{Sort: "-raw.t", Offset: 9, Limit: 3}, "f999 f98 f198", 1000},
+		{fleet.Question{Sort: "raw.t", Offset: 997, Limit: 9}, "f999 f7 f8", 1000},
+		{fleet.Question{Sort: "-raw.t", Offset: 997, Limit: 9}, "f900 f7 f8", 1000},
 		{fleet.Question{Where: "active", Limit: 3}, "f98 f99 f198", 20},
-		{fleet.Question{Where: `in.t < 1 and id endsWith "00"`, Search: "F3", Limit: 9}, "f300", 1},
-		{fleet.Question{Where: "in.t == nil", Limit: 9}, "f7", 1},
+		{fleet.Question{Where: `raw.t < 1 and id endsWith "00"`, Search: "F3", Limit: 9}, "f300", 1},
+		{fleet.Question{Where: "raw.t == nil", Limit: 9}, "f7", 1},
 		{fleet.Question{Where: "active"}, "", 20},
 		{fleet.Question{Offset: 5000, Limit: 1}, "", 1000},
 	} {

@@ -4,6 +4,7 @@ import {ApiError, messageOf} from './api.js';
 import {h, setText} from './dom.js';
 
 /** @import {App} from './app.js' */
+/** @import {Props} from './dom.js' */
 /** @import {Change} from './types.js' */
 
 /** How long, in milliseconds, a command's success stays on screen. A failure stays until the next command. */
@@ -20,9 +21,14 @@ export async function runCommand(button, job) {
   }
 }
 
-/** Returns a listener that takes a double click as one. @param {() => unknown} action */
-export function onSingleClick(action) {
-  return (/** @type {MouseEvent} */ event) => void (event.detail <= 1 && action());
+/**
+ * Returns a button that takes a double click as one.
+ * @param {Props} props @param {string} label @param {(button: HTMLButtonElement) => unknown} action
+ */
+export function commandButton(props, label, action) {
+  const button = h('button', {type: 'button', class: 'button', ...props}, label);
+  button.addEventListener('click', event => event.detail <= 1 && action(button));
+  return button;
 }
 
 /** A line of text that tells how the latest of some commands has fared. */
@@ -34,6 +40,11 @@ export class Outcome {
   /** @param {App} app */
   constructor(app) {
     this.#app = app;
+  }
+
+  /** Returns a button that runs a command. @param {string} label @param {() => Promise<Change>} request @param {string} done @param {Props} [props] */
+  button(label, request, done, props = {}) {
+    return commandButton(props, label, button => this.run(button, request, done));
   }
 
   /**

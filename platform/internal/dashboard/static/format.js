@@ -3,7 +3,7 @@
 /** @import {Value} from './types.js' */
 
 /**
- * A value for the eye: whole numbers keep all their digits, and others are rounded.
+ * A value for the eye: whole and short numbers keep their own digits, and others are rounded.
  * @param {Value} value @param {number} [digits] @returns {string}
  */
 export function formatValue(value, digits = 6) {
@@ -11,7 +11,7 @@ export function formatValue(value, digits = 6) {
     const more = value.length > 8 ? `, … ${value.length} in all` : '';
     return `[${value.slice(0, 8).map(item => formatValue(item, digits)).join(', ')}${more}]`;
   }
-  if (typeof value !== 'number' || Number.isSafeInteger(value)) return String(value);
+  if (typeof value !== 'number' || Number.isSafeInteger(value) || Number(value.toPrecision(digits - 1)) === value) return String(value);
   return Math.abs(value) < 1e-4 ? value.toExponential(digits - 1) : value.toPrecision(digits);
 }
 

@@ -6,6 +6,14 @@ import {plural} from './format.js';
 /** @import {App} from './app.js' */
 /** @import {Agent, AgentStatus, KeyTable} from './types.js' */
 
+/** The bool that says that something is wrong, by class. @type {Record<string, string | undefined>} */
+const ABNORMAL = {alarm: 'active', threshold: 'active', watchdog: 'silent'};
+
+/** Whether it is abnormal for an attribute to be true. @param {Agent | undefined} agent @param {string} attribute */
+export function isAbnormal(agent, attribute) {
+  return ABNORMAL[agent?.class ?? ''] === attribute;
+}
+
 /** Whether an agent keeps an instance for each key, and so has a table of them. @param {Agent} agent */
 export function hasInstances(agent) {
   return Boolean(agent.key) && !agent.tasks && !agent.of && !agent.foreign;

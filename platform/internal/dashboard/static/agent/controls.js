@@ -1,7 +1,7 @@
 // An agent's state and node, with hold, resume and move.
 
 import {agentPath, send} from '../api.js';
-import {onSingleClick, Outcome} from '../command.js';
+import {Outcome} from '../command.js';
 import {fill, h, icon, setText} from '../dom.js';
 import {createMarks} from '../marks.js';
 import {session} from '../session.js';
@@ -16,10 +16,7 @@ export function controls(app, agent, signal) {
   const mayChange = session.allows('engineer', app.model) && app.description?.clock === 'real';
   const isHeld = () => app.agents.get(agent.name)?.state === 'holding';
   const state = h('span', {id: 'agent-state'}), node = h('span', {class: 'muted spacer'});
-  const hold = h('button', {
-    type: 'button', class: 'button', id: 'agent-hold',
-    onclick: onSingleClick(() => outcome.run(hold, () => send('POST', `${path}/${isHeld() ? 'resume' : 'hold'}`), '')),
-  });
+  const hold = outcome.button('Hold', () => send('POST', `${path}/${isHeld() ? 'resume' : 'hold'}`), '', {id: 'agent-hold'});
   const target = h('select', {class: 'field spacer', id: 'agent-target', 'aria-label': 'The node to move to'});
   const confirm = h('button', {class: 'button primary'}, 'Move');
   const move = h('form', {class: 'row', hidden: true, async onsubmit(event) {
@@ -47,7 +44,7 @@ export function controls(app, agent, signal) {
     setText(state, label);
     setText(node, agent.container ? `pinned to ${agent.container}` : status.node ? `on ${status.node}` : 'without a node');
     marks.show(status);
-    if (hold.textContent !== action) fill(hold, icon(isHeld() ? 'play' : 'pause'), action);
+    if (hold.textContent !== action || !hold.firstElementChild) fill(hold, icon(isHeld() ? 'play' : 'pause'), action);
     offer.hidden = Boolean(move.hidden) && targets().length === 0 && document.activeElement !== offer;
   }
 

@@ -159,7 +159,6 @@ function drawDoubts(sheet, series, columns, strength) {
  */
 function drawLine(sheet, series, columns, y, colour, dotted) {
   const {pen} = sheet, {points} = series;
-  const sparse = dotted && columns.length < sheet.inner / 14;
   const [line, dots] = [new Path2D(), new Path2D()];
   let joined = false;
   for (const {first, last, least, greatest} of columns) {
@@ -182,7 +181,7 @@ function drawLine(sheet, series, columns, y, colour, dotted) {
       line.lineTo(right, y(level));
     }
     joined = Number.isFinite(level);
-    if (sparse && joined && !summary && quality !== 'held') dots.roundRect(x - 2, y(level) - 2, 4, 4, 2);
+    if (dotted && right - x >= 14 && joined && !summary && quality !== 'held') dots.roundRect(x - 2, y(level) - 2, 4, 4, 2);
   }
   Object.assign(pen, {strokeStyle: colour, fillStyle: colour, lineWidth: 1.5, lineJoin: 'round', lineCap: 'round'});
   pen.stroke(line);

@@ -34,7 +34,7 @@ export function nodeCard(node, leader, residents, expanded) {
 /** @param {Resident[]} residents @param {boolean} expanded @param {string} node */
 export function agentList(residents, expanded, node) {
   return h('div', {class: 'residents'},
-    residents.toSorted((a, b) => worstFirst(a.agent, b.agent)).slice(0, expanded ? undefined : FEW).map(({model, name, agent}) => {
+    residents.toSorted((a, b) => worstFirst(a.agent, b.agent) || (b.agent.forces?.length ?? 0) - (a.agent.forces?.length ?? 0)).slice(0, expanded ? undefined : FEW).map(({model, name, agent}) => {
       const {label, tone} = condition(agent), why = agent.state === 'failed' ? agent.error : agent.outage;
       return h('button', {class: `resident ${tone}`, 'data-model': model, 'data-agent': agent.name, title: `${agent.class}, ${label}${why ? `: ${why}` : ''}`},
         name, label !== 'running' && h('small', null, ` ${label}`), badgesOf(agent));

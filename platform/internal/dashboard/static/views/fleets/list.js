@@ -3,16 +3,13 @@
 import {poll} from '../../api.js';
 import {h} from '../../dom.js';
 import {formatCount, plural} from '../../format.js';
-import {getKeys} from '../../keys.js';
+import {getKeys, isAbnormal} from '../../keys.js';
 import {badgesOf} from '../../marks.js';
 import {worst} from '../../state.js';
 import {sync} from '../../sync.js';
 
 /** @import {App} from '../../app.js' */
 /** @import {Agent, KeyTable} from '../../types.js' */
-
-/** The attributes that say that something is wrong, by class. @type {Record<string, string | undefined>} */
-const ABNORMAL = {alarm: 'active', threshold: 'active', watchdog: 'silent'};
 
 /** A column's name as a condition has it. @param {string} name */
 function asCondition(name) {
@@ -33,14 +30,14 @@ export function createFleetList(app, fleets, chosen, signal) {
       const statuses = (parts.get(agent.name) ?? []).flatMap(({name}) => app.agents.get(name) ?? []), state = statuses.length > 0 ? worst(statuses) : null;
       const bools = table?.columns.slice(1).filter(column => column.type === 'bool' && column.agent === agent.name && !(agent.class === 'threshold' && column.name === 'event')) ?? [];
       return h('div', {class: `fleet${current ? ' current' : ''}`, 'data-name': agent.name},
-        h('a', {href: app.link('fleets', ['agent', agent.name]), 'aria-current': current && !where && 'true'},
+        h('a', {href: app.link('fleets', ['agent', agent.name]), 'aria-current': current && !where ? 'true' : null},
           h('strong', null, agent.name), h('span', {class: 'muted'}, table ? plural(table.total, 'key') : '–')),
         h('p', {class: 'row muted'}, agent.class, state && state.tone !== 'ok' && h('span', {class: `badge ${state.tone}`}, state.label), badgesOf(status)),
         h('p', {class: 'fleet-chips'}, bools.map(({name}) => {
           const count = table?.true[name] ?? 0, condition = asCondition(name);
           return h('a', {
-            class: `chip${count > 0 && ABNORMAL[agent.class] === name ? ' abnormal' : ''}`, href: app.link('fleets', ['agent', agent.name], ['where', condition]),
-            'aria-current': current && where === condition && 'true',
+            class: `chip${count > 0 && isAbnormal(agent, name) ? ' abnormal' : ''}`, href: app.link('fleets', ['agent', agent.name], ['where', condition]),
+            'aria-current': current && where === condition ? 'true' : null,
           }, `${table?.unknown ? '≥ ' : ''}${formatCount(count)} ${name}`);
         })));
     }));

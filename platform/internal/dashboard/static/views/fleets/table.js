@@ -3,7 +3,7 @@
 import {ApiError, messageOf, poll} from '../../api.js';
 import {h, setText} from '../../dom.js';
 import {exactValue, formatAge, formatCount, formatMoment, formatValue, plural} from '../../format.js';
-import {getKeys} from '../../keys.js';
+import {getKeys, isAbnormal} from '../../keys.js';
 import {badgesOf, overridesOf} from '../../marks.js';
 import {sync} from '../../sync.js';
 import {trendLink} from '../signals/route.js';
@@ -24,8 +24,9 @@ export function createKeyTable(app, chosen, onTable, signal) {
   }});
   const where = h('input', {
     class: 'field mono', id: 'key-where', type: 'search', autocomplete: 'off', autocapitalize: 'off', spellcheck: 'false', 'aria-label': 'Condition', 'aria-errormessage': 'key-error',
-    onchange: () => ask({where: where.value.trim(), page: ''}), oninput: () => where.value || ask({where: '', page: ''}),
   });
+  where.addEventListener('change', () => ask({where: where.value.trim(), page: ''}));
+  where.addEventListener('input', () => where.value || ask({where: '', page: ''}));
   const count = h('span', {class: 'muted number key-count', role: 'status'});
   const [previous, next] = [-1, 1].map(by => h('button', {class: 'button', onclick: () => ask({page: String(pageNumber() + by)})}, by < 0 ? 'Previous' : 'Next'));
   const pager = h('span', {class: 'row', hidden: true}, previous, next);
@@ -130,7 +131,8 @@ function keyRow(app, agent, [keyColumn, ...columns], {key, values}) {
     columns.map(column => {
       const reading = Object.hasOwn(values, column.name) ? values[column.name] : undefined, text = reading ? formatValue(reading.value) : '–';
       const title = reading && `${exactValue(reading.value)} at ${formatMoment(reading.time)}`, quiet = !reading || reading.value === false;
-      return h('td', {class: `${isNumber(column) ? 'number' : ''} ${quiet ? 'muted' : ''}`, 'data-column': column.name},
+      const tone = quiet ? 'muted' : reading.value === true && isAbnormal(app.described.get(column.agent), column.attribute) ? 'abnormal' : '';
+      return h('td', {class: `${isNumber(column) ? 'number' : ''} ${tone}`, 'data-column': column.name},
         hasTrend(column) ? h('a', {href: trendOf([column]), title}, text) : h('span', {title}, text),
         reading?.quality === 'stale' && h('span', {class: 'badge warn'}, 'stale'),
         badgesOf({forces: overridesOf(app.agents.get(column.agent), column.attribute, key).forces}));

@@ -1,7 +1,7 @@
 // The list of alarms, in the node's order of urgency, with acknowledging and shelving.
 
 import {agentPath, get, messageOf, modelPath, poll, send} from '../../api.js';
-import {onSingleClick, Outcome, runCommand} from '../../command.js';
+import {commandButton, Outcome, runCommand} from '../../command.js';
 import {h, setText} from '../../dom.js';
 import {formatCount, formatMoment} from '../../format.js';
 import {session} from '../../session.js';
@@ -28,7 +28,7 @@ export function createAlarmList(app, onCount, signal) {
   const mayOperate = session.allows('operate', app.model), outcome = new Outcome(app);
   const summary = h('span', {class: 'muted spacer', role: 'status'}), doubt = h('p', {class: 'callout warn', role: 'alert'});
   const list = h('ul', {class: 'alarm-list', tabindex: -1}), none = h('p', {class: 'alarm-none muted', hidden: true}, 'No alarms');
-  const all = h('button', {class: 'button', hidden: true, onclick: onSingleClick(() => runCommand(all, acknowledgeListed))});
+  const all = commandButton({hidden: true}, '', button => runCommand(button, acknowledgeListed));
   const more = h('button', {class: 'link alarm-more', hidden: true, onclick: () => ((limit += PAGE), (due = 0))});
 
   /** @param {Alarm} alarm @param {string} verb @param {Record<string, string>} terms @returns {Promise<Change>} */
@@ -78,12 +78,7 @@ export function createAlarmList(app, onCount, signal) {
   /** @param {Alarm} alarm */
   function row(alarm) {
     const {agent, key, state, priority, text, since, until} = alarm, keyed = Boolean(app.described.get(agent)?.key), name = keyed ? `${agent} ${key}` : agent;
-    /** @type {(label: string, request: () => Promise<Change>, done: string) => HTMLElement} */
-    const action = (label, request, done) => {
-      const button = h('button', {class: 'button', onclick: onSingleClick(() => outcome.run(button, request, done))}, label);
-      return button;
-    };
-    const lengths = h('span', {class: 'row shelvings', hidden: true}, SHELVINGS.map(([length, label]) => action(label, () => command(alarm, 'shelve', {for: length}), `Shelved ${name} for ${label}.`)));
+    const lengths = h('span', {class: 'row shelvings', hidden: true}, SHELVINGS.map(([length, label]) => outcome.button(label, () => command(alarm, 'shelve', {for: length}), `Shelved ${name} for ${label}.`)));
     const shelve = h('button', {class: 'button quiet', 'aria-expanded': false, onclick() {
       lengths.hidden = !lengths.hidden;
       shelve.ariaExpanded = String(!lengths.hidden);
@@ -94,8 +89,8 @@ export function createAlarmList(app, onCount, signal) {
       h('p', {class: 'muted'}, h('a', {href: trendLink(app, [{agent, attribute: 'active', key: keyed ? key : undefined}])}, name),
         until ? ` · shelved until ${formatMoment(until)}` : ` · ${formatMoment(since)} · ${state}`),
       mayOperate && h('div', {class: 'row alarm-actions'},
-        isWaiting(alarm) && action('Acknowledge', () => acknowledge(alarm), `Acknowledged ${name}.`),
-        state === 'shelved' ? action('Unshelve', () => command(alarm, 'shelve', {for: '0'}), `${name} is no longer shelved.`) : [shelve, lengths]));
+        isWaiting(alarm) && outcome.button('Acknowledge', () => acknowledge(alarm), `Acknowledged ${name}.`),
+        state === 'shelved' ? outcome.button('Unshelve', () => command(alarm, 'shelve', {for: '0'}), `${name} is no longer shelved.`) : [shelve, lengths]));
   }
 
   poll(100, async () => performance.now() >= due && app.description && app.connection === 'live' ? load() : undefined, signal);

@@ -1,7 +1,7 @@
 // All that is forced, and every setting that differs from the model's file, so that none is forgotten.
 
 import {agentPath, send} from '../../api.js';
-import {onSingleClick, Outcome} from '../../command.js';
+import {Outcome} from '../../command.js';
 import {h, setText} from '../../dom.js';
 import {badgesOf, describeEnd, describeForce, describeSetting} from '../../marks.js';
 import {session} from '../../session.js';
@@ -18,8 +18,7 @@ export function createOverrides(app, signal) {
 
   /** @param {string} label @param {string} path @param {string} done */
   function undo(label, path, done) {
-    const button = h('button', {class: 'button', onclick: onSingleClick(() => outcome.run(button, () => send('DELETE', path), done))}, label);
-    return button;
+    return outcome.button(label, () => send('DELETE', path), done);
   }
 
   /** A release ends all of an agent's forces, so they share a row. @param {Force[]} own */

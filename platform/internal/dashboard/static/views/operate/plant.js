@@ -17,8 +17,8 @@ import {alarmRow, buttonRow, readingRow, setpointRow} from './rows.js';
 
 /** How many cards are shown at first, and how many further values a card unfolds. */
 const [CARDS, OTHERS] = [24, 200];
-/** The length of the small trends, in milliseconds. */
-const SPAN = 600e3;
+/** The lengths of the small trends, in minutes. A model that has just started has the shorter ones. */
+const SPANS = [1, 3, 10];
 
 /** @param {App} app @param {AbortSignal} signal */
 export function createPlant(app, signal) {
@@ -35,7 +35,7 @@ export function createPlant(app, signal) {
 
   const search = h('input', {class: 'field', type: 'search', placeholder: 'Find a component', 'aria-label': 'Find a component', oninput: draw});
   const toolbar = h('div', {class: 'plant-tools', hidden: true}, search);
-  const cards = h('div', {class: 'plant-cards'}), footer = h('p', {class: 'plant-footer muted'});
+  const cards = h('div', {class: 'plant-cards'}), footer = h('div', {class: 'plant-footer muted'}), spanNote = h('span');
   const element = h('div', {class: 'plant'}, toolbar, cards, footer, palette.element);
   const observer = new IntersectionObserver(entries => {
     for (const {target, isIntersecting} of entries) visible[isIntersecting ? 'add' : 'delete'](target);
@@ -71,7 +71,7 @@ export function createPlant(app, signal) {
     fill(footer,
       groups.length === 0 && empty('Nothing to operate', 'Agents of the classes setpoint, button and alarm will show here.'),
       found.length > limit && h('button', {class: 'button', onclick: () => ((limit += CARDS), draw())}, `Show more of ${plural(found.length, 'component')}`),
-      groups.length > 0 && h('span', null, 'Trends show the last ten minutes.'),
+      groups.length > 0 && spanNote,
       app.description.agents.some(hasInstances) && h('a', {href: app.link('fleets')}, 'The values of keyed agents are in Fleets.'));
   }
 
@@ -103,7 +103,9 @@ export function createPlant(app, signal) {
   poll(500, async () => {
     const trending = shown().filter(row => row.spark);
     feed.follow(trending.map(({item}) => ({agent: item.agent.name, attribute: item.attribute})));
-    const to = feed.present(), frame = {from: to - SPAN, to, ticks: [], palette: palette.read()};
+    const minutes = SPANS.find(length => 60 * length > (app.modelStatus?.elapsed_s ?? 0)) ?? Math.max(...SPANS);
+    setText(spanNote, `Trends show the last ${minutes === 1 ? 'minute' : `${minutes} minutes`}.`);
+    const to = feed.present(), frame = {from: to - minutes * 60e3, to, ticks: [], palette: palette.read()};
     feed.look(frame.from, to, true);
     for (const {item, spark} of trending) {
       const line = feed.lines.find(({agent, attribute}) => agent === item.agent.name && attribute === item.attribute);

@@ -2,7 +2,7 @@
 
 import {agentPath, send} from '../../api.js';
 import {isNumeric} from '../../charts/series.js';
-import {onSingleClick, Outcome} from '../../command.js';
+import {Outcome} from '../../command.js';
 import {h, setText} from '../../dom.js';
 import {exactValue, formatMoment, formatValue, parameterValue} from '../../format.js';
 import {createMarks, overridesOf} from '../../marks.js';
@@ -68,7 +68,7 @@ export function setpointRow(app, item) {
     placeholder: min && max ? `${min} to ${max}` : min ? `At least ${min}` : max ? `At most ${max}` : 'New value',
   });
   const set = h('button', {class: 'button'}, 'Set'), fileValue = h('span');
-  const unset = h('button', {type: 'button', class: 'link', onclick: onSingleClick(() => outcome.run(unset, () => send('DELETE', `${path}?name=value`), 'It has the file’s value again.'))}, 'Go back to it');
+  const unset = outcome.button('Unset', () => send('DELETE', `${path}?name=value`), 'Unset.', {class: 'link', title: 'Go back to the value in the model’s file'});
   const setting = h('p', {class: 'muted setpoint-file', hidden: true}, fileValue, mayOperate(app) && [' ', unset]);
 
   /** @param {Event} event */
@@ -83,12 +83,13 @@ export function setpointRow(app, item) {
     else if (status?.state === 'holding') outcome.show('warn', `Set to ${value}, but it is held, so that has no effect yet.`);
   }
 
-  row.element.append(...mayOperate(app) ? [h('form', {class: 'row setpoint', onsubmit}, field, set)] : [], setting, outcome.element);
+  // What comes and goes lies beside the field, so that it moves no button from under a finger.
+  row.element.append(h('form', {class: 'setpoint', onsubmit}, outcome.element, setting, mayOperate(app) && [field, set]));
   return {...row, show(reading) {
     row.show(reading);
     const own = app.agents.get(item.agent.name)?.settings?.find(({parameter}) => parameter === 'value');
     setting.hidden = !own;
-    setText(fileValue, own ? `The file has ${parameterValue(own.file)}.` : '');
+    setText(fileValue, own ? `File: ${parameterValue(own.file)}` : '');
   }};
 }
 
@@ -101,13 +102,10 @@ function choicesOf(item) {
 
 /** @param {App} app @param {Item} item @returns {Row} */
 export function buttonRow(app, item) {
-  const outcome = new Outcome(app), caveats = createCaveats(app, item), pulse = h('span', {class: 'badge info', hidden: true}, 'pressed');
-  const press = h('button', {
-    class: 'button', 'aria-label': `Press ${item.agent.name}`,
-    onclick: onSingleClick(() => outcome.run(press, () => send('POST', `${agentPath(app.model, item.agent.name)}/press`), 'Pressed.')),
-  }, 'Press');
+  const outcome = new Outcome(app), caveats = createCaveats(app, item), pulse = h('span', {class: 'badge info', hidden: true}, 'on');
+  const press = outcome.button('Press', () => send('POST', `${agentPath(app.model, item.agent.name)}/press`), 'Pressed.', {'aria-label': `Press ${item.agent.name}`});
   const element = h('li', {class: 'plant-row', 'data-signal': `${item.agent.name}.${item.attribute}`},
-    h('div', {class: 'reading'}, h('span', {class: 'reading-name'}, h('span', null, item.label), caveats.element), pulse, mayOperate(app) && press), outcome.element);
+    h('div', {class: 'reading'}, h('span', {class: 'reading-name'}, h('span', null, item.label), caveats.element), outcome.element, pulse, mayOperate(app) && press));
   return {item, element, spark: null, show(reading) {
     pulse.hidden = reading?.value !== true;
     caveats.show(reading);
