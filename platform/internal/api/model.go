@@ -14,6 +14,9 @@ func (h handlers) describe(r *http.Request) (*description, error) {
 		return nil, err
 	}
 	described := describe(d.Model, d.Version, h.n.ClassesOf(r.Context(), d))
+	for i := range described.Agents {
+		described.Agents[i].Recorded = h.n.Records(d.Model, i)
+	}
 	described.Settings = managers.ShowSettings(d.Settings)
 	return described, nil
 }
@@ -53,6 +56,6 @@ func (h handlers) watch(w http.ResponseWriter, r *http.Request) {
 		names = []string{agent}
 	}
 	stream(w, appendUpdate, func(send func([]container.Update) error) error {
-		return h.n.Watch(r.Context(), r.PathValue("model"), names, r.URL.Query().Get("history") == "true", send)
+		return h.n.Watch(r.Context(), r.PathValue("model"), node.Watching{Agents: names, Keys: r.URL.Query()["key"], History: r.URL.Query().Get("history") == "true"}, send)
 	})
 }

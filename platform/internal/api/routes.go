@@ -50,6 +50,7 @@ func (h handlers) routes() []route {
 	agentList := option[[]string]("agent", "Only these agents and uses.")
 	key := option[string]("key", "Only the instance with this key.")
 	history := option[bool]("history", "Begin with what the store still has.")
+	keyList := option[[]string]("key", "Leave out the samples of any other key.")
 	asking := []parameter{option[string]("where", "A condition on the nodes' properties."), option[string]("get", "MODEL/AGENT, whose values to add.")}
 	return []route{
 		{"GET /v1/status", "getStatus", access.View, "Tell what runs where.", narrowed(answer(h.status))},
@@ -63,13 +64,14 @@ func (h handlers) routes() []route {
 		{"GET " + model + "/status", "getModelStatus", access.View, "Give the status with only one model.", answer(h.statusOf)},
 		{"GET " + model + "/source", "getSource", access.View, "Give the text that a model was applied as, with masks for its secrets.", answer(h.source)},
 		{"GET " + model + "/values", "getValues", access.View, "Give the attributes of a model's agents.", answer(h.values, agentList)},
-		{"GET " + model + "/watch", "watchModel", access.View, "Stream the samples of a model's agents.", lines[Sample](h.watch, history, agentList)},
+		{"GET " + model + "/watch", "watchModel", access.View, "Stream the samples of a model's agents.", lines[Sample](h.watch, history, agentList, keyList)},
 		{"GET " + model + "/recording", "getRecording", access.View, "Give a model's recording, for a replay.", download(h.recording, option[string]("since", "From the last snapshot before this long ago, such as 10m."))},
 		{"POST " + model + "/hold", "holdModel", access.Engineer, "Hold all of a model's agents.", answer(h.request(managers.Hold))},
 		{"POST " + model + "/resume", "resumeModel", access.Engineer, "Resume all of a model's agents.", answer(h.request(managers.Resume))},
 		{"GET " + agent, "getAttributes", access.View, "Give an agent's attributes.", answer(h.get, option[string]("key", "Those of this key's instance."))},
 		{"GET " + agent + "/status", "getAgentStatus", access.View, "Give the status with only one agent, or those of a use.", answer(h.statusOf)},
-		{"GET " + agent + "/watch", "watchAgent", access.View, "Stream the samples of an agent, or of a use's agents.", lines[Sample](h.watch, history)},
+		{"GET " + agent + "/watch", "watchAgent", access.View, "Stream the samples of an agent, or of a use's agents.", lines[Sample](h.watch, history, keyList)},
+		{"GET " + agent + "/keys", "getKeys", access.View, "List the keys of a keyed agent, with their values.", answer(h.keys, keysParameters...)},
 		{"GET " + agent + "/history", "getHistory", access.View, "Give the past values of an agent or a key.", answer(h.trend, trendParameters...)},
 		{"GET " + agent + "/history/contents", "getHistoryContents", access.View, "List the attributes and keys that have a history.", answer(h.contents, contentsParameters...)},
 		{"PATCH " + agent + "/parameters", "setParameters", access.Operate, "Change parameters, and keep the agent's state.", accept(maxParams, h.set)},
@@ -94,6 +96,7 @@ func (h handlers) routes() []route {
 		{"GET /v1/events/watch", "followEvents", access.View, "Follow what happens.", narrowed(lines[events.List](h.followEvents, followEventsParameters...))},
 		{"GET /v1/query", "query", access.View, "List the nodes that meet a condition.", answer(h.query, asking...)},
 		{"GET /v1/query/watch", "followQuery", access.View, "Follow the nodes that meet a condition.", lines[Event](h.followQuery, asking...)},
+		{"GET /v1/shutdown", "awaitShutdown", access.View, "Wait until the node or the run shuts down in good order.", narrowed(lines[shutdown](h.shutdown))},
 		{"GET /v1/trace", "trace", access.View, "Stream the managers' latest messages.", lines[managers.Traced](h.trace, option[bool]("follow", "Go on with later ones."))},
 		{"POST /v1/tokens", "createToken", access.Admin, "Make a token, and give its text this once.", accept(maxMessage, h.createToken)},
 		{"GET /v1/tokens", "listTokens", access.Admin, "List the tokens.", answer(h.tokens)},

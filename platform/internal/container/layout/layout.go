@@ -66,7 +66,7 @@ type Seat struct{ Lane, Member int32 }
 func New(d *managers.Deployment, node Node, apart func(*spec.Agent) bool) *Layout {
 	m := d.Model
 	l := &Layout{Deployment: d, Index: m.Index(), node: node, flows: flowsOf(m), seats: make([]Seat, len(m.Agents))}
-	l.operations, l.historyKeys = operationsByAgent(d), historyKeys(m)
+	l.operations, l.historyKeys = operationsByAgent(d), m.KeyAttributes()
 	numbers, homes := map[home]int{}, make([]int, len(m.Agents))
 	for i := range m.Agents {
 		l.seats[i].Lane, homes[i] = elsewhere, elsewhere

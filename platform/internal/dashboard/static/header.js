@@ -4,7 +4,7 @@ import {fill, h, iconButton, setText} from './dom.js';
 import {logOut, session} from './session.js';
 
 const themeKey = 'tsdl.theme';
-const connections = {connecting: 'Connecting', live: 'Live', lost: 'Offline', locked: 'Logged out'};
+const connections = {connecting: 'Connecting', live: 'Live', hanging: 'No answer', ended: 'Ended', lost: 'Offline', locked: 'Logged out'};
 
 /** @param {import('./app.js').App} app @param {{name: string, title: string, allowed?: () => boolean}[]} views */
 export function createHeader(app, views) {
