@@ -4,8 +4,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/chromedp/chromedp"
-
 	"github.com/tsdlplatform/tsdl-platform/internal/harness/platformtest"
 )
 
@@ -43,17 +41,15 @@ func TestRevisionsAndEvents(t *testing.T) {
 	p.awaitText(".event-list tr", "rollback")
 	client.OK("set", "m/b", "value=9")
 	p.awaitText(".event-list tbody tr:first-child", "value: 51 → 9")
-	p.await(`await import('/assets/api.js').then(api => api.get('/v1/events')).then(({events}) =>
-		events.map(({id}) => id).sort().join() === [...document.querySelectorAll('[data-event]')].map(row => row.dataset.event).sort().join())`)
+	ids := eval[string](p, `import('/assets/api.js').then(api => api.get('/v1/events')).then(({events}) => events.map(({id}) => id).reverse().join())`)
+	p.await(`[...document.querySelectorAll('[data-event]')].map(row => row.dataset.event).join() === '` + ids + `'`)
 	p.screenshot("events")
 	p.fill(`.view-events [type=search]`, "key stop")
 	p.await(`document.querySelectorAll('[data-event]').length === 1`)
 
-	p.do(chromedp.EmulateViewport(390, 760))
 	for _, view := range []string{"revisions", "events"} {
 		p.click(`nav a[href^="#/` + view + `"]`)
 		p.await(`document.querySelector('.view-` + view + ` :is(.diff, [data-event])')`)
-		p.requireFit()
-		p.screenshot(view + "-phone")
+		p.wantFitsPhone(view)
 	}
 }

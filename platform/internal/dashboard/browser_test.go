@@ -62,18 +62,18 @@ func runModel(t *testing.T, shell *platformtest.Shell, text string, flags ...str
 
 // A page is a tab with the dashboard in it.
 type page struct {
-	t    *testing.T
-	ctx  context.Context
-	host string
+	t   *testing.T
+	ctx context.Context
 
 	mu       sync.Mutex
+	hosts    []string
 	faults   []string
 	requests []string
 }
 
 // openDashboard opens a link in a new tab. The test fails if the page logs an error, breaks its
 // Content-Security-Policy or asks another host for anything.
-func openDashboard(t *testing.T, link string) *page {
+func openDashboard(t *testing.T, link string, first ...chromedp.Action[chromedp.Void]) *page {
 	t.Helper()
 	needBrowser(t)
 	parent, err := browser()
@@ -84,7 +84,7 @@ func openDashboard(t *testing.T, link string) *page {
 	if err != nil {
 		t.Fatal(err)
 	}
-	p := &page{t: t, host: address.Host}
+	p := &page{t: t, hosts: []string{address.Host}}
 	ctx, cancel := chromedp.NewContext(parent, chromedp.WithNewWindow(true), chromedp.WithListener(p.observe))
 	p.ctx = ctx
 	t.Cleanup(func() {
@@ -98,6 +98,7 @@ func openDashboard(t *testing.T, link string) *page {
 	if err := chromedp.Do(ctx); err != nil { // the tab lives as long as the context of its first use
 		t.Fatal(err)
 	}
+	p.do(first...)
 	p.do(chromedp.EmulateViewport(1440, 860), chromedp.Func(func(ctx context.Context, _ *chromedp.Target) error {
 		_, err := chromedp.Call(ctx, emulation.SetFocusEmulationEnabled, emulation.SetFocusEmulationEnabledParams{Enabled: true})
 		return err
@@ -124,7 +125,7 @@ func (p *page) observe(event any) {
 		}
 	case *network.EventRequestWillBeSent:
 		p.requests = append(p.requests, e.Request.URL)
-		if to, err := url.Parse(e.Request.URL); err != nil || to.Host != "" && to.Host != p.host {
+		if to, err := url.Parse(e.Request.URL); err != nil || to.Host != "" && !slices.Contains(p.hosts, to.Host) {
 			p.faults = append(p.faults, "a request for "+e.Request.URL)
 		}
 	}

@@ -102,15 +102,6 @@ func (p *page) awaitWiresOf(model string) {
 	p.await(fmt.Sprintf(`[...document.querySelectorAll('g.wire')].map(({dataset}) => dataset.from + ' ' + dataset.to).sort().join() === %q`, strings.Join(wires, ",")))
 }
 
-// requireFit fails if a button, a field or a tab's bar runs off the side of the screen.
-func (p *page) requireFit() {
-	p.t.Helper()
-	if beyond := eval[[]string](p, `[...document.querySelectorAll('.toolbar :is(button, .field), .top > *, .edit-side button, .graph-tools')]
-		.filter(e => e.checkVisibility() && (e.getBoundingClientRect().right > innerWidth + 1 || e.getBoundingClientRect().left < -1)).map(e => e.outerHTML.slice(0, 80))`); len(beyond) > 0 {
-		p.t.Errorf("these run off the screen: %q", beyond)
-	}
-}
-
 func TestBuildAModel(t *testing.T) {
 	t.Parallel()
 	client, p := editOnEmptyNode(t)
@@ -187,16 +178,13 @@ func TestBuildAModel(t *testing.T) {
 	p.swipe(p.spot(".graph-tools .add", 0.5, 0.5))
 	p.swipe(p.spot(`[data-label="lowpass"]`, 0.5, 0.5))
 	p.awaitText(".inspector h2", "lowpass")
-	p.requireFit()
-	p.screenshot("build-phone")
 	p.click(`.inspector [aria-label="Close"]`)
 	p.click(".tidy")
 	p.swipe(p.spot(outlet("twice", "value"), 0.5, 0.5), p.spot(".diagram", 0.5, 0.1), p.spot(inlet("lowpass", 0), 0.5, 0.5))
 	p.await(`document.querySelector('g.wire[data-from="twice"][data-to="lowpass"]')`)
-	for _, mode := range []string{"text", "try", "details"} {
+	for _, mode := range []string{"diagram", "text", "try", "details"} {
 		p.click(`.modes [data-mode="` + mode + `"]`)
-		p.requireFit()
-		p.screenshot("build-phone-" + mode)
+		p.wantFitsPhone("build-" + mode)
 	}
 }
 
