@@ -109,17 +109,18 @@ func TestBuildAModel(t *testing.T) {
 	p.click(`[data-template="untitled"]`)
 	p.fill(formField("model name"), "plant"+kb.Enter)
 
-	// With the mouse. The filter lacks a parameter, and can be wired all the same.
+	// With the mouse. The constant lacks its value, and can be wired all the same.
 	p.dragMouse(`[data-part="constant"]`, p.spot(".diagram", 0.2, 0.4))
-	p.fill(formField("parameter value"), "2")
 	p.fill(formField("agent period"), "20ms"+kb.Enter)
 	p.dragMouse(`[data-part="ewma"]`, p.spot(".diagram", 0.5, 0.4))
-	p.awaitText(".inspector .callout", "alpha")
+	p.awaitText(".verdict", "2 mistakes")
 	p.dragMouse(outlet("constant", "value"), p.spot(inlet("ewma", 0), 0.5, 0.5))
 	p.awaitSource("<agent name=\"ewma\" class=\"ewma\">\n    <input name=\"constant\"/>\n  </agent>")
 	p.awaitText(".verdict", "1 mistake")
+	p.click(block("constant") + ".wrong strong")
+	p.awaitText(".inspector .callout", "value")
 	p.screenshot("build-mistake")
-	p.fill(formField("parameter alpha"), "0.5")
+	p.fill(formField("parameter value"), "2")
 
 	// With the keyboard alone.
 	p.press(kb.Escape + "a")

@@ -68,7 +68,7 @@
     `<use component="c" name="${use}{item}" each="1 2">${input('s', `as="${port}"`)}</use>`, agent('s', 'sine'),
     agent('p', 'print', input(`*.${inner}`), input(`${use}2.${inner}`), input(`${use}*.${inner}`, 'as="x"')));
   check('in a component', farm('t', 'level', 'in'), renaming('level', 'height'), farm('t', 'height', 'in'), 'c');
-  check('copies of a use', farm('t', 'level', 'in'), renaming('t{item}', 'tank{item}'), farm('tank', 'level', 'in'));
+  check('copies of a use', farm('t', 'level', 'in'), renaming('t{item}', 'vat{item}'), farm('vat', 'level', 'in'));
   check('a port', farm('t', 'level', 'in'), renaming('in', 'flow'), farm('t', 'level', 'flow'), 'c');
 
   const refusal = (text, edit) => {

@@ -14,11 +14,11 @@ const gap = 36;
 const aspect = 1.7;
 
 /**
- * @param {number[]} heights of the boxes @param {Edge[]} edges
+ * @param {number[]} heights of the boxes @param {Edge[]} edges @param {number} [unbroken] how many layers a row has at least
  * @returns {{rects: Rect[], paths: Map<Edge, string>, bounds: Rect}}
  */
-export function layOut(heights, edges) {
-  const parts = connectedParts(heights.length, edges).map(part => measure(arrange(part.boxes, part.edges, heights)));
+export function layOut(heights, edges, unbroken = 6) {
+  const parts = connectedParts(heights.length, edges).map(part => measure(arrange(part.boxes, part.edges, heights), unbroken));
   const area = parts.reduce((sum, part) => sum + part.width * (part.height + gap), 0);
   const limit = parts.reduce((widest, part) => Math.max(widest, part.width), Math.sqrt(area * aspect));
   /** @type {Rect[]} */
@@ -56,10 +56,10 @@ function connectedParts(count, edges) {
   return [...Map.groupBy(parent.keys(), root)].map(([key, boxes]) => ({boxes, edges: edgesOf.get(key) ?? []}));
 }
 
-/** Breaks a part's layers into rows. @param {ReturnType<typeof arrange>} part */
-function measure({layers, slots, routes}) {
+/** Breaks a part's layers into rows. @param {ReturnType<typeof arrange>} part @param {number} unbroken */
+function measure({layers, slots, routes}, unbroken) {
   const thickness = layers.reduce((sum, layer) => sum + extent(layer).height + gap, 0) / layers.length;
-  const wanted = Math.max(6, Math.sqrt(layers.length * thickness * aspect / pitch));
+  const wanted = Math.max(unbroken, Math.sqrt(layers.length * thickness * aspect / pitch));
   const columns = Math.ceil(layers.length / Math.max(1, Math.round(layers.length / wanted)));
   /** @type {{shift: number, bottom: number}[]} */
   const rows = [];

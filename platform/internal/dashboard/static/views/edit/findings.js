@@ -17,8 +17,8 @@ export class Findings {
   #changed = new Set();
 
   /** Takes in a check of the draft as it is now. @param {Draft} draft @param {Review} review */
-  update({program}, {diagnostics, preview}) {
-    [this.#added, this.#changed] = [new Set(preview?.change.added), new Set(preview?.change.changed)];
+  update({program}, {diagnostics, preview, running}) {
+    [this.#added, this.#changed] = [new Set(running ? preview?.change.added : []), new Set(preview?.change.changed)];
     [this.#mistakes, this.owners] = [new Map(), new Map()];
     if (!(program instanceof Program)) return;
     for (const diagnostic of diagnostics) {

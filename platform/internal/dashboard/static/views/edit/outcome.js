@@ -47,8 +47,13 @@ export function listChanges(change, before, after) {
     ...listNames(change.set_aside, 'warn', 'The state of these agents would be set aside, from where a rollback brings it back:'),
     ...listSettings(change.ended_settings, 'warn', 'These settings would end:'),
     ...listSettings(change.kept_settings, 'info', 'These settings stay in force, in place of what the text says:'),
-    ...(change.notes ?? []).map(note => h('p', {class: 'callout info'}, note)),
+    ...listNotes(change),
   ];
+}
+
+/** @param {Change} change */
+export function listNotes({notes = []}) {
+  return notes.map(note => h('p', {class: 'callout info'}, note));
 }
 
 /** @param {string[] | undefined} names @param {string} kind @param {string} heading */

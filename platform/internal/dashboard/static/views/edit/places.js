@@ -102,7 +102,7 @@ function byFlow({blocks, wires}, heights) {
     const edge = {from: index.get(from.id) ?? 0, to: index.get(to.id) ?? 0, delayed: to.inlets[inlet].input?.get('delay') === 'true'};
     return [`${edge.from} ${edge.to}`, edge];
   }));
-  const {rects} = layOut(ids.map(id => heights.get(id) ?? 0), [...edges.values()]);
+  const {rects} = layOut(ids.map(id => heights.get(id) ?? 0), [...edges.values()], 12);
   return new Map(ids.map((id, i) => [id, {...rects[i], x: Math.round(rects[i].x * WIDTH / boxWidth * 1.03), y: Math.round(rects[i].y), width: WIDTH}]));
 }
 

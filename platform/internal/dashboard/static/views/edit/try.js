@@ -28,16 +28,17 @@ export function createTry(draft, review, signal) {
   let shown = false, drawnInputs = '';
 
   const plot = createPlot(signal);
-  const state = h('span', {class: 'try-state muted', role: 'status'});
+  const state = h('span', {class: 'try-state muted spacer', role: 'status'});
   const button = h('button', {class: 'button try-run', onclick: () => running ? cancel('Cancelled.') : run()}, 'Run');
+  const adding = h('button', {class: 'button add-signal', hidden: true, onclick: addSignal}, 'Add a signal…');
   const [notes, inputs, chips] = ['try-notes', 'form-fields', 'chips'].map(name => h('div', {class: name}));
   const element = h('section', {class: 'edit-try', 'aria-label': 'Try'},
     h('div', {class: 'try-setup form-fields'},
       h('div', {class: 'try-time'},
-        field({key: 'try for', label: 'Run for', value: setup.length, placeholder: 'such as 10m', commit: length => change({length})}),
+        field({key: 'try for', label: 'Run for', value: setup.length, placeholder: '1m', commit: length => change({length})}),
         field({key: 'try start', label: 'From', value: setup.start, placeholder: '2026-01-05T06:00', commit: start => change({start})})),
       inputs, group('Signals', chips)),
-    h('div', {class: 'try-result'}, h('div', {class: 'row'}, button, state), notes, plot.element));
+    h('div', {class: 'try-result'}, h('div', {class: 'row'}, button, state, adding), notes, plot.element));
   review.addEventListener('change', follow);
   signal.addEventListener('abort', () => running?.abort());
   return {
@@ -94,7 +95,7 @@ export function createTry(draft, review, signal) {
   /** @param {TryResult} answer */
   function showResult(answer) {
     result = answer;
-    cancel(`${formatDuration(answer.elapsed_s)} of virtual time. Nothing was applied, written or sent.`);
+    cancel(`${formatDuration(answer.elapsed_s)} of virtual time`);
     element.classList.remove('outdated');
     const unfed = answer.agents.filter(({name, stubbed}) => stubbed && !Object.values(setup.given[name] ?? {}).some(Boolean)).map(({name}) => name);
     fill(notes, answer.stopped && h('p', {class: 'callout error'}, `It ended early: ${answer.stopped}`),
@@ -104,8 +105,8 @@ export function createTry(draft, review, signal) {
       ({name: `${agent}.${attribute}`, key, type, points: points.map(({t, value, stale}) => [t, value, Boolean(stale)])})), answer.elapsed_s);
     showInputs(answer.agents);
     fill(chips, signals().map(one => h('span', {class: 'chip'}, `${one.agent}.${one.attribute}${one.key ? ` ${one.key}` : ''}`,
-      iconButton('close', `Remove ${one.agent}.${one.attribute}`, () => change({signals: signals().filter(other => JSON.stringify(other) !== JSON.stringify(one))})))),
-    signals().length < MOST_SIGNALS && h('button', {class: 'button add-signal', onclick: addSignal}, 'Add…'));
+      iconButton('close', `Remove ${one.agent}.${one.attribute}`, () => change({signals: signals().filter(other => JSON.stringify(other) !== JSON.stringify(one))})))));
+    adding.hidden = signals().length >= MOST_SIGNALS;
   }
 
   /** @returns {TrySignal[]} */

@@ -8,7 +8,7 @@ import {Diagram} from './diagram.js';
 import {versionOf} from './draft.js';
 import {Findings} from './findings.js';
 import {Inspector} from './inspector.js';
-import {listChanges, listDiagnostics, summarise} from './outcome.js';
+import {listChanges, listDiagnostics, listNotes, summarise} from './outcome.js';
 import {createPalette} from './palette.js';
 import {Places} from './places.js';
 import {Review} from './review.js';
@@ -92,7 +92,8 @@ export function mountWorkbench(root, app, draft, language, openOther, signal) {
     showButtons();
     outcome.classList.toggle('outdated', state === 'checking');
     if (state === 'checking') return;
-    if (preview) fill(outcome, h('h3', null, review.running ? 'What would change' : 'What would start'), listChanges(preview.change, app.description, preview.model));
+    if (preview && review.running) fill(outcome, h('h3', null, 'What would change'), listChanges(preview.change, app.description, preview.model));
+    else if (preview) fill(outcome, h('p', {class: 'muted'}, `The model is sound. Start would run its ${plural(preview.change.added?.length ?? 0, 'agent')}.`), listNotes(preview.change));
     else if (diagnostics.length > 0) fill(outcome, h('h3', null, 'Mistakes'), listDiagnostics(diagnostics, path => draft.shorten(path), showMistake));
     else fill(outcome, h('h3', null, 'Why it cannot be applied'), h('p', {class: 'callout error'}, refusal), h('button', {class: 'button', onclick: () => review.check(0)}, 'Check again'));
   }

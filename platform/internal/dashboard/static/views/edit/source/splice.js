@@ -88,7 +88,7 @@ export function insertText(parent, after, xml) {
     const end = at + (/^[ \t]*(?:<!--(?:(?!-->).)*-->[ \t]*)?(?=[\r\n])/.exec(file.text.slice(at, at + 1000))?.[0].length ?? 0);
     return [splice(file, end, end, `\n${indent}${xml}`)];
   }
-  const outer = `\n${indentOf(parent) ?? ''}`, line = outer + indentStep(file) + xml;
+  const indent = indentOf(parent), outer = indent === null ? '' : `\n${indent}`, line = (outer && outer + indentStep(file)) + xml;
   if (parent.selfClosing) return [splice(file, parent.attributesEnd, parent.end, `>${line}${outer}</${parent.written}>`)];
   const content = file.text.slice(parent.inner, parent.innerEnd), at = parent.inner + content.trimEnd().length;
   return [splice(file, at, at, /[\r\n]/.test(file.text.slice(at, parent.innerEnd)) ? line : line + outer)];
