@@ -1,6 +1,7 @@
 package managers
 
 import (
+	"github.com/tsdlplatform/tsdl-platform/agents"
 	"github.com/tsdlplatform/tsdl-platform/internal/spec"
 	"github.com/tsdlplatform/tsdl-platform/managers/internal/acl"
 	"github.com/tsdlplatform/tsdl-platform/managers/internal/consensus"
@@ -25,6 +26,10 @@ type (
 	Bundle = contract.Bundle
 	// A Plugin is one build of a plugin.
 	Plugin = contract.Plugin
+	// A Trial notes that a change has given running agents a new build of their plugin.
+	Trial = contract.Trial
+	// A FileChange tells of a table or a plugin that a change sends, replaces or drops.
+	FileChange = contract.FileChange
 	// A Slot says where and how one agent should run.
 	Slot = contract.Slot
 	// Status is what runs where.
@@ -113,6 +118,9 @@ const (
 	Outdated    = contract.Outdated
 	Forbidden   = contract.Forbidden
 )
+
+// Show returns as much of a parameter's value as may be printed and logged.
+func Show(p agents.Param) *ShownValue { return contract.Show(p) }
 
 // ShowSettings describes settings without their secrets.
 func ShowSettings(settings []spec.Setting) []SettingStatus { return contract.ShowSettings(settings) }

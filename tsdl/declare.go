@@ -14,6 +14,8 @@ import (
 type declared struct {
 	info  *spec.Class
 	shape *agents.Shape
+	// params has the marks that the class calls for.
+	params []agents.Param
 	// unknown indexes the parameters that the class does not have.
 	unknown  []int
 	problems []agents.Problem
@@ -43,14 +45,14 @@ func (c *checker) declare() {
 		}
 		if d.declared == nil {
 			if c.agents[i].Shape, d.faulty = empty, true; d.class != "" && !c.classesLost {
-				c.report.add(c.agentSite(i), "unknown class %q%v", d.class, classHint{hint{word: d.class, valid: classNames}, !c.onDisk && len(c.plugins) > 0})
+				c.report.add(c.agentSite(i), "unknown class %q%v", d.class, classHint{hint{word: d.class, valid: classNames}, c.unsent})
 			}
 			continue
 		}
 		if c.agents[i].Shape = d.declared.shape; d.declared.shape.Traits.Has(agents.Keyless) {
 			d.key = ""
 		}
-		c.agents[i].Custom = d.declared.info.Custom
+		c.agents[i].Custom, c.agents[i].Build, c.agents[i].Params = d.declared.info.Custom, d.declared.info.Build, d.declared.params
 		if !d.ownExclusive {
 			c.agents[i].Exclusive = d.declared.shape.Traits.Has(agents.Exclusive)
 		}
@@ -71,13 +73,13 @@ func (c *checker) declare() {
 // A classHint ends the message about an unknown class.
 type classHint struct {
 	hint
-	// pluginsIgnored says that the model names plugins, but was sent to a node.
-	pluginsIgnored bool
+	// unsent is as given to [Source.NotSent].
+	unsent string
 }
 
 func (h classHint) String() string {
-	if h.pluginsIgnored {
-		return "; a node ignores <plugin>, and has only the plugins of its --plugins folder" + h.hint.String()
+	if h.unsent != "" {
+		return "; " + h.unsent + h.hint.String()
 	}
 	return cmp.Or(h.hint.String(), "; `platform classes` lists the classes")
 }
@@ -89,9 +91,10 @@ func (c *checker) ask(q declaration) *declared {
 		return nil
 	}
 	d := &declared{info: info, shape: &agents.Shape{Period: q.period, Virtual: c.model.Virtual, Files: *q.files, Node: q.node, Zone: c.model.Zone}}
+	d.params = markSecrets(info, q.params.params)
 	var params []agents.Param
 	meant := slices.Clone(q.params.dropped)
-	for i, param := range q.params.params {
+	for i, param := range d.params {
 		if takesParam(info, param.Name) {
 			params = append(params, param)
 		} else {

@@ -27,6 +27,8 @@ func decide(s *State, req *contract.Request, now int64) (*Command, *contract.Cha
 		err = decideOperations(s, c, req, change, now)
 	case contract.Migrate:
 		err = decideMigrate(s, c, req, now)
+	case contract.CreateToken, contract.RevokeToken, contract.Approve:
+		err = decideAccess(s, c, req)
 	case contract.Expire:
 		decideExpire(s, c, req, now)
 	case contract.Record:
@@ -49,6 +51,9 @@ func decideDeploy(s *State, c *Command, req *contract.Request, now int64) (*cont
 	req, err := req.Expand(old)
 	if err != nil {
 		return nil, err
+	}
+	if req.Failed.Request != "" {
+		req = asRollback(s, req, now)
 	}
 	u, err := newSuccession(s, req, now)
 	if err != nil {

@@ -42,7 +42,7 @@ func (s *State) EventCount() uint64 {
 
 // noteRequest sees that the command for a user's request has an event, and says who asked.
 func noteRequest(s *State, c *Command, req *contract.Request, change *contract.Change) {
-	own := []contract.Action{contract.Register, contract.Fail, contract.Finish, contract.Migrate, contract.Expire, contract.Record, contract.Leave, contract.HandOver, contract.CatchUp}
+	own := []contract.Action{contract.Register, contract.Fail, contract.Finish, contract.Migrate, contract.Expire, contract.Record, contract.Approve, contract.Leave, contract.HandOver, contract.CatchUp}
 	if slices.Contains(own, req.Action) {
 		return
 	}
@@ -50,7 +50,9 @@ func noteRequest(s *State, c *Command, req *contract.Request, change *contract.C
 		c.Events = []contract.Event{requestEvent(s, c, req, change)}
 	}
 	for i := range c.Events {
-		c.Events[i].By = req.By
+		if c.Events[i].ID == "" { // one from a backup keeps its caller
+			c.Events[i].By = req.By
+		}
 	}
 }
 
@@ -89,6 +91,7 @@ func requestEvent(s *State, c *Command, req *contract.Request, change *contract.
 	for _, p := range change.Parameters {
 		e.Changes = append(e.Changes, contract.ValueChange{Agent: p.Agent, Name: p.Parameter, Old: valueOf(p.Old), New: valueOf(p.New)})
 	}
+	noteFiles(&e, req, change)
 	for i := range e.Changes {
 		if e.Changes[i].Agent == e.Agent {
 			e.Changes[i].Agent = ""

@@ -57,8 +57,9 @@ func (g *Manager) Handle(ctx context.Context, l *acl.Letter, agree func()) (acl.
 	change, models := &contract.Change{Model: req.Model}, []string{req.Model}
 	// A node remembers how its last change went, which is old news to a request that changes nothing.
 	strict := req.Action == contract.Deploy
+	var replaced *contract.Deployment
 	err := g.commitVetted(ctx, req, func(s *State) (c *Command, err error) {
-		if req.Model == "" {
+		if req.Model == "" && req.Token == nil { // for a token, the nodes need only catch up
 			models = slices.Collect(maps.Keys(s.Models))
 		}
 		if slices.Contains(s.Requests, req.ID) {
@@ -68,18 +69,19 @@ func (g *Manager) Handle(ctx context.Context, l *acl.Letter, agree func()) (acl.
 			return nil, err
 		}
 		strict = (req.Action == contract.Deploy || req.Action == contract.Unset) && !c.empty() && c.Put[req.Model].Failure == ""
-		c.Request = req.ID
+		c.Request, replaced = req.ID, s.Models[req.Model]
 		return c, nil
 	})
 	if err != nil {
 		return acl.Letter{}, err
 	}
 	agree()
-	internal := []contract.Action{contract.Register, contract.Fail, contract.Finish, contract.Expire, contract.Record, contract.Leave, contract.HandOver, contract.CatchUp}
+	internal := []contract.Action{contract.Register, contract.Fail, contract.Finish, contract.Expire, contract.Record, contract.Approve, contract.Leave, contract.HandOver, contract.CatchUp}
 	if !req.DryRun && !slices.Contains(internal, req.Action) {
 		for _, model := range models {
 			err = errors.Join(err, g.settle(ctx, model, strict))
 		}
+		err = g.endTrial(ctx, req, replaced, err)
 	}
 	s, _ := g.Replica.State()
 	if change.Version = s.Revision; s.Models[req.Model] != nil {

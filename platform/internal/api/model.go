@@ -13,7 +13,7 @@ func (h handlers) describe(r *http.Request) (*description, error) {
 	if err != nil {
 		return nil, err
 	}
-	described := describe(d.Model, d.Version, h.n.Classes(r.Context()))
+	described := describe(d.Model, d.Version, h.n.ClassesOf(r.Context(), d))
 	for i := range described.Agents {
 		described.Agents[i].Recorded = h.n.Records(d.Model, i)
 	}
@@ -26,18 +26,19 @@ func (h handlers) source(r *http.Request) (*node.Submission, error) {
 	if err != nil {
 		return nil, err
 	}
-	if d.Source == nil || textHoldsSecret(d) {
-		return nil, managers.Unknown.Errorf("the text of model %q is not given out, because it is large or holds a password or another secret; give secrets with env instead", d.Model.Name)
+	masked := h.n.Mask(r.Context(), d.Source)
+	if masked == nil {
+		return nil, managers.Unknown.Errorf("the text of model %q was not kept, because it is large or an earlier release has applied it", d.Model.Name)
 	}
-	return &node.Submission{Path: d.Source.Path, Files: d.Source.Files, Set: d.Source.Set}, nil
+	return &node.Submission{Path: masked.Path, Files: masked.Files, Set: masked.Set}, nil
 }
 
 func (h handlers) preview(r *http.Request, submission node.Submission) (*preview, error) {
-	m, change, err := h.n.Preview(r.Context(), submission)
+	m, change, err := h.n.Preview(r.Context(), &submission)
 	if err != nil {
 		return nil, err
 	}
-	return &preview{describe(m, 0, h.n.Classes(r.Context())), change}, nil
+	return &preview{describe(m, 0, submission.Classes()), change}, nil
 }
 
 func (h handlers) values(r *http.Request) (map[string]Attributes, error) {

@@ -78,13 +78,17 @@ func openAPI(routes []route) *document {
 			"default": holding("application/json", "What is wrong.", reflect.TypeFor[problem]()),
 		}}
 		if r.streams {
-			op.Responses["200"] = holding("application/x-ndjson", "One value a line. If the stream fails, its last line is a Problem.", r.answer)
+			op.Responses["200"] = holding(streamType, "One value a line. If the stream fails, its last line is a Problem.", r.answer)
 		}
 		if r.binary {
 			op.Responses["200"] = holding(binaryType, "A file.", r.answer)
 		}
 		if r.body != nil {
 			op.Body = new(holding("application/json", "", r.body))
+			op.Body.Required = true
+		}
+		if r.takesFile {
+			op.Body = new(holding(binaryType, "", reflect.TypeFor[string]()))
 			op.Body.Required = true
 		}
 		for _, match := range pathParameter.FindAllStringSubmatch(path, -1) {

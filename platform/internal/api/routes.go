@@ -1,6 +1,7 @@
 package api
 
 import (
+	"context"
 	"encoding/json"
 	"net/http"
 	"reflect"
@@ -36,6 +37,8 @@ type endpoint struct {
 	// body is nil if the request has none. If the route streams, answer is one line.
 	body, answer    reflect.Type
 	streams, binary bool
+	// takesFile says that the body is not JSON.
+	takesFile bool
 	// narrows is set by [narrowed].
 	narrows bool
 	// harmless is set by [harmless].
@@ -54,10 +57,12 @@ func (h handlers) routes() []route {
 		{"POST /v1/models", "apply", access.Engineer, "Deploy or update a model.", narrowed(accept(maxSubmission, h.apply))},
 		{"POST /v1/previews", "preview", access.Engineer, "Check a model, and tell what applying it would change.", harmless(narrowed(accept(maxSubmission, h.preview)))},
 		{"POST /v1/plans", "plan", access.Engineer, "Tell where a model's agents would run.", harmless(narrowed(accept(maxSubmission, h.plan)))},
+		{"GET /v1/plugins", "getPluginNeeds", access.Engineer, "Tell which programs of plugins the cluster takes, and which it has.", narrowed(answer(h.pluginNeeds))},
+		{"PUT /v1/programs/{hash}", "putProgram", access.Admin, "Send a plugin, as an executable with this SHA-256.", acceptFile(h.putProgram)},
 		{"GET " + model, "describeModel", access.View, "Describe a model's agents and their classes.", answer(h.describe)},
 		{"DELETE " + model, "stopModel", access.Engineer, "Stop a model, and forget its state and settings.", answer(h.request(managers.Stop))},
 		{"GET " + model + "/status", "getModelStatus", access.View, "Give the status with only one model.", answer(h.statusOf)},
-		{"GET " + model + "/source", "getSource", access.View, "Give the text that a model was applied as.", answer(h.source)},
+		{"GET " + model + "/source", "getSource", access.View, "Give the text that a model was applied as, with masks for its secrets.", answer(h.source)},
 		{"GET " + model + "/values", "getValues", access.View, "Give the attributes of a model's agents.", answer(h.values, agentList)},
 		{"GET " + model + "/watch", "watchModel", access.View, "Stream the samples of a model's agents.", lines[Sample](h.watch, history, agentList, keyList)},
 		{"GET " + model + "/recording", "getRecording", access.View, "Give a model's recording, for a replay.", download(h.recording, option[string]("since", "From the last snapshot before this long ago, such as 10m."))},
@@ -93,8 +98,11 @@ func (h handlers) routes() []route {
 		{"GET /v1/query/watch", "followQuery", access.View, "Follow the nodes that meet a condition.", lines[Event](h.followQuery, asking...)},
 		{"GET /v1/shutdown", "awaitShutdown", access.View, "Wait until the node or the run shuts down in good order.", narrowed(lines[shutdown](h.shutdown))},
 		{"GET /v1/trace", "trace", access.View, "Stream the managers' latest messages.", lines[managers.Traced](h.trace, option[bool]("follow", "Go on with later ones."))},
+		{"POST /v1/tokens", "createToken", access.Admin, "Make a token, and give its text this once.", accept(maxMessage, h.createToken)},
+		{"GET /v1/tokens", "listTokens", access.Admin, "List the tokens.", answer(h.tokens)},
+		{"DELETE /v1/tokens/{name}", "revokeToken", access.Admin, "Revoke a token, and end its streams.", answer(h.revokeToken)},
 		{"GET /v1/whoami", "whoami", access.View, "Describe the token that asks.", narrowed(answer(h.whoami))},
-		{"GET /v1/ca", "getAuthority", access.View, "Give the authority of the nodes' certificates.", answer(h.authority)},
+		{"GET /v1/ca", "getAuthority", access.View, "Give the authority of the nodes' certificates.", narrowed(answer(h.authority))},
 		{"GET /v1/openapi.json", "describeAPI", access.View, "Give this description.", narrowed(answer(h.openAPI))},
 	}
 }
@@ -131,9 +139,19 @@ func accept[B, T any](limit int64, handle func(*http.Request, B) (T, error), que
 		if err := decoder.Decode(&body); err != nil {
 			return none, managers.Wrong.Errorf("read the request's JSON: %v", err)
 		}
+		if err := context.Cause(r.Context()); err != nil { // a slow body must not outlast its token
+			return none, managers.Forbidden.Errorf("%v", err)
+		}
 		return handle(r, body)
 	}, query...)
 	e.body = reflect.TypeFor[B]()
+	return e
+}
+
+// acceptFile is answer for a request whose body is a file, which the handler reads and bounds.
+func acceptFile[T any](handle func(*http.Request) (T, error), query ...parameter) endpoint {
+	e := answer(handle, query...)
+	e.takesFile = true
 	return e
 }
 

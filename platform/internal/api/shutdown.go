@@ -13,9 +13,11 @@ import (
 // lastStatusTime is how long a server that is closing waits for the status.
 const lastStatusTime = 300 * time.Millisecond
 
-// A shutdown is a line of the stream that tells an orderly end from a lost connection. The first comes as soon as the server closes.
+// A shutdown is a line of the stream that tells an orderly end from a lost connection.
 type shutdown struct {
-	// Status is in a second line, if every model has ended.
+	// Closing is false in the first line, which comes at once. The second comes as soon as the server closes.
+	Closing bool `json:"closing"`
+	// Status is in a third line, if every model has ended.
 	Status *managers.Status `json:"status,omitempty"`
 }
 
@@ -31,7 +33,7 @@ func withClosing(ctx context.Context, server *http.Server) context.Context {
 func (h handlers) shutdown(w http.ResponseWriter, r *http.Request) {
 	closing, _ := r.Context().Value(closingKey{}).(<-chan struct{})
 	stream(w, appendShutdown, func(send func([]shutdown) error) error {
-		if err := send(nil); err != nil {
+		if err := send([]shutdown{{}}); err != nil {
 			return err
 		}
 		select {
@@ -39,7 +41,7 @@ func (h handlers) shutdown(w http.ResponseWriter, r *http.Request) {
 		case <-r.Context().Done():
 			return nil
 		}
-		if err := send([]shutdown{{}}); err != nil {
+		if err := send([]shutdown{{Closing: true}}); err != nil {
 			return err
 		}
 		ctx, cancel := context.WithTimeout(r.Context(), lastStatusTime)
@@ -48,7 +50,7 @@ func (h handlers) shutdown(w http.ResponseWriter, r *http.Request) {
 		if err != nil || len(status.Models) == 0 || slices.ContainsFunc(status.Models, func(m managers.ModelStatus) bool { return !m.Ended }) {
 			return err
 		}
-		return send([]shutdown{{&status}})
+		return send([]shutdown{{Closing: true, Status: &status}})
 	})
 }
 

@@ -51,6 +51,7 @@ var workloads = []workload{
 	{name: "backlog", about: "memory while PostgreSQL is away for a million rows", run: backlog},
 	{name: "wear", about: "the bytes that a node writes to its disk for checkpoints (only when named, or with -all)", run: wear, long: true},
 	{name: "watched", about: "memory while 1,000 agents are watched (only when named, or with -all)", run: watched, long: true},
+	{name: "dashboard", about: "the dashboard's first picture of 1,000 agents, a day's trend and 100,000 keys, and the ticks meanwhile", run: dashboard},
 	{name: "history-size", about: "the bytes of history for each reading with two decimals", run: historySize},
 	{name: "history-full", about: "the CPU that history=\"full\" costs for a million samples a second", run: historyFull},
 	{name: "history-ticks", about: "what the default history and a recording add to the workload \"ticks\"", run: historyTicks},

@@ -5,7 +5,7 @@ import {fill, h} from './dom.js';
 import {formatMoment} from './format.js';
 
 /** @import {App} from './app.js' */
-/** @typedef {{status?: import('./types.js').Status}} Shutdown */
+/** @typedef {{closing: boolean, status?: import('./types.js').Status}} Shutdown */
 
 const shutdownName = 'tsdl.shutdown';
 
@@ -42,6 +42,7 @@ export async function watchShutdown(app) {
   const tabs = new BroadcastChannel(shutdownName);
   tabs.addEventListener('message', (/** @type {MessageEvent<Shutdown>} */ {data}) => app.shutDown(data.status));
   const listen = () => stream('/v1/shutdown', (/** @type {Shutdown} */ line) => {
+    if (!line.closing) return;
     app.shutDown(line.status);
     tabs.postMessage(line);
   });
