@@ -45,8 +45,10 @@ func TestAgentPanelChangesAnAgent(t *testing.T) {
 	}
 
 	// An emptied parameter goes back to its default, whether the file has it or only a setting does.
+	p.click(boxOf("reader"))
+	p.await("document.querySelector('#parameter-alpha').value === '0.5'")
 	p.fill("#parameter-alpha", kb.Backspace+kb.Enter)
-	p.await("document.querySelector('#parameter-alpha').value === document.querySelector('#parameter-alpha').placeholder && document.querySelector('.agent-actions').hidden")
+	p.await("document.querySelector('#parameter-alpha').value === '0.2'")
 	shell.OK("set", "m/wave", "amplitude=3")
 	p.click(boxOf("wave"))
 	p.await("document.querySelector('#parameter-amplitude')?.value === '3'")

@@ -61,11 +61,8 @@ func (p *page) awaitAlarms(shell *platformtest.Shell, want ...string) {
 func (p *page) wantFitsPhone(name string) {
 	p.t.Helper()
 	p.do(chromedp.EmulateViewport(375, 740))
-	wide := eval[[]string](p, `[...document.querySelectorAll('.workspace :is(button, a, input, select, canvas)')]
-		.filter(e => e.checkVisibility() && !e.closest('.key-scroller, .fleet-list, .graph') && e.getBoundingClientRect().right > 375).map(e => e.outerHTML)`)
-	if len(wide) > 0 {
-		p.t.Errorf("on a phone, %s has these beyond its edge: %.500q", name, wide)
-	}
+	p.await(`[...document.querySelectorAll('.workspace :is(button, a, input, select, canvas)')]
+		.every(e => !e.checkVisibility() || e.closest('.key-scroller, .fleet-list, .graph') || e.getBoundingClientRect().right <= 375)`)
 	p.screenshot(name + "-phone")
 }
 

@@ -102,6 +102,7 @@ export function parametersSection(app, agent, signal) {
       return blame(named.length > 0 ? named : sent, message);
     }
     await app.refresh();
+    load(); // the model may be the same as before
   }
 
   /** Ends a field's setting. @param {Field} field */
