@@ -14,7 +14,7 @@ import (
 var leastRoles = map[access.Role]string{
 	access.View: `getLanguage getDashboards
 		getStatus describeModel getModelStatus getSource getValues watchModel getRecording getAttributes getAgentStatus
-		watchAgent getHistory getHistoryContents getAlarms getModelAlarms query followQuery trace whoami describeAPI getMetrics
+		watchAgent getKeys awaitShutdown getHistory getHistoryContents getAlarms getModelAlarms query followQuery trace whoami describeAPI getMetrics
 		getAuthority getEvents followEvents getReadiness`,
 	access.Operate: `setParameters unsetParameters press acknowledge shelve`,
 	access.Engineer: `outline try
@@ -26,7 +26,7 @@ var leastRoles = map[access.Role]string{
 // selfNarrowing lists the routes without a model in their path that a token for one model may use. Their handlers
 // must keep to that model.
 const selfNarrowing = `getLanguage getDashboards outline try
-	getStatus getAlarms apply preview plan whoami describeAPI getPluginNeeds
+	getStatus awaitShutdown getAlarms apply preview plan whoami describeAPI getPluginNeeds
 	getAuthority getEvents followEvents`
 
 // reaches reports whether a caller's request gets to a route's handler. Each name in the path is "m".

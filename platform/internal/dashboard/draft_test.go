@@ -1,12 +1,14 @@
 package dashboard_test
 
 import (
+	"net"
 	"strings"
 	"testing"
 
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
+	"github.com/tsdlplatform/tsdl-platform/internal/harness"
 	"github.com/tsdlplatform/tsdl-platform/internal/harness/platformtest"
 )
 
@@ -133,9 +135,14 @@ func TestApplyTellsWhatItDoes(t *testing.T) {
 	p.awaitText(".verdict", "Up to date")
 	node.Client.AwaitValue("m/a", "value", func(v platformtest.Value) bool { return v.Float() == 42 })
 
-	p.paste("</model>", `<agent name="log" class="csv.write"><input name="a"/><parameter name="path">m.xml/log.csv</parameter></agent></model>`)
+	// A socket passes the checks of a file, and cannot be opened as one.
+	socket, err := net.Listen("unix", node.Client.Path("socket"))
+	harness.Must(t, err)
+	defer socket.Close()
+	p.paste("</model>", `<agent name="log" class="csv.write"><input name="a"/><parameter name="path">socket</parameter></agent></model>`)
 	p.control(kb.Enter)
-	p.awaitText(".failure", "log")
+	p.awaitText(".failure", "The text has been applied")
+	p.awaitText(".failure", `agent "log" failed to start`)
 	p.await(`!document.querySelector('.conflict') && !document.querySelector('.verdict').textContent.includes('…')`)
-	t.Log(eval[string](p, `document.querySelector('.failure').textContent`))
+	p.screenshot("failed-start")
 }

@@ -10,11 +10,13 @@ import {createSearch} from './model/search.js';
 
 /** @import {App} from '../app.js' */
 /** @import {Grouping} from '../graph/group.js' */
+import {session} from '../session.js';
 
 /** @param {HTMLElement} root @param {App} app @param {AbortSignal} signal */
 export function mount(root, app, signal) {
   if (!app.model) {
-    root.append(empty('No model is running', 'Start one with ', h('code', null, 'platform apply model.xml'), '.'));
+    root.append(empty('No model is running', session.allows('engineer', session.model) && [h('a', {href: '#/edit'}, 'Build one here'), '. '],
+      'To start one from a file, use ', h('code', null, 'platform apply model.xml'), '.'));
     return;
   }
   /** @type {Record<string, Grouping>} */
