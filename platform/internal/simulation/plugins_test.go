@@ -105,13 +105,22 @@ func (p *process) applyBuild(ctx context.Context, number int, flaw string) (*man
 			return nil, err
 		}
 	}
-	s := submission("plugins", `<plugin path="sent"/>`, counter,
+	s := pluginsModel()
+	s.Plugins, s.Tables = []node.PluginOffer{offer}, curveOf(number)
+	return p.Apply(ctx, s)
+}
+
+// pluginsModel is only the model's text.
+func pluginsModel(more ...string) *node.Submission {
+	return submission("plugins", `<plugin path="sent"/>`, counter,
 		`<agent name="first" class="sent"><input name="count" as="n"/></agent>`,
 		`<agent name="second" class="sent"><input name="first" attribute="last" as="n"/></agent>`,
 		tallyOf("third", "second", "last", 0),
-		`<agent name="curve" class="lookup" period="500"><parameter name="path">curve.csv</parameter></agent>`)
-	s.Plugins, s.Tables = []node.PluginOffer{offer}, map[string][]byte{"curve.csv": fmt.Appendf(nil, "x,y\n0,%d\n1,%[1]d\n", number)}
-	return p.Apply(ctx, s)
+		`<agent name="curve" class="lookup" period="500"><parameter name="path">curve.csv</parameter></agent>`, strings.Join(more, ""))
+}
+
+func curveOf(number int) map[string][]byte {
+	return map[string][]byte{"curve.csv": fmt.Appendf(nil, "x,y\n0,%d\n1,%[1]d\n", number)}
 }
 
 func buildHash(number int) string { return content.Sum(fmt.Append(nil, number)) }
@@ -135,7 +144,7 @@ func deployPlugins(c *cluster) workload {
 	return workload{
 		clients: []client{update, mover("plugins", "first", "second", "third", "curve")},
 		check: func() {
-			c.await("plugins", func() error { return c.checkBuild(flaws, acknowledged) })
+			c.await("plugins", func() error { return c.checkBuild(flaws, acknowledged, len(flaws)) })
 			c.checkSums("plugins", "plugins", "first", "second", "third")
 			c.checkNothingDropped("dropped", "plugins")
 		},
@@ -143,10 +152,10 @@ func deployPlugins(c *cluster) workload {
 }
 
 // checkBuild checks that the agents, the table and the status are all of one sound build, which is no older than the last acknowledged.
-func (c *cluster) checkBuild(flaws []string, acknowledged int) error {
+func (c *cluster) checkBuild(flaws []string, acknowledged, latest int) error {
 	curve, err := c.values("plugins", "curve")
 	number := int(curve["value"])
-	if err != nil || number < acknowledged || flaws[number] != sound {
+	if err != nil || number < acknowledged || number > latest || flaws[number] != sound {
 		return fmt.Errorf("the table is that of build %d, which is %s, and %d was acknowledged: %w", number, flaws[number], acknowledged, err)
 	}
 	status, err := c.first().StatusOf(c.first().ctx, "plugins", "")
