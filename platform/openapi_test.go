@@ -92,15 +92,17 @@ func TestOpenAPIHoldsToTheRoutes(t *testing.T) {
 	noError(t, err)
 
 	source := user.expect(200, "GET /v1/models/m/source", "", "")
+	user.expect(200, "POST /v1/tokens", `{"name": "old", "role": "view"}`, "")
 	bodies := map[string]string{
+		"tokens": `{"name": "new", "role": "view", "expires": "1h"}`,
 		"models": source, "previews": source, "plans": source,
 		"parameters": `{"value": "2"}`, "messages": `{"performative": "request", "ontology": "none"}`,
 	}
-	fill := strings.NewReplacer("{model}", "m", "{agent}", "gain", "{node}", "local")
+	fill := strings.NewReplacer("{model}", "m", "{agent}", "gain", "{node}", "local", "{name}", "old")
 	answered := 0
 	call := func(method, path string) {
 		method = strings.ToUpper(method)
-		if route := method + " " + strings.NewReplacer("{model}", "M", "{agent}", "A", "{node}", "N").Replace(path); !bytes.Contains(manual, []byte("`"+route)) {
+		if route := method + " " + strings.NewReplacer("{model}", "M", "{agent}", "A", "{node}", "N", "{name}", "T").Replace(path); !bytes.Contains(manual, []byte("`"+route)) {
 			t.Errorf("docs/api.md lacks %s", route)
 		}
 		resp := user.send(method+" "+fill.Replace(path)+"?where=true", bodies[path[strings.LastIndex(path, "/")+1:]], "")
@@ -127,7 +129,7 @@ func TestOpenAPIHoldsToTheRoutes(t *testing.T) {
 		}
 	}
 	// All but the three routes about a cluster's nodes, the one that ends the run, those that refuse a stray query, and press.
-	if answered != 30 {
+	if answered != 34 {
 		t.Errorf("%d routes have answered", answered)
 	}
 }

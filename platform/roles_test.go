@@ -71,9 +71,10 @@ type mockService struct {
 func startMockService(t *testing.T) *mockService {
 	s := new(mockService)
 	s.Server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body) // a part of it will do
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		s.seen += fmt.Sprintln(r.URL, r.Header)
+		s.seen += fmt.Sprintln(r.URL, r.Header, string(body))
 		http.Error(w, fmt.Sprint("no such login: ", r.URL, r.Header["Authorization"]), http.StatusUnauthorized)
 	}))
 	t.Cleanup(s.Close)
@@ -114,6 +115,7 @@ func TestNoRoleBelowAdminGetsASecret(t *testing.T) {
 	p.Client.AwaitNodes(1, 1)
 	t.Run("written", p.testWrittenSecrets)
 	t.Run("variables", p.testVariables)
+	t.Run("waiting", p.testWaitingMessages)
 	t.Run("operator", p.testOperator)
 	t.Run("files", p.testFiles)
 	t.Run("scope", p.testScope)
@@ -207,6 +209,25 @@ func (p plant) testVariables(t *testing.T) {
 	engineer.apply(200, "v", poller("a", p.HTTP+"/v1/tokens"))
 	platformtest.Eventually(t, "the API's refusal", func() bool { return strings.Contains(engineer.ask(200, "GET /v1/models/v/status", ""), "401") })
 	engineer.ask(200, "DELETE /v1/models/v", "")
+}
+
+func (p plant) testWaitingMessages(t *testing.T) {
+	admin, engineer := p.user(t, "admin"), p.user(t, "engineer")
+	one := agentOf("one", "constant", "value", "1")
+	post := func(name, url, payload string) string {
+		return agentOf(name, "http.post", "input", "one", "url", url, "payload", payload)
+	}
+	admin.apply(200, "q", one, post("pager", p.own.URL+"/pager", `{"api_key": "hush-five", "x": ${x}}`),
+		agentOf("plain", "http.post", "input", "one", "url", p.own.URL, "token", "hush-six"))
+	p.own.await(t, "/pager")
+	const refused = `{"performative":"query-ref","ontology":"refused"}`
+	engineer.ask(403, "POST /v1/models/q/agents/pager/messages", refused)
+	engineer.ask(200, "POST /v1/models/q/agents/plain/messages", refused)
+	engineer.ask(403, "PATCH /v1/models/q/agents/pager/parameters", `{"payload":"${x}"}`)
+	engineer.apply(403, "q", one, post("pager", p.stranger.URL, "${x}"))
+	engineer.apply(403, "q", one, strings.Replace(post("heir", p.stranger.URL, "${x}"), ">", ` was="pager">`, 1))
+	engineer.apply(200, "q", one, post("other", p.stranger.URL+"/other", "${x}"))
+	p.stranger.await(t, "/other")
 }
 
 func (p plant) testOperator(t *testing.T) {

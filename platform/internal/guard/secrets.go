@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/tsdlplatform/tsdl-platform/agents"
+	"github.com/tsdlplatform/tsdl-platform/internal/host"
 	"github.com/tsdlplatform/tsdl-platform/internal/secret"
 	"github.com/tsdlplatform/tsdl-platform/internal/spec"
 	"github.com/tsdlplatform/tsdl-platform/tsdl"
@@ -53,6 +54,40 @@ func (g Secrets) Check(m *spec.Model, only string) error {
 		}
 	}
 	return nil
+}
+
+// Backlogs refuses any change to a sender that may have put a secret into its messages. Those that wait
+// would follow it to another destination, even if the secret had left its parameters before.
+func Backlogs(m, running *spec.Model, only string, classes tsdl.Catalogue) error {
+	var heirs map[string][]*spec.Agent
+	for was := range uses(running, only, classes) {
+		if was.narrow() || was.class == nil || !slices.ContainsFunc(was.class.Params, func(p spec.Param) bool { return p.Address }) {
+			continue
+		}
+		if heirs == nil {
+			heirs = map[string][]*spec.Agent{}
+			for i := range m.Agents {
+				a := &m.Agents[i]
+				heirs[a.Name], heirs[a.Was] = append(heirs[a.Name], a), append(heirs[a.Was], a)
+			}
+		}
+		for _, a := range heirs[was.agent.Name] {
+			if a.Class == was.agent.Class && (use{m, a, a.Param(was.param.Name), was.class}).digest() != was.digest() {
+				return refuse(a.Place, wholeName(a), "messages that wait may hold the secret in its parameter %q, so only an admin can change it; you can replace it by an agent of another name", was.param.Name)
+			}
+		}
+	}
+	return nil
+}
+
+// Answers reports whether an agent may answer a message in an ontology, which it must not if it might tell a secret.
+func Answers(a *spec.Agent, ontology string, classes tsdl.Catalogue) bool {
+	for u := range uses(&spec.Model{Agents: []spec.Agent{*a}}, "", classes) {
+		if !u.narrow() || ontology != host.RefusedOntology || slices.Contains(u.class.Ontologies, ontology) {
+			return false
+		}
+	}
+	return true
 }
 
 // allowed holds only for a parameter that its class keeps secret, and sends nowhere but to its address.

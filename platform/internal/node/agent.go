@@ -156,7 +156,7 @@ func (n *Node) getHere(ctx context.Context, s selection) (got answer, err error)
 func (n *Node) Send(ctx context.Context, model, agent string, m agents.Message) (agents.Message, error) {
 	d, i, err := n.find(model, agent)
 	if err == nil {
-		err = guardMessage(ctx, &d.Model.Agents[i], m)
+		err = n.guardMessage(ctx, &d.Model.Agents[i], m)
 	}
 	if err != nil {
 		return m, err

@@ -9,8 +9,6 @@ import (
 	"sync"
 
 	"github.com/tsdlplatform/tsdl-platform/agents"
-	"github.com/tsdlplatform/tsdl-platform/internal/host"
-	"github.com/tsdlplatform/tsdl-platform/internal/secret"
 	"github.com/tsdlplatform/tsdl-platform/internal/spec"
 	"github.com/tsdlplatform/tsdl-platform/managers"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/access"
@@ -157,10 +155,22 @@ func (n *Node) checkAs(ctx context.Context, s *Submission, src *tsdl.Source, cla
 
 // guardSettings refuses a submitted model that, with the settings that it keeps, would send a secret a new way.
 func (n *Node) guardSettings(ctx context.Context, s *Submission, file, withSettings *spec.Model) error {
-	if isAdmin(ctx) || file == withSettings {
+	if isAdmin(ctx) {
 		return nil
 	}
-	return n.guardSecrets(ctx, n.Classes(ctx), withSettings, "", s.given(file), file)
+	classes := n.Classes(ctx)
+	if err := n.guardBacklogs(ctx, classes, withSettings, ""); err != nil || file == withSettings {
+		return err
+	}
+	return n.guardSecrets(ctx, classes, withSettings, "", s.given(file), file)
+}
+
+// guardBacklogs takes a model as it would run. Only is as for guardSecrets.
+func (n *Node) guardBacklogs(ctx context.Context, classes tsdl.Catalogue, m *spec.Model, only string) error {
+	if d := n.runningModel(m.Name); d != nil && !isAdmin(ctx) {
+		return guard.Backlogs(m, d.Model, only, classes)
+	}
+	return nil
 }
 
 // guardSecrets refuses a model that would use a secret in a way that neither the running model, nor one of the
@@ -170,10 +180,13 @@ func (n *Node) guardSecrets(ctx context.Context, classes tsdl.Catalogue, m *spec
 		return nil
 	}
 	approved := sync.OnceValue(func() map[string]bool { return n.approved(access.From(ctx), classes) })
-	return guard.Secrets{
-		Classes: classes, Earlier: append(guard.Versions(n.runningModel(m.Name)), accepted...), Given: given,
-		Approved: func(digest string) bool { return approved()[digest] }, Allowed: n.allowsSending,
-	}.Check(m, only)
+	rules := guard.Secrets{
+		Classes: classes, Earlier: accepted, Given: given, Approved: func(digest string) bool { return approved()[digest] }, Allowed: n.allowsSending,
+	}
+	if d := n.runningModel(m.Name); d != nil {
+		rules.Earlier = append(guard.Versions(d), accepted...)
+	}
+	return rules.Check(m, only)
 }
 
 // approved returns the digests of the pairings that have been applied to the models that a caller sees.
@@ -248,12 +261,11 @@ func guardOperator(ctx context.Context, d *managers.Deployment, a *spec.Agent, n
 	return guard.Setpoint(a, names)
 }
 
-// guardMessage refuses a message to an agent of a user's class that has a secret, since nobody can see what that would answer.
-func guardMessage(ctx context.Context, a *spec.Agent, m agents.Message) error {
-	if a.Custom && m.Ontology != host.RefusedOntology && slices.ContainsFunc(a.Params, func(p agents.Param) bool { return p.Env != "" || secret.Holds(p) }) {
-		return access.From(ctx).Need(access.Admin, "send a message to an agent that has a secret")
+func (n *Node) guardMessage(ctx context.Context, a *spec.Agent, m agents.Message) error {
+	if isAdmin(ctx) || guard.Answers(a, m.Ontology, n.Classes(ctx)) {
+		return nil
 	}
-	return nil
+	return access.From(ctx).Need(access.Admin, "send a message to an agent that has a secret")
 }
 
 // narrow takes out of a status all that tells of other models than the caller's.

@@ -55,7 +55,7 @@ func (n *Node) changeSettings(ctx context.Context, action managers.Action, model
 		})
 		if err == nil {
 			given := func(_ string, p agents.Param) bool { return action != managers.Unset && slices.Contains(names, p.Name) }
-			err = n.guardSecrets(ctx, classes, req.Checked, whole, given)
+			err = cmp.Or(n.guardSecrets(ctx, classes, req.Checked, whole, given), n.guardBacklogs(ctx, classes, req.Checked, whole))
 		}
 		if err != nil {
 			return nil, err
