@@ -223,6 +223,8 @@ func (p plant) testWaitingMessages(t *testing.T) {
 	const refused = `{"performative":"query-ref","ontology":"refused"}`
 	engineer.ask(403, "POST /v1/models/q/agents/pager/messages", refused)
 	engineer.ask(200, "POST /v1/models/q/agents/plain/messages", refused)
+	admin.ask(200, "POST /v1/models/q/agents/pager/messages", `{"performative":"request","ontology":"login","content":"hush-seven"}`)
+	wantMatch(t, engineer.ask(200, "GET /v1/trace", ""), `"ontology":"login"`)
 	engineer.ask(403, "PATCH /v1/models/q/agents/pager/parameters", `{"payload":"${x}"}`)
 	engineer.apply(403, "q", one, post("pager", p.stranger.URL, "${x}"))
 	engineer.apply(403, "q", one, strings.Replace(post("heir", p.stranger.URL, "${x}"), ">", ` was="pager">`, 1))

@@ -3,14 +3,19 @@ package node
 import (
 	"context"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
+	"github.com/tsdlplatform/tsdl-platform/internal/secret"
 	"github.com/tsdlplatform/tsdl-platform/managers"
 )
 
 // Trace sends the latest messages of all live nodes in order and, to follow, the later ones too.
 func (n *Node) Trace(ctx context.Context, follow bool, send func([]managers.Traced) error) error {
+	if !isAdmin(ctx) {
+		send = withoutAgentsContent(send)
+	}
 	if n.cluster == nil {
 		return n.managers.Trace(ctx, follow, send)
 	}
@@ -49,4 +54,17 @@ func (n *Node) Trace(ctx context.Context, follow bool, send func([]managers.Trac
 	}
 	following.Wait()
 	return err
+}
+
+// withoutAgentsContent hides what agents are told and what they answer, since nobody knows whether that has a secret in it.
+func withoutAgentsContent(send func([]managers.Traced) error) func([]managers.Traced) error {
+	isAgent := func(name string) bool { return strings.Contains(name, "/") }
+	return func(messages []managers.Traced) error {
+		for i := range messages {
+			if m := &messages[i]; m.Content != "" && (isAgent(m.Sender) || slices.ContainsFunc(m.Receivers, isAgent)) {
+				m.Content = secret.Hidden
+			}
+		}
+		return send(messages)
+	}
 }
