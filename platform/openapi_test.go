@@ -102,7 +102,7 @@ func TestOpenAPIHoldsToTheRoutes(t *testing.T) {
 	answered := 0
 	call := func(method, path string) {
 		method = strings.ToUpper(method)
-		if route := method + " " + strings.NewReplacer("{model}", "M", "{agent}", "A", "{node}", "N", "{name}", "T").Replace(path); !bytes.Contains(manual, []byte("`"+route)) {
+		if route := method + " " + strings.NewReplacer("{model}", "M", "{agent}", "A", "{node}", "N", "{hash}", "H", "{name}", "T").Replace(path); !bytes.Contains(manual, []byte("`"+route)) {
 			t.Errorf("docs/api.md lacks %s", route)
 		}
 		resp := user.send(method+" "+fill.Replace(path)+"?where=true", bodies[path[strings.LastIndex(path, "/")+1:]], "")

@@ -226,9 +226,9 @@ func (p plant) testWaitingMessages(t *testing.T) {
 	admin.ask(200, "POST /v1/models/q/agents/pager/messages", `{"performative":"request","ontology":"login","content":"hush-seven"}`)
 	wantMatch(t, engineer.ask(200, "GET /v1/trace", ""), `"ontology":"login"`)
 	engineer.ask(403, "PATCH /v1/models/q/agents/pager/parameters", `{"payload":"${x}"}`)
-	engineer.apply(403, "q", one, post("pager", p.stranger.URL, "${x}"))
-	engineer.apply(403, "q", one, strings.Replace(post("heir", p.stranger.URL, "${x}"), ">", ` was="pager">`, 1))
-	engineer.apply(200, "q", one, post("other", p.stranger.URL+"/other", "${x}"))
+	engineer.apply(403, "q", one, post("pager", p.stranger.URL, "x=${x}"))
+	engineer.apply(403, "q", one, strings.Replace(post("heir", p.stranger.URL, "x=${x}"), ">", ` was="pager">`, 1))
+	engineer.apply(200, "q", one, post("other", p.stranger.URL+"/other", "x=${x}"))
 	p.stranger.await(t, "/other")
 }
 
