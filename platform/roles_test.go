@@ -213,7 +213,7 @@ func (p plant) testVariables(t *testing.T) {
 
 func (p plant) testWaitingMessages(t *testing.T) {
 	admin, engineer := p.user(t, "admin"), p.user(t, "engineer")
-	one := agentOf("one", "constant", "value", "1")
+	const one = `<agent name="one" class="sine" period="100ms"/>`
 	post := func(name, url, payload string) string {
 		return agentOf(name, "http.post", "input", "one", "url", url, "payload", payload)
 	}
