@@ -114,6 +114,7 @@ func TestNoRoleBelowAdminGetsASecret(t *testing.T) {
 	p.Node = sh.StartNode("a", "--bootstrap", "--allow-env-to", "PLATFORM_SECRET_WEB="+p.allowed.URL+"/api")
 	p.Client.AwaitNodes(1, 1)
 	t.Run("written", p.testWrittenSecrets)
+	t.Run("formula", p.testFormula)
 	t.Run("variables", p.testVariables)
 	t.Run("waiting", p.testWaitingMessages)
 	t.Run("operator", p.testOperator)
@@ -175,6 +176,16 @@ func (p plant) testWrittenSecrets(t *testing.T) {
 	admin.ask(200, "POST /v1/models", submission("w.xml", strings.Replace(masked, "/a<", "/moved<", 1)))
 	p.own.await(t, "/moved map[Accept-Encoding:[gzip] Authorization:[Bearer hush-one]")
 	engineer.ask(200, "DELETE /v1/models/w", "")
+}
+
+// A formula's mistakes quote single words of it.
+func (p plant) testFormula(t *testing.T) {
+	admin, engineer := p.user(t, "admin"), p.user(t, "engineer")
+	admin.apply(200, "e", `<constant name="DOOR_TOKEN">hush + hushed</constant><agent name="one" class="sine" period="1s"/>`,
+		`<agent name="e" class="expr"><input name="one" as="hush"/><input name="one" as="hushed"/><parameter name="value">{DOOR_TOKEN}</parameter></agent>`)
+	without := strings.Replace(engineer.source("e"), `<input name="one" as="hushed"/>`, "", 1)
+	wantMatch(t, engineer.ask(400, "POST /v1/previews", submission("e.xml", without)), "only an admin can change")
+	admin.ask(200, "DELETE /v1/models/e", "")
 }
 
 func (p plant) testVariables(t *testing.T) {
@@ -257,6 +268,7 @@ func (p plant) testFiles(t *testing.T) {
 		engineer.apply(403, "f", one, agentOf("out", "print", "input", "one", "path", name))
 	}
 	engineer.apply(403, "f", one, agentOf("out", "print", "input", "one", "path", "run.csv/../start.sh"))
+	engineer.apply(403, "f", one, agentOf("out", "csv.write", "input", "one", "path", "a/${time:.}${time:.}/out.csv"))
 	p.Client.Write("rows.dat", "x\n1\n")
 	engineer.apply(200, "f", one, agentOf("out", "csv.write", "input", "one", "path", "logs/out.csv"))
 	reader := func(path string) string {

@@ -1,6 +1,7 @@
 package secret
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strconv"
@@ -65,7 +66,24 @@ func Conceal(text string, params []agents.Param) string {
 	if len(standIns) == 0 {
 		return text
 	}
-	return replacer(standIns).Replace(text)
+	var spans []Span
+	for value := range standIns {
+		for from := 0; strings.Contains(text[from:], value); {
+			from += strings.Index(text[from:], value)
+			spans, from = append(spans, Span{from, from + len(value)}), from+len(value)
+		}
+	}
+	// Secrets that overlap go as one, or someone could choose theirs so as to leave the rest of another in view.
+	slices.SortFunc(spans, func(a, b Span) int { return cmp.Or(a.From-b.From, b.To-a.To) })
+	var out strings.Builder
+	done := 0
+	for _, s := range spans {
+		if s.From >= done {
+			out.WriteString(text[done:s.From] + standIns[text[s.From:s.To]])
+		}
+		done = max(done, s.To)
+	}
+	return out.String() + text[done:]
 }
 
 // A Set holds the secrets of many agents, for a log. Its zero value is ready for use, and it is safe for concurrent use.

@@ -1,7 +1,9 @@
 package api
 
 import (
+	"context"
 	"encoding/json"
+	"errors"
 	"net/http"
 	"time"
 
@@ -30,6 +32,7 @@ func stream[T any](w http.ResponseWriter, appendLines func([]byte, *T) []byte, p
 		return control.Flush()
 	})
 	switch {
+	case begun && errors.Is(err, context.Canceled): // if its token has ended, the server says so
 	case err != nil && begun:
 		_ = json.NewEncoder(w).Encode(problem{Error: err.Error()}) // the client may be what failed
 	case err != nil:

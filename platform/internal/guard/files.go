@@ -78,7 +78,7 @@ func (f *Files) ask(question func(string, []agents.Param, *agents.Shape) []agent
 
 // check returns what is wrong with a file, or nothing.
 func (f *Files) check(named file, certificate bool) (problem string) {
-	path := strings.ReplaceAll(named.path, `\`, "/")
+	path := strings.NewReplacer(`\`, "/", "${time:", "").Replace(named.path) // a time's layout may write dots
 	parts := strings.Split(strings.TrimPrefix(path, "./"), "/")
 	hidden := slices.ContainsFunc(parts, func(part string) bool { return strings.HasPrefix(part, ".") })
 	switch {

@@ -43,10 +43,12 @@ type Submission struct {
 	Kept bool `json:"-"`
 	PlanOptions
 
-	// The check fills these in. tagged is as in [tsdl.Text], and masked has each agent and parameter whose secret was masked.
-	tagged   []string
-	masked   map[[2]string]bool
-	delivery *delivery
+	// The check fills these in. tagged is as in [tsdl.Text], masked has each agent and parameter whose secret was masked,
+	// and keptValues has their values.
+	tagged     []string
+	masked     map[[2]string]bool
+	keptValues map[string]bool
+	delivery   *delivery
 }
 
 // Classes returns those that the model has been checked against.

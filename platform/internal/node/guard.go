@@ -72,9 +72,10 @@ func (n *Node) unmask(ctx context.Context, s *Submission, model string) (bool, e
 	if err != nil {
 		return false, err
 	}
-	s.Files, s.Set, s.tagged, s.masked = plain.Files, plain.Set, text.Tagged, map[[2]string]bool{}
+	s.Files, s.Set, s.tagged = plain.Files, plain.Set, text.Tagged
+	s.masked, s.keptValues = map[[2]string]bool{}, map[string]bool{}
 	for _, k := range kept {
-		s.masked[[2]string{k.Agent, k.Param.Name}] = true
+		s.masked[[2]string{k.Agent, k.Param.Name}], s.keptValues[k.Param.Value] = true, true
 	}
 	return true, nil
 }
@@ -145,6 +146,9 @@ func (n *Node) checkAs(ctx context.Context, s *Submission, src *tsdl.Source, cla
 	check := func(classes tsdl.Catalogue) error {
 		m, err = tsdl.Check(src, classes)
 		return err
+	}
+	if len(s.keptValues) > 0 && !isAdmin(ctx) {
+		classes = guard.Discreet{Catalogue: classes, Kept: func(p agents.Param) bool { return s.keptValues[p.Value] }}
 	}
 	if s.Kept { // its files were accepted when it was first applied
 		err = check(classes)

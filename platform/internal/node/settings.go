@@ -11,6 +11,7 @@ import (
 	"github.com/tsdlplatform/tsdl-platform/agents"
 	"github.com/tsdlplatform/tsdl-platform/internal/spec"
 	"github.com/tsdlplatform/tsdl-platform/managers"
+	"github.com/tsdlplatform/tsdl-platform/platform/internal/guard"
 	"github.com/tsdlplatform/tsdl-platform/tsdl"
 )
 
@@ -55,14 +56,17 @@ func (n *Node) changeSettings(ctx context.Context, action managers.Action, model
 		if action == managers.Deploy && slices.Contains(names, "path") { // a setting may outlast the table, and then name a node's file
 			sent = nil
 		}
+		given := func(_ string, p agents.Param) bool { return action != managers.Unset && slices.Contains(names, p.Name) }
 		err = n.withGuardedFiles(ctx, model, classes, sent, func(classes tsdl.Catalogue) (err error) {
+			if !isAdmin(ctx) {
+				classes = guard.Discreet{Catalogue: classes, Kept: func(p agents.Param) bool { return !given(whole, p) }}
+			}
 			if req.Checked, req.Settings, err = amend(d, classes); err != nil {
 				return managers.Wrong.Errorf("%v", err)
 			}
 			return nil
 		})
 		if err == nil {
-			given := func(_ string, p agents.Param) bool { return action != managers.Unset && slices.Contains(names, p.Name) }
 			err = cmp.Or(n.guardSecrets(ctx, classes, req.Checked, whole, given), n.guardBacklogs(ctx, classes, req.Checked, whole))
 		}
 		if err != nil {
