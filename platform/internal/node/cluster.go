@@ -168,7 +168,11 @@ func (n *Node) join() error {
 	n.managers.Start()
 	n.running.Go(func() { n.time.Keep(n.ctx) })
 	n.running.Go(func() { n.content.Tend(n.ctx, n.managers) })
-	n.running.Go(func() { n.measure(n.ctx, meter) })
+	if c.Witness {
+		n.running.Go(func() { n.staySmall(n.ctx, meter) })
+	} else {
+		n.running.Go(func() { n.measure(n.ctx, meter) })
+	}
 	n.running.Go(func() { n.keepLevel(n.ctx, known) })
 	n.running.Go(func() { n.pruneRecordings(n.ctx) })
 	n.running.Go(func() { n.tendAsides(n.ctx) })

@@ -34,7 +34,7 @@ func (n *Node) measure(ctx context.Context, meter Meter) {
 		} else if meter != nil && idle%restEvery == restAfter {
 			meter.FreeMemory()
 		}
-		if meter != nil && !n.Witness() {
+		if meter != nil {
 			n.takeReading(meter)
 		}
 		select {
