@@ -27,13 +27,17 @@ type Files struct {
 	Folders map[string]bool
 	// Subfolder, unless empty, is the only one in which new files may be.
 	Subfolder string
-	// Sent, unless nil, reports whether a class's file has come with the model, and so is not the node's.
-	Sent func(class, path string) bool
+	// Sent may be nil. WasSent, unless nil, tells the same of an earlier agent, whose path then gives no right to the node's file.
+	Sent    Sent
+	WasSent func(*spec.Agent) bool
 
 	// Refused is the latest problem that it has had with a file, or empty.
 	Refused string
 	known   map[file]bool
 }
+
+// Sent reports whether an agent's table has come with the model, and so is not the node's file.
+type Sent func(class string, params []agents.Param, shape *agents.Shape) bool
 
 type file struct{ class, folder, path string }
 
@@ -49,6 +53,9 @@ func (f *Files) Bind(class string, params []agents.Param, shape *agents.Shape) [
 }
 
 func (f *Files) ask(question func(string, []agents.Param, *agents.Shape) []agents.Problem, class string, params []agents.Param, shape *agents.Shape) []agents.Problem {
+	if f.Sent != nil && f.Sent(class, params, shape) {
+		return question(class, params, shape)
+	}
 	if info := f.Class(class); info != nil && !info.Custom && info.Param(spec.Any) == nil {
 		for _, p := range params {
 			if certificate := slices.Contains(certificateParams, p.Name); p.Name == "path" || certificate {
@@ -75,7 +82,7 @@ func (f *Files) check(named file, certificate bool) (problem string) {
 	parts := strings.Split(strings.TrimPrefix(path, "./"), "/")
 	hidden := slices.ContainsFunc(parts, func(part string) bool { return strings.HasPrefix(part, ".") })
 	switch {
-	case path == "", path == "-", f.Sent != nil && f.Sent(named.class, named.path), f.used(named):
+	case path == "", path == "-", f.used(named):
 		return ""
 	case hidden || !filepath.IsLocal(path), f.Folders != nil && !f.Folders[named.folder]:
 		problem = "is not within the folder of the node's files, or is hidden there"
@@ -106,6 +113,9 @@ func (f *Files) used(named file) bool {
 }
 
 func (f *Files) learn(a *spec.Agent) {
+	if f.WasSent != nil && f.WasSent(a) {
+		return
+	}
 	folder, paths := "", []string{a.Shape.Reads, a.Shape.Writes}
 	if f.Folders != nil {
 		folder = a.Shape.Files.Dir

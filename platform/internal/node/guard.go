@@ -33,7 +33,14 @@ func (n *Node) Mask(ctx context.Context, source *managers.Source) *managers.Sour
 	if source == nil {
 		return nil
 	}
-	return new(managers.Source(textOf(source, n.Classes(ctx)).Mask()))
+	text := textOf(source, n.Classes(ctx))
+	running, _ := n.managers.Deployments() // the text has the tags of its own time in any case
+	for _, d := range running {
+		if d.Source != nil { // a later build of a plugin may have more
+			text.Tagged = append(text.Tagged, d.Source.Tagged...)
+		}
+	}
+	return new(managers.Source(text.Mask()))
 }
 
 // textOf adds the tags that classes have gained since the text was applied.
@@ -44,14 +51,15 @@ func textOf(source *managers.Source, classes tsdl.Catalogue) tsdl.Text {
 }
 
 // unmask replaces the masks in a submission by the running model's secrets, and reports whether it had any.
-func (n *Node) unmask(ctx context.Context, s *Submission, model string, classes tsdl.Catalogue) (bool, error) {
-	s.tagged = tsdl.Tagged(classes)
-	text := tsdl.Text{Path: s.Path, Files: s.Files, Set: s.Set, Tagged: s.tagged}
+func (n *Node) unmask(ctx context.Context, s *Submission, model string) (bool, error) {
+	text := tsdl.Text{Path: s.Path, Files: s.Files, Set: s.Set}
 	if s.Kept || !text.HasMasks() {
 		return false, nil
 	}
 	var earlier tsdl.Text
 	d := n.runningModel(model)
+	classes := n.ClassesOf(ctx, d)
+	text.Tagged = tsdl.Tagged(classes)
 	if d != nil && d.Source != nil {
 		earlier = textOf(d.Source, classes)
 		text.Tagged = slices.Compact(slices.Sorted(slices.Values(earlier.Tagged)))
@@ -71,6 +79,14 @@ func (n *Node) unmask(ctx context.Context, s *Submission, model string, classes 
 		s.masked[[2]string{k.Agent, k.Param.Name}] = true
 	}
 	return true, nil
+}
+
+// addTags adds those of the classes that a submission is checked against.
+func (s *Submission) addTags(tagged []string) {
+	if s.tagged != nil {
+		tagged = slices.Compact(slices.Sorted(slices.Values(slices.Concat(s.tagged, tagged))))
+	}
+	s.tagged = tagged
 }
 
 // given returns what tells the parameters that a submission has written out, given its checked model.
@@ -99,12 +115,13 @@ func (n *Node) foreignFor(ctx context.Context, s *Submission) func(model, agent 
 }
 
 // withGuardedFiles lets check use the classes, with only the files that the caller may name.
-func (n *Node) withGuardedFiles(ctx context.Context, model string, classes tsdl.Catalogue, check func(tsdl.Catalogue) error) error {
+func (n *Node) withGuardedFiles(ctx context.Context, model string, classes tsdl.Catalogue, sent guard.Sent, check func(tsdl.Catalogue) error) error {
 	if isAdmin(ctx) {
 		return check(classes)
 	}
 	d := n.runningModel(model)
-	files := &guard.Files{Catalogue: classes, Earlier: guard.Versions(d), Subfolder: access.From(ctx).Model}
+	files := &guard.Files{Catalogue: classes, Earlier: guard.Versions(d), Subfolder: access.From(ctx).Model, Sent: sent}
+	files.WasSent = func(a *spec.Agent) bool { return d.Bundle.TableFor(a, d.Source) != "" }
 	if n.cluster == nil || n.cluster.files == nil {
 		files.Folders = map[string]bool{}
 		for i := 0; d != nil && i < len(d.Model.Agents); i++ {
@@ -134,7 +151,7 @@ func (n *Node) checkAs(ctx context.Context, s *Submission, src *tsdl.Source, cla
 	if s.Kept { // its files were accepted when it was first applied
 		err = check(classes)
 	} else {
-		err = n.withGuardedFiles(ctx, src.Name(), classes, check)
+		err = n.withGuardedFiles(ctx, src.Name(), classes, s.delivery.classes.hasTable, check)
 	}
 	if err != nil {
 		return nil, err
@@ -160,7 +177,7 @@ func (n *Node) guardSettings(ctx context.Context, s *Submission, file, withSetti
 	if isAdmin(ctx) || file == withSettings {
 		return nil
 	}
-	return n.guardSecrets(ctx, n.Classes(ctx), withSettings, "", s.given(file), file)
+	return n.guardSecrets(ctx, s.Classes(), withSettings, "", s.given(file), file)
 }
 
 // guardSecrets refuses a model that would use a secret in a way that neither the running model, nor one of the
@@ -211,7 +228,7 @@ func (n *Node) allowsSending(variable, address string) bool {
 }
 
 // approve remembers the pairings of a model that an admin has applied, so that others can bring them back once they are gone.
-func (n *Node) approve(ctx context.Context, m *spec.Model, only string) {
+func (n *Node) approve(ctx context.Context, classes tsdl.Catalogue, m *spec.Model, only string) {
 	if !isAdmin(ctx) || !slices.ContainsFunc(m.Agents, func(a spec.Agent) bool { return len(a.Shape.Secrets) > 0 }) {
 		return
 	}
@@ -221,7 +238,7 @@ func (n *Node) approve(ctx context.Context, m *spec.Model, only string) {
 		old[p] = true
 	}
 	req := managers.Request{Action: managers.Approve}
-	for _, digest := range guard.Pairings(m, only, n.Classes(ctx)) {
+	for _, digest := range guard.Pairings(m, only, classes) {
 		if p := (managers.Pairing{Model: m.Name, Digest: digest}); !old[p] {
 			req.Pairings = append(req.Pairings, p)
 		}
