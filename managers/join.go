@@ -53,6 +53,7 @@ func (m *Managers) join() {
 // register tells the leader what this node offers, as often as it takes.
 func (m *Managers) register() bool {
 	self := m.config.Self
+	self.Starting = true
 	for m.ctx.Err() == nil {
 		answer, err := m.Request(m.ctx, Request{Action: contract.Register, Node: self.Name, Self: &self})
 		if err == nil {

@@ -45,7 +45,7 @@ type Config struct {
 	Disk func() error
 	// Secure, on a cluster, takes a checkpoint of every run, and tells why some state or outbox lacks its copies.
 	Secure func(context.Context) error
-	// Fetch, on a cluster, brings the node the content that is in use.
+	// Fetch, on a cluster, brings the node the content that is in use, and starts the plugins among it.
 	Fetch func(context.Context) error
 	// Tasks, unless nil, tells how busy the node's queue of tasks is.
 	Tasks func() TaskLoad

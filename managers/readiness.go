@@ -38,7 +38,7 @@ func (m *Managers) Unready() error {
 	if uncopied := c.uncopied.Load(); uncopied != nil {
 		return *uncopied
 	}
-	if n := m.state().Nodes[m.config.Self.Name]; !n.Ready() || n.Behind != 0 {
+	if n := m.state().Nodes[m.config.Self.Name]; !n.Ready() || n.Starting || n.Behind != 0 {
 		return errUncopied
 	}
 	return nil
@@ -54,7 +54,7 @@ func (m *Managers) keepCopies() {
 	for pause := retryPause; m.ctx.Err() == nil; {
 		s, changed := m.replica.State()
 		var again <-chan time.Time
-		if n := s.Nodes[m.config.Self.Name]; n != nil && (!n.Alive || n.Behind != 0) {
+		if n := s.Nodes[m.config.Self.Name]; n != nil && (!n.Alive || n.Starting || n.Behind != 0) {
 			c.uncopied.CompareAndSwap(nil, &errUncopied)
 		}
 		if n := s.Nodes[m.config.Self.Name]; n.Ready() && c.uncopied.Load() != nil {
@@ -74,14 +74,31 @@ func (m *Managers) keepCopies() {
 	}
 }
 
-// regainCopies has each live node secure its state anew, once it knows that this one is alive. That needs no node
-// to be ready, so nodes that start together do not wait for each other in a circle.
+// regainCopies makes one try to get the node ready as of a state, and tells the leader if it is.
 func (m *Managers) regainCopies(s *global.State, self *Node) error {
 	ctx, cancel := context.WithTimeout(m.ctx, secureTime)
 	defer cancel()
-	if err := m.local.Reach(ctx, s.Revision); err != nil || self.Witness {
+	if err := m.local.Reach(ctx, s.Revision); err != nil {
 		return err
 	}
+	if !self.Witness {
+		if err := m.askForCopies(ctx, s, self); err != nil {
+			return err
+		}
+	}
+	if !self.Starting && self.Behind == 0 {
+		return nil
+	}
+	change, err := m.Request(ctx, Request{Action: contract.CatchUp, Node: self.Name, Version: self.Behind})
+	if err == nil {
+		_, err = m.replica.Await(ctx, change.Version)
+	}
+	return err
+}
+
+// askForCopies has each live node secure its state anew, once it knows that this one is alive. That needs no node
+// to be ready, so nodes that start together do not wait for each other in a circle.
+func (m *Managers) askForCopies(ctx context.Context, s *global.State, self *Node) error {
 	if stranded := s.Stranded(); stranded != nil {
 		return errors.New(global.ExplainStranded(stranded[0]))
 	}
@@ -95,14 +112,7 @@ func (m *Managers) regainCopies(s *global.State, self *Node) error {
 			}
 		}
 	}
-	if self.Behind == 0 {
-		return nil
-	}
-	change, err := m.Request(ctx, Request{Action: contract.CatchUp, Node: self.Name, Version: self.Behind})
-	if err == nil {
-		_, err = m.replica.Await(ctx, change.Version)
-	}
-	return err
+	return nil
 }
 
 // secureFor answers [contract.Secure].

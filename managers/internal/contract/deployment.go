@@ -140,6 +140,8 @@ type Node struct {
 	Alive, Draining bool
 	// A Witness votes, but runs no agents and holds no data of theirs.
 	Witness bool
+	// Starting says that its present process has registered, and has yet to be ready. Agents that are to return to it wait.
+	Starting bool
 	// Leaving says that its present process is shutting down, so it takes no agents.
 	Leaving bool
 	// Behind, unless zero, is the revision from which on it may lack copies of other nodes' checkpoints. Only a cluster

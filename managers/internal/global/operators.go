@@ -106,7 +106,7 @@ func planReturns(d *contract.Deployment, late []string) {
 
 // available reports whether a node can take an agent that an operator has chosen it for.
 func (p *placer) available(node string, d *contract.Deployment, a *spec.Agent) bool {
-	return obstacle(p.nodes[node], d, a) == "" && closed(p.nodes[node]) == "" && p.nodes[node].Behind == 0
+	return obstacle(p.nodes[node], d, a) == "" && closed(p.nodes[node]) == ""
 }
 
 // assignManually gives an agent the node that an operator has chosen.

@@ -111,7 +111,7 @@ func (p *placer) begin(slots *contract.Deployment, m *spec.Model) *placing {
 			p.assign(slot, p.names[0], "")
 		case a.Container != "":
 			p.assign(slot, a.Container, "it is pinned")
-		case slot.ReturnTo != "" && p.available(slot.ReturnTo, &d, a):
+		case slot.ReturnTo != "" && p.available(slot.ReturnTo, &d, a) && !p.nodes[slot.ReturnTo].Starting && p.nodes[slot.ReturnTo].Behind == 0:
 			p.assignManually(slot, slot.ReturnTo)
 		case slot.Node == "":
 			w.evict(i, slot.Reason)

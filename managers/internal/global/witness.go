@@ -30,9 +30,9 @@ func markBehind(s *State, c *Command) {
 
 // decideCatchUp believes a node that it holds its copies, unless it has been dead again since it began to get them.
 func decideCatchUp(s *State, c *Command, req *contract.Request) {
-	if n := s.Nodes[req.Node]; n != nil && n.Alive && n.Behind != 0 && n.Behind == req.Version {
+	if n := s.Nodes[req.Node]; n != nil && n.Alive && (n.Behind != 0 || n.Starting) && n.Behind == req.Version {
 		current := *n
-		current.Behind = 0
+		current.Behind, current.Starting = 0, false
 		c.set(current)
 	}
 }

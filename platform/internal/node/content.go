@@ -27,12 +27,19 @@ func (n *Node) openContent() (err error) {
 	return nil
 }
 
-// fetchContent returns once the node has all content that is in use, but for any that no node in reach has.
+// fetchContent returns once the node has all content that is in use, but for any that no node in reach has. It also
+// waits for the models' plugins to start, which an agent that arrives would otherwise do.
 func (n *Node) fetchContent(ctx context.Context) error {
 	for _, hash := range n.managers.Content() {
 		if err := n.content.Fetch(ctx, hash); err != nil && !errors.Is(err, content.ErrMissing) {
 			return err
 		}
 	}
-	return nil
+	deployments, err := n.managers.Deployments()
+	for _, d := range deployments {
+		for _, p := range d.Bundle.OrEmpty().Plugins {
+			n.report(ctx, p) // the run tells of one that does not start
+		}
+	}
+	return err
 }
