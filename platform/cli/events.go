@@ -84,7 +84,8 @@ func (a *app) printEvents(ctx context.Context, f *eventFlags) error {
 		return fmt.Errorf("%w\nTo read the events of a run that has ended, give its --data-dir", err)
 	}
 	if f.follow {
-		return unlessInterrupted(ctx, client.FollowEvents(ctx, f.question, show))
+		ended := managers.Unavailable.Errorf("the node or run has stopped, so later events are not shown")
+		return unlessInterrupted(ctx, cmp.Or(client.FollowEvents(ctx, f.question, show), ended))
 	}
 	ctx, cancel := reading(ctx)
 	defer cancel()
