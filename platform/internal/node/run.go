@@ -107,12 +107,18 @@ func (n *Node) Run(ctx context.Context, m *spec.Model, text *Submission, limit t
 	for _, note := range soloNotes(m) {
 		n.config.Log.Info(note)
 	}
-	req := managers.Request{Action: managers.Deploy, Model: m.Name, Checked: m, Source: text.source(m), Limit: limit}
+	req := managers.Request{Action: managers.Deploy, Model: m.Name, Checked: m, Source: text.source(), Limit: limit}
+	if req.Source != nil {
+		req.Source.Tagged = tsdl.Tagged(n.config.Classes)
+	}
+	if del := ownDelivery(text); n.secure(ctx, del) == nil { // a full disk must not keep a run from starting
+		req.Bundle = del.bundle
+	}
 	var err error
 	req.Earlier, err = n.loadRun(m.Name)
 	flags := " --data-dir " + n.config.DataDir
 	if req.Earlier != nil {
-		req.Checked, req.Settings, err = n.keepSettings(ctx, m, req.Earlier.Settings, flags)
+		req.Checked, req.Settings, err = keepSettings(n.config.Classes, m, req.Earlier.Settings, flags)
 	}
 	if err != nil {
 		return nil, err
