@@ -188,7 +188,18 @@ func TestEveryChangingRouteLeavesAnEvent(t *testing.T) {
 	c.await("key refused a m POST /v1/models from 127.0.0.1: the model has a mistake at m.xml:1:17")
 	c.request(c.key.Token(), "POST /v1/previews", submission("<model/>"))
 	c.request(c.key.Token(), "GET /v1/models/absent", "")
-	if refused := c.list(events.Question{Kinds: []string{"refused"}}).Events; len(refused) != 2 || strings.Contains(fmt.Sprint(refused), "hunter2") {
+	c.request(c.key.Token(), "DELETE /v1/tokens/hunter2", "")
+	var panel NewToken
+	harness.Must(t, json.Unmarshal([]byte(c.change("createToken", "POST /v1/tokens", `{"name":"panel","role":"view","model":"m"}`, "token")), &panel))
+	c.request(panel.Text, "POST "+agents+"go/press", "")
+	c.await(`panel refused a m go POST /v1/models/m/agents/go/press from 127.0.0.1: the token "panel" has the role view`)
+	var seen events.List
+	_, answer := c.request(panel.Text, "GET /v1/events", "")
+	harness.Must(t, json.Unmarshal([]byte(answer), &seen))
+	if len(seen.Events) < 15 || slices.ContainsFunc(seen.Events, func(e managers.Event) bool { return e.Model != "m" }) {
+		t.Errorf("a token for one model sees %s", answer)
+	}
+	if refused := c.list(events.Question{Kinds: []string{"refused"}}).Events; len(refused) != 4 || strings.Contains(fmt.Sprint(refused), "hunter2") {
 		t.Errorf("the refusals are %+v", refused)
 	}
 

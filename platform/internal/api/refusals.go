@@ -19,6 +19,9 @@ import (
 // maxRefusedPath bounds how much of a request's path goes into its event.
 const maxRefusedPath = 120
 
+// tokenPath is followed by a token's name. That stays out of events, since someone may give the token itself by mistake.
+const tokenPath = "/v1/tokens/"
+
 // harmless marks the endpoint of a route that changes nothing, although its method is not GET.
 func harmless(e endpoint) endpoint {
 	e.harmless = true
@@ -99,9 +102,14 @@ func noteRefusal(w http.ResponseWriter, status int, p problem) {
 		return
 	}
 	r, reason := a.request, p.Error
+	path := r.URL.EscapedPath() // without the query, where a token may have been put
+	if strings.HasPrefix(path, tokenPath) {
+		path = tokenPath + "NAME"
+	}
 	switch bearer := r.Header.Get("Authorization") != ""; {
+	case status == http.StatusUnauthorized && reason != errNoToken.Error(): // it says whether the token has expired
 	case status == http.StatusUnauthorized && bearer:
-		reason = "its token is wrong, or no longer valid"
+		reason = "its token is wrong"
 	case status == http.StatusUnauthorized && (strings.HasPrefix(r.URL.Path, "/v1/") || r.URL.Path == "/metrics"):
 		reason = "it has no token"
 	case status == http.StatusForbidden:
@@ -113,12 +121,13 @@ func noteRefusal(w http.ResponseWriter, status int, p problem) {
 		if len(p.Diagnostics) > 1 {
 			reason += fmt.Sprintf(", and %d more", len(p.Diagnostics)-1)
 		}
+	case status == http.StatusNotFound && strings.HasPrefix(path, tokenPath):
+		reason = "there is no such token"
 	case status == http.StatusBadRequest && a.discreet != "":
 		reason = a.discreet
 	}
 	from, _, _ := net.SplitHostPort(r.RemoteAddr) // the server has written it
-	asked := r.Method + " " + r.URL.EscapedPath() // without the query, where a token may have been put
 	e := a.event
-	e.Kind, e.Text = managers.EventRefused, fmt.Sprintf("%.*s from %s: %s", maxRefusedPath, asked, from, reason)
+	e.Kind, e.Text = managers.EventRefused, fmt.Sprintf("%.*s from %s: %s", maxRefusedPath, r.Method+" "+path, from, reason)
 	a.journal.Record(e)
 }
