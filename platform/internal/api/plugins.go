@@ -15,7 +15,7 @@ type storedProgram struct {
 }
 
 func (h handlers) pluginNeeds(r *http.Request) (node.PluginNeeds, error) {
-	return h.n.PluginNeeds(r.Context()), nil
+	return h.n.PluginNeeds(r.Context())
 }
 
 func (h handlers) putProgram(r *http.Request) (storedProgram, error) {

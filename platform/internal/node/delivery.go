@@ -45,6 +45,11 @@ type delivery struct {
 
 // receive chooses a submission's tables and plugins, and launches the plugins.
 func (n *Node) receive(ctx context.Context, s *Submission, src *tsdl.Source) (*delivery, error) {
+	if len(src.Plugins())+len(src.Tables()) > 0 {
+		if err := n.awaitState(ctx); err != nil {
+			return nil, err
+		}
+	}
 	del := &delivery{running: n.runningBundle(src.Name()), bundle: new(managers.Bundle), tables: map[string][]byte{}}
 	if err := del.chooseTables(s, src); err != nil {
 		return nil, err
@@ -132,6 +137,7 @@ func (c *pluginChooser) choose(named tsdl.Plugin) error {
 	if p == nil {
 		why = fmt.Sprintf("the plugin %s was not sent, because %s", named.Named, why)
 		c.src.NotSent(why)
+		c.keeps = c.keeps || c.s.Bundle == nil // it must not drop one that is being sent
 		c.notes = append(c.notes, why+"; the nodes' own plugins are used")
 		return nil
 	}

@@ -142,14 +142,34 @@ type PluginNeeds struct {
 }
 
 // PluginNeeds tells what the cluster takes, and what it has.
-func (n *Node) PluginNeeds(ctx context.Context) PluginNeeds {
+func (n *Node) PluginNeeds(ctx context.Context) (PluginNeeds, error) {
+	if err := n.awaitState(ctx); err != nil {
+		return PluginNeeds{}, err
+	}
 	needs := PluginNeeds{Platforms: n.platforms(), MaySend: maySendPrograms(ctx) == nil, Builds: map[string][]string{}}
 	for build, p := range n.knownBuilds(ctx) {
 		needs.Builds[build] = slices.DeleteFunc(slices.Sorted(maps.Keys(p.Programs)), func(platform string) bool {
 			return !n.Witness() && !n.content.Has(p.Programs[platform])
 		})
 	}
-	return needs
+	return needs, nil
+}
+
+// stateTime is how long a request about tables or plugins waits for a node that has just started.
+const stateTime = 5 * time.Second
+
+// awaitState returns once the node has had its cluster's state. Before that, it would seem that no node accepts plugins.
+func (n *Node) awaitState(ctx context.Context) error {
+	if n.cluster == nil {
+		return nil
+	}
+	select {
+	case <-n.managers.Ready():
+		return nil
+	case <-ctx.Done():
+	case <-time.After(stateTime):
+	}
+	return managers.Unavailable.Errorf("node %s has not caught up with its cluster; nothing has changed", n.config.Name)
 }
 
 // platforms lists those of the nodes that accept plugins, dead or alive.
@@ -193,7 +213,11 @@ func maySendPrograms(ctx context.Context) error {
 
 // PutProgram stores the executable of a plugin, so that a model can be applied with it in the next hour.
 func (n *Node) PutProgram(ctx context.Context, hash string, r io.Reader) error {
-	switch err := maySendPrograms(ctx); {
+	err := maySendPrograms(ctx)
+	if err == nil {
+		err = n.awaitState(ctx)
+	}
+	switch {
 	case err != nil:
 		return err
 	case len(n.platforms()) == 0:
@@ -201,7 +225,7 @@ func (n *Node) PutProgram(ctx context.Context, hash string, r io.Reader) error {
 	case !content.ValidHash(hash):
 		return managers.Wrong.Errorf("%.80q is not a SHA-256 hash in lowercase hex digits", hash)
 	}
-	_, err := n.content.Put(ctx, content.Checked(r, hash))
+	_, err = n.content.Put(ctx, content.Checked(r, hash))
 	if errors.Is(err, content.ErrDamaged) || errors.Is(err, content.ErrTooLarge) {
 		return managers.Wrong.Errorf("the program is refused: %v", err)
 	} else if err != nil {
