@@ -108,7 +108,7 @@ func TestEveryFieldIsCarried(t *testing.T) {
 	}
 	checkCarried(t, func(v []*spec.Class) ([]*spec.Class, error) {
 		for _, class := range v {
-			class.Custom = false // the node sets it
+			class.Custom, class.Build = false, "" // the node sets them
 		}
 		return DecodeClasses(overWire(t, EncodeClasses(v))), nil
 	})
