@@ -71,6 +71,7 @@ type Recorder struct {
 	lost, retried int64
 	blocks        uint64
 	secrets       secrets
+	written       textSecrets
 	spare         []byte
 	// dropped says that lanes have stopped for want of room, and err is the first cause of a gap.
 	dropped bool
@@ -239,7 +240,8 @@ func (r *Recorder) flush() {
 func (r *Recorder) write(b *batch) error {
 	var frames []byte
 	for _, d := range b.deployments {
-		h, written := concealedHeader(d)
+		written := r.written.of(d.Source)
+		h := concealedHeader(d, written)
 		h.Node, h.Arch = r.config.Node, runtime.GOARCH
 		header := headerCodec.Encode(h)
 		r.secrets.learn(d.Model, header, written, r.config.Secret)

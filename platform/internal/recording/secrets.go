@@ -88,12 +88,26 @@ func concealLane(l *Lane) {
 	}
 }
 
-// concealedHeader describes a deployment. It also returns the secrets of its text, which it leaves out if there are any.
-func concealedHeader(d *managers.Deployment) (h *Header, written []string) {
-	h = &Header{Model: new(*d.Model)}
-	if d.Source != nil {
-		written = tsdl.Text(*d.Source).Secrets()
+// textSecrets remembers those of the latest text, which a setting does not change.
+type textSecrets struct {
+	text   *managers.Source
+	values []string
+}
+
+// of takes nil too.
+func (s *textSecrets) of(text *managers.Source) []string {
+	if text == nil {
+		return nil
 	}
+	if text != s.text {
+		s.text, s.values = text, tsdl.Text(*text).Secrets()
+	}
+	return s.values
+}
+
+// concealedHeader describes a deployment. It leaves out the text if any secrets are written there.
+func concealedHeader(d *managers.Deployment, written []string) *Header {
+	h := &Header{Model: new(*d.Model)}
 	if len(written) == 0 {
 		h.Source = d.Source
 	}
@@ -105,7 +119,7 @@ func concealedHeader(d *managers.Deployment) (h *Header, written []string) {
 		setting.Param, setting.File = concealParam(setting.Param), concealParam(setting.File)
 		h.Settings = append(h.Settings, setting)
 	}
-	return h, written
+	return h
 }
 
 // secrets holds the values that are struck out of samples and state, in case an agent writes one.

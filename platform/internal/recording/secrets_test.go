@@ -20,8 +20,7 @@ func TestAHeaderHoldsNoSecretWhereverPeopleWriteIt(t *testing.T) {
 		source := &managers.Source{Path: "m.xml", Files: map[string][]byte{"m.xml": []byte("<model>" + text + "</model>")}, Set: set}
 		m := &spec.Model{Agents: []spec.Agent{sink}}
 		tsdl.Parse(source.Path, tsdl.Options{Set: set, ReadFile: source.ReadFile}).MarkSecrets(m)
-		h, _ := concealedHeader(&managers.Deployment{Model: m, Source: source})
-		return h
+		return concealedHeader(&managers.Deployment{Model: m, Source: source}, new(textSecrets).of(source))
 	}
 	for name, h := range map[string]*Header{
 		"a webhook":              header("url", "https://chat.example/services/T01/B02/"+secret, "", nil),
