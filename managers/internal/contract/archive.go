@@ -194,3 +194,22 @@ func LastUsed(asides []*Aside) (latest int64) {
 	}
 	return latest
 }
+
+// Waiting counts, for each of a model's asides, the agents whose state is there and has not been brought back. The
+// deployment may be nil.
+func (a *Archive) Waiting(model string, d *Deployment) map[*Aside]int {
+	counts, later := map[*Aside]int{}, map[Origin]bool{}
+	for i := 0; d != nil && i < len(d.Slots); i++ {
+		later[d.Slots[i].Origin] = true
+	}
+	for _, aside := range slices.Backward(a.Asides) {
+		for i := 0; aside.Model == model && i < len(aside.Agents); i++ {
+			k := &aside.Agents[i]
+			if !k.Renamed && !later[aside.OriginOf(k)] {
+				counts[aside]++
+			}
+			later[k.Origin] = true
+		}
+	}
+	return counts
+}

@@ -1,0 +1,181 @@
+package node
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tsdlplatform/tsdl-platform/internal/spec"
+	"github.com/tsdlplatform/tsdl-platform/managers"
+	"github.com/tsdlplatform/tsdl-platform/platform/internal/access"
+)
+
+// surveyTime bounds the search for state that was set aside.
+const surveyTime = 20 * time.Second
+
+// RollbackOptions say which revision to go back to.
+type RollbackOptions struct {
+	// Revision is zero for the one before the present one or, if the model is stopped, for its last.
+	Revision int  `json:"revision,omitempty"`
+	DryRun   bool `json:"dry_run,omitempty"`
+}
+
+// Rollback applies an earlier revision of a model again, and gives each of its agents the state that it had, wherever
+// that is now. The change's notes tell of any state that could not be brought back.
+func (n *Node) Rollback(ctx context.Context, model string, options RollbackOptions) (*managers.Change, error) {
+	r, err := n.revisionsOf(model)
+	if err != nil {
+		return nil, err
+	}
+	switch {
+	case options.Revision != 0:
+	case r.deployment == nil:
+		options.Revision = r.latest()
+	case len(r.list) == 1:
+		return nil, managers.Wrong.Errorf("model %q has no earlier revision to go back to", model)
+	default:
+		options.Revision = r.list[len(r.list)-2].Number
+	}
+	revision, err := r.find(options.Revision)
+	if err != nil {
+		return nil, err
+	}
+	text, err := n.textOf(ctx, r, revision)
+	if err != nil {
+		return nil, err
+	}
+	s := &Submission{
+		Name: model, Virtual: text.Virtual, Start: text.Start, Limit: text.Limit, DryRun: options.DryRun,
+		Bundle: revision.Bundle.OrEmpty(), Kept: true, rollback: revision.Number,
+	}
+	m, err := n.checkRevision(ctx, s, text)
+	if err != nil {
+		return nil, fmt.Errorf("revision %d no longer fits this cluster, so nothing has changed: %w", revision.Number, err)
+	}
+	_, change, err := n.deploy(ctx, s, m)
+	return change, err
+}
+
+// descend works out where the agents of a request's model get their state from, and looks whether that is still to be had.
+// The deployment that is there may be nil.
+func (n *Node) descend(ctx context.Context, old *managers.Deployment, m *spec.Model, req *managers.Request) (*managers.Descent, error) {
+	archive, version := n.managers.Archive()
+	succession := managers.Succession{Old: old, Over: req.Restart != "", Model: m, Version: version + 1, Now: n.time.Clock.Now(), Rollback: req.Rollback}
+	if old != nil {
+		if _, listed := archive.Current(old); !listed && req.Rollback != 0 { // it is the only revision, and has its state
+			req.Rollback, succession.Rollback = 0, 0
+		}
+	}
+	descent, err := archive.Trace(succession)
+	if req.Lost = nil; err != nil || len(descent.Restored) == 0 {
+		return descent, err
+	}
+	gone, away, err := n.missingState(ctx, descent)
+	if err != nil || len(gone)+len(away) == 0 {
+		descent.Notes = nil
+		return descent, err
+	}
+	req.Lost = slices.Concat(gone, away)
+	succession.Lost = req.Lost
+	if descent, err = archive.Trace(succession); err != nil {
+		return nil, err
+	}
+	descent.Notes = nil
+	if len(gone) > 0 {
+		descent.Notes = append(descent.Notes, "could not bring back the state of "+managers.ListNames(gone)+", because no node has a checkpoint of it")
+	}
+	if len(away) > 0 {
+		descent.Notes = append(descent.Notes, "could not bring back the state of "+managers.ListNames(away)+
+			", because the nodes that may have it are out of reach; it stays set aside, so roll back to its revision once they are back")
+	}
+	return descent, nil
+}
+
+// missingState names the agents that are to get state back of which no node in reach has a record: those for which all
+// nodes have said so, and the others.
+func (n *Node) missingState(ctx context.Context, descent *managers.Descent) (gone, away []string, err error) {
+	ctx, cancel := context.WithTimeout(ctx, surveyTime)
+	defer cancel()
+	wanted := map[*managers.Aside][]string{}
+	for _, name := range slices.Sorted(maps.Keys(descent.Restored)) {
+		wanted[descent.Restored[name].Aside] = append(wanted[descent.Restored[name].Aside], name)
+	}
+	for aside, names := range wanted {
+		some := *aside
+		some.Agents, some.Settings = nil, nil
+		for _, name := range names {
+			some.Agents = append(some.Agents, *descent.Restored[name].KeptAgent)
+		}
+		found, err := n.container.Survey(ctx, &some)
+		if err != nil {
+			return nil, nil, err
+		}
+		for _, name := range names {
+			switch k := descent.Restored[name]; {
+			case found.Has(k.Name):
+			case k.Origin != "" && found.Silent == 0: // it has had no checkpoint since it last inherited, so an earlier aside has its state
+			case found.Silent > 0:
+				away = append(away, name)
+			default:
+				gone = append(gone, name)
+			}
+		}
+	}
+	slices.Sort(gone)
+	slices.Sort(away)
+	return gone, away, nil
+}
+
+// Stop ends a model. A cluster sets its state aside.
+func (n *Node) Stop(ctx context.Context, model string) (*managers.Change, error) {
+	req := managers.Request{Action: managers.Stop, Model: model}
+	var notes []string
+	if d, err := n.managers.Deployment(model); err == nil && n.cluster != nil {
+		req.PriorText, notes = n.keepRunningText(ctx, d)
+	}
+	change, err := n.Command(ctx, req)
+	if err != nil {
+		return nil, err
+	}
+	change.Notes = slices.Concat(notes, n.warnOfReaders(ctx, model, nil), change.Notes)
+	return change, nil
+}
+
+// warnOfReaders tells which other models read agents that a change takes out of a model. Without a change, it takes all.
+func (n *Node) warnOfReaders(ctx context.Context, model string, change *managers.Change) (notes []string) {
+	var gone map[string]bool
+	if change != nil {
+		gone = setOf(change.Removed)
+		for _, r := range change.Renamed {
+			gone[r.From] = true
+		}
+		for _, name := range slices.Concat(change.Added, change.Changed) {
+			delete(gone, name)
+		}
+		if len(gone) == 0 {
+			return nil
+		}
+	}
+	others, _ := n.managers.Deployments() // those that this node knows of will do
+	for _, d := range others {
+		var read []string
+		for i := range d.Model.Agents {
+			a := &d.Model.Agents[i]
+			if agent, ours := strings.CutPrefix(a.Name, model+"/"); ours && a.Foreign && (change == nil || gone[agent]) {
+				read = append(read, a.Name)
+			}
+		}
+		reader := fmt.Sprintf("model %q", d.Model.Name)
+		if !access.From(ctx).Sees(d.Model.Name) {
+			reader = "another model"
+		}
+		if len(read) > 0 {
+			notes = append(notes, fmt.Sprintf("warning: %s reads %s, and gets no more values from there", reader, managers.ListNames(read)))
+		}
+	}
+	slices.Sort(notes)
+	return slices.Compact(notes)
+}
