@@ -72,7 +72,9 @@ func (m *Managers) keepFolder(path string) {
 		s, changed := m.replica.State()
 		err := m.local.Save(m.cluster.Disk, path, s)
 		m.local.Remembered(s.Revision, err)
-		err = errors.Join(err, m.config.Container.Retain(s.Inventory()))
+		if !m.config.Self.Witness {
+			err = errors.Join(err, m.config.Container.Retain(s.Inventory()))
+		}
 		if err != nil && retry == nil {
 			m.config.Log.Error("update the data folder", "error", err)
 		}

@@ -49,6 +49,9 @@ func digest(parts ...string) string {
 
 // A Store is all that a node has of outboxes. Its methods are safe for concurrent use.
 type Store struct {
+	// Current, unless nil, reports whether the node has had the cluster's state since it started. Set it before Serve.
+	Current func() bool
+
 	journal     *journal.Journal
 	committer   *committer
 	successions successions
@@ -60,6 +63,11 @@ type Store struct {
 func New(d disk.Disk, dataDir string, network Network, log *slog.Logger) *Store {
 	j := journal.New(d, filepath.Join(dataDir, "outbox"), log)
 	return &Store{journal: j, committer: startCommitter(j, network), network: network, successions: successions{latest: map[string]succession{}}}
+}
+
+// Copied reports whether a peer has been brought up to date with every open outbox.
+func (s *Store) Copied() bool {
+	return !slices.ContainsFunc(s.committer.open(), func(b *Box) bool { return !b.isCopied() })
 }
 
 // Remove deletes what this node holds of an outbox.
