@@ -18,6 +18,8 @@ type (
 	Aside = contract.Aside
 	// A KeptAgent is one agent of an aside.
 	KeptAgent = contract.KeptAgent
+	// Kept is an agent in an aside.
+	Kept = contract.Kept
 	// An Origin names an agent's state through all renames and rollbacks.
 	Origin = contract.Origin
 	// An Inventory lists all whose checkpoints and outboxes the nodes must keep.

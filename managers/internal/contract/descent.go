@@ -31,6 +31,8 @@ type Descent struct {
 type Kept struct {
 	*KeptAgent
 	Aside *Aside
+	// Before, unless nil, is where the same state was before. That counts if the agent took no checkpoint in between.
+	Before *Kept
 }
 
 // A Succession is a change of a model, as [Archive.Trace] needs to know it.
@@ -129,10 +131,14 @@ func (t *tracer) whereabouts() (running map[Origin]string, kept map[Origin]Kept)
 	for name, i := range t.running {
 		running[t.Old.OriginOf(i)] = name
 	}
-	for _, aside := range t.asides {
+	for _, aside := range slices.Backward(t.asides) {
 		for i := range aside.Agents {
-			if origin := aside.OriginOf(&aside.Agents[i]); running[origin] == "" && kept[origin].Aside == nil {
-				kept[origin] = Kept{&aside.Agents[i], aside}
+			origin, k := aside.OriginOf(&aside.Agents[i]), Kept{KeptAgent: &aside.Agents[i], Aside: aside}
+			if before, found := kept[origin]; found {
+				k.Before = &before
+			}
+			if running[origin] == "" {
+				kept[origin] = k
 			}
 		}
 	}

@@ -99,30 +99,35 @@ func (n *Node) descend(ctx context.Context, old *managers.Deployment, m *spec.Mo
 func (n *Node) missingState(ctx context.Context, descent *managers.Descent) (gone, away []string, err error) {
 	ctx, cancel := context.WithTimeout(ctx, surveyTime)
 	defer cancel()
-	wanted := map[*managers.Aside][]string{}
-	for _, name := range slices.Sorted(maps.Keys(descent.Restored)) {
-		wanted[descent.Restored[name].Aside] = append(wanted[descent.Restored[name].Aside], name)
-	}
-	for aside, names := range wanted {
-		some := *aside
-		some.Agents, some.Settings = nil, nil
-		for _, name := range names {
-			some.Agents = append(some.Agents, *descent.Restored[name].KeptAgent)
+	for missing := maps.Clone(descent.Restored); len(missing) > 0; {
+		wanted := map[*managers.Aside][]string{}
+		for name, k := range missing {
+			wanted[k.Aside] = append(wanted[k.Aside], name)
 		}
-		found, err := n.container.Survey(ctx, &some)
-		if err != nil {
-			return nil, nil, err
-		}
-		for _, name := range names {
-			switch k := descent.Restored[name]; {
-			case found.Has(k.Name):
-			case k.Origin != "" && found.Silent == 0: // it has had no checkpoint since it last inherited, so an earlier aside has its state
-			case found.Silent > 0:
-				away = append(away, name)
-			default:
-				gone = append(gone, name)
+		earlier := map[string]managers.Kept{}
+		for aside, names := range wanted {
+			some := *aside
+			some.Agents, some.Settings = nil, nil
+			for _, name := range names {
+				some.Agents = append(some.Agents, *missing[name].KeptAgent)
+			}
+			found, err := n.container.Survey(ctx, &some)
+			if err != nil {
+				return nil, nil, err
+			}
+			for _, name := range names {
+				switch k := missing[name]; {
+				case found.Has(k.Name):
+				case k.Before != nil && found.Conclusive():
+					earlier[name] = *k.Before
+				case found.Silent > 0:
+					away = append(away, name)
+				default:
+					gone = append(gone, name)
+				}
 			}
 		}
+		missing = earlier
 	}
 	slices.Sort(gone)
 	slices.Sort(away)

@@ -28,6 +28,7 @@ type client func(ctx context.Context, p *process, random *rand.Rand)
 var workloads = map[string]func(*cluster) workload{
 	"sums": deploySums, "together": deployTogether, "join": deployJoin,
 	"register": deployRegister, "calendar": deployCalendar, "intake": deployIntake,
+	"renames": deployRenames, "undo": deployUndo,
 }
 
 const (

@@ -38,7 +38,12 @@ type Collection struct {
 	// Silent counts the other nodes that have not answered, dead or alive. Awaited says that one of them may yet.
 	Silent  int
 	awaited bool
+	// copies is how many copies of a checkpoint the cluster makes.
+	copies int
 }
+
+// Conclusive reports whether enough nodes have answered to find any checkpoint that was secured.
+func (c *Collection) Conclusive() bool { return c.Silent <= c.copies }
 
 // Has reports whether an agent's record was found.
 func (c *Collection) Has(agent string) bool { return c.records[agentPrefix+agent].Data != nil }
@@ -79,7 +84,7 @@ func (k *Keeper) collect(ctx context.Context, req collectRequest) (*Collection, 
 		answered := mesh.Gather(slices.Values(peers.Alive), func(node string) (bool, error) {
 			return true, collectService.Follow(ctx, cluster.Mesh, node, req, take)
 		})
-		c.Silent = peers.All - len(answered)
+		c.Silent, c.copies = peers.All-len(answered), copiesAmong(peers.All)
 		c.awaited = len(answered) < len(peers.Alive)+len(peers.Missed) || c.Silent > 1 && !cluster.Led()
 	}
 	return c, k.serveCollect(ctx, req, take)

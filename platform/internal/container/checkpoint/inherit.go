@@ -48,7 +48,7 @@ func (r *Run) Inherit(ctx context.Context, d *managers.Deployment, agents []int)
 					return result, fmt.Errorf("bring back the state of agent %q: %w", name, err)
 				}
 				records = append(records, converted...)
-			case age+1 < len(h.sources):
+			case age+1 < len(h.sources) && found[h.sources[age].aside].Conclusive():
 				continue
 			case silent || len(h.sources) == 0 || h.sources[age].away: // otherwise it was renamed before its first checkpoint
 				result.Lost = append(result.Lost, name)
