@@ -37,7 +37,9 @@ func (b *bench) change(rollback int, names ...string) *contract.Change {
 	return change
 }
 
-func (b *bench) stop() *contract.Change { return b.ask(contract.Request{Action: contract.Stop, Model: "m"}) }
+func (b *bench) stop() *contract.Change {
+	return b.ask(contract.Request{Action: contract.Stop, Model: "m"})
+}
 
 // origins returns those of the running agents, in their order.
 func (b *bench) origins() (origins []contract.Origin) {
@@ -132,8 +134,11 @@ func TestHoldsMovesAndSettingsComeBackAfterAStop(t *testing.T) {
 	}
 	b.stop()
 	descent, err := b.Archive.Trace(contract.Succession{Model: d.Model, Rollback: 1})
-	if err != nil || !slices.Equal(descent.CarrySettings(nil, d.Model), []spec.Setting{setting}) {
-		t.Errorf("the descent is %+v, %v", descent, err)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if settings, _ := descent.CarrySettings(nil, d.Model); !slices.Equal(settings, []spec.Setting{setting}) {
+		t.Errorf("the descent is %+v", descent)
 	}
 	b.change(1, "x", "y")
 	if slots := b.Models["m"].Slots; !slots[0].Held || slots[1].Held || slots[1].Node != "c" || !slots[1].Manual {

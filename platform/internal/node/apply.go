@@ -33,23 +33,34 @@ type Submission struct {
 	Fresh bool `json:"fresh,omitempty"`
 	// Base, unless zero, is the version that the running model must have.
 	Base uint64 `json:"base_version,omitempty"`
+	// Tables has those that the model reads, by their paths from its folder. Without it, the model keeps those that it has.
+	Tables map[string][]byte `json:"tables,omitzero"`
+	// Plugins has an element for each plugin that the model names. One that it leaves out keeps the build that it has.
+	Plugins []PluginOffer `json:"plugins,omitempty"`
 	// Bundle, unless nil, is that of an earlier revision, and replaces the running model's.
 	Bundle *managers.Bundle `json:"-"`
 	// Kept says that the text is one that the cluster has kept, so that the caller need not know its secrets.
 	Kept bool `json:"-"`
 	PlanOptions
 
+	// rollback, unless zero, is the revision that the text is of, and checked stands for a text that was not kept.
+	rollback int
+	checked  *spec.Model
 	// The check fills these in. tagged is as in [tsdl.Text], and masked has each agent and parameter whose secret was masked.
-	tagged []string
-	masked map[[2]string]bool
+	tagged   []string
+	masked   map[[2]string]bool
+	delivery *delivery
 }
+
+// Classes returns those that the model has been checked against.
+func (s *Submission) Classes() tsdl.Catalogue { return s.delivery.classes }
 
 // maxSource bounds the text that is kept with a running model.
 const maxSource = 4 << 20
 
 // source returns nil for no submission, or one that is too large to keep.
 func (s *Submission) source() *managers.Source {
-	if s == nil {
+	if s == nil || len(s.Files) == 0 {
 		return nil
 	}
 	size := 0
@@ -59,6 +70,10 @@ func (s *Submission) source() *managers.Source {
 	if size > maxSource {
 		return nil
 	}
+	return s.wholeSource()
+}
+
+func (s *Submission) wholeSource() *managers.Source {
 	return &managers.Source{Path: s.Path, Files: s.Files, Set: s.Set, Tagged: s.tagged}
 }
 
@@ -74,13 +89,13 @@ func (n *Node) Apply(ctx context.Context, s *Submission) (*managers.Change, erro
 }
 
 // Preview checks a model, and tells what applying it would change. The model has the settings that it would keep.
-func (n *Node) Preview(ctx context.Context, s Submission) (*spec.Model, *managers.Change, error) {
-	m, err := n.check(ctx, &s)
+func (n *Node) Preview(ctx context.Context, s *Submission) (*spec.Model, *managers.Change, error) {
+	m, err := n.check(ctx, s)
 	if err != nil {
 		return nil, nil, err
 	}
 	s.DryRun = true
-	return n.deploy(ctx, &s, m)
+	return n.deploy(ctx, s, m)
 }
 
 // deploy also returns the model with the settings that it keeps.
@@ -92,9 +107,15 @@ func (n *Node) deploy(ctx context.Context, s *Submission, m *spec.Model) (*spec.
 	if s.Name != "" && s.Name != m.Name {
 		return nil, nil, managers.Wrong.Errorf("the model is now called %q, and the one that is running %q", m.Name, s.Name)
 	}
-	notes := n.loosen(m)
+	notes := append(n.loosen(m), s.delivery.notes...)
+	if !s.DryRun {
+		if err := n.secure(ctx, s.delivery); err != nil {
+			return nil, nil, err
+		}
+	}
 	req := managers.Request{
 		Action: managers.Deploy, Model: m.Name, Limit: s.Limit, DryRun: s.DryRun, Planning: planning, Source: s.source(), Version: s.Base, Fresh: s.Fresh,
+		Text: n.keepText(ctx, s), Date: n.time.Clock.Date(),
 	}
 	attempt := func() (*managers.Change, error) { return n.deployOver(ctx, s, m, &req) }
 	var change *managers.Change
@@ -104,7 +125,7 @@ func (n *Node) deploy(ctx context.Context, s *Submission, m *spec.Model) (*spec.
 		change, err = attempt()
 	}
 	if err == nil && !s.DryRun {
-		n.approve(ctx, m, "")
+		n.approve(ctx, s.Classes(), m, "")
 	}
 	if change != nil {
 		change.Notes = append(notes, change.Notes...)
@@ -116,8 +137,13 @@ func (n *Node) deploy(ctx context.Context, s *Submission, m *spec.Model) (*spec.
 func (n *Node) deployOver(ctx context.Context, s *Submission, m *spec.Model, req *managers.Request) (*managers.Change, error) {
 	var before managers.ModelStatus
 	var running *spec.Model
-	req.PriorSettings, req.Restart = nil, ""
-	if d, err := n.managers.Deployment(m.Name); err == nil {
+	var notes []string
+	req.PriorSettings, req.Restart, req.PriorText, req.Rollback = nil, "", "", s.rollback
+	d := n.runningModel(m.Name)
+	if d != nil {
+		if !s.DryRun {
+			req.PriorText, notes = n.keepRunningText(ctx, d)
+		}
 		for _, status := range n.Status(ctx).Models {
 			if status.Name == m.Name {
 				before = status
@@ -130,15 +156,22 @@ func (n *Node) deployOver(ctx context.Context, s *Submission, m *spec.Model, req
 			running = d.Model
 		}
 	}
-	var err error
-	req.Checked, req.Settings, err = n.keepSettings(ctx, m, req.PriorSettings, "")
+	err := n.addBundle(req, s.delivery)
+	if err != nil {
+		return nil, err
+	}
+	settings, told, err := n.descend(ctx, d, m, req)
+	if err != nil {
+		return nil, err
+	}
+	req.Checked, req.Settings, err = keepSettings(s.Classes(), m, settings, "")
 	if err == nil {
 		err = n.guardSettings(ctx, s, m, req.Checked)
 	}
 	if err != nil {
 		return nil, err
 	}
-	req.Files = n.findFiles(ctx, req.Checked)
+	req.Files = n.findFiles(ctx, req.Checked, req.Bundle)
 	var lost []string
 	if running != nil {
 		lost = n.warnOfLostStates(ctx, running, req.Checked)
@@ -147,7 +180,7 @@ func (n *Node) deployOver(ctx context.Context, s *Submission, m *spec.Model, req
 	if err != nil {
 		return nil, err
 	}
-	change.Notes = slices.Concat(change.Notes, lost, stillFailed(before.Agents, change))
+	change.Notes = slices.Concat(n.warnOfReaders(ctx, m.Name, change), notes, told, change.Notes, lost, stillFailed(before.Agents, change))
 	return change, nil
 }
 
@@ -170,6 +203,9 @@ func (n *Node) untilCurrent(ctx context.Context, request func() (*managers.Chang
 // stillFailed tells of the failed agents that a change leaves as they are.
 func stillFailed(before []managers.AgentStatus, change *managers.Change) (notes []string) {
 	touched := setOf(slices.Concat(change.Added, change.Changed, change.Removed))
+	for _, r := range change.Renamed {
+		touched[r.From] = true
+	}
 	for _, a := range before {
 		if a.State == lane.Failed.String() && !touched[a.Name] {
 			notes = append(notes, fmt.Sprintf("agent %q has failed: %s", a.Name, a.Error))
@@ -179,7 +215,7 @@ func stillFailed(before []managers.AgentStatus, change *managers.Change) (notes 
 }
 
 // parse reads a submission for its caller, and replaces its masks.
-func (n *Node) parse(ctx context.Context, s *Submission, classes tsdl.Catalogue) (*tsdl.Source, error) {
+func (n *Node) parse(ctx context.Context, s *Submission) (*tsdl.Source, error) {
 	read := func() *tsdl.Source {
 		sent := &managers.Source{Files: s.Files}
 		options := tsdl.Options{Set: s.Set, Virtual: s.Virtual, Start: s.Start, Foreign: n.foreignFor(ctx, s), ReadFile: sent.ReadFile}
@@ -192,7 +228,7 @@ func (n *Node) parse(ctx context.Context, s *Submission, classes tsdl.Catalogue)
 	if err := access.From(ctx).NeedModel(src.Name()); err != nil {
 		return nil, cmp.Or(src.Err(), err) // a mistake may have hidden its name
 	}
-	unmasked, err := n.unmask(ctx, s, src.Name(), classes)
+	unmasked, err := n.unmask(ctx, s, src.Name())
 	if unmasked {
 		src = read()
 	}
@@ -200,13 +236,15 @@ func (n *Node) parse(ctx context.Context, s *Submission, classes tsdl.Catalogue)
 }
 
 func (n *Node) check(ctx context.Context, s *Submission) (*spec.Model, error) {
-	// The API never starts a program: under `platform run`, only plugins that the run itself has loaded are there.
-	classes := n.Classes(ctx)
-	src, err := n.parse(ctx, s, classes)
+	src, err := n.parse(ctx, s)
 	if err != nil {
 		return nil, err
 	}
-	m, err := n.checkAs(ctx, s, src, classes)
+	if s.delivery, err = n.receive(ctx, s, src); err != nil {
+		return nil, err
+	}
+	s.addTags(tsdl.Tagged(s.Classes()))
+	m, err := n.checkAs(ctx, s, src, s.Classes())
 	if err != nil || n.cluster != nil {
 		return m, err
 	}

@@ -8,7 +8,6 @@ import (
 	"path/filepath"
 	"slices"
 
-
 	"github.com/tsdlplatform/tsdl-platform/managers"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/textdiff"
 )

@@ -74,10 +74,13 @@ func (n *Node) keepRunningText(ctx context.Context, d *managers.Deployment) (has
 // keepText stores the text of a new revision, and returns its hash. A change must not fail for want of room, so a
 // failure only gives no hash. The text is then stored from the deployment, before that is replaced.
 func (n *Node) keepText(ctx context.Context, s *Submission) string {
-	if len(s.Files) == 0 || s.DryRun {
+	if s.DryRun {
 		return ""
 	}
-	text := revisionText{Source: s.wholeSource(), Virtual: s.Virtual, Start: s.Start, Limit: s.Limit}
+	text := revisionText{Checked: s.checked, Virtual: s.Virtual, Start: s.Start, Limit: s.Limit}
+	if s.checked == nil {
+		text.Source = s.wholeSource()
+	}
 	hash, err := n.content.PutBytes(ctx, text.encode())
 	if err != nil {
 		n.config.Log.Warn("the text of a revision could not be stored", "error", err)

@@ -59,39 +59,48 @@ func (n *Node) Rollback(ctx context.Context, model string, options RollbackOptio
 	return change, err
 }
 
-// descend works out where the agents of a request's model get their state from, and looks whether that is still to be had.
-// The deployment that is there may be nil.
-func (n *Node) descend(ctx context.Context, old *managers.Deployment, m *spec.Model, req *managers.Request) (*managers.Descent, error) {
+// checkRevision completes a submission with the text of a revision, and checks it.
+func (n *Node) checkRevision(ctx context.Context, s *Submission, text *revisionText) (m *spec.Model, err error) {
+	if source := text.Source; source != nil {
+		s.Path, s.Files, s.Set, s.tagged = source.Path, source.Files, source.Set, source.Tagged
+		return n.check(ctx, s)
+	}
+	s.checked, s.delivery = text.Checked, &delivery{bundle: s.Bundle, running: n.runningBundle(s.Name)}
+	s.delivery.classes, err = n.classesWith(ctx, "", s.Bundle, nil)
+	return text.Checked, err
+}
+
+// descend works out where the agents of a request's model get their state from, and has the request name those whose state is
+// not to be had. It returns the settings that the model is to keep. The deployment that is there may be nil.
+func (n *Node) descend(ctx context.Context, old *managers.Deployment, m *spec.Model, req *managers.Request) (settings []spec.Setting, notes []string, err error) {
 	archive, version := n.managers.Archive()
-	succession := managers.Succession{Old: old, Over: req.Restart != "", Model: m, Version: version + 1, Now: n.time.Clock.Now(), Rollback: req.Rollback}
 	if old != nil {
-		if _, listed := archive.Current(old); !listed && req.Rollback != 0 { // it is the only revision, and has its state
-			req.Rollback, succession.Rollback = 0, 0
+		if current, listed := archive.Current(old); !listed && req.Rollback == current.Number { // it has its state
+			req.Rollback = 0
 		}
 	}
+	succession := managers.Succession{Old: old, Over: req.Restart != "", Model: m, Version: version + 1, Now: n.time.Clock.Now(), Rollback: req.Rollback}
 	descent, err := archive.Trace(succession)
-	if req.Lost = nil; err != nil || len(descent.Restored) == 0 {
-		return descent, err
+	if err != nil {
+		return nil, nil, err
 	}
 	gone, away, err := n.missingState(ctx, descent)
-	if err != nil || len(gone)+len(away) == 0 {
-		descent.Notes = nil
-		return descent, err
+	if err != nil {
+		return nil, nil, err
 	}
 	req.Lost = slices.Concat(gone, away)
-	succession.Lost = req.Lost
-	if descent, err = archive.Trace(succession); err != nil {
-		return nil, err
-	}
-	descent.Notes = nil
 	if len(gone) > 0 {
-		descent.Notes = append(descent.Notes, "could not bring back the state of "+managers.ListNames(gone)+", because no node has a checkpoint of it")
+		notes = append(notes, "could not bring back the state of "+managers.ListNames(gone)+", because no node has a checkpoint of it")
 	}
 	if len(away) > 0 {
-		descent.Notes = append(descent.Notes, "could not bring back the state of "+managers.ListNames(away)+
+		notes = append(notes, "could not bring back the state of "+managers.ListNames(away)+
 			", because the nodes that may have it are out of reach; it stays set aside, so roll back to its revision once they are back")
 	}
-	return descent, nil
+	settings, recalled := descent.CarrySettings(req.PriorSettings, m)
+	for _, s := range managers.ShowSettings(settings[len(settings)-recalled:]) {
+		notes = append(notes, fmt.Sprintf("%s gets back its setting %s=%v", s.Agent, s.Parameter, s.Set))
+	}
+	return settings, notes, nil
 }
 
 // missingState names the agents that are to get state back of which no node in reach has a record: those for which all

@@ -43,11 +43,19 @@ func (n *Node) changeSettings(ctx context.Context, action managers.Action, model
 			return nil, err
 		}
 		req := managers.Request{Action: action, Model: model, Agent: agent, Version: d.Version, Source: d.Source, PriorSettings: d.Settings}
-		whole, classes := cmp.Or(d.Model.Agents[i].Of, agent), n.Classes(ctx)
+		whole := cmp.Or(d.Model.Agents[i].Of, agent)
 		if err := guardOperator(ctx, d, &d.Model.Agents[i], names); err != nil {
 			return nil, err
 		}
-		err = n.withGuardedFiles(ctx, model, classes, func(classes tsdl.Catalogue) (err error) {
+		classes, err := n.classesToAmend(ctx, d, &d.Model.Agents[i])
+		if err != nil {
+			return nil, err
+		}
+		sent := classes.hasTable
+		if action == managers.Deploy && slices.Contains(names, "path") { // a setting may outlast the table, and then name a node's file
+			sent = nil
+		}
+		err = n.withGuardedFiles(ctx, model, classes, sent, func(classes tsdl.Catalogue) (err error) {
 			if req.Checked, req.Settings, err = amend(d, classes); err != nil {
 				return managers.Wrong.Errorf("%v", err)
 			}
@@ -61,11 +69,11 @@ func (n *Node) changeSettings(ctx context.Context, action managers.Action, model
 			return nil, err
 		}
 		if req.Checked.Agents[i].Shape.Reads != d.Model.Agents[i].Shape.Reads {
-			req.Files = n.findFiles(ctx, req.Checked)
+			req.Files = n.findFiles(ctx, req.Checked, d.Bundle)
 		}
 		change, err := n.Command(ctx, req)
 		if err == nil && len(req.Checked.Agents[i].Shape.Secrets) > 0 {
-			n.approve(ctx, req.Checked, whole)
+			n.approve(ctx, classes, req.Checked, whole)
 		}
 		return change, err
 	})
@@ -85,11 +93,11 @@ func (n *Node) Command(ctx context.Context, req managers.Request) (*managers.Cha
 // keepSettings carries settings over to a model that has just been checked. A run in virtual time
 // keeps none, because its results depend on the model alone. If a setting does not go with the
 // model, the error gives the command that ends it, followed by the flags.
-func (n *Node) keepSettings(ctx context.Context, m *spec.Model, settings []spec.Setting, flags string) (*spec.Model, []spec.Setting, error) {
+func keepSettings(classes tsdl.Catalogue, m *spec.Model, settings []spec.Setting, flags string) (*spec.Model, []spec.Setting, error) {
 	if len(settings) == 0 || m.Virtual {
 		return m, nil, nil
 	}
-	amended, kept, err := tsdl.KeepSettings(m, settings, n.Classes(ctx))
+	amended, kept, err := tsdl.KeepSettings(m, settings, classes)
 	if misfit, ok := errors.AsType[*tsdl.SettingsError](err); ok {
 		unset := fmt.Sprintf("platform unset %s/%s %s%s", m.Name, misfit.Agent, strings.Join(misfit.Params, " "), flags)
 		err = managers.Wrong.Errorf("what an operator has set does not go with this file: %v\nNothing has changed. To use the file's values, first run `%s`.", err, unset)

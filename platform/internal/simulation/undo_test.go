@@ -180,7 +180,6 @@ func (c *cluster) mustStop(p *process, model string) {
 	}
 }
 
-
 func TestStateThatIsSetAsideOutlastsItsNode(t *testing.T) {
 	scenario(t, schedule{nodes: 3}, func(c *cluster) {
 		a, b := c.first(), c.hosts[1]
