@@ -127,7 +127,7 @@ func TestOpenAPIHoldsToTheRoutes(t *testing.T) {
 		}
 	}
 	// All but the three routes about a cluster's nodes, the one that ends the run, those that refuse a stray query, and press.
-	if answered != 35 {
+	if answered != 36 {
 		t.Errorf("%d routes have answered", answered)
 	}
 }

@@ -180,6 +180,7 @@ func TestEveryChangingRouteLeavesAnEvent(t *testing.T) {
 	c.change("resumeModel", "POST "+m+"/resume", "", "resume m")
 	c.change("sendMessage", "POST "+agents+"free/messages", `{"performative":"request","ontology":"o","content":"abc"}`, "send m free request in the ontology o, with 3 bytes")
 	c.change("apply", "POST /v1/models", submission(strings.Replace(auditedModel, ">3<", ">2<", 1)), "apply m changed limit {limit value 3 2}")
+	c.change("rollBack", "POST "+m+"/rollback", "{}", "rollback m to revision 1: changed limit {limit value 2 3}")
 	c.change("moveAgent", "PUT "+agents+"free/node/c", "", "move m free { node ")
 
 	c.request("wrong", "GET /v1/status?token=hunter2", "")

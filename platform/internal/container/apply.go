@@ -150,7 +150,7 @@ func (r *run) arrange(ctx context.Context, d *managers.Deployment, partial bool)
 			return errEnded
 		}
 	}
-	if secure := r.save(partial); slices.ContainsFunc(p.retired, (*driver.Driver).Owes) {
+	if secure := r.save(partial || p.setsAside()); slices.ContainsFunc(p.retired, (*driver.Driver).Owes) {
 		secure()
 	} else {
 		defer secure() // the disk and other nodes can wait until the lanes are going again

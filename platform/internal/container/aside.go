@@ -172,6 +172,11 @@ func (r *run) takeLosses() error {
 	return fmt.Errorf("no node in reach has the state that was set aside for %s", names)
 }
 
+// setsAside reports whether any agent's next checkpoint is its last.
+func (p *plan) setsAside() bool {
+	return len(p.diff.Removed) > 0 || slices.ContainsFunc(p.diff.Agents, func(c spec.Change) bool { return c.Verdict == spec.Reset })
+}
+
 // dropReplacedStreams forgets the samples of the agents whose names have gone to heirs, whose readers must not get them.
 func (r *run) dropReplacedStreams(p *plan) {
 	old := r.current()

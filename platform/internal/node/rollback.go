@@ -13,8 +13,8 @@ import (
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/access"
 )
 
-// surveyTime bounds the search for state that was set aside.
-const surveyTime = 20 * time.Second
+// stateSearchTime bounds the search for state that was set aside.
+const stateSearchTime = 20 * time.Second
 
 // RollbackOptions say which revision to go back to.
 type RollbackOptions struct {
@@ -106,7 +106,7 @@ func (n *Node) descend(ctx context.Context, old *managers.Deployment, m *spec.Mo
 // missingState names the agents that are to get state back of which no node in reach has a record: those for which all
 // nodes have said so, and the others.
 func (n *Node) missingState(ctx context.Context, descent *managers.Descent) (gone, away []string, err error) {
-	ctx, cancel := context.WithTimeout(ctx, surveyTime)
+	ctx, cancel := context.WithTimeout(ctx, stateSearchTime)
 	defer cancel()
 	for missing := maps.Clone(descent.Restored); len(missing) > 0; {
 		wanted := map[*managers.Aside][]string{}

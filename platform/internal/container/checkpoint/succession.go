@@ -106,6 +106,10 @@ func (s *succession) rejoin(rec *Record, h *heir, from source) {
 		}
 		return ""
 	})
+	for i := range rec.Snapshot.Inputs { // if it had heard nothing, all their samples are meant for it
+		at := &rec.Snapshot.Inputs[i].Position.At
+		*at = lane.Max(*at, lane.MinInstant.Next())
+	}
 }
 
 // mapInputs gives the producers new names, and leaves out those for which that is empty.

@@ -54,7 +54,9 @@ func (l *Layout) Wire(n int, snapshots []*lane.Snapshot, now int64, lapsed func(
 			m.Inputs[j] = lane.Input{From: int(seat.Member), Attribute: in.Attribute, Initial: in.Initial, Fallback: in.Fallback, MaxAge: in.MaxAge, Silent: in.Silent}
 			key := importKey{agent: in.Agent, after: lane.Position{At: lane.MinInstant}, since: l.Slots[i].ReadsSince()}
 			position, familiar := seen[producer.Name]
-			if familiar {
+			// An heir, or the reader of one, that has heard nothing so far has yet to join the producer's samples.
+			joins := position.At == lane.MinInstant && (l.Slots[i].Inherited != 0 || l.Slots[in.Agent].Inherited != 0)
+			if familiar && !joins {
 				key.after, key.since = position, 0
 			} else if producer.Foreign { // it was running before
 				key.since = now
