@@ -11,10 +11,14 @@ import (
 	"github.com/tsdlplatform/tsdl-platform/internal/spec"
 	"github.com/tsdlplatform/tsdl-platform/managers"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/access"
+	"github.com/tsdlplatform/tsdl-platform/platform/internal/container"
 )
 
-// stateSearchTime bounds the search for state that was set aside.
-const stateSearchTime = 20 * time.Second
+const (
+	// stateSearchTime bounds the search for state that was set aside.
+	stateSearchTime  = 20 * time.Second
+	stateSearchPause = 100 * time.Millisecond
+)
 
 // RollbackOptions say which revision to go back to.
 type RollbackOptions struct {
@@ -120,7 +124,7 @@ func (n *Node) missingState(ctx context.Context, descent *managers.Descent) (gon
 			for _, name := range names {
 				some.Agents = append(some.Agents, *missing[name].KeptAgent)
 			}
-			found, err := n.container.Survey(ctx, &some)
+			found, err := n.surveyState(ctx, &some)
 			if err != nil {
 				return nil, nil, err
 			}
@@ -141,6 +145,21 @@ func (n *Node) missingState(ctx context.Context, descent *managers.Descent) (gon
 	slices.Sort(gone)
 	slices.Sort(away)
 	return gone, away, nil
+}
+
+// surveyState finds out which of an aside's agents have a record. It takes none for missing while a live node has yet to answer.
+func (n *Node) surveyState(ctx context.Context, aside *managers.Aside) (*container.Collection, error) {
+	for {
+		found, err := n.container.Survey(ctx, aside)
+		if err != nil || !found.Awaited || !slices.ContainsFunc(aside.Agents, func(k managers.KeptAgent) bool { return !found.Has(k.Name) }) {
+			return found, err
+		}
+		select {
+		case <-time.After(stateSearchPause):
+		case <-ctx.Done():
+			return nil, managers.Unavailable.Errorf("node %s cannot reach the nodes that may have the state which was set aside; nothing has changed", n.config.Name)
+		}
+	}
 }
 
 // Stop ends a model. A cluster sets its state aside.

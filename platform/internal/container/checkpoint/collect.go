@@ -35,9 +35,9 @@ type collectAnswer struct {
 // A Collection holds the newest records that the nodes in reach have of some agents.
 type Collection struct {
 	records map[string]storage.Bundle
-	// Silent counts the other nodes that have not answered, dead or alive. Awaited says that one of them may yet.
+	// Silent counts the other nodes that have not answered, dead or alive. Awaited says that the cluster has not given them all up.
 	Silent  int
-	awaited bool
+	Awaited bool
 	// copies is how many copies of a checkpoint the cluster makes.
 	copies int
 }
@@ -85,7 +85,7 @@ func (k *Keeper) collect(ctx context.Context, req collectRequest) (*Collection, 
 			return true, collectService.Follow(ctx, cluster.Mesh, node, req, take)
 		})
 		c.Silent, c.copies = peers.All-len(answered), copiesAmong(peers.All)
-		c.awaited = len(answered) < len(peers.Alive)+len(peers.Missed) || c.Silent > 1 && !cluster.Led()
+		c.Awaited = len(answered) < len(peers.Alive)+len(peers.Missed) || c.Silent > 1 && !cluster.Led()
 	}
 	return c, k.serveCollect(ctx, req, take)
 }
@@ -97,7 +97,7 @@ func (k *Keeper) collectFinal(ctx context.Context, aside *managers.Aside) (*Coll
 	defer cancel()
 	for began := time.Now(); ; time.Sleep(refetchPause) {
 		c, err := k.collect(ctx, collectRequest{Aside: aside, Final: true})
-		if err != nil || !c.awaited || time.Since(began) >= handoverTime || ctx.Err() != nil {
+		if err != nil || !c.Awaited || time.Since(began) >= handoverTime || ctx.Err() != nil {
 			return c, err
 		}
 	}

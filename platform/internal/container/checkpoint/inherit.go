@@ -50,6 +50,8 @@ func (r *Run) Inherit(ctx context.Context, d *managers.Deployment, agents []int)
 				records = append(records, converted...)
 			case age+1 < len(h.sources) && found[h.sources[age].aside].Conclusive():
 				continue
+			case age < len(h.sources) && found[h.sources[age].aside].Awaited: // it is this node that may be cut off
+				return result, fmt.Errorf("agent %q waits for its state, because too few nodes are in reach", name)
 			case silent || len(h.sources) == 0 || h.sources[age].away: // otherwise it was renamed before its first checkpoint
 				result.Lost = append(result.Lost, name)
 			}
