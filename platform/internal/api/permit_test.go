@@ -14,10 +14,10 @@ import (
 var leastRoles = map[access.Role]string{
 	access.View: `getStatus describeModel getModelStatus getSource getValues watchModel getRecording getAttributes getAgentStatus
 		watchAgent getHistory getHistoryContents getAlarms getModelAlarms query followQuery trace whoami describeAPI getMetrics
-		getAuthority getEvents followEvents getReadiness`,
+		getAuthority getEvents followEvents getReadiness getRevisions getRevisionSource diffRevisions`,
 	access.Operate: `setParameters unsetParameters press acknowledge shelve`,
 	access.Engineer: `apply preview plan stopModel holdModel resumeModel holdAgent resumeAgent force releaseAgent releaseModel
-		moveAgent sendMessage getPluginNeeds`,
+		moveAgent sendMessage rollBack getPluginNeeds`,
 	access.Admin: `drainNode undrainNode removeNode putProgram createToken listTokens revokeToken`,
 }
 

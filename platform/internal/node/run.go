@@ -114,10 +114,14 @@ func (n *Node) Run(ctx context.Context, m *spec.Model, text *Submission, limit t
 	if del := ownDelivery(text); n.secure(ctx, del) == nil { // a full disk must not keep a run from starting
 		req.Bundle = del.bundle
 	}
+	req.Date = n.time.Clock.Date()
 	var err error
 	req.Earlier, err = n.loadRun(m.Name)
 	flags := " --data-dir " + n.config.DataDir
 	if req.Earlier != nil {
+		if err := n.followRenames(ctx, req.Earlier, m); err != nil {
+			return nil, err
+		}
 		req.Checked, req.Settings, err = keepSettings(n.config.Classes, m, req.Earlier.Settings, flags)
 	}
 	if err != nil {
@@ -131,6 +135,9 @@ func (n *Node) Run(ctx context.Context, m *spec.Model, text *Submission, limit t
 		return nil, err
 	}
 	n.logSettings("a setting has ended, because the file has changed", change.EndedSettings)
+	for _, r := range change.Renamed {
+		n.config.Log.Info("an agent goes on under a new name", "agent", r.To, "was", r.From)
+	}
 	for _, note := range change.Notes {
 		n.config.Log.Info(note)
 	}
