@@ -124,7 +124,7 @@ func describeChange(c *managers.Change, dryRun bool) string {
 	if !dryRun {
 		kept = abridge(kept)
 	}
-	return strings.Join(slices.Concat(describeFiles(c), describeAgents(c, dryRun), kept, ended, []string{total}), "\n") + "\n"
+	return strings.Join(slices.Concat(describeFiles(c), describeAgents(c, dryRun), kept, ended, describeState(c, dryRun), []string{total}), "\n") + "\n"
 }
 
 // describeAgents returns an entry for each agent, with a further line for each changed parameter.

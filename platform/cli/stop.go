@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/spf13/cobra"
 
@@ -12,7 +13,7 @@ func (a *app) stop() *cobra.Command {
 	var f clientFlags
 	return f.client(&cobra.Command{
 		Use:   "stop MODEL",
-		Short: "End a model, and forget its state",
+		Short: "End a model; a cluster sets its state aside for a rollback",
 		Args:  cobra.ExactArgs(1),
 		RunE: a.action(func(ctx context.Context, args []string) error {
 			client, target, err := f.connect(args[0], false)
@@ -23,6 +24,11 @@ func (a *app) stop() *cobra.Command {
 				return managers.Wrong.Errorf("stop takes a whole model; hold an agent, or apply the model without it")
 			}
 			change, err := client.Stop(ctx, target.Model)
+			if err == nil && !f.json {
+				for _, line := range describeState(&change, false) {
+					_, err = fmt.Fprintln(a.out, line)
+				}
+			}
 			return a.changed(&f, change, err)
 		}),
 	})

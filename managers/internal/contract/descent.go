@@ -31,6 +31,8 @@ type Descent struct {
 type Kept struct {
 	*KeptAgent
 	Aside *Aside
+	// Before, unless nil, is where the same state was before. That counts if the agent took no checkpoint in between.
+	Before *Kept
 }
 
 // A Succession is a change of a model, as [Archive.Trace] needs to know it.
@@ -129,10 +131,14 @@ func (t *tracer) whereabouts() (running map[Origin]string, kept map[Origin]Kept)
 	for name, i := range t.running {
 		running[t.Old.OriginOf(i)] = name
 	}
-	for _, aside := range t.asides {
+	for _, aside := range slices.Backward(t.asides) {
 		for i := range aside.Agents {
-			if origin := aside.OriginOf(&aside.Agents[i]); running[origin] == "" && kept[origin].Aside == nil {
-				kept[origin] = Kept{&aside.Agents[i], aside}
+			origin, k := aside.OriginOf(&aside.Agents[i]), Kept{KeptAgent: &aside.Agents[i], Aside: aside}
+			if before, found := kept[origin]; found {
+				k.Before = &before
+			}
+			if running[origin] == "" {
+				kept[origin] = k
 			}
 		}
 	}
@@ -289,10 +295,10 @@ func (d *Descent) NewNames() map[string]string {
 }
 
 // CarrySettings returns the settings that a model is to keep: those of the given ones that go on with their agents, and
-// those that come back. Only one counts for each parameter, and only if it was set over what the model's file says.
-func (d *Descent) CarrySettings(present []spec.Setting, m *spec.Model) (carried []spec.Setting) {
+// then so many that are recalled. Only one counts for each parameter, and only if it was set over what the model's file says.
+func (d *Descent) CarrySettings(present []spec.Setting, m *spec.Model) (carried []spec.Setting, recalled int) {
 	if len(d.Renamed)+len(d.Settings) == 0 {
-		return present
+		return present, 0
 	}
 	type key struct{ agent, param string }
 	names, index, seen := d.NewNames(), m.Index(), map[key]bool{}
@@ -303,13 +309,16 @@ func (d *Descent) CarrySettings(present []spec.Setting, m *spec.Model) (carried 
 			all = append(all, s)
 		}
 	}
-	for _, s := range append(all, d.Settings...) {
+	for n, s := range append(all, d.Settings...) {
 		i, found := index[s.Agent]
 		if k := (key{s.Agent, s.Param.Name}); found && !seen[k] && m.Agents[i].Class == s.Class && m.Agents[i].Param(s.Param.Name) == s.File {
 			seen[k], carried = true, append(carried, s)
+			if n >= len(all) {
+				recalled++
+			}
 		}
 	}
-	return carried
+	return carried, recalled
 }
 
 // note adds a note about some agents, if there are any.

@@ -43,10 +43,15 @@ type Submission struct {
 	Kept bool `json:"-"`
 	PlanOptions
 
-	// The check fills these in. tagged is as in [tsdl.Text], and masked has each agent and parameter whose secret was masked.
-	tagged   []string
-	masked   map[[2]string]bool
-	delivery *delivery
+	// rollback, unless zero, is the revision that the text is of, and checked stands for a text that was not kept.
+	rollback int
+	checked  *spec.Model
+	// The check fills these in. tagged is as in [tsdl.Text], masked has each agent and parameter whose secret was masked,
+	// and keptValues has their values.
+	tagged     []string
+	masked     map[[2]string]bool
+	keptValues map[string]bool
+	delivery   *delivery
 }
 
 // Classes returns those that the model has been checked against.
@@ -57,7 +62,7 @@ const maxSource = 4 << 20
 
 // source returns nil for no submission, or one that is too large to keep.
 func (s *Submission) source() *managers.Source {
-	if s == nil {
+	if s == nil || len(s.Files) == 0 {
 		return nil
 	}
 	size := 0
@@ -67,6 +72,10 @@ func (s *Submission) source() *managers.Source {
 	if size > maxSource {
 		return nil
 	}
+	return s.wholeSource()
+}
+
+func (s *Submission) wholeSource() *managers.Source {
 	return &managers.Source{Path: s.Path, Files: s.Files, Set: s.Set, Tagged: s.tagged}
 }
 
@@ -108,6 +117,7 @@ func (n *Node) deploy(ctx context.Context, s *Submission, m *spec.Model) (*spec.
 	}
 	req := managers.Request{
 		Action: managers.Deploy, Model: m.Name, Limit: s.Limit, DryRun: s.DryRun, Planning: planning, Source: s.source(), Version: s.Base, Fresh: s.Fresh,
+		Text: n.keepText(ctx, s), Date: n.time.Clock.Date(),
 	}
 	attempt := func() (*managers.Change, error) { return n.deployOver(ctx, s, m, &req) }
 	var change *managers.Change
@@ -129,8 +139,13 @@ func (n *Node) deploy(ctx context.Context, s *Submission, m *spec.Model) (*spec.
 func (n *Node) deployOver(ctx context.Context, s *Submission, m *spec.Model, req *managers.Request) (*managers.Change, error) {
 	var before managers.ModelStatus
 	var running *spec.Model
-	req.PriorSettings, req.Restart = nil, ""
-	if d, err := n.managers.Deployment(m.Name); err == nil {
+	var notes []string
+	req.PriorSettings, req.Restart, req.PriorText, req.Rollback = nil, "", "", s.rollback
+	d := n.runningModel(m.Name)
+	if d != nil {
+		if !s.DryRun {
+			req.PriorText, notes = n.keepRunningText(ctx, d)
+		}
 		for _, status := range n.Status(ctx).Models {
 			if status.Name == m.Name {
 				before = status
@@ -147,7 +162,11 @@ func (n *Node) deployOver(ctx context.Context, s *Submission, m *spec.Model, req
 	if err != nil {
 		return nil, err
 	}
-	req.Checked, req.Settings, err = keepSettings(s.Classes(), m, req.PriorSettings, "")
+	settings, told, err := n.descend(ctx, d, m, req)
+	if err != nil {
+		return nil, err
+	}
+	req.Checked, req.Settings, err = keepSettings(s.Classes(), m, settings, "")
 	if err == nil {
 		err = n.guardSettings(ctx, s, m, req.Checked)
 	}
@@ -163,7 +182,7 @@ func (n *Node) deployOver(ctx context.Context, s *Submission, m *spec.Model, req
 	if err != nil {
 		return nil, err
 	}
-	change.Notes = slices.Concat(change.Notes, lost, stillFailed(before.Agents, change))
+	change.Notes = slices.Concat(n.warnOfReaders(ctx, m.Name, change), notes, told, change.Notes, lost, stillFailed(before.Agents, change))
 	return change, nil
 }
 
@@ -186,6 +205,9 @@ func (n *Node) untilCurrent(ctx context.Context, request func() (*managers.Chang
 // stillFailed tells of the failed agents that a change leaves as they are.
 func stillFailed(before []managers.AgentStatus, change *managers.Change) (notes []string) {
 	touched := setOf(slices.Concat(change.Added, change.Changed, change.Removed))
+	for _, r := range change.Renamed {
+		touched[r.From] = true
+	}
 	for _, a := range before {
 		if a.State == lane.Failed.String() && !touched[a.Name] {
 			notes = append(notes, fmt.Sprintf("agent %q has failed: %s", a.Name, a.Error))

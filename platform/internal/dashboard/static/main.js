@@ -38,6 +38,8 @@ let root = h('main', {class: 'view'}, empty('Connecting…'));
 const workspace = h('div', {class: 'workspace'}, root, panel);
 const login = createLogin(app, refresh);
 let mounted = {key: '', lifetime: new AbortController()};
+/** Whether the address has named no view. */
+let landing = !/^#\/|\broute=/.test(location.hash);
 
 takeToken();
 document.body.append(header.element, banner, createOthers(app), workspace, login, notices);
@@ -55,6 +57,8 @@ async function refresh() {
   } catch (error) {
     if (!(error instanceof ApiError)) throw error; // otherwise the status meets the same trouble, and tells of it
   }
+  if (landing && session.role === 'operate') history.replaceState(null, '', '#/operate');
+  landing &&= !session.name;
   await app.refresh();
   showView();
 }

@@ -62,6 +62,7 @@
     model('<agent name="b" class="sine" was="a"/>', agent('log', 'csv.write', input('b', 'as="a.value"'))));
   check('renamed twice', model('<agent name="b" class="sine" was="a"/>'), renaming('b', 'c', 'a'), model('<agent name="c" class="sine" was="a"/>'));
   check('renamed back', model('<agent name="b" class="sine" was="a"/>'), renaming('b', 'a', 'a'), model(agent('a', 'sine')));
+  check('a name is used again', model('<agent name="b" class="sine" was="a"/>', agent('c', 'sine')), renaming('c', 'a', 'b'), model(agent('b', 'sine'), agent('a', 'sine')));
   check('out of a pattern', model(agent('r1', 'sine'), agent('r2', 'sine'), agent('p', 'print', input('r*', 'delay="true"'))), renaming('r1', 'hall'),
     model(agent('hall', 'sine'), agent('r2', 'sine'), agent('p', 'print', input('r*', 'delay="true"'), input('hall', 'delay="true"'))));
   const farm = (use, inner, port) => model(`<component name="c"><port name="${port}"/>${agent(inner, 'ewma', input(port))}</component>`,

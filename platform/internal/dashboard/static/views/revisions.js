@@ -6,12 +6,13 @@ import {showDiff} from '../diff.js';
 import {empty, fill, h, setText} from '../dom.js';
 import {plural} from '../format.js';
 import {session} from '../session.js';
+import {filesOf} from './edit/draft.js';
 import {listChanges, summarise} from './edit/outcome.js';
 
 /** @import {App} from '../app.js' */
 /** @import {Change} from '../types.js' */
 /**
- * @typedef {{revision: number, time: string, by?: string, action: string, to?: number, added?: number, changed?: number, removed?: number,
+ * @typedef {{revision: number, time?: string, by?: string, action: string, to?: number, added?: number, changed?: number, removed?: number,
  *   current?: boolean, set_aside?: number, kept_until?: string}} Revision
  */
 /** @typedef {{model: string, running: boolean, revisions: Revision[]}} Revisions */
@@ -84,7 +85,7 @@ export function mount(root, app, signal) {
     return h('button', {class: 'revision', 'data-revision': revision, onclick: () => (chosen = revision, compare())},
       h('span', {class: 'row'}, h('strong', null, `Revision ${revision}`), current && known?.running && h('span', {class: 'badge ok'}, 'running'),
         action === 'rollback' && h('span', {class: 'badge info'}, `back to ${to}`)),
-      h('span', {class: 'muted'}, [new Date(time).toLocaleString(), by && `by ${by}`].filter(Boolean).join(' ')), counts && h('span', null, counts),
+      h('span', {class: 'muted'}, [time && new Date(time).toLocaleString(), by && `by ${by}`].filter(Boolean).join(' ')), counts && h('span', null, counts),
       Boolean(set_aside) && h('span', {class: 'muted'}, `Brings back the state of ${plural(set_aside ?? 0, 'agent')}`, kept_until && ` until ${new Date(kept_until).toLocaleString()}`));
   }
 
@@ -94,8 +95,11 @@ export function mount(root, app, signal) {
     for (const button of list.children) button.ariaCurrent = button.getAttribute('data-revision') === String(chosen) ? 'true' : null;
     rollBack.hidden = !session.allows('engineer', model) || at < 0 || Boolean(known?.running && revisions[at].current);
     setText(rollBack, known?.running ? `Roll back to ${chosen}…` : `Run ${chosen} again…`);
-    if (!from) return fill(differences, empty('This is the earliest revision that is kept', 'There is none before it to compare with.'));
     try {
+      if (!from) { // the earliest that is kept has nothing to be compared with
+        const files = Object.entries(filesOf(await get(`${modelPath(model)}/revisions/${chosen}/source`, until)));
+        return fill(differences, showDiff(files.flatMap(([path, {text}]) => [path, ...text.trimEnd().split(/\r\n?|\n/).map(line => ` ${line}`)])));
+      }
       /** @type {{diff: string}} */
       const {diff} = await get(`${modelPath(model)}/diff?from=${from}&to=${chosen}`, until);
       fill(differences, diff ? showDiff(diff.trimEnd().split(/\r?\n/)) : empty('No differences', `Revisions ${from} and ${chosen} have the same text.`));

@@ -13,7 +13,7 @@ import {applySplices, insert, insertText, remove, setAttribute, setPlainText} fr
 
 /** The stem itself if nothing in the scope has that name, and else with a number. @param {Scope} scope @param {string} stem */
 export function freeName(scope, stem) {
-  const taken = new Set([...scope.blocks.map(block => block.name), ...scope.members.map(member => member.parts[0])]);
+  const taken = new Set([...scope.blocks.flatMap(block => [block.name, block.get('was')]), ...scope.members.map(member => member.parts[0])]);
   let name = stem;
   for (let number = 2; taken.has(name); number++) name = `${stem}${number}`;
   return name;

@@ -52,6 +52,8 @@ export function rename(home, tag, name, language, running) {
   // While a rename is not applied, was already has the running name.
   if (tag.kind !== 'port' && runs(tag)) splices.push(...setAttribute(tag, 'was', tag.name));
   else if (tag.get('was') === name) splices.push(...setAttribute(tag, 'was', ''));
+  // Once its rename has been applied, another block has no more claim on the name.
+  for (const other of home.blocks.filter(block => block !== tag && block.get('was') === name && runs(block))) splices.push(...setAttribute(other, 'was', ''));
   return {splices, warnings};
 }
 
