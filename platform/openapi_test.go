@@ -95,7 +95,7 @@ func TestOpenAPIHoldsToTheRoutes(t *testing.T) {
 	user.expect(200, "POST /v1/tokens", `{"name": "old", "role": "view"}`, "")
 	bodies := map[string]string{
 		"tokens": `{"name": "new", "role": "view", "expires": "1h"}`,
-		"models": source, "previews": source, "plans": source,
+		"models": source, "previews": source, "plans": source, "outlines": source, "tries": `{"for": "1s", "model": ` + source + `}`,
 		"rollback": `{"revision": 1}`, "parameters": `{"value": "2"}`, "messages": `{"performative": "request", "ontology": "none"}`,
 	}
 	fill := strings.NewReplacer("{model}", "m", "{agent}", "gain", "{node}", "local", "{name}", "old", "{revision}", "1")

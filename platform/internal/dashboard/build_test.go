@@ -138,6 +138,10 @@ func TestBuildAModel(t *testing.T) {
 	// The sum of 2 over ten seconds is plotted, and nothing runs.
 	p.click(`[data-mode="try"]`)
 	p.awaitText(".try-state", "1 min")
+	p.fill(formField("try for"), "9999d"+kb.Enter)
+	p.awaitText(".try-run", "Cancel")
+	p.click(".try-run")
+	p.awaitText(".try-state", "Cancelled")
 	p.fill(formField("try for"), "10s"+kb.Enter)
 	p.awaitText(".try-state", "10 s of virtual time")
 	p.await(`[...document.querySelectorAll('.try-result .legend-entry')].some(e => /^sum\.value\s*(20|19\.9999|20\.0000)/.test(e.textContent))`)

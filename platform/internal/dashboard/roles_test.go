@@ -80,6 +80,8 @@ func TestRolesOverHTTPS(t *testing.T) {
 	p.click(`nav a[href^="#/edit"]`)
 	p.replace("2.6", "2.7")
 	p.click(`.modes [data-mode="try"]`)
+	p.click(".add-signal")
+	p.press("east.level" + kb.Enter)
 	p.awaitText(".try-result .legend-entry", "2.7")
 	client.OK("token", "revoke", "engineer-desk")
 	p.awaitText("#token-error", "revoked")

@@ -52,6 +52,10 @@ func TestTry(t *testing.T) {
 	node := shell.StartNode("a", "--bootstrap", "--files", shell.Dir, "--allow-env", "PLANT_SECRET")
 	shell.Write("other.xml", `<model name="other"><agent name="on" class="setpoint"><parameter name="value">true</parameter></agent></model>`)
 	node.Client.OK("apply", "other.xml")
+	const lookup = `<agent name="map" class="lookup" period="1s"><parameter name="path">curve.csv</parameter></agent>`
+	shell.Write("work/curve.csv", "0,10\n2,30\n")
+	shell.Write("work/m.xml", "<model>"+lookup+"</model>")
+	node.Client.OK("apply", "work/m.xml")
 	shell.Write("rows.csv", "time,x\n0,1\n5,3\n")
 	harness.Must(t, syscall.Mkfifo(shell.Path("pipe"), 0o600))
 	pipe, err := os.OpenFile(shell.Path("pipe"), os.O_RDWR, 0)
@@ -73,9 +77,10 @@ func TestTry(t *testing.T) {
 			`"for": "3s", "give": [{"agent": "plc", "value": "1"}, {"agent": "plc", "at": "2s", "value": "5"}], "signals": [{"agent": "sum", "attribute": "value"}],`,
 			`[{"t":0,"value":0},{"t":1,"value":1},{"t":2,"value":2},{"t":3,"value":7}]`,
 		},
-		"a file is read to its end": {reader("rows.csv"), "", `{"elapsed_s":5,`},
-		"files are confined":        {reader("../rows.csv"), "", "outside the folder"},
-		"a pipe is left alone":      {reader("pipe"), "", "it is a pipe or a device"},
+		"a file is read to its end":      {reader("rows.csv"), "", `{"elapsed_s":5,`},
+		"a table that was sent is there": {lookup, `"for": "1s",`, `{"t":1,"value":20}`},
+		"files are confined":             {reader("../rows.csv"), "", "outside the folder"},
+		"a pipe is left alone":           {reader("pipe"), "", "it is a pipe or a device"},
 		"a secret is not at hand": {
 			`<agent name="c" class="constant" period="1s"><parameter name="value" env="PLANT_SECRET"/></agent>`, "", `"stubbed":true`,
 		},
@@ -104,6 +109,12 @@ func TestTry(t *testing.T) {
 	}
 	if _, err := os.Stat(shell.Path("out.csv")); err == nil {
 		t.Error("a try has written a file")
+	}
+
+	shell.Write("private.txt", "time,x\n0,1\n")
+	engineer := trier{url, strings.TrimSpace(node.Client.OK("token", "create", "desk", "--role", "engineer").Stdout)}
+	if answer, err := engineer.post(t.Context(), reader("private.txt"), ""); !strings.Contains(answer, "only an admin can add the file") {
+		t.Errorf("an engineer's try of a file that is no data file has answered %.200s, %v", answer, err)
 	}
 
 	// A try that is cancelled makes way for the next, which has its points bounded.

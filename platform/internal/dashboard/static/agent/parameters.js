@@ -121,7 +121,8 @@ export function parametersSection(app, agent, signal) {
 }
 
 /** @param {ClassParameter} spec */
-function range({min, max}) {
+export function range(spec) {
+  const [min, max] = [spec.min, spec.max].map(limit => limit?.endsWith('Inf') ? '' : limit);
   if (min && max) return ` From ${min} to ${max}.`;
   return min ? ` At least ${min}.` : max && ` At most ${max}.`;
 }

@@ -18,6 +18,7 @@ export function mount(root, app, signal) {
   let lifetime = new AbortController();
   /** @type {Language} */
   let language = {classes: {}, elements: {}};
+  app.openAgent(''); // the draft's own form needs the room
   load();
 
   async function load() {

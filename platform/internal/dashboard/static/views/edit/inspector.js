@@ -1,5 +1,6 @@
 // The form for what is selected in the diagram: a block, one of its inputs, or else the open scope.
 
+import {range} from '../../agent/parameters.js';
 import {prose} from '../../agent/section.js';
 import {fill, h, icon, iconButton} from '../../dom.js';
 import {adder, field, folded, group} from './fields.js';
@@ -168,9 +169,8 @@ export class Inspector {
       (names.length <= 8 || i < 3 || given.includes(name) || Boolean(specs.find(spec => spec.name === name)?.required)) === wanted).map(name => {
       const spec = specs.find(other => other.name === name);
       if (!spec) return this.#child(agent, find, 'parameter', name, {doc: open?.doc, lines: true, removable: true});
-      const range = spec.min && spec.max ? ` From ${spec.min} to ${spec.max}.` : spec.min ? ` At least ${spec.min}.` : spec.max ? ` At most ${spec.max}.` : '';
       return this.#child(agent, find, 'parameter', name, {
-        doc: (spec.doc ?? '') + range, placeholder: spec.default ?? (spec.type === 'string' ? '' : spec.type), required: spec.required, secret: spec.secret,
+        doc: (spec.doc ?? '') + (range(spec) || ''), placeholder: spec.default ?? (spec.type === 'string' ? '' : spec.type), required: spec.required, secret: spec.secret,
         choices: spec.enum ?? (spec.type === 'bool' ? ['true', 'false'] : undefined), lines: spec.type === 'string',
       });
     }));
@@ -232,7 +232,7 @@ export class Inspector {
     return [this.#head(program.name, 'model', find),
       this.#settings(tag, find, ['name', 'period'], builder.draft.model ? ['name'] : []),
       group('Constants', program.constants.map(constant => this.#constant(constant)), this.#childAdder(find, 'constant', 'Add a constant by its name')),
-      group('Components', h('div', {class: 'chips'},
+      group('Components', h('div', {class: 'edit-chips'},
         [...program.components.keys()].map(name => h('button', {class: 'button', onclick: () => builder.open([name])}, icon('enter'), name)),
         h('button', {class: 'button quiet new-component', onclick: () => builder.addComponent()}, icon('plus'), 'New'))),
       others.length > 0 && group('Edited only as text', others.map(other =>

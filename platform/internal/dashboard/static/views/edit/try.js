@@ -31,7 +31,7 @@ export function createTry(draft, review, signal) {
   const state = h('span', {class: 'try-state muted spacer', role: 'status'});
   const button = h('button', {class: 'button try-run', onclick: () => running ? cancel('Cancelled.') : run()}, 'Run');
   const adding = h('button', {class: 'button add-signal', hidden: true, onclick: addSignal}, 'Add a signal…');
-  const [notes, inputs, chips] = ['try-notes', 'form-fields', 'chips'].map(name => h('div', {class: name}));
+  const [notes, inputs, chips] = ['try-notes', 'form-fields', 'edit-chips'].map(name => h('div', {class: name}));
   const element = h('section', {class: 'edit-try', 'aria-label': 'Try'},
     h('div', {class: 'try-setup form-fields'},
       h('div', {class: 'try-time'},
@@ -104,7 +104,7 @@ export function createTry(draft, review, signal) {
     plot.show(answer.curves.map(({agent, attribute, key, type, points}) =>
       ({name: `${agent}.${attribute}`, key, type, points: points.map(({t, value, stale}) => [t, value, Boolean(stale)])})), answer.elapsed_s);
     showInputs(answer.agents);
-    fill(chips, signals().map(one => h('span', {class: 'chip'}, `${one.agent}.${one.attribute}${one.key ? ` ${one.key}` : ''}`,
+    fill(chips, signals().map(one => h('span', {class: 'edit-chip'}, `${one.agent}.${one.attribute}${one.key ? ` ${one.key}` : ''}`,
       iconButton('close', `Remove ${one.agent}.${one.attribute}`, () => change({signals: signals().filter(other => JSON.stringify(other) !== JSON.stringify(one))})))));
     adding.hidden = signals().length >= MOST_SIGNALS;
   }

@@ -69,14 +69,9 @@ export class Sheet {
         : [...alike ? [written] : [], ...takesAll ? [written.replace(repeated, '*')] : [], ...copies.map(copy => copy.name)];
       const all = this.attributesOf(copies[0]).map(({name}) => name);
       let attributes = !isUse && outlet ? [outlet] : takesAll ? ['', ...isUse ? all : []] : all;
-      if (all.length <= 1 && (isUse || this.#isCertain(from))) attributes = all.length > 0 || !isUse ? [''] : [];
-      return names.flatMap(name => (attributes.length > 0 || isUse ? attributes : ['']).map(attribute => ({name, attribute})));
+      if (all.length <= 1) attributes = all.length > 0 || !isUse ? [''] : [];
+      return names.flatMap(name => attributes.map(attribute => ({name, attribute})));
     });
-  }
-
-  /** Whether an agent's attributes will not become more as its parameters are filled in. @param {Block} block */
-  #isCertain({tag}) {
-    return this.scope.program.fullNames(tag).some(name => this.known.has(name)) || !classOf(this.scope, tag, this.language)?.attributes.some(isAny);
   }
 
   /** @param {Block} block */
@@ -91,7 +86,9 @@ export class Sheet {
     const told = this.scope.program.fullNames(agent).slice(0, MOST_READERS).flatMap(name => this.known.get(name) ?? []);
     const manual = classOf(this.scope, agent, this.language), fixed = manual?.attributes.filter(port => !isAny(port)) ?? [];
     const formulas = manual?.parameters.some(isAny) && manual.attributes.some(isAny) ? agent.all('parameter').filter(({name}) => name !== 'when') : [];
-    return [...new Map((told.length > 0 ? told : [...fixed, ...formulas]).map(outlet => [outlet.name, {name: outlet.name, type: 'type' in outlet ? outlet.type : ''}])).values()];
+    /** @type {Outlet[][]} */
+    const guesses = [told, [...fixed, ...formulas], manual?.attributes.some(isAny) ? [{name: 'value'}] : []];
+    return [...new Map(guesses.find(list => list.length > 0)?.map(({name, type}) => [name, {name, type}])).values()];
   }
 
   /** @param {Block} to @param {Inlet} inlet @param {number} index */
