@@ -152,6 +152,10 @@ func (k *keyedAgent) wants(key agents.Value) bool {
 // present returns a sample for each wanted key, or for the latest, in place of one that repeats a keyed agent's values.
 // It leaves out what an instance has written since, because later samples bring that.
 func (v *sieve) present(ctx context.Context, k *keyedAgent, s lane.Sample, latest lane.Reading) (samples []lane.Sample) {
+	d, i, err := v.n.find(v.s.Model, v.d.Model.Agents[k.index].Name) // its shards may have moved since the watch began
+	if err != nil {
+		return nil
+	}
 	keys := k.wanted
 	if keys == nil {
 		keys = []agents.Value{latest.Value}
@@ -160,7 +164,7 @@ func (v *sieve) present(ctx context.Context, k *keyedAgent, s lane.Sample, lates
 		var readings []lane.Reading
 		answered := false
 		if !s.Lost {
-			readings, answered = v.n.instance(ctx, v.d, k.index, key.String())
+			readings, answered = v.n.instance(ctx, d, i, key.String())
 		}
 		named := latest
 		named.Value = key
@@ -171,7 +175,7 @@ func (v *sieve) present(ctx context.Context, k *keyedAgent, s lane.Sample, lates
 				readings = append(readings, named)
 			}
 		case key.String() == latest.Value.String():
-			readings = surelyOwn(v.d, k.index, slices.Clone(s.Readings), latest)
+			readings = surelyOwn(d, i, slices.Clone(s.Readings), latest)
 		case s.Lost:
 			readings = []lane.Reading{named}
 		}

@@ -5,6 +5,7 @@ import {h, iconButton, setText} from '../dom.js';
 import {exactValue, formatMoment, formatValue} from '../format.js';
 import {hasInstances, holderOf} from '../keys.js';
 import {createMarks, overridesOf} from '../marks.js';
+import {isOutOfReach} from '../state.js';
 import {section} from './section.js';
 
 /** @import {App} from '../app.js' */
@@ -19,9 +20,11 @@ export function attributesSection(app, agent, signal) {
   const rows = agent.attributes.filter(({name}) => !keyed || name !== agent.key).map(({name, type}) => attributeRow(app, agent, name, type, key, signal));
   const error = h('p', {class: 'error-text'});
   const show = (/** @type {Attributes} */ attributes) => rows.forEach(row => row.show(attributes));
+  const isSilent = () => [app.agents.get(agent.name)].some(status => status && isOutOfReach(status));
+  app.on('status', () => isSilent() && show({}), signal);
   poll(300, async () => {
     const asked = key();
-    if (app.connection !== 'live') return;
+    if (app.connection !== 'live' || isSilent()) return;
     /** @type {Attributes} */
     let attributes = {};
     try {

@@ -3,7 +3,7 @@
 import {h, setText} from '../dom.js';
 import {formatCount, formatDuration, plural} from '../format.js';
 import {describeEnd, describeForce} from '../marks.js';
-import {condition} from '../state.js';
+import {condition, isOutOfReach} from '../state.js';
 import {agentLink, section} from './section.js';
 
 /** @import {App} from '../app.js' */
@@ -51,7 +51,7 @@ export function healthSection(app, agent, signal) {
   const counts = losses.map(([name, meaning]) => {
     const count = h('dd');
     follow(app, agent.name, signal, status => {
-      setText(count, formatCount(status[name]));
+      setText(count, isOutOfReach(status) ? '–' : formatCount(status[name]));
       count.classList.toggle('raised', status[name] > 0);
     });
     return h('div', {title: meaning}, h('dt', null, name), count);
@@ -59,7 +59,7 @@ export function healthSection(app, agent, signal) {
   const rows = facts.map(([label, read]) => {
     const value = h('dd', {class: 'number'}), row = h('div', {hidden: true}, h('dt', null, label), value);
     follow(app, agent.name, signal, status => {
-      setText(value, read(status) || '');
+      setText(value, (!isOutOfReach(status) && read(status)) || '');
       row.hidden = !value.textContent;
     });
     return row;

@@ -70,9 +70,9 @@ export class Feed {
     this.#view = {from, to, following};
     this.#full &&= !following;
     if (first || this.lines.some(line => line.recorded && line.asked.at === -Infinity)) this.#supply();
-    const now = this.present();
+    const now = this.present(), virtual = this.#app.modelStatus?.clock === 'virtual';
     for (const line of this.lines) {
-      const heard = Math.min(now, this.#app.knownUntil(line.agent)), {series} = line;
+      const heard = virtual ? now : Math.min(now, this.#app.knownUntil(line.agent)), {series} = line;
       if (line.watched && (!line.recorded || (!line.outdated && line.loaded?.current))) line.vouched = heard;
       series.known = Math.max(line.vouched, line.loaded?.to ?? -Infinity);
       series.silent = heard < now || (line.recorded && line.trouble !== '' && series.known < to);
@@ -109,8 +109,9 @@ export class Feed {
   /** @param {Line} line @param {'all' | 'newest'} need */
   async #load(line, need) {
     const view = this.#view, step = this.#step(), margin = view.following ? 0 : (view.to - view.from) / 2, before = line.loaded;
-    // The last seconds are read again, since a summary may have grown and a sample may have been late.
-    const start = need === 'newest' && before ? before.to - 3000 : view.from - margin, grid = Math.max(step, 1000);
+    // All since the last sample is read again, since a summary may have grown and a device's samples may come late.
+    const sampled = line.series.points.findLast(point => point.value !== undefined && point.quality !== 'held')?.time ?? -Infinity;
+    const start = need === 'newest' && before ? Math.max(before.from, Math.min(before.to - 3000, sampled)) : view.from - margin, grid = Math.max(step, 1000);
     const from = Math.floor(Math.min(start, this.#app.now() - 2000) / grid) * grid;
     const to = view.following || view.to + margin > this.#app.now() - 2000 ? undefined : view.to + margin;
     const {breaks} = line, current = to === undefined;

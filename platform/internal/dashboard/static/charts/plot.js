@@ -83,7 +83,7 @@ export function drawLane(canvas, strokes, frame) {
   const sheet = new Sheet(canvas, frame);
   const {pen, height, inner} = sheet, {palette} = frame;
   const thinned = strokes.map(({series}) => sheet.thin(series));
-  const axis = axisOf(strokes.map(({series}) => series.type), thinned.flat(), Math.max(3, height / 32));
+  const axis = axisOf(strokes.map(({series}) => series.type), thinned.flat(), Math.min(9, Math.max(3, height / 32)));
   const y = (/** @type {number} */ level) => height - PAD - axis.share(level) * (height - 2 * PAD);
   for (const {at} of frame.ticks) sheet.box(palette.grid, 0.6, sheet.x(at), 0, 1, height);
   for (const {at, label} of axis.ticks) {

@@ -2,7 +2,7 @@
 
 import {h} from '../dom.js';
 import {formatCount, formatTime, plural} from '../format.js';
-import {condition} from '../state.js';
+import {condition, isOutOfReach} from '../state.js';
 import {sync} from '../sync.js';
 import {classesOf, drawLinks, negotiationFacts} from './cluster/links.js';
 import {agentList, nodeCard} from './cluster/nodes.js';
@@ -39,15 +39,18 @@ export function mount(root, app, signal) {
 
   function render() {
     const {status} = app;
-    const {nodes, models, leader} = status;
+    const {models, leader} = status;
     const of = (/** @type {AgentStatus} */ agent) => (/** @type {{agent: string}} */ mark) => mark.agent === agent.name;
     const residents = models.flatMap(({name: model, agents, forces = [], settings = []}) => (agents ?? []).map(agent => (
       {model, agent: {...agent, forces: forces.filter(of(agent)), settings: settings.filter(of(agent))}, name: models.length > 1 ? `${model}/${agent.name}` : agent.name})));
     const on = (/** @type {string} */ node) => residents.filter(({agent}) => agent.node === node);
-    sync(summary, summarise(status, residents.map(({agent}) => agent)));
+    // The others take a while to give up a node that has stopped answering.
+    const silent = new Set(status.nodes.map(({name}) => name).filter(name => on(name).length > 0 && on(name).every(({agent}) => isOutOfReach(agent))));
+    const nodes = status.nodes.map(node => silent.has(node.name) ? {...node, state: /** @type {const} */ ('dead')} : node);
+    sync(summary, summarise({...status, nodes}, residents.map(({agent}) => agent)));
     sync(warnings, (status.warnings ?? []).map(warning => h('p', {class: 'callout warn'}, warning)));
     sync(cards, [
-      ...nodes.map(node => nodeCard(node, node.name === leader && nodes.length > 1, on(node.name), expanded.has(node.name))),
+      ...status.nodes.map(node => nodeCard(node, silent.has(node.name), node.name === leader && nodes.length > 1, on(node.name), expanded.has(node.name))),
       ...on('').length === 0 ? [] : [h('section', {class: 'card node-card'}, h('header', null, h('h2', null, 'Waiting for a node')),
         h('div', {class: 'card-body'}, agentList(on(''), expanded.has(''), '')))],
     ]);

@@ -3,7 +3,7 @@
 import {h, svg} from '../../dom.js';
 import {formatAmount, plural} from '../../format.js';
 import {badgesOf} from '../../marks.js';
-import {condition, isOutOfReach, worstFirst} from '../../state.js';
+import {condition, worstFirst} from '../../state.js';
 
 /** @import {AgentStatus, NodeStatus, Resources} from '../../types.js' */
 /** @typedef {{model: string, name: string, agent: AgentStatus}} Resident An agent, under the name to show. */
@@ -14,12 +14,11 @@ const KINDS = {joining: 'info', alive: '', draining: 'warn', leaving: 'warn', de
 /** How many agents a card lists until it is asked for all. */
 const FEW = 12;
 
-/** @param {NodeStatus} node @param {boolean} leader @param {Resident[]} residents @param {boolean} expanded */
-export function nodeCard(node, leader, residents, expanded) {
+/** @param {NodeStatus} node @param {boolean} silent whether it does not answer @param {boolean} leader @param {Resident[]} residents @param {boolean} expanded */
+export function nodeCard(node, silent, leader, residents, expanded) {
   const labels = Object.entries(node.labels ?? {});
   const facts = [node.address, node.address && (node.voter ? 'voter' : 'no vote'), node.build?.version, node.queue > 0 && `${plural(node.queue, 'task')} waiting`];
-  // The others take a while to give up a node that has stopped answering.
-  const state = node.state !== 'dead' && residents.length > 0 && residents.every(({agent}) => isOutOfReach(agent)) ? 'silent' : node.state;
+  const state = silent && node.state !== 'dead' ? 'silent' : node.state;
   return h('section', {class: `card node-card ${state}`, 'aria-label': `Node ${node.name}`},
     h('header', null, h('h2', null, node.name), leader && h('span', {class: 'badge info'}, 'leader'),
       h('span', {class: 'spacer'}), h('span', {class: `badge ${KINDS[state]}`}, state === 'silent' ? 'not answering' : state)),

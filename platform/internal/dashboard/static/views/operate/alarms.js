@@ -28,7 +28,7 @@ export function createAlarmList(app, onCount, signal) {
   const mayOperate = session.allows('operate', app.model), outcome = new Outcome(app);
   const summary = h('span', {class: 'muted spacer', role: 'status'}), doubt = h('p', {class: 'callout warn', role: 'alert'});
   const list = h('ul', {class: 'alarm-list', tabindex: -1}), none = h('p', {class: 'alarm-none muted', hidden: true}, 'No alarms');
-  const all = commandButton({hidden: true}, '', button => runCommand(button, acknowledgeListed));
+  const all = commandButton({hidden: true, title: 'Acknowledge the new alarms that are listed below'}, '', button => runCommand(button, acknowledgeListed));
   const more = h('button', {class: 'link alarm-more', hidden: true, onclick: () => ((limit += PAGE), (due = 0))});
 
   /** @param {Alarm} alarm @param {string} verb @param {Record<string, string>} terms @returns {Promise<Change>} */
@@ -67,8 +67,8 @@ export function createAlarmList(app, onCount, signal) {
     syncKeyed(list, listed, alarm => JSON.stringify(alarm), row);
     none.hidden = total > 0 || Boolean(unknown);
     setText(doubt, unknown ? `There may be more alarms: ${unknown.join('; ').replace(/\.?$/, '.')}` : '');
-    setText(summary, total > 0 ? `${formatCount(total)}, of which ${omitted > 0 ? 'at least ' : ''}${formatCount(waiting.length)} to acknowledge` : '');
-    setText(all, `Acknowledge these ${shown}`);
+    setText(summary, total > 0 ? `${formatCount(total)}, ${omitted > 0 ? 'at least ' : ''}${formatCount(waiting.length)} new` : '');
+    setText(all, `Acknowledge ${shown}`);
     all.hidden = !mayOperate || (shown < 2 && !all.ariaBusy);
     setText(more, `Show more of ${formatCount(total)}`);
     more.hidden = alarms.length <= limit;
