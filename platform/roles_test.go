@@ -71,9 +71,10 @@ type mockService struct {
 func startMockService(t *testing.T) *mockService {
 	s := new(mockService)
 	s.Server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body) // a part of it will do
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		s.seen += fmt.Sprintln(r.URL, r.Header)
+		s.seen += fmt.Sprintln(r.URL, r.Header, string(body))
 		http.Error(w, fmt.Sprint("no such login: ", r.URL, r.Header["Authorization"]), http.StatusUnauthorized)
 	}))
 	t.Cleanup(s.Close)
@@ -113,7 +114,9 @@ func TestNoRoleBelowAdminGetsASecret(t *testing.T) {
 	p.Node = sh.StartNode("a", "--bootstrap", "--allow-env-to", "PLATFORM_SECRET_WEB="+p.allowed.URL+"/api")
 	p.Client.AwaitNodes(1, 1)
 	t.Run("written", p.testWrittenSecrets)
+	t.Run("formula", p.testFormula)
 	t.Run("variables", p.testVariables)
+	t.Run("waiting", p.testWaitingMessages)
 	t.Run("operator", p.testOperator)
 	t.Run("files", p.testFiles)
 	t.Run("scope", p.testScope)
@@ -175,6 +178,16 @@ func (p plant) testWrittenSecrets(t *testing.T) {
 	engineer.ask(200, "DELETE /v1/models/w", "")
 }
 
+// A formula's mistakes quote single words of it.
+func (p plant) testFormula(t *testing.T) {
+	admin, engineer := p.user(t, "admin"), p.user(t, "engineer")
+	admin.apply(200, "e", `<constant name="DOOR_TOKEN">hush + hushed</constant><agent name="one" class="sine" period="1s"/>`,
+		`<agent name="e" class="expr"><input name="one" as="hush"/><input name="one" as="hushed"/><parameter name="value">{DOOR_TOKEN}</parameter></agent>`)
+	without := strings.Replace(engineer.source("e"), `<input name="one" as="hushed"/>`, "", 1)
+	wantMatch(t, engineer.ask(400, "POST /v1/previews", submission("e.xml", without)), "only an admin can change")
+	admin.ask(200, "DELETE /v1/models/e", "")
+}
+
 func (p plant) testVariables(t *testing.T) {
 	admin, engineer := p.user(t, "admin"), p.user(t, "engineer")
 	const web, db = "$PLATFORM_SECRET_WEB", "$PLATFORM_SECRET_DB"
@@ -209,6 +222,27 @@ func (p plant) testVariables(t *testing.T) {
 	engineer.ask(200, "DELETE /v1/models/v", "")
 }
 
+func (p plant) testWaitingMessages(t *testing.T) {
+	admin, engineer := p.user(t, "admin"), p.user(t, "engineer")
+	const one = `<agent name="one" class="sine" period="100ms"/>`
+	post := func(name, url, payload string) string {
+		return agentOf(name, "http.post", "input", "one", "url", url, "payload", payload)
+	}
+	admin.apply(200, "q", one, post("pager", p.own.URL+"/pager", `{"api_key": "hush-five", "x": ${x}}`),
+		agentOf("plain", "http.post", "input", "one", "url", p.own.URL, "token", "hush-six"))
+	p.own.await(t, "/pager")
+	const refused = `{"performative":"query-ref","ontology":"refused"}`
+	engineer.ask(403, "POST /v1/models/q/agents/pager/messages", refused)
+	engineer.ask(200, "POST /v1/models/q/agents/plain/messages", refused)
+	admin.ask(200, "POST /v1/models/q/agents/pager/messages", `{"performative":"request","ontology":"login","content":"hush-seven"}`)
+	wantMatch(t, engineer.ask(200, "GET /v1/trace", ""), `"ontology":"login"`)
+	engineer.ask(403, "PATCH /v1/models/q/agents/pager/parameters", `{"payload":"${x}"}`)
+	engineer.apply(403, "q", one, post("pager", p.stranger.URL, "x=${x}"))
+	engineer.apply(403, "q", one, strings.Replace(post("heir", p.stranger.URL, "x=${x}"), ">", ` was="pager">`, 1))
+	engineer.apply(200, "q", one, post("other", p.stranger.URL+"/other", "x=${x}"))
+	p.stranger.await(t, "/other")
+}
+
 func (p plant) testOperator(t *testing.T) {
 	admin, operator := p.user(t, "admin"), p.user(t, "operate")
 	admin.apply(200, "o", agentOf("level", "setpoint", "value", "2", "max", "3"), agentOf("gain", "constant", "value", "1"), agentOf("start", "button"))
@@ -234,6 +268,7 @@ func (p plant) testFiles(t *testing.T) {
 		engineer.apply(403, "f", one, agentOf("out", "print", "input", "one", "path", name))
 	}
 	engineer.apply(403, "f", one, agentOf("out", "print", "input", "one", "path", "run.csv/../start.sh"))
+	engineer.apply(403, "f", one, agentOf("out", "csv.write", "input", "one", "path", "a/${time:.}${time:.}/out.csv"))
 	p.Client.Write("rows.dat", "x\n1\n")
 	engineer.apply(200, "f", one, agentOf("out", "csv.write", "input", "one", "path", "logs/out.csv"))
 	reader := func(path string) string {

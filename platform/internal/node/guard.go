@@ -9,8 +9,6 @@ import (
 	"sync"
 
 	"github.com/tsdlplatform/tsdl-platform/agents"
-	"github.com/tsdlplatform/tsdl-platform/internal/host"
-	"github.com/tsdlplatform/tsdl-platform/internal/secret"
 	"github.com/tsdlplatform/tsdl-platform/internal/spec"
 	"github.com/tsdlplatform/tsdl-platform/managers"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/access"
@@ -74,9 +72,10 @@ func (n *Node) unmask(ctx context.Context, s *Submission, model string) (bool, e
 	if err != nil {
 		return false, err
 	}
-	s.Files, s.Set, s.tagged, s.masked = plain.Files, plain.Set, text.Tagged, map[[2]string]bool{}
+	s.Files, s.Set, s.tagged = plain.Files, plain.Set, text.Tagged
+	s.masked, s.keptValues = map[[2]string]bool{}, map[string]bool{}
 	for _, k := range kept {
-		s.masked[[2]string{k.Agent, k.Param.Name}] = true
+		s.masked[[2]string{k.Agent, k.Param.Name}], s.keptValues[k.Param.Value] = true, true
 	}
 	return true, nil
 }
@@ -148,6 +147,9 @@ func (n *Node) checkAs(ctx context.Context, s *Submission, src *tsdl.Source, cla
 		m, err = tsdl.Check(src, classes)
 		return err
 	}
+	if len(s.keptValues) > 0 && !isAdmin(ctx) {
+		classes = guard.Discreet{Catalogue: classes, Kept: func(p agents.Param) bool { return s.keptValues[p.Value] }}
+	}
 	if s.Kept { // its files were accepted when it was first applied
 		err = check(classes)
 	} else {
@@ -174,10 +176,22 @@ func (n *Node) checkAs(ctx context.Context, s *Submission, src *tsdl.Source, cla
 
 // guardSettings refuses a submitted model that, with the settings that it keeps, would send a secret a new way.
 func (n *Node) guardSettings(ctx context.Context, s *Submission, file, withSettings *spec.Model) error {
-	if isAdmin(ctx) || file == withSettings {
+	if isAdmin(ctx) {
 		return nil
 	}
-	return n.guardSecrets(ctx, s.Classes(), withSettings, "", s.given(file), file)
+	classes := s.Classes()
+	if err := n.guardBacklogs(ctx, classes, withSettings, ""); err != nil || file == withSettings {
+		return err
+	}
+	return n.guardSecrets(ctx, classes, withSettings, "", s.given(file), file)
+}
+
+// guardBacklogs takes a model as it would run. Only is as for guardSecrets.
+func (n *Node) guardBacklogs(ctx context.Context, classes tsdl.Catalogue, m *spec.Model, only string) error {
+	if d := n.runningModel(m.Name); d != nil && !isAdmin(ctx) {
+		return guard.Backlogs(m, d.Model, only, classes)
+	}
+	return nil
 }
 
 // guardSecrets refuses a model that would use a secret in a way that neither the running model, nor one of the
@@ -187,10 +201,13 @@ func (n *Node) guardSecrets(ctx context.Context, classes tsdl.Catalogue, m *spec
 		return nil
 	}
 	approved := sync.OnceValue(func() map[string]bool { return n.approved(access.From(ctx), classes) })
-	return guard.Secrets{
-		Classes: classes, Earlier: append(guard.Versions(n.runningModel(m.Name)), accepted...), Given: given,
-		Approved: func(digest string) bool { return approved()[digest] }, Allowed: n.allowsSending,
-	}.Check(m, only)
+	rules := guard.Secrets{
+		Classes: classes, Earlier: accepted, Given: given, Approved: func(digest string) bool { return approved()[digest] }, Allowed: n.allowsSending,
+	}
+	if d := n.runningModel(m.Name); d != nil {
+		rules.Earlier = append(guard.Versions(d), accepted...)
+	}
+	return rules.Check(m, only)
 }
 
 // approved returns the digests of the pairings that have been applied to the models that a caller sees.
@@ -265,12 +282,11 @@ func guardOperator(ctx context.Context, d *managers.Deployment, a *spec.Agent, n
 	return guard.Setpoint(a, names)
 }
 
-// guardMessage refuses a message to an agent of a user's class that has a secret, since nobody can see what that would answer.
-func guardMessage(ctx context.Context, a *spec.Agent, m agents.Message) error {
-	if a.Custom && m.Ontology != host.RefusedOntology && slices.ContainsFunc(a.Params, func(p agents.Param) bool { return p.Env != "" || secret.Holds(p) }) {
-		return access.From(ctx).Need(access.Admin, "send a message to an agent that has a secret")
+func (n *Node) guardMessage(ctx context.Context, d *managers.Deployment, a *spec.Agent, m agents.Message) error {
+	if isAdmin(ctx) || guard.Answers(a, m.Ontology, n.ClassesOf(ctx, d)) {
+		return nil
 	}
-	return nil
+	return access.From(ctx).Need(access.Admin, "send a message to an agent that has a secret")
 }
 
 // narrow takes out of a status all that tells of other models than the caller's.

@@ -97,7 +97,7 @@ export class Feed {
     const reaches = loaded.current && (line.watched || loaded.to >= from);
     if (!following) return to > loaded.to && waited > 300 && !(reaches && line.watched) ? 'all' : '';
     if (!reaches || performance.now() - loaded.at > REREAD) return 'all';
-    return !line.watched && waited > this.#options.pause ? 'newest' : '';
+    return !line.watched && waited > Math.max(this.#options.pause, Math.min(loaded.step / 20, 5000)) ? 'newest' : '';
   }
 
   /** The time that one point sums up. Steps are round, so that points stay in their places from one answer to the next. */
