@@ -129,7 +129,7 @@ func TestOpenAPIHoldsToTheRoutes(t *testing.T) {
 		}
 	}
 	// All but the three routes about a cluster's nodes, the one that ends the run, those that refuse a stray query, and press.
-	if answered != 38 {
+	if answered != 43 {
 		t.Errorf("%d routes have answered", answered)
 	}
 }

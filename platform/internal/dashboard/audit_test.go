@@ -38,9 +38,9 @@ func TestRevisionsAndEvents(t *testing.T) {
 	rollBackTo("2", "added", 7)
 
 	p.click(`nav a[href^="#/events"]`)
-	p.awaitText(".event-list tr", "rollback")
+	p.awaitText(".event-table tr", "rollback")
 	client.OK("set", "m/b", "value=9")
-	p.awaitText(".event-list tbody tr:first-child", "value: 51 → 9")
+	p.awaitText(".event-table tbody tr:first-child", "value: 51 → 9")
 	ids := eval[string](p, `import('/assets/api.js').then(api => api.get('/v1/events')).then(({events}) => events.map(({id}) => id).reverse().join())`)
 	p.await(`[...document.querySelectorAll('[data-event]')].map(row => row.dataset.event).join() === '` + ids + `'`)
 	p.screenshot("events")

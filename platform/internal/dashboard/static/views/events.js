@@ -52,7 +52,7 @@ export function mount(root, app, signal) {
   const none = empty('No events', 'Nothing of this kind has been recorded in this time.');
   none.hidden = true;
   fill(root, h('div', {class: 'toolbar'}, scope, kinds, since, search, h('span', {class: 'spacer'}), count), gaps,
-    h('div', {class: 'event-list'}, h('table', {class: 'table'}, h('thead', null, h('tr', null, ['Time', 'Event', 'Of', 'By', 'Details'].map(title => h('th', null, title)))), rows), none, older));
+    h('div', {class: 'event-table'}, h('table', {class: 'table'}, h('thead', null, h('tr', null, ['Time', 'Event', 'Of', 'By', 'Details'].map(title => h('th', null, title)))), rows), none, older));
   follow();
 
   function query() {
