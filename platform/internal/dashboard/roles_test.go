@@ -85,7 +85,9 @@ func TestRolesOverHTTPS(t *testing.T) {
 	p.awaitText(".try-result .legend-entry", "2.7")
 	client.OK("token", "revoke", "engineer-desk")
 	p.awaitText("#token-error", "revoked")
-	p.fill("#token", strings.TrimSpace(client.OK("token").Stdout)+kb.Enter)
+	p.screenshot("revoked")
+	p.awaitFocus("#token")
+	p.press(strings.TrimSpace(client.OK("token").Stdout)+kb.Enter)
 	p.awaitText(".top .user", "keyadmin")
 	p.awaitText(".changes", "2.6 → 2.7")
 }

@@ -53,7 +53,11 @@ export class Diagram {
         iconButton('plus', 'Zoom in (+)', () => this.viewport.zoom(1.4)),
         iconButton('fit', 'Fit (0)', () => this.viewport.fit())));
     builder.addEventListener('change', () => this.draw());
-    builder.addEventListener('select', () => this.#showSelection(true));
+    builder.addEventListener('select', () => {
+      const {activeElement} = document, selected = this.blocks.get(builder.selection?.id ?? '')?.element;
+      this.#showSelection(true);
+      if (!selected?.contains(activeElement) && (activeElement === document.body || this.element.contains(activeElement))) this.focus();
+    });
     handleGestures(this, builder);
   }
 
