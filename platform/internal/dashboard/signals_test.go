@@ -284,6 +284,19 @@ func TestCharts(t *testing.T) {
 			`s.set(pointsOf({since: iso(0), until: iso(9), gaps: [{from: iso(2), to: iso(6)}], series: [{type: 'float', points: [1, 4, 7].map(t => ({time: iso(t), value: t, quality: 'good'}))}]}, 'float', 0));
 			return [1.5, 3, 4, 5, 6.5, 8].map(t => s.at(t).value ?? s.at(t).quality)`, "1,gap,4,gap,cleared,7",
 		},
+		"watched samples outlast a new watch, and the history fills in between": {
+			`const kept = new Line({attribute: 'x'}, {name: 'a', recorded: true}, 'float'), watch = (...times) => times.forEach(t => kept.take({value: t, quality: 'good', time: iso(t)}, 0));
+			watch(1, 2, 3); kept.unwatch(); watch(6, 7, 8);
+			kept.setPast([0, 2.5, 5, 7.5].map(time => ({time, value: -1, level: -1, quality: 'good'})), 9, true);
+			return [1, 2.7, 3, 4, 6, 7.7, 8].map(t => kept.series.at(t).value)`, "-1,2,3,-1,-1,7,8",
+		},
+		"a summary gives no value for the time within it": {
+			`const other = new Line({attribute: 'y'}, {name: 'a'}, 'float');
+			other.take({value: 7, quality: 'good', time: iso(1500)}, 0);
+			s.set(pointsOf({since: iso(0), until: iso(3000), gaps: [], series: [{type: 'float', points: [900, 1900].map(t => ({time: iso(t), value: 2, min: 1, max: 3, quality: 'good'}))}]}, 'float', 0));
+			return (await toCSV([{name: 'x', series: s}, {name: 'y', series: other.series}], 0, 3000).text()).split('\r\n').slice(2, -1).map(row => row.split(',').slice(1, -1).join(' '))`,
+			"2 1 3 ,   7,2 1 3 7",
+		},
 		"text that hides a formula is guarded": {
 			`const names = ['\0=1', '\x01 @a', '\u200b+a', '\u3164-a', '＝1', "'=1", '-1.5', 'a=1'];
 			const [header] = (await toCSV(names.map(name => ({name, series: s})), 0, 1).text()).split('\r\n');

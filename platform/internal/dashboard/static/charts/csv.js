@@ -37,8 +37,8 @@ const NOTES = {gap: 'not recorded', stale: 'stale', lost: 'failed', mixed: 'part
  */
 export function toCSV(lines, from, to) {
   const columns = lines.map(({name, series}) => {
-    // A summary's value is that of its last sample.
-    const points = series.points.map(point => point.summary ? {...point, time: point.summary.until} : point).filter(point => point.time <= to);
+    // A summary's value is that of its last sample. Until then, nothing says which was in force.
+    const points = series.points.flatMap(point => point.summary ? [blankAt(point.time, 'cleared'), {...point, time: point.summary.until}] : point).filter(point => point.time <= to);
     if (series.silent && series.known < to) points.push(blankAt(Math.max(series.known, points.at(-1)?.time ?? from), 'gap'));
     return {name, type: series.type, points, at: -1, summed: points.some(point => point.summary)};
   });
@@ -56,7 +56,10 @@ export function toCSV(lines, from, to) {
     const notes = columns.flatMap(({name, points, at}) => NOTES[points[at]?.quality] ? `${name} ${NOTES[points[at].quality]}` : []);
     rows.push(`${exactTime(now)},${cells.join(',')},${textCell(notes.join('; '))}\r\n`);
     now = undefined;
-    for (const {points, at} of columns) if (points[at + 1]?.time < (now?.time ?? Infinity)) now = points[at + 1];
+    for (const {points, at} of columns) {
+      const next = points[points[at + 2]?.summary && points[at + 1].value === undefined ? at + 2 : at + 1]; // the start of a summary needs no row
+      if (next?.time < (now?.time ?? Infinity)) now = next;
+    }
   }
   return new Blob(rows, {type: 'text/csv;charset=utf-8'});
 }

@@ -20,6 +20,7 @@ const STEPS = [1, 2, 5, 10, 20, 50, 100, 200, 500, ...[1, 2, 5, 10, 15, 30, 60, 
  * @property {number} exactSpan the longest span for which a line with a history also gets every sample
  * @property {number} pause the milliseconds between two readings of the newest history
  * @property {number} points about how many points a span needs
+ * @property {() => void} [onLoad] is told when a line has got a whole span
  */
 
 export class Feed {
@@ -121,6 +122,7 @@ export class Feed {
       if (need === 'all') {
         line.setPast(points, until, current);
         [line.loaded, line.mended] = [{from, to: until, step, at: performance.now(), current}, breaks];
+        this.#options.onLoad?.();
       } else if (before && !line.watched) {
         line.extend(points);
         line.loaded = {...before, to: until};

@@ -5,8 +5,11 @@ import {blankAt, pointOf, Series} from './series.js';
 /** @import {Agent, Reading, Signal} from '../types.js' */
 /** @import {Point} from './series.js' */
 
+/** How many earlier spans of a watch are kept. */
+const MAX_SPANS = 30;
+
 /** A text that is the same for the same signal. @param {Signal} signal */
-export function signalId({agent, attribute, key}) {
+function signalId({agent, attribute, key}) {
   return JSON.stringify([agent, attribute, key]);
 }
 
@@ -30,8 +33,11 @@ export class Line {
   watched = false;
   /** Whether its samples have their own times. Those may come late, and only the history puts them in their place. */
   dated = false;
-  /** The span in which it has every sample from the watch, which beats the history's summaries. @type {{from: number, to: number} | null} */
-  #exact = null;
+  /**
+   * The spans in which it has every sample from the watch, which beats the history's summaries. The last ends at Infinity while it grows.
+   * @type {{from: number, to: number}[]}
+   */
+  #exact = [];
   /** The latest sample that the watch has brought. @type {Point | null} */
   #latest = null;
   /** Whether samples may be missing before the next. */
@@ -66,16 +72,10 @@ export class Line {
    * @param {Point[]} points @param {number} until the time that they reach @param {boolean} [current] whether that was the present
    */
   withPast(points, until, current = false) {
-    const exact = this.#exact, series = new Series(this.type);
+    const series = new Series(this.type), last = this.#exact.at(-1);
+    if (!current && last && until < last.to) points = [...points, blankAt(until, 'gap')];
+    series.set(this.#exact.reduce((merged, span) => overlay(merged, span, this.#samplesIn(span)), points));
     series.known = until;
-    if (!exact) return Object.assign(series, {points});
-    const inForce = points.findLast(point => point.time <= exact.to), after = exact.to + 0.001;
-    series.set([
-      ...points.filter(point => point.time < exact.from), ...until < exact.from && !current ? [blankAt(until, 'gap')] : [],
-      ...this.#exactPoints(),
-      ...until > exact.to && inForce ? [{...inForce, time: after, nanos: undefined, summary: undefined}] : [],
-      ...points.filter(point => point.time > after),
-    ]);
     return series;
   }
 
@@ -87,20 +87,25 @@ export class Line {
 
   /** Takes the newest of the history, in place of all from its first point on. @param {Point[]} points */
   extend(points) {
-    this.#exact = null;
+    const before = points[0].time - 0.001;
+    this.#exact = this.#exact.filter(span => span.from <= before).map(({from, to}) => ({from, to: Math.min(to, before)}));
     this.series.set(this.series.points.filter(point => point.time < points[0].time).concat(points));
   }
 
-  /** The samples that the watch has brought without a break, if it also has a history. */
-  #exactPoints() {
-    const exact = this.#exact;
-    return exact ? this.series.points.filter(point => point.time >= exact.from && point.time <= exact.to) : [];
+  /** @param {{from: number, to: number}} span */
+  #samplesIn({from, to}) {
+    return this.series.points.filter(point => point.time >= from && point.time <= to);
+  }
+
+  #endExact() {
+    const span = this.#exact.at(-1);
+    if (span?.to === Infinity) span.to = this.#latest?.time ?? span.from;
   }
 
   /** Notes that its watch has ended. What it knew until then stays. */
   unwatch() {
     if (this.watched && !this.recorded) this.series.add(blankAt(Math.max(this.series.known, this.series.points.at(-1)?.time ?? 0), 'gap'));
-    if (this.#exact) this.#exact.to = Math.min(this.#exact.to, this.#latest?.time ?? -Infinity);
+    this.#endExact();
     this.watched = false;
     this.#broken = this.#repeating = true;
   }
@@ -130,14 +135,12 @@ export class Line {
 
   /** The history knows better what came before the first sample, and what a repeated one means. @param {Point} point @param {boolean} repeated */
   #takeRecorded(point, repeated) {
-    this.#latest = point;
-    if (this.#broken || repeated || this.dated) {
-      [this.#exact, this.#broken, this.#cost] = [null, false, 0];
-      this.breaks++;
-      return;
-    }
-    if (!this.#exact) {
-      this.#exact = {from: point.time, to: Infinity};
+    const follows = !this.#broken && !repeated && !this.dated;
+    if (!follows) this.#endExact();
+    [this.#latest, this.#broken] = [point, false];
+    if (!follows) return void this.breaks++;
+    if (this.#exact.at(-1)?.to !== Infinity) {
+      this.#exact = [...this.#exact.filter(span => span.to < point.time).slice(-MAX_SPANS), {from: point.time, to: Infinity}];
       this.series.set(this.series.points.filter(other => other.time < point.time));
     }
     this.#add(point);
@@ -178,12 +181,22 @@ export class Line {
 
   /** Drops the oldest quarter of its samples. */
   shed() {
-    const samples = this.recorded ? this.#exactPoints() : this.series.points, kept = samples.slice(Math.ceil(samples.length / 4));
+    const samples = this.recorded ? this.#exact.flatMap(span => this.#samplesIn(span)) : this.series.points, kept = samples.slice(Math.ceil(samples.length / 4));
     this.#cost = kept.reduce((sum, point) => sum + costOf(point), 0);
     if (!this.recorded) return this.series.set([blankAt(-Infinity, 'gap'), ...kept]);
-    if (this.#exact) this.#exact.from = kept[0]?.time ?? Infinity;
+    const first = kept[0]?.time ?? Infinity;
+    this.#exact = this.#exact.filter(span => span.to >= first && first < Infinity).map(({from, to}) => ({from: Math.max(from, first), to}));
     this.breaks++; // the history's points will take their place
   }
+}
+
+/** Puts samples in place of the points of a span. What was in force at its end goes on from there. @param {Point[]} points @param {{from: number, to: number}} span @param {Point[]} samples */
+function overlay(points, {from, to}, samples) {
+  const earlier = points.filter(point => point.time < from);
+  if (to === Infinity) return earlier.concat(samples);
+  const time = to + 0.001, inForce = points.findLast(point => point.time <= time) ?? blankAt(time, 'gap');
+  const resumed = {...inForce, time, nanos: undefined, summary: inForce.summary && inForce.summary.until > time ? inForce.summary : undefined};
+  return earlier.concat(samples, resumed, points.filter(point => point.time > time));
 }
 
 /** @param {Point} point */

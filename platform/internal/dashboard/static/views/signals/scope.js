@@ -31,7 +31,8 @@ let remembered = {length: 30e3, overlay: false};
 
 /** @param {App} app @param {AbortSignal} signal */
 export function createScope(app, signal) {
-  const feed = new Feed(app, {exactSpan: 5 * MINUTE, pause: 1000, points: 1500}, signal);
+  /** @type {Feed} */
+  const feed = new Feed(app, {exactSpan: 5 * MINUTE, pause: 1000, points: 1500, onLoad: () => diagrams.redraw()}, signal);
   const span = new Span(remembered.length, {shortest: 5, longest: 400 * DAY, earliest: 0, present: () => feed.present(), onChange: showSpan});
   const events = createEventMarks(app, signal);
   const diagrams = createDiagrams(span, clockScale, signal, {before, strip: events.strip});
