@@ -37,8 +37,7 @@ const NOTES = {gap: 'not recorded', stale: 'stale', lost: 'failed', mixed: 'part
  */
 export function toCSV(lines, from, to) {
   const columns = lines.map(({name, series}) => {
-    // A summary's value is that of its last sample. Until then, nothing says which was in force.
-    const points = series.points.flatMap(point => point.summary ? [blankAt(point.time, 'cleared'), {...point, time: point.summary.until}] : point).filter(point => point.time <= to);
+    const points = series.points.flatMap((point, i) => unfold(point, series.points[i + 1])).filter(point => point.time <= to);
     if (series.silent && series.known < to) points.push(blankAt(Math.max(series.known, points.at(-1)?.time ?? from), 'gap'));
     return {name, type: series.type, points, at: -1, summed: points.some(point => point.summary)};
   });
@@ -71,4 +70,15 @@ function advance(points, at, time) {
     if (points[at].time === time && points[at].value !== undefined) break;
   }
   return at;
+}
+
+/**
+ * A summary's value is that of its last sample, and until then nothing says which was in force. If single samples take over
+ * before that, it has only its least and greatest.
+ * @param {Point} point @param {Point | undefined} next @returns {Point[]}
+ */
+function unfold(point, next) {
+  if (!point.summary) return [point];
+  const cut = next && next.time < point.summary.until;
+  return [blankAt(point.time, 'cleared'), cut ? {...point, time: next.time - 0.001, nanos: undefined, value: undefined} : {...point, time: point.summary.until}];
 }

@@ -69,9 +69,9 @@ export class Line {
 
   /**
    * Returns what the history has of a span, with the watch's samples in place of its summaries.
-   * @param {Point[]} points @param {number} until the time that they reach @param {boolean} [current] whether that was the present
+   * @param {Point[]} points @param {number} until the time that they reach @param {boolean} current whether nothing later is missing
    */
-  withPast(points, until, current = false) {
+  withPast(points, until, current) {
     const series = new Series(this.type), last = this.#exact.at(-1);
     if (!current && last && until < last.to) points = [...points, blankAt(until, 'gap')];
     series.set(this.#exact.reduce((merged, span) => overlay(merged, span, this.#samplesIn(span)), points));

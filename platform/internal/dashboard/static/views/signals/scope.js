@@ -141,7 +141,7 @@ export function createScope(app, signal) {
   async function samplesOf(line, from, to) {
     if (!line.recorded || app.connection !== 'live') return line.series;
     const {points, until: reached} = await readHistory(app.model, line, {from, to}, signal);
-    return line.withPast(points, reached);
+    return line.withPast(points, reached, true);
   }
 
   app.on('picked', arrange, signal);
