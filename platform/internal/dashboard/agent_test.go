@@ -182,7 +182,7 @@ func TestAgentPanelMovesAnAgent(t *testing.T) {
 	other := map[string]string{"a": "b", "b": "a"}[a.Client.Status().Agent("m/wave").Node]
 	p := openDashboard(t, strings.TrimSpace(a.Client.OK("dashboard").Stdout))
 	p.click(boxOf("pinned"))
-	p.await("document.querySelector('.agent-controls').textContent.includes('pinned to a') && !document.querySelector('#agent-move')")
+	p.await("document.querySelector('.agent header').textContent.includes('container a') && document.querySelector('#agent-hold') && !document.querySelector('#agent-move')")
 	p.click(boxOf("wave"))
 	p.click("#agent-move")
 	p.awaitFocus("#agent-target")

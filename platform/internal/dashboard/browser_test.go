@@ -119,8 +119,9 @@ func (p *page) observe(event any) {
 			p.faults = append(p.faults, string(text))
 		}
 	case *cdplog.EventEntryAdded:
-		// Chromium also logs the API's refusals, which the page handles.
-		if refusal := e.Entry.Source == "network" && strings.Contains(e.Entry.URL, "/v1/"); e.Entry.Level == "error" && !refusal {
+		// Chromium also logs the API's refusals, and the requests to a node that is gone. The page handles both.
+		handled := e.Entry.Source == "network" && (strings.Contains(e.Entry.URL, "/v1/") || strings.Contains(e.Entry.Text, "net::ERR_"))
+		if e.Entry.Level == "error" && !handled {
 			p.faults = append(p.faults, e.Entry.Text+" "+e.Entry.URL)
 		}
 	case *network.EventRequestWillBeSent:

@@ -16,6 +16,8 @@ func TestANodeThatHangsAndThenEnds(t *testing.T) {
 	shell := platformtest.New(t)
 	run, link := runModel(t, shell, `<model name="m"><agent name="target" class="setpoint"><parameter name="value">9</parameter></agent></model>`)
 	p := openDashboard(t, link)
+	p.visit("#/operate?model=m")
+	p.awaitText(".reading-value", "9")
 	p.visit("#/signals?model=m&signal=target/value&span=1m")
 	p.awaitText(".readout", "9")
 	p.awaitText(".scope .badge", "Live")

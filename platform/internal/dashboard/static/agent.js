@@ -49,7 +49,7 @@ export function mountAgentPanel(root, app) {
 function content(app, agent, signal) {
   const summary = agent.foreign ? 'This agent belongs to another model.' : app.description?.classes[agent.class]?.summary ?? '';
   const timing = agent.period_ms ? `every ${formatDuration(agent.period_ms / 1000)}` : 'triggered';
-  const traits = [timing, agent.key && `keyed by ${agent.key}`, agent.where && `where ${agent.where}`];
+  const traits = [timing, agent.key && `keyed by ${agent.key}`, agent.container && `container ${agent.container}`, agent.where && `where ${agent.where}`];
   return [
     h('header', null,
       h('div', {class: 'row'}, h('h2', null, agent.name), iconButton('close', 'Close (Esc)', () => app.openAgent(''))),

@@ -9,24 +9,18 @@ import {createHeader} from './header.js';
 import {createLogin} from './login.js';
 import {createOthers} from './others.js';
 import {identify, session} from './session.js';
-import * as cluster from './views/cluster.js';
-import * as edit from './views/edit.js';
-import * as events from './views/events.js';
-import * as fleets from './views/fleets.js';
 import * as model from './views/model.js';
-import * as operate from './views/operate.js';
-import * as revisions from './views/revisions.js';
-import * as signals from './views/signals.js';
 
+/** The first picture does not wait for the code of the other views. */
 const views = [
-  {name: 'model', title: 'Model', mount: model.mount},
-  {name: 'operate', title: 'Operate', mount: operate.mount},
-  {name: 'signals', title: 'Signals', mount: signals.mount},
-  {name: 'fleets', title: 'Fleets', mount: fleets.mount},
-  {name: 'cluster', title: 'Cluster', mount: cluster.mount},
-  {name: 'edit', title: 'Edit', mount: edit.mount, allowed: () => session.allows('engineer', session.model)},
-  {name: 'revisions', title: 'Revisions', mount: revisions.mount},
-  {name: 'events', title: 'Events', mount: events.mount},
+  {name: 'model', title: 'Model', load: async () => model},
+  {name: 'operate', title: 'Operate', load: () => import('./views/operate.js')},
+  {name: 'signals', title: 'Signals', load: () => import('./views/signals.js')},
+  {name: 'fleets', title: 'Fleets', load: () => import('./views/fleets.js')},
+  {name: 'cluster', title: 'Cluster', load: () => import('./views/cluster.js')},
+  {name: 'edit', title: 'Edit', load: () => import('./views/edit.js'), allowed: () => session.allows('engineer', session.model)},
+  {name: 'revisions', title: 'Revisions', load: () => import('./views/revisions.js')},
+  {name: 'events', title: 'Events', load: () => import('./views/events.js')},
 ];
 
 const notices = h('div', {class: 'notices', role: 'status'});
@@ -46,6 +40,11 @@ document.body.append(header.element, banner, createOthers(app), workspace, login
 mountAgentPanel(panel, app);
 app.on('model', showView);
 app.on('connection', showConnection);
+const firstStatus = new AbortController();
+app.on('status', () => {
+  firstStatus.abort();
+  setTimeout(loadViews, 700);
+}, firstStatus.signal);
 addEventListener('hashchange', followRoute);
 watchShutdown(app);
 poll(1000, refresh, new AbortController().signal);
@@ -90,7 +89,15 @@ function showView() {
   previous.replaceWith(root);
   document.title = [view.title, app.model, 'TSDL'].filter(Boolean).join(' · ');
   header.show(view.name);
-  view.mount(root, app, mounted.lifetime.signal);
+  const own = root, {signal} = mounted.lifetime;
+  view.load().then(
+    ({mount}) => signal.aborted || mount(own, app, signal),
+    () => own.append(empty('This view could not be loaded', 'Reload the page once the node answers again.')));
+}
+
+/** Fetches all views while the node is there, so that they also open without it. One that fails says so when it is opened. */
+function loadViews() {
+  for (const view of views) view.load().catch(() => {});
 }
 
 function showConnection() {

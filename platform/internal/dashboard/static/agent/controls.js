@@ -42,7 +42,7 @@ export function controls(app, agent, signal) {
     const {label, tone} = condition(status), action = isHeld() ? 'Resume' : 'Hold';
     state.className = `badge ${tone}`;
     setText(state, label);
-    setText(node, agent.container ? `pinned to ${agent.container}` : status.node ? `on ${status.node}` : 'without a node');
+    setText(node, status.node ? `on ${status.node}` : 'without a node');
     marks.show(status);
     if (hold.textContent !== action || !hold.firstElementChild) fill(hold, icon(isHeld() ? 'play' : 'pause'), action);
     offer.hidden = Boolean(move.hidden) && targets().length === 0 && document.activeElement !== offer;

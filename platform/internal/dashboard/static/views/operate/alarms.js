@@ -67,7 +67,7 @@ export function createAlarmList(app, onCount, signal) {
     syncKeyed(list, listed, alarm => JSON.stringify(alarm), row);
     none.hidden = total > 0 || Boolean(unknown);
     setText(doubt, unknown ? `There may be more alarms: ${unknown.join('; ').replace(/\.?$/, '.')}` : '');
-    setText(summary, total > 0 ? `${formatCount(total)}, ${omitted > 0 ? 'at least ' : ''}${formatCount(waiting.length)} new` : '');
+    setText(summary, total > 0 ? `${omitted > 0 ? 'at least ' : ''}${formatCount(waiting.length)} of ${formatCount(total)} new` : '');
     setText(all, `Acknowledge ${shown}`);
     all.hidden = !mayOperate || (shown < 2 && !all.ariaBusy);
     setText(more, `Show more of ${formatCount(total)}`);

@@ -22,7 +22,7 @@ const SPANS = [1, 3, 10];
 
 /** @param {App} app @param {AbortSignal} signal */
 export function createPlant(app, signal) {
-  const feed = new Feed(app, {exactSpan: 0, pause: 3000, points: 120}, signal), palette = createPalette();
+  const feed = new Feed(app, {exactSpan: 0, pause: 2000, points: 120}, signal), palette = createPalette();
   /** @type {Group[]} */
   let groups = [];
   /** Rows outlast a change of the model, since the user may be typing in one. @type {Map<string, Row>} */

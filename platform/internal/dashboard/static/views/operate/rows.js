@@ -63,7 +63,7 @@ export function setpointRow(app, item) {
   const row = readingRow(app, item), path = `${agentPath(app.model, item.agent.name)}/parameters`, outcome = new Outcome(app);
   const choices = choicesOf(item), isNumber = item.type === 'float' || item.type === 'int', [min, max] = [parameterOf(item, 'min'), parameterOf(item, 'max')];
   const props = {class: 'field', 'aria-label': `New value of ${item.agent.name}`, required: true};
-  const field = choices.length > 0 ? h('select', props, h('option', {value: ''}, 'Change to…'), choices.map(choice => h('option', {value: choice}, choice))) : h('input', {
+  const field = choices.length > 0 ? h('select', props, h('option', {value: ''}, 'Choose…'), choices.map(choice => h('option', {value: choice}, choice))) : h('input', {
     ...props, autocomplete: 'off', inputmode: isNumber && min !== '' && Number(min) >= 0 ? 'decimal' : null, // a phone's keypad for that has no minus
     placeholder: min && max ? `${min} to ${max}` : min ? `At least ${min}` : max ? `At most ${max}` : 'New value',
   });
