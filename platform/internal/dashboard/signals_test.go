@@ -40,6 +40,7 @@ const signalsModel = `<model name="stand">
 // drawnLine is an expression for what the first diagram has of its first colour. For each pixel from left to right, that
 // is null, or the highest level in it, from 0 at the bottom of the axis to 1 at its top.
 const drawnLine = `(canvas => {
+	if (!canvas) return Array(100).fill(null);
 	const {width, height} = canvas, {data} = canvas.getContext('2d').getImageData(0, 0, width, height);
 	return Array.from({length: width - 64 - 12}, (_, x) => {
 		for (let y = 0, i = 4 * (x + 64); y < height; y++, i += 4 * width) if (data[i + 3] > 100 && data[i + 2] - data[i] > 100) return 1 - (y - 8.5) / (height - 18);
