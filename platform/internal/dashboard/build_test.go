@@ -82,6 +82,26 @@ func (p *page) swipe(points ...[2]float64) {
 	}
 }
 
+// hit presses a key as a keyboard does, and unlike press: it types nothing if the page takes the key for a command.
+func (p *page) hit(key rune) {
+	p.t.Helper()
+	known := kb.Keys[key]
+	for _, kind := range []input.DispatchKeyEventType{input.DispatchKeyEventTypeKeyDown, input.DispatchKeyEventTypeKeyUp} {
+		p.do(chromedp.Func(func(ctx context.Context, _ *chromedp.Target) error {
+			_, err := chromedp.Call(ctx, input.DispatchKeyEvent, input.DispatchKeyEventParams{Type: kind, Key: known.Key, Code: known.Code, Text: known.Text, WindowsVirtualKeyCode: known.Windows})
+			return err
+		}))
+	}
+}
+
+// choose takes the first of what a search finds in the list that is open.
+func (p *page) choose(search string) {
+	p.t.Helper()
+	p.awaitFocus(".picker input")
+	p.press(search)
+	p.hit('\r')
+}
+
 // control presses a key with Ctrl.
 func (p *page) control(key string) {
 	p.t.Helper()
@@ -123,16 +143,17 @@ func TestBuildAModel(t *testing.T) {
 	p.fill(formField("parameter value"), "2")
 
 	// With the keyboard alone.
-	p.press(kb.Escape + "a")
-	p.await(`document.querySelector('.picker')`)
+	p.press(kb.Escape)
+	p.hit('a')
 	p.screenshot("build-picker")
-	p.press("total" + kb.Enter)
+	p.choose("total")
 	p.await(`document.querySelector('[data-block="total"][aria-current]') && document.activeElement.closest('.diagram')`)
-	p.press(kb.Enter + "sum" + kb.Enter)
+	p.hit('\r')
+	p.press("sum" + kb.Enter)
 	p.await(`document.querySelector('[data-block="sum"][aria-current]')`)
-	p.press("\t" + kb.Enter)
-	p.awaitText(".picker h2", "sum")
-	p.press("ewma" + kb.Enter)
+	p.hit('\t')
+	p.hit('\r')
+	p.choose("ewma")
 	p.awaitText(".verdict", "3 added")
 
 	// The sum of 2 over ten seconds is plotted, and nothing runs.
@@ -178,7 +199,8 @@ func TestBuildAModel(t *testing.T) {
 	p.awaitWiresOf("plant")
 
 	// With a finger, on a phone.
-	p.do(chromedp.EmulateViewport(390, 760, chromedp.EmulateTouch))
+	p.do(chromedp.EmulateViewport(375, 740, chromedp.EmulateTouch))
+	eval[bool](p, `document.querySelectorAll('.notice button').forEach(button => button.click()), true`)
 	p.click(`[data-mode="diagram"]`)
 	p.swipe(p.spot(".graph-tools .add", 0.5, 0.5))
 	p.swipe(p.spot(`[data-label="lowpass"]`, 0.5, 0.5))
@@ -187,6 +209,10 @@ func TestBuildAModel(t *testing.T) {
 	p.click(".tidy")
 	p.swipe(p.spot(outlet("twice", "value"), 0.5, 0.5), p.spot(".diagram", 0.5, 0.1), p.spot(inlet("lowpass", 0), 0.5, 0.5))
 	p.await(`document.querySelector('g.wire[data-from="twice"][data-to="lowpass"]')`)
+	p.swipe(p.spot(outlet("constant", "value"), 0.5, 0.5))
+	p.awaitElement(".outlet.armed")
+	p.swipe(p.spot(inlet("lowpass", 0), 0.5, 0.5))
+	p.awaitElement(`g.wire[data-from="constant"][data-to="lowpass"]`)
 	for _, mode := range []string{"diagram", "text", "try", "details"} {
 		p.click(`.modes [data-mode="` + mode + `"]`)
 		p.wantFitsPhone("build-" + mode)
@@ -198,6 +224,11 @@ func TestEditsOfExamples(t *testing.T) {
 	_, p := editOnEmptyNode(t)
 	for _, fault := range eval[[]string](p, spliceCases) {
 		t.Error(fault)
+	}
+	for _, fault := range eval[[]string](p, `Promise.all([import('/assets/views/edit/templates.js'), import('/assets/api.js')]).then(([{templates, modelText}, {send}]) =>
+		Promise.all(templates.map(({name, body}) => send('POST', '/v1/tries', {model: {path: name, files: {[name]: btoa(modelText(name, body))}}})
+			.then(result => result.stopped ?? [], error => error.message)))).then(faults => faults.flat())`) {
+		t.Errorf("a template: %s", fault)
 	}
 	models, _ := filepath.Glob(filepath.Join(platformtest.Root(t), "examples", "*", "model.xml"))
 	if len(models) == 0 {

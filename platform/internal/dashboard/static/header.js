@@ -1,6 +1,7 @@
 // The bar at the top: the model chooser, the views, the connection, who is logged in, and the theme.
 
 import {fill, h, iconButton, setText} from './dom.js';
+import {formatMoment} from './format.js';
 import {logOut, session} from './session.js';
 
 const themeKey = 'tsdl.theme';
@@ -19,7 +20,9 @@ export function createHeader(app, views) {
   const leave = iconButton('leave', 'Log out', logOut);
   leave.classList.add('log-out');
   const showPicked = () => setText(picked, String(app.picked.length || ''));
+  const revealTab = () => links.find(link => link.ariaCurrent)?.scrollIntoView({block: 'nearest', inline: 'center'});
 
+  addEventListener('resize', revealTab);
   app.on('status', () => {
     const names = app.status.models.map(model => model.name);
     if (String(names) !== String([...chooser.options].map(option => option.value))) {
@@ -42,13 +45,13 @@ export function createHeader(app, views) {
       showPicked();
       fill(user, h('strong', null, session.name), h('span', {class: 'badge'}, session.role));
       user.title = [`Logged in with the token ${session.name}, whose role is ${session.role}.`, session.model && `It is only for the model ${session.model}.`,
-        session.expires && `It ends on ${new Date(session.expires).toLocaleString()}.`].filter(Boolean).join(' ');
+        session.expires && `It ends at ${formatMoment(session.expires)}.`].filter(Boolean).join(' ');
       views.forEach(({name, allowed}, i) => {
         links[i].hidden = !(allowed?.() ?? true);
         links[i].href = `#/${name}${app.model && `?${new URLSearchParams({model: app.model})}`}`;
         links[i].ariaCurrent = name === current ? 'page' : null;
       });
-      links.find(link => link.ariaCurrent)?.scrollIntoView({block: 'nearest', inline: 'center'});
+      revealTab();
     },
   };
 }

@@ -30,6 +30,8 @@ export function createLogin(app, refresh) {
     form.hidden = app.connection !== 'locked';
     setText(error, !form.hidden && hasToken() ? 'The node does not accept this token. It may have expired, or been revoked.' : '');
     if (form.hidden) token.value = '';
-    else if (wasHidden) token.focus();
+    if (form.hidden || !wasHidden) return;
+    document.querySelector('dialog')?.close();
+    token.focus();
   }
 }

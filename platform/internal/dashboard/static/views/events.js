@@ -2,7 +2,7 @@
 
 import {ApiError, get, stream} from '../api.js';
 import {empty, fill, h, setText} from '../dom.js';
-import {formatCount, plural} from '../format.js';
+import {formatCount, formatMoment, plural} from '../format.js';
 
 /** @import {App} from '../app.js' */
 /**
@@ -127,13 +127,13 @@ export function mount(root, app, signal) {
 
 /** @param {Entry} entry */
 function rowOf({id, time, kind, by, node, model, agent, key, text, agents, changes, unlisted, omitted}) {
-  const subject = [model, agent, key].filter(Boolean).join('/'), date = new Date(time);
+  const subject = [model, agent, key].filter(Boolean).join('/');
   return h('tr', {'data-event': id},
-    h('td', {title: time}, date.toLocaleString()),
+    h('td', {title: time}, formatMoment(time)),
     h('td', null, h('span', {class: `badge ${TONES[kind] ?? (by ? 'info' : '')}`}, kind)),
     h('td', null, subject || (node && `node ${node}`)),
     h('td', null, by),
-    h('td', null, text && h('div', null, text), agents && h('div', {class: 'muted'}, agents.join(', ')),
+    h('td', null, text && h('div', null, text), agents?.some(name => !text?.includes(name)) && h('div', {class: 'muted'}, agents.join(', ')),
       changes?.map(change => h('div', {class: 'mono'}, `${change.agent && change.agent !== agent ? `${change.agent} ` : ''}${change.name}: ${change.old ?? '(none)'} → ${change.new ?? '(none)'}`)),
       Boolean(unlisted) && h('div', {class: 'muted'}, `and ${formatCount(unlisted ?? 0)} more`),
       Boolean(omitted) && h('div', {class: 'muted'}, `${plural(omitted ?? 0, 'similar event')} before it were left out`)));

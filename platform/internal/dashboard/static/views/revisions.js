@@ -4,7 +4,7 @@ import {ApiError, get, messageOf, modelPath, send} from '../api.js';
 import {openDialog} from '../dialog.js';
 import {showDiff} from '../diff.js';
 import {empty, fill, h, setText} from '../dom.js';
-import {plural} from '../format.js';
+import {formatMoment, plural} from '../format.js';
 import {session} from '../session.js';
 import {filesOf} from './edit/draft.js';
 import {listChanges, summarise} from './edit/outcome.js';
@@ -85,8 +85,8 @@ export function mount(root, app, signal) {
     return h('button', {class: 'revision', 'data-revision': revision, onclick: () => (chosen = revision, compare())},
       h('span', {class: 'row'}, h('strong', null, `Revision ${revision}`), current && known?.running && h('span', {class: 'badge ok'}, 'running'),
         action === 'rollback' && h('span', {class: 'badge info'}, `back to ${to}`)),
-      h('span', {class: 'muted'}, [time && new Date(time).toLocaleString(), by && `by ${by}`].filter(Boolean).join(' ')), counts && h('span', null, counts),
-      Boolean(set_aside) && h('span', {class: 'muted'}, `Brings back the state of ${plural(set_aside ?? 0, 'agent')}`, kept_until && ` until ${new Date(kept_until).toLocaleString()}`));
+      h('span', {class: 'muted'}, [time && formatMoment(time), by && `by ${by}`].filter(Boolean).join(' ')), counts && h('span', null, counts),
+      Boolean(set_aside) && h('span', {class: 'muted'}, `Brings back the state of ${plural(set_aside ?? 0, 'agent')}`, kept_until && ` until ${formatMoment(kept_until)}`));
   }
 
   async function compare() {

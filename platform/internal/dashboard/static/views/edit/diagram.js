@@ -58,6 +58,10 @@ export class Diagram {
       this.#showSelection(true);
       if (!selected?.contains(activeElement) && (activeElement === document.body || this.element.contains(activeElement))) this.focus();
     });
+    // On a phone, the form of what has just been selected takes half of the room.
+    const resizes = new ResizeObserver(() => this.#showSelection(true));
+    resizes.observe(this.frame);
+    signal.addEventListener('abort', () => resizes.disconnect());
     handleGestures(this, builder);
   }
 

@@ -20,7 +20,8 @@ import {plainText, remove, setAttribute, setPlainText} from './source/splice.js'
 
 export class Inspector {
   element = h('section', {class: 'inspector', 'aria-label': 'Details'});
-  #mistakes = h('div', {class: 'form-fields', role: 'status'});
+  /** They come last, so that no field moves under the pointer when a check ends. */
+  #mistakes = h('div', {class: 'form-fields own-mistakes', role: 'status'});
   #builder;
   #findings;
   /** While it is set, the change comes from a field of the form, which must keep its focus and what is typed. */
@@ -53,7 +54,9 @@ export class Inspector {
     this.element.inert = obstacle !== null;
     if (!sheet) return;
     this.#typing = true; // a field that is removed reports its change
-    fill(this.element, !selected ? this.#scopeForm(sheet) : selected.inlets[selection?.inlet ?? -1]?.input ? this.#inputForm(selected, selection?.inlet ?? 0) : this.#blockForm(sheet, selected));
+    const inlet = selection?.inlet ?? -1;
+    const form = !selected ? this.#scopeForm(sheet) : selected.inlets[inlet]?.input ? this.#inputForm(selected, inlet) : this.#blockForm(sheet, selected);
+    fill(this.element, form, this.#mistakes);
     this.#typing = false;
     this.#showMistakes();
     if (focused) this.#focus(focused);
@@ -66,7 +69,7 @@ export class Inspector {
 
   #showMistakes() {
     const {sheet, selected} = this.#builder;
-    fill(this.#mistakes, sheet && selected && this.#findings.mistakesOf(sheet, selected).slice(0, 5).map(({message}) => h('p', {class: 'callout error'}, message)));
+    fill(this.#mistakes, sheet && selected && this.#findings.mistakesOf(sheet, selected).map(({message}) => h('p', {class: 'callout error'}, message)));
   }
 
   /** An edit from a field. @param {Finder} find @param {(tag: Tag) => Splice[]} edit @param {string} [subject] */
@@ -119,7 +122,7 @@ export class Inspector {
       iconButton('trash', 'Delete (Del)', () => builder.remove()), iconButton('close', 'Close', () => builder.select(null)));
     if (kind === 'foreign') return [head, h('p', {class: 'muted'}, 'This agent belongs to another model. Edit it there.')];
     const rename = (/** @type {string} */ name) => this.#typing || setTimeout(() => builder.selection?.id === id ? builder.rename(name) : this.#renameUnselected(id, name));
-    return [head, this.#mistakes,
+    return [head,
       manual && h('p', {class: 'muted'}, prose(manual.summary)),
       component && h('button', {class: 'button', onclick: () => builder.enter(block)}, icon('enter'), `Open ${component.name}`),
       field({key: 'name', label: 'name', value: tag.name, commit: rename}),
@@ -158,7 +161,7 @@ export class Inspector {
     /** @type {Finder} */
     const find = sheet => sheet.blocks.get(id)?.tag.children[index];
     return [this.#head(inlets[i].label, `input of ${id}`, find, iconButton('trash', 'Disconnect (Del)', () => builder.remove()), iconButton('close', 'Close', () => builder.select(id))),
-      this.#mistakes, this.#settings(input, find, builder.language.elements.input.map(({name}) => name), [])];
+      this.#settings(input, find, builder.language.elements.input.map(({name}) => name), [])];
   }
 
   /** @param {Tag} agent @param {Finder} find @param {Manual | undefined} manual */

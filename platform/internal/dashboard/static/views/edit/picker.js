@@ -64,6 +64,7 @@ export function pick(title, options, invent) {
     function choose(option) {
       resolve(option.value);
       dialog.close();
+      dialog.remove(); // now, or it would keep the focus if what had that before is gone
     }
   });
 }

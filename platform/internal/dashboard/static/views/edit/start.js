@@ -2,6 +2,7 @@
 
 import {fill, h, icon, iconButton} from '../../dom.js';
 import {download} from '../../download.js';
+import {formatMoment} from '../../format.js';
 import {session} from '../../session.js';
 import {Draft} from './draft.js';
 import {decode, encode, toBase64} from './encoding.js';
@@ -59,7 +60,7 @@ export function createStart(app, edit) {
       return h('div', {class: 'row kept-draft'},
         h('button', {class: 'link', onclick: reopen}, name || 'unnamed'), aside && h('span', {class: 'badge'}, 'reverted'),
         !app.status.models.some(model => model.name === name) && h('span', {class: 'badge'}, 'not running'),
-        h('span', {class: 'muted spacer'}, new Date(saved).toLocaleString()),
+        h('span', {class: 'muted spacer'}, formatMoment(saved)),
         iconButton('download', 'Download', () => saveFile(version.path, encode(version.files[version.path]))), discard);
     })]);
   }

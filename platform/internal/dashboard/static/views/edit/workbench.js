@@ -12,7 +12,7 @@ import {listChanges, listDiagnostics, listNotes, summarise} from './outcome.js';
 import {createPalette} from './palette.js';
 import {Places} from './places.js';
 import {Review} from './review.js';
-import {setAside} from './store.js';
+import {list, setAside} from './store.js';
 import {createText} from './text.js';
 import {createTry} from './try.js';
 
@@ -38,16 +38,18 @@ export function mountWorkbench(root, app, draft, language, openOther, signal) {
   const verdict = h('button', {onclick: () => isNarrow() && show('details')});
   const revertButton = h('button', {class: 'button revert', title: 'Go back to the text that runs. The draft is kept.', onclick: revert}, 'Revert');
   const applyButton = h('button', {class: 'button primary apply', title: 'Ctrl+Enter', onclick: () => review.apply()});
+  const others = list().filter(({id, aside}) => id !== draft.id && !aside).length;
   const outcome = h('section', {class: 'edit-outcome', 'aria-label': 'Check'});
   const panes = h('div', {class: 'edit-panes'}, createPalette(builder, diagram),
     h('div', {class: 'edit-main'}, diagram.element, text.element, attempt.element), h('div', {class: 'edit-side'}, inspector.element, outcome));
   fill(root,
     h('div', {class: 'toolbar'}, h('div', {class: 'modes', role: 'group', 'aria-label': 'Show'}, modes), undo, redo,
-      h('button', {class: 'button quiet drafts', title: 'Start a new model, or go to another draft', onclick: openOther}, 'New…'),
+      h('button', {class: 'button quiet drafts', title: 'Start a new model, or go to another draft', onclick: openOther}, 'New…',
+        others > 0 && h('span', {class: 'badge info'}, plural(others, 'draft'))),
       h('div', {class: 'row edit-actions'}, h('span', {role: 'status'}, verdict), revertButton, applyButton)),
     createAlerts(app, review, builder, revert, signal), panes);
 
-  builder.addEventListener('select', () => panes.classList.toggle('selecting', builder.selection !== null));
+  for (const type of ['select', 'change']) builder.addEventListener(type, showSelection);
   addEventListener('keydown', onkeydown, {signal});
   root.addEventListener('beforeinput', event => {
     if (event.inputType.startsWith('history') && hasOneHistory(event.target)) travel(event, event.inputType === 'historyUndo');
@@ -66,6 +68,7 @@ export function mountWorkbench(root, app, draft, language, openOther, signal) {
     const mode = wanted === (isNarrow() ? 'both' : 'details') ? 'diagram' : wanted;
     sessionStorage.setItem(modeKey, panes.dataset.mode = mode);
     for (const button of modes) button.ariaPressed = String(button.dataset.mode === mode);
+    diagram.viewport.fit();
     attempt.show(mode === 'try');
   }
 
@@ -83,6 +86,12 @@ export function mountWorkbench(root, app, draft, language, openOther, signal) {
       builder.select(owner.id);
     }
     if (!owner || text.element.checkVisibility()) goTo(diagnostic);
+  }
+
+  function showSelection() {
+    const {sheet, selected} = builder, own = sheet && selected ? findings.mistakesOf(sheet, selected).length : 0;
+    panes.classList.toggle('selecting', Boolean(selected));
+    outcome.classList.toggle('repeating', own > 0 && own === review.diagnostics.length); // what the block's form says
   }
 
   function follow() {
