@@ -6,6 +6,7 @@ import {Viewport} from '../../graph/viewport.js';
 import {drawBlock, heightOf, levelOf, lookOf} from './block.js';
 import {handleGestures} from './gestures.js';
 import {WIDTH} from './places.js';
+import {curve, route} from './wire.js';
 
 /** @import {Rect} from '../../graph/layout.js' */
 /** @import {Look} from './block.js' */
@@ -14,7 +15,8 @@ import {WIDTH} from './places.js';
 /** @import {Point} from './places.js' */
 /** @import {Wire} from './source/blocks.js' */
 
-const MOST_BLOCKS = 1500;
+/** With many blocks, the diagram waits for a pause in typing. */
+const MANY_BLOCKS = 200, MOST_BLOCKS = 1500;
 
 export class Diagram {
   /** The blocks that are drawn, by id. @type {Map<string, {look: Look, drawn: string, element: HTMLElement, rect: Rect}>} */
@@ -52,7 +54,12 @@ export class Diagram {
         iconButton('minus', 'Zoom out (-)', () => this.viewport.zoom(1 / 1.4)),
         iconButton('plus', 'Zoom in (+)', () => this.viewport.zoom(1.4)),
         iconButton('fit', 'Fit (0)', () => this.viewport.fit())));
-    builder.addEventListener('change', () => this.draw());
+    let timer = 0;
+    builder.addEventListener('change', () => {
+      clearTimeout(timer);
+      if (this.blocks.size > MANY_BLOCKS && document.activeElement?.matches('input, textarea')) timer = setTimeout(() => this.draw(), 300);
+      else this.draw();
+    });
     builder.addEventListener('select', () => {
       const {activeElement} = document, selected = this.blocks.get(builder.selection?.id ?? '')?.element;
       this.#showSelection(true);
@@ -128,16 +135,17 @@ export class Diagram {
 
   /** Shows the wire that is being drawn, or without its ends none. @param {Point} [from] @param {Point} [to] */
   stretch(from, to) {
-    this.loose.setAttribute('d', from && to ? curve(from, to, 0) : '');
+    this.loose.setAttribute('d', from && to ? curve(from, to) : '');
   }
 
   /** @param {(wire: Wire) => boolean} concerned */
   #route(concerned) {
-    for (const {wire, element} of this.#drawnWires.filter(({wire}) => concerned(wire))) {
-      const [a, b] = [wire.from, wire.to].map(({id}) => /** @type {Rect} */ (this.blocks.get(id)?.rect)).sort((a, b) => a.y - b.y);
-      // One that runs back passes between its blocks, or else below them.
-      const between = a.y + a.height + 16 < b.y, pass = between ? b.y - 12 : Math.max(a.y + a.height, b.y + b.height) + 12;
-      const path = curve(this.outletAt(wire.from.id, wire.outlet), this.inletAt(wire.to.id, wire.inlet), pass + wire.inlet % 3 * (between ? -3 : 3));
+    const rects = [...this.blocks.values()].map(({rect}) => rect), lanes = new Map();
+    for (const {wire, element} of this.#drawnWires) {
+      const from = this.outletAt(wire.from.id, wire.outlet), source = `${from.x} ${from.y}`;
+      if (!lanes.has(source)) lanes.set(source, lanes.size);
+      if (!concerned(wire)) continue;
+      const path = route(from, this.inletAt(wire.to.id, wire.inlet), rects, lanes.get(source));
       for (const stroke of element.children) stroke.setAttribute('d', path);
     }
   }
@@ -183,11 +191,4 @@ function boundsOf(rects) {
   if (rects.length === 0) return {x: 0, y: 0, width: 3 * WIDTH, height: WIDTH};
   const x = Math.min(...rects.map(rect => rect.x)) - 24, y = Math.min(...rects.map(rect => rect.y)) - 8;
   return {x, y, width: Math.max(...rects.map(rect => rect.x + rect.width)) + 24 - x, height: Math.max(...rects.map(rect => rect.y + rect.height)) + 16 - y};
-}
-
-/** @param {Point} from @param {Point} to @param {number} pass the level at which it runs back, if it must, or 0 for a plain curve */
-function curve(from, to, pass) {
-  const reach = Math.max(30, Math.min(120, Math.abs(to.x - from.x) / 2));
-  if (!pass || to.x > from.x) return `M${from.x} ${from.y}C${from.x + reach} ${from.y} ${to.x - reach} ${to.y} ${to.x} ${to.y}`;
-  return `M${from.x} ${from.y}C${from.x + 32} ${from.y} ${from.x + 32} ${pass} ${from.x} ${pass}H${to.x}C${to.x - 32} ${pass} ${to.x - 32} ${to.y} ${to.x} ${to.y}`;
 }

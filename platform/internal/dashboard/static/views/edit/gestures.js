@@ -22,6 +22,8 @@ export function handleGestures(diagram, builder) {
   let armed = null;
   /** Where the pointer went down, to tell a click on the background from the end of a pan. */
   let pressed = {x: 0, y: 0};
+  /** What the first click of a double one was on. It may have moved the sheet. */
+  let clicked = partAt(null);
 
   frame.addEventListener('pointerdown', event => { pressed = {x: event.clientX, y: event.clientY}; }, {capture: true});
   sheet.addEventListener('pointerdown', onpointerdown);
@@ -78,7 +80,8 @@ export function handleGestures(diagram, builder) {
 
   /** @param {MouseEvent} event */
   function onclick(event) {
-    const {id, outlet, inlet, wireTo, opens} = partAt(event.target), block = builder.sheet?.blocks.get(id ?? ''), from = armed;
+    if (event.detail === 2 && clicked.id !== null) return;
+    const {id, outlet, inlet, wireTo, opens} = clicked = partAt(event.target), block = builder.sheet?.blocks.get(id ?? ''), from = armed;
     if (!block && Math.hypot(event.clientX - pressed.x, event.clientY - pressed.y) > 5) return;
     arm(block && outlet !== null && (from?.id !== id || from.outlet !== outlet) ? {id: block.id, outlet} : null);
     if (!block) builder.select(wireTo, inlet);
@@ -91,7 +94,7 @@ export function handleGestures(diagram, builder) {
 
   /** @param {MouseEvent} event */
   function ondblclick(event) {
-    const {id, outlet, inlet, opens} = partAt(event.target), block = builder.sheet?.blocks.get(id ?? '');
+    const {id, outlet, inlet, opens} = clicked, block = builder.sheet?.blocks.get(id ?? '');
     if (outlet !== null || inlet >= 0 || opens) return;
     if (!block) builder.addChosen(diagram.locate(event));
     else if (block.kind === 'use') builder.enter(block);

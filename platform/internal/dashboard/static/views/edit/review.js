@@ -50,6 +50,7 @@ export class Review extends EventTarget {
     const follow = () => {
       if (seen === (seen = this.#situation())) return;
       this.#fetched = '';
+      this.queued &&= app.connection === 'live'; // nobody expects it minutes later
       this.check(0);
     };
     app.on('status', follow, signal);
@@ -167,7 +168,7 @@ export class Review extends EventTarget {
     const {latest} = this, draft = this.#draft, {sent, version} = draft;
     draft.sent = null;
     if (!latest || sameSource(latest, version.base)) {
-      if (sent && draft.failure && !draft.failure.startsWith('Not applied')) draft.failure = `Not applied so far: ${draft.failure}`;
+      if (sent) draft.failure &&= `The node’s text has not changed: ${draft.failure}`;
       return false;
     }
     // An Apply that ends in an error, or without an answer, may have gone through all the same.

@@ -30,7 +30,7 @@ export const secretNames = new Set();
 addEventListener('pagehide', saveAll);
 addEventListener('beforeunload', event => {
   saveAll();
-  if ([...open.values()].some(({failed}) => failed)) event.preventDefault();
+  if ([...open].some(([draft, {failed}]) => failed || draft.sent?.waiting)) event.preventDefault();
 });
 
 /** Stores a draft from now on, whenever it differs from the node's text. @param {Draft} draft */

@@ -31,13 +31,13 @@ export function createTry(draft, review, signal) {
   const state = h('span', {class: 'try-state muted spacer', role: 'status'});
   const button = h('button', {class: 'button try-run', onclick: () => running ? cancel('Cancelled.') : run()}, 'Run');
   const adding = h('button', {class: 'button add-signal', hidden: true, onclick: addSignal}, 'Add a signal…');
-  const [notes, inputs, chips] = ['try-notes', 'form-fields', 'edit-chips'].map(name => h('div', {class: name}));
+  const [notes, inputs, plotted] = ['try-notes', 'form-fields', 'form-fields'].map(name => h('div', {class: name}));
   const element = h('section', {class: 'edit-try', 'aria-label': 'Try'},
     h('div', {class: 'try-setup form-fields'},
       h('div', {class: 'try-time'},
         field({key: 'try for', label: 'Run for', value: setup.length, placeholder: '1m', commit: length => change({length})}),
         field({key: 'try start', label: 'From', value: setup.start, placeholder: '2026-01-05T06:00', commit: start => change({start})})),
-      inputs, group('Signals', chips)),
+      inputs, plotted),
     h('div', {class: 'try-result'}, h('div', {class: 'row'}, button, state, adding), notes, plot.element));
   review.addEventListener('change', follow);
   signal.addEventListener('abort', () => running?.abort());
@@ -104,9 +104,14 @@ export function createTry(draft, review, signal) {
     plot.show(answer.curves.map(({agent, attribute, key, type, points}) =>
       ({name: `${agent}.${attribute}`, key, type, points: points.map(({t, value, stale}) => [t, value, Boolean(stale)])})), answer.elapsed_s);
     showInputs(answer.agents);
-    fill(chips, signals().map(one => h('span', {class: 'edit-chip'}, `${one.agent}.${one.attribute}${one.key ? ` ${one.key}` : ''}`,
-      iconButton('close', `Remove ${one.agent}.${one.attribute}`, () => change({signals: signals().filter(other => JSON.stringify(other) !== JSON.stringify(one))})))));
+    fill(plotted, group('Signals', h('div', {class: 'edit-chips'}, signals().map(chip))));
     adding.hidden = signals().length >= MOST_SIGNALS;
+  }
+
+  /** @param {TrySignal} signal @param {number} i */
+  function chip({agent, attribute, key}, i) {
+    const name = [`${agent}.${attribute}`, key].filter(Boolean).join(' ');
+    return h('span', {class: 'edit-chip'}, name, iconButton('close', `Remove ${name}`, () => change({signals: signals().toSpliced(i, 1)})));
   }
 
   /** @returns {TrySignal[]} */

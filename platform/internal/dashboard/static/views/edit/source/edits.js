@@ -24,8 +24,9 @@ export function addPart(scope, {kind, of}, language) {
   const name = freeName(scope, of.replace(/[^\p{L}\p{Nd}_]/gu, '_')), {tag} = scope;
   if (kind === 'port') return {name, splices: insert(tag, tag.children.findLast(child => ['argument', 'port'].includes(child.kind)), {kind, attributes: {name}})};
   const manual = kind === 'agent' ? language.classes[of] : undefined;
-  // Nothing else would make it step.
-  const period = manual?.inputs.length === 0 && !manual.self_starting && !scope.program.model.tag.get('period') ? '1s' : '';
+  // Nothing else would make such a source step. One with a parameter for its time column may go by that.
+  const idle = manual?.inputs.length === 0 && !manual.self_starting && !manual.parameters.some(({name}) => name === 'time');
+  const period = idle && !scope.program.model.tag.get('period') ? '1s' : '';
   return {name, splices: insert(tag, tag.children.at(-1), {kind, attributes: {name, [kind === 'use' ? 'component' : 'class']: of, period}})};
 }
 
