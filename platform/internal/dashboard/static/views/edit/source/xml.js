@@ -115,7 +115,7 @@ export function parse(file) {
     if (match) at = pattern.lastIndex;
     return match;
   };
-  const broken = (where = at) => new SourceError('The XML is broken here.', file, where);
+  const broken = (where = at) => new SourceError('The XML is broken.', file, where);
   while (at < text.length) {
     const parent = open[open.length - 1], start = at;
     let match;
