@@ -114,6 +114,9 @@ func TestOpenAPIHoldsToTheRoutes(t *testing.T) {
 		}
 		described := d.Paths[path][strings.ToLower(method)].Responses[code].Content[resp.Header.Get("Content-Type")].Schema
 		var first json.RawMessage
+		if described != nil && resp.Header.Get("Content-Type") == "application/octet-stream" {
+			return
+		}
 		if described == nil || json.NewDecoder(resp.Body).Decode(&first) != nil {
 			t.Errorf("%s %s answers %s as %s", method, path, resp.Status, resp.Header.Get("Content-Type"))
 		} else if err := d.misfit(first, described); err != nil {
@@ -129,7 +132,7 @@ func TestOpenAPIHoldsToTheRoutes(t *testing.T) {
 		}
 	}
 	// All but the three routes about a cluster's nodes, the one that ends the run, those that refuse a stray query, and press.
-	if answered != 38 {
+	if answered != 39 {
 		t.Errorf("%d routes have answered", answered)
 	}
 }

@@ -66,7 +66,7 @@ func (a *app) execute(args []string) int {
 		{"Models:", []*cobra.Command{a.run(), a.validate(), a.test(), a.replay(), a.new(), a.browse(), a.listClasses(), a.schema()}},
 		{"What is running:", []*cobra.Command{a.status(), a.get(), a.watch(), a.history(), a.events(), a.dashboard(), a.recording(), a.query(), a.set(), a.unset(), a.hold(true), a.hold(false), a.send()}},
 		{"Operating a plant:", []*cobra.Command{a.press(), a.alarms(), a.acknowledge(), a.shelve(), a.force(), a.release()}},
-		{"Clusters:", []*cobra.Command{a.node(), a.plan(), a.apply(), a.stop(), a.revisions(), a.diff(), a.rollback(), a.move(), a.drain(), a.ready(), a.remove(), a.recover(), a.trace(), a.simulate()}},
+		{"Clusters:", []*cobra.Command{a.node(), a.plan(), a.apply(), a.stop(), a.revisions(), a.diff(), a.rollback(), a.move(), a.drain(), a.ready(), a.remove(), a.recover(), a.backup(), a.restore(), a.trace(), a.simulate()}},
 		{"Access:", []*cobra.Command{a.keygen(), a.token(), a.ca()}},
 	}
 	for _, group := range groups {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/tsdlplatform/tsdl-platform/internal/reserved"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/access"
+	"github.com/tsdlplatform/tsdl-platform/platform/internal/backup"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/key"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/node"
 	"github.com/tsdlplatform/tsdl-platform/plugins/launcher"
@@ -19,6 +20,7 @@ func reserveOwnFiles(keyFile, dataDir string, pluginDirs []string) {
 	key.Reserve(keyFile)
 	reserved.Add(reserved.Place{What: "a token file", Prefix: access.TokenPrefix})
 	node.ReserveDataFolders(dataDir)
+	reserved.Add(reserved.Place{What: "a backup", Prefix: backup.Magic})
 	launcher.Reserve(pluginDirs)
 	if program, err := os.Executable(); err == nil {
 		reserved.Add(reserved.Place{What: "the platform's own program", Path: program})

@@ -18,6 +18,8 @@ func (r *Request) Check() error {
 		return Wrong.Errorf("a request about a token names none")
 	case (r.Action == Leave || r.Action == HandOver) && r.Self == nil:
 		return Wrong.Errorf("a request to leave names no node")
+	case r.Action == Restore && r.Backup == nil:
+		return Wrong.Errorf("a request to restore has no backup")
 	case slices.ContainsFunc(r.Candidates, func(c Candidate) bool { return c.Shape == nil }):
 		return Wrong.Errorf("an agent to vet has no shape")
 	case deploys && r.Edit == nil, r.Action == Foresee:

@@ -130,6 +130,8 @@ type Request struct {
 	Candidates []Candidate
 	// Events are those to record.
 	Events []Event
+	// Backup is the one to restore.
+	Backup *SavedState
 
 	// Token is the one to create, or has the name of the one to revoke. Pairings are those to approve.
 	Token    *Token

@@ -25,6 +25,8 @@ func decide(s *State, req *contract.Request, now int64) (*Command, *contract.Cha
 		decideCatchUp(s, c, req)
 	case contract.Operate, contract.Release:
 		err = decideOperations(s, c, req, change, now)
+	case contract.Restore:
+		err = decideRestore(s, c, req, change, now)
 	case contract.Migrate:
 		err = decideMigrate(s, c, req, now)
 	case contract.CreateToken, contract.RevokeToken, contract.Approve:

@@ -42,7 +42,7 @@ func (s *State) EventCount() uint64 {
 
 // noteRequest sees that the command for a user's request has an event, and says who asked.
 func noteRequest(s *State, c *Command, req *contract.Request, change *contract.Change) {
-	own := []contract.Action{contract.Register, contract.Fail, contract.Finish, contract.Migrate, contract.Expire, contract.Record, contract.Approve, contract.Leave, contract.HandOver, contract.CatchUp}
+	own := []contract.Action{contract.Register, contract.Fail, contract.Finish, contract.Migrate, contract.Expire, contract.Record, contract.Restore, contract.Approve, contract.Leave, contract.HandOver, contract.CatchUp}
 	if slices.Contains(own, req.Action) {
 		return
 	}

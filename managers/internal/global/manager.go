@@ -76,6 +76,9 @@ func (g *Manager) Handle(ctx context.Context, l *acl.Letter, agree func()) (acl.
 		return acl.Letter{}, err
 	}
 	agree()
+	if s, _ := g.Replica.State(); req.Action == contract.Restore {
+		models = slices.Collect(maps.Keys(s.Models))
+	}
 	internal := []contract.Action{contract.Register, contract.Fail, contract.Finish, contract.Expire, contract.Record, contract.Approve, contract.Leave, contract.HandOver, contract.CatchUp}
 	if !req.DryRun && !slices.Contains(internal, req.Action) {
 		for _, model := range models {

@@ -67,6 +67,8 @@ type Command struct {
 	// Base is the revision that the command was worked out from.
 	Base    uint64
 	Request string
+	// Revision, unless zero, is one to leap to, so that the epochs of a restored backup go on rising.
+	Revision uint64
 	// Level, unless zero, is the one to rise to.
 	Level feature.Level
 	// Put adds or replaces deployments. One without a model keeps the model, source and settings that it had.
@@ -138,7 +140,7 @@ func (s *State) apply(c *Command) (*State, error) {
 	if c.Base != s.Revision {
 		return s, ErrStale
 	}
-	next := &State{Revision: s.Revision + 1, Models: map[string]*contract.Deployment{}, Nodes: s.nodesAfter(c), Requests: s.Requests}
+	next := &State{Revision: max(s.Revision+1, c.Revision), Models: map[string]*contract.Deployment{}, Nodes: s.nodesAfter(c), Requests: s.Requests}
 	next.Level = max(s.Level, c.Level)
 	next.Access = cmp.Or(c.Access, s.Access)
 	maps.Copy(next.Models, s.Models)

@@ -157,6 +157,8 @@ func TestEveryChangingRouteLeavesAnEvent(t *testing.T) {
 	})
 
 	const m, agents = "/v1/models/m", "/v1/models/m/agents/"
+	empty := c.change("backup", "GET /v1/backup", "", "backup a")
+	c.change("restore", "POST /v1/restore", empty, "restore restored the backup of ")
 	c.change("putProgram", "PUT /v1/programs/"+store.Sum([]byte("code")), "code", "plugin")
 	c.change("createToken", "POST /v1/tokens", `{"name":"wall","role":"view"}`, "token created the token wall, with the role view")
 	c.change("revokeToken", "DELETE /v1/tokens/wall", "", "token revoked the token wall")

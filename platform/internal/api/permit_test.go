@@ -18,7 +18,7 @@ var leastRoles = map[access.Role]string{
 	access.Operate: `setParameters unsetParameters press acknowledge shelve`,
 	access.Engineer: `apply preview plan stopModel holdModel resumeModel holdAgent resumeAgent force releaseAgent releaseModel
 		moveAgent sendMessage rollBack getPluginNeeds`,
-	access.Admin: `drainNode undrainNode removeNode putProgram createToken listTokens revokeToken`,
+	access.Admin: `drainNode undrainNode removeNode putProgram createToken listTokens revokeToken backup restore`,
 }
 
 // selfNarrowing lists the routes without a model in their path that a token for one model may use. Their handlers

@@ -103,6 +103,8 @@ func (h handlers) routes() []route {
 		{"GET /v1/tokens", "listTokens", access.Admin, "List the tokens.", answer(h.tokens)},
 		{"DELETE /v1/tokens/{name}", "revokeToken", access.Admin, "Revoke a token, and end its streams.", answer(h.revokeToken)},
 		{"GET /v1/whoami", "whoami", access.View, "Describe the token that asks.", narrowed(answer(h.whoami))},
+		{"GET /v1/backup", "backup", access.Admin, "Take a backup of the cluster.", download(h.backup)},
+		{"POST /v1/restore", "restore", access.Admin, "Restore a backup into an empty cluster.", acceptFile(h.restore)},
 		{"GET /v1/ca", "getAuthority", access.View, "Give the authority of the nodes' certificates.", narrowed(answer(h.authority))},
 		{"GET /v1/openapi.json", "describeAPI", access.View, "Give this description.", narrowed(answer(h.openAPI))},
 	}

@@ -44,7 +44,10 @@ func (c *Container) join() *checkpoint.Cluster {
 			return n.outboxes.Serve(stream, c.knowsOutbox)
 		})
 	}
-	return &checkpoint.Cluster{Mesh: cluster.Mesh, Peers: cluster.Peers, Led: cluster.Led, Deployment: cluster.Deployment, Release: c.release, Trails: c.trails}
+	return &checkpoint.Cluster{
+		Mesh: cluster.Mesh, Peers: cluster.Peers, Led: cluster.Led, Deployment: cluster.Deployment, Release: c.release, Trails: c.trails,
+		Busy: func() bool { return !c.Idle() },
+	}
 }
 
 // Secure takes a checkpoint of every run, and tells why some state or outbox lacks its copies.

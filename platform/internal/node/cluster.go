@@ -170,6 +170,7 @@ func (n *Node) join() error {
 	n.shareTime()
 	n.serveClasses()
 	n.serveAgents()
+	n.serveBackups()
 	n.serveHistory()
 	n.serveEvents()
 	c.mesh.Start()

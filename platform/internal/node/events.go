@@ -78,15 +78,3 @@ func (n *Node) CommandEvents(ctx context.Context) []managers.Event {
 		return n.cluster == nil && e.Kind != managers.EventApply && (e.By == "" || e.Kind == managers.EventRefused)
 	})
 }
-
-// ImportEvents adds earlier events to the journals of all nodes, with their IDs, times and callers. It may be repeated.
-func (n *Node) ImportEvents(ctx context.Context, earlier []managers.Event) error {
-	const batch = 100
-	for some := range slices.Chunk(earlier, batch) {
-		if err := n.managers.Record(ctx, some...); err != nil {
-			return err
-		}
-	}
-	n.events.SaveOwn()
-	return nil
-}

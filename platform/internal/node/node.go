@@ -17,6 +17,7 @@ import (
 	"github.com/tsdlplatform/tsdl-platform/internal/longlock"
 	"github.com/tsdlplatform/tsdl-platform/managers"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/access"
+	"github.com/tsdlplatform/tsdl-platform/platform/internal/backup"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/builds"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/catalogue"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/clock"
@@ -68,9 +69,10 @@ type Node struct {
 	managers  *managers.Managers
 	// historian is nil if the node records no history.
 	historian *historian.Historian
-	// cluster is nil for a single machine.
-	cluster *cluster
-	usage   atomic.Pointer[managers.Usage]
+	// restorer and cluster are nil for a single machine.
+	restorer *backup.Target
+	cluster  *cluster
+	usage    atomic.Pointer[managers.Usage]
 	// savingAccess keeps an earlier list of tokens from replacing a later one.
 	savingAccess longlock.Mutex
 

@@ -36,6 +36,8 @@ type Cluster struct {
 	// Deployment returns what this node knows of a model, or nil. It is current if the node has had the
 	// cluster's state since it started.
 	Deployment func(model string) (d *managers.Deployment, current bool)
+	// Busy tells whether this node has any run.
+	Busy func() bool
 	// Release returns once this node runs none of some agents at an earlier epoch than the given one, with
 	// the leases that it has given up.
 	Release func(ctx context.Context, run string, epochs map[string]uint64) (map[string]lease.Release, error)
@@ -45,10 +47,11 @@ type Cluster struct {
 
 // A Keeper looks after the checkpoints of all runs on a node. It is safe for concurrent use.
 type Keeper struct {
-	config Config
-	shelf  *shelf
-	saver  saver
-	claims claims
+	config   Config
+	shelf    *shelf
+	saver    saver
+	claims   claims
+	reserved reservations
 	// These count checkpoints.
 	secured, unsecured atomic.Uint64
 }
@@ -59,6 +62,7 @@ func New(config Config) *Keeper {
 	k.saver.persist, k.saver.log = config.Persist, config.Log
 	if config.Cluster != nil {
 		copyService.Handle(config.Cluster.Mesh, k.serveCopy)
+		depositService.Handle(config.Cluster.Mesh, k.serveDeposit)
 		fetchService.Handle(config.Cluster.Mesh, k.serveFetch)
 		collectService.HandleStream(config.Cluster.Mesh, k.serveCollect)
 	}
@@ -76,7 +80,7 @@ func (k *Keeper) Remove(run string) error {
 // Retain forgets the runs that are not wanted.
 func (k *Keeper) Retain(wanted func(run string) bool) error {
 	k.claims.retain(wanted)
-	return k.shelf.retain(wanted)
+	return k.shelf.retain(func(run string) bool { return wanted(run) || k.reserved.has(run) })
 }
 
 // Counts returns how many checkpoints have been secured since the node started, and how many could not be.

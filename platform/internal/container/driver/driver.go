@@ -160,6 +160,8 @@ type orders struct {
 	mail                        []lane.Mail
 	report, save, measure, halt bool
 	rerouted                    bool
+	// saveAt, unless zero, is the time for [SaveAt].
+	saveAt int64
 	// places finds the commands in their list.
 	places map[subject]int
 }

@@ -114,9 +114,10 @@ func (x *exchange) prepare() (halt bool) {
 	default:
 	}
 	x.mu.Lock()
+	cut := x.takeCut()
 	given, asked := x.orders, x.Driver.asked
 	req.Secured, req.Settle = x.secured, x.settled != nil
-	x.orders, given.commands = orders{halt: given.halt}, x.sendAmendment(given.commands)
+	x.orders, given.commands = orders{halt: given.halt, saveAt: given.saveAt}, x.sendAmendment(given.commands)
 	if given.rerouted || x.streams == nil {
 		x.streams, x.patient = maps.Clone(x.outlets), nil
 		for member, stream := range x.streams {
@@ -131,7 +132,7 @@ func (x *exchange) prepare() (halt bool) {
 	req.Flows = req.Flows[:0]
 	for i := range x.imports {
 		in := &x.imports[i]
-		if in.full || !x.source(in).News() {
+		if in.full || !x.source(in).News() || cut && in.Triggers {
 			continue
 		}
 		if n := len(req.Flows); n < cap(req.Flows) {
