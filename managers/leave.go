@@ -29,10 +29,7 @@ func (m *Managers) Leave(ctx context.Context) (relieved bool) {
 	defer cancel()
 	s, err := m.askToLeave(ctx, contract.Leave)
 	if err == nil && len(s.Models) > 0 {
-		select {
-		case <-time.After(gatherTime):
-		case <-ctx.Done():
-		}
+		sleep(ctx, gatherTime)
 		s = m.state()
 	}
 	if err == nil && len(heirs(s, false)) == 0 {
@@ -45,12 +42,12 @@ func (m *Managers) Leave(ctx context.Context) (relieved bool) {
 	if err != nil && m.hasMovable(m.state()) {
 		m.config.Log.Warn("cannot hand this node's agents over", "error", err)
 	}
-	return err == nil && !m.hasMovable(m.state()) && m.stayingVoters() > len(m.voterNames())/2
+	return err == nil && !m.hasMovable(m.state()) && m.majorityStays(0)
 }
 
 // askToLeave returns the state that has the request. It waits for an election only if enough voters stay for one.
 func (m *Managers) askToLeave(ctx context.Context, action Action) (*global.State, error) {
-	if m.stayingVoters()+1 <= len(m.voterNames())/2 {
+	if !m.majorityStays(1) {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, m.cluster.Patience/2)
 		defer cancel()
@@ -80,21 +77,51 @@ func (m *Managers) handOver(ctx context.Context, s *global.State) error {
 	if err != nil {
 		return err
 	}
-	self := m.config.Self.Name
+	// A new owner may have died a moment ago. The agents then fail over, and this node may have their only records.
+	for concerns := func(slot *Slot) bool { return slot.From == m.config.Self.Name }; ; s = m.state() {
+		silence := m.awaitOwners(ctx, s, concerns)
+		if silence == nil {
+			return m.local.Reach(ctx, s.Revision)
+		}
+		sleep(ctx, retryPause)
+		if ctx.Err() != nil || !m.majorityStays(1) {
+			return silence
+		}
+		concerns = func(slot *Slot) bool { return slot.FailedOver || slot.From == m.config.Self.Name }
+	}
+}
+
+// awaitOwners returns once the nodes of some slots run them as of a state, or tells why one that stays has not answered.
+func (m *Managers) awaitOwners(ctx context.Context, s *global.State, concerns func(*Slot) bool) (silence error) {
+	var mu sync.Mutex
 	var asking sync.WaitGroup
 	for model, d := range s.Models {
-		owners := map[string]bool{}
-		for _, slot := range d.Slots {
-			if slot.From == self && s.Nodes[slot.Node].Ready() && !owners[slot.Node] {
-				owners[slot.Node] = true
-				asking.Go(func() { // an owner that fails says so in its own log, and in the status
-					_, _ = m.post.Request(ctx, slot.Node, self, slot.Node, &Request{Action: contract.Assign, Model: model, Version: s.Revision})
-				})
+		asked := map[string]bool{}
+		for i := range d.Slots {
+			owner := d.Slots[i].Node
+			if asked[owner] || !concerns(&d.Slots[i]) || !s.Nodes[owner].Ready() {
+				continue
 			}
+			asked[owner] = true
+			asking.Go(func() { // an owner that fails says so in its own log, and in the status
+				_, err := m.post.Request(ctx, owner, m.config.Self.Name, owner, &Request{Action: contract.Assign, Model: model, Version: s.Revision})
+				if FaultOf(err) == Unavailable && !s.Nodes[owner].Leaving {
+					mu.Lock()
+					defer mu.Unlock()
+					silence = err
+				}
+			})
 		}
 	}
 	asking.Wait()
-	return m.local.Reach(ctx, s.Revision)
+	return silence
+}
+
+func sleep(ctx context.Context, d time.Duration) {
+	select {
+	case <-time.After(d):
+	case <-ctx.Done():
+	}
 }
 
 func (m *Managers) hasMovable(s *global.State) bool {
@@ -106,15 +133,14 @@ func (m *Managers) hasMovable(s *global.State) bool {
 	return false
 }
 
-func (m *Managers) voterNames() []string {
+// majorityStays reports whether most voters are alive and not shutting down, if this node counts for so many.
+func (m *Managers) majorityStays(own int) bool {
 	voters, _ := m.cluster.voters()
-	return voters
-}
-
-// stayingVoters counts the other voters that are alive, and not shutting down.
-func (m *Managers) stayingVoters() int {
-	nodes, others := m.state().Nodes, m.Others()
-	return len(slices.DeleteFunc(m.voterNames(), func(name string) bool {
-		return !slices.Contains(others, name) || nodes[name] == nil || nodes[name].Leaving
-	}))
+	nodes, others, staying := m.state().Nodes, m.Others(), own
+	for _, name := range voters {
+		if n := nodes[name]; n != nil && !n.Leaving && slices.Contains(others, name) {
+			staying++
+		}
+	}
+	return staying > len(voters)/2
 }

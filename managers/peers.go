@@ -3,6 +3,8 @@ package managers
 import (
 	"maps"
 	"slices"
+
+	"github.com/tsdlplatform/tsdl-platform/managers/internal/global"
 )
 
 // Peers are the other nodes of a cluster that hold data, as one node sees them at one time. No witness is among them.
@@ -14,9 +16,12 @@ type Peers struct {
 	Missed []string
 	// All counts the dead too.
 	All int
-	// Alone says that the cluster has given them all up, and lets none take over from this node before it has caught
-	// up. This node's own disk is then enough for what would otherwise need a copy. It takes a witness to get there.
-	Alone bool
+	// Copies is how many nodes beside its owner a checkpoint goes to: as many as the cluster can lose, if it has them.
+	Copies int
+	// GivenUp counts the dead that may not take over before they have caught up, and so need no copies. Outdated says
+	// that all live nodes have yet to catch up, so a dead one may have the only recent state. Both take a witness.
+	GivenUp  int
+	Outdated bool
 	// DiedAt is as in a [Node], for those that have ever been declared dead.
 	DiedAt map[string]uint64
 }
@@ -29,7 +34,6 @@ func (m *Managers) Peers() (peers Peers) {
 	nodes, self, led := m.state().Nodes, m.config.Self.Name, m.Leader() != ""
 	peers.Alive = slices.DeleteFunc(m.Others(), func(name string) bool { return nodes[name] == nil || nodes[name].Witness })
 	peers.DiedAt = map[string]uint64{}
-	givenUp := 0
 	for name, n := range nodes {
 		if name == self || n.Witness {
 			continue
@@ -42,10 +46,14 @@ func (m *Managers) Peers() (peers Peers) {
 			peers.Missed = append(peers.Missed, name)
 		}
 		if !n.Alive && n.Behind != 0 {
-			givenUp++
+			peers.GivenUp++
 		}
 	}
-	peers.Alone = givenUp > 0 && givenUp == peers.All
+	losable := 1
+	if len(nodes) >= 5 {
+		losable = 2
+	}
+	peers.Copies, peers.Outdated = max(min(losable, len(m.NodeNames())-1), 0), global.Outdated(nodes)
 	return peers
 }
 

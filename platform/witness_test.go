@@ -26,13 +26,18 @@ func TestTwoMachinesAndAWitnessRestartInTurn(t *testing.T) {
 	a.Signal(syscall.SIGTERM)
 	a.Expect(0)
 	wantOn(t, sh, "m/total", "b")
+	for _, command := range [][]string{{"hold", "m"}, {"resume", "m"}, {"events"}, {"backup", "plant.backup"}, {"token", "list"}} {
+		sh.OK(command...)
+	}
 	wantMatch(t, sh.Expect(1, "ready", "--all").Stderr, "node a is not ready")
 	wantMatch(t, sh.Expect(2, platformtest.NodeArgs("a", "--witness")...).Stderr, "which a witness would not keep")
 	a = sh.StartNode("a", "--join", b.Bind, "--patience", "3s")
 	sh.OK("ready", "--data-dir", "data/a", "--wait", "1m")
 	platformtest.Eventually(t, "the probe to succeed", func() bool { return probe(t, a) == http.StatusOK })
 	sh.AwaitStatus("the agent to be back", func(s platformtest.Status) bool { return s.Agent("m/total").Node == "a" })
-	sh.OK("history", "m/total", "value")
+	for _, command := range [][]string{{"history", "m/total"}, {"stop", "m"}, {"revisions", "m"}, {"rollback", "m"}, {"get", "m/total"}} {
+		sh.OK(command...)
+	}
 	for _, name := range []string{"checkpoint", "history", "outbox"} {
 		if _, err := os.Stat(sh.Path("data/w/" + name)); !os.IsNotExist(err) {
 			t.Errorf("the witness has %s: %v", name, err)

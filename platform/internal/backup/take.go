@@ -192,7 +192,7 @@ func (t *Taken) find(ctx context.Context, aside *managers.Aside) ([]storage.Bund
 	if err != nil {
 		return nil, err
 	}
-	if !checkpoint.Survives(found.Silent, t.source.Managers.Peers().All) {
+	if !found.Conclusive() {
 		return nil, fmt.Errorf("%d nodes are out of reach, and some state of model %q may be only on them; start one, or give them up with `platform remove`",
 			found.Silent, aside.Model)
 	}

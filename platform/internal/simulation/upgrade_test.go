@@ -220,3 +220,34 @@ func wantFault(c *cluster, err error, fault managers.Fault, text string) {
 		c.failf("commands", "got %v, want an error with %q", err, text)
 	}
 }
+
+func TestANodeWaitsIfItsHeirHasJustDied(t *testing.T) {
+	scenario(t, schedule{seed: 8, nodes: 5}, func(c *cluster) {
+		c.deployPlant()
+		p, leaving := c.first(), c.hosts[1]
+		for _, h := range c.hosts { // which leaves node c as the only heir
+			if h.name != "b" && h.name != "c" {
+				_, _ = p.Command(p.ctx, managers.Request{Action: managers.Drain, Node: h.name})
+			}
+		}
+		for agent, owner := range c.owners(p, "plant") {
+			if owner == "c" {
+				p.move(p.ctx, "plant", agent, leaving)
+			}
+		}
+		time.Sleep(2 * time.Second)
+		c.hosts[2].kill()
+		c.processes.Go(func() {
+			time.Sleep(400 * time.Millisecond)
+			_, _ = p.Command(p.ctx, managers.Request{Action: managers.Undrain, Node: "d"})
+		})
+		leaving.stop()
+		if owner := c.owners(p, "plant")["count"]; owner != "d" {
+			c.failf("shutdown", "node b has ended while its counter was on node %q", owner)
+		}
+		leaving.start()
+		c.hosts[2].start()
+		c.awaitReady()
+		c.checkSums("sums", "plant", "first", "second")
+	})
+}

@@ -84,7 +84,10 @@ func (k *Keeper) collect(ctx context.Context, req collectRequest) (*Collection, 
 		answered := mesh.Gather(slices.Values(peers.Alive), func(node string) (bool, error) {
 			return true, collectService.Follow(ctx, cluster.Mesh, node, req, take)
 		})
-		c.Silent, c.copies = peers.All-len(answered), copiesAmong(peers.All)
+		c.Silent, c.copies = peers.All-len(answered), peers.Copies
+		if peers.Outdated {
+			c.copies = 0
+		}
 		c.Awaited = len(answered) < len(peers.Alive)+len(peers.Missed) || c.Silent > 1 && !cluster.Led()
 	}
 	return c, k.serveCollect(ctx, req, take)

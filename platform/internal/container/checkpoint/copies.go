@@ -64,22 +64,11 @@ func (k *Keeper) serveCopy(_ context.Context, copied checkpointCopy) (copyAnswer
 	return copyAnswer{Saved: unsaved == nil, Deposed: !current || k.claims.deposed(&copied, d)}, nil
 }
 
-// copiesAmong returns how many of some other nodes get a copy: as many as the cluster can lose.
-func copiesAmong(others int) int {
-	if others >= 4 {
-		return 2
-	}
-	return min(others, 1)
-}
-
 // copyOut sends a checkpoint to the next nodes by name, and reports whether it is on a disk of theirs.
 func (r *Run) copyOut(p *Pending) (saved bool, err error) {
 	cluster := r.keeper.config.Cluster
 	peers := cluster.Peers()
-	alive, wanted := peers.Alive, copiesAmong(peers.All)
-	if peers.Alone {
-		wanted = 0
-	}
+	alive, wanted := peers.Alive, min(peers.Copies, peers.All-peers.GivenUp)
 	next, _ := slices.BinarySearch(alive, r.keeper.config.Node)
 	errs := make([]error, min(wanted, len(alive)))
 	var onDisk atomic.Bool

@@ -87,7 +87,7 @@ func (k *Keeper) Deposit(ctx context.Context, run string, records []storage.Bund
 	peers := k.config.Cluster.Peers()
 	next, _ := slices.BinarySearch(peers.Alive, k.config.Node)
 	holders := slices.Concat(peers.Alive[next:], peers.Alive[:next])
-	return k.depositOn(ctx, holders[:min(len(holders), copiesAmong(peers.All))], deposit{Run: run, Records: records})
+	return k.depositOn(ctx, holders[:min(len(holders), peers.Copies)], deposit{Run: run, Records: records})
 }
 
 func (k *Keeper) depositOn(ctx context.Context, peers []string, d deposit) error {
@@ -137,6 +137,3 @@ func (k *Keeper) serveDeposit(_ context.Context, d deposit) (depositAnswer, erro
 	}
 	return depositAnswer{}, k.saver.begin().wait()
 }
-
-// Survives reports whether each secured checkpoint is still on a node that answers, if so many of all others do not.
-func Survives(silent, others int) bool { return silent <= copiesAmong(others) }

@@ -61,17 +61,17 @@ func (r *Run) Fetch(ctx context.Context, d *managers.Deployment, epochs map[stri
 	k.claims.note(req)
 	ctx, cancel := context.WithTimeout(ctx, handoverTime)
 	defer cancel()
-	answers, silent, all, cutOff := k.askPeers(ctx, req)
+	answers, silent, copies, cutOff := k.askPeers(ctx, req)
 	for (inherit && cutOff || k.awaitsOwner(d, epochs, answers)) && ctx.Err() == nil {
 		time.Sleep(refetchPause)
-		answers, silent, all, cutOff = k.askPeers(ctx, req)
+		answers, silent, copies, cutOff = k.askPeers(ctx, req)
 	}
 	if inherit && cutOff {
 		r.log.Warn("too few nodes are in reach; arriving agents may not have their latest state")
 	}
 	r.stored.Store(true)
 	var rewinds []rewind
-	if silent < copiesAmong(all) {
+	if silent < copies {
 		rewinds = r.rewinds(d, epochs, answers)
 	}
 	h := Handover{Everyone: silent == 0, Released: map[string][]lease.Release{}}
@@ -110,15 +110,15 @@ func (k *Keeper) awaitsOwner(d *managers.Deployment, epochs map[string]uint64, a
 	return false
 }
 
-// askPeers returns the answers of the live nodes, and how many of all other nodes are silent. CutOff says that a node
+// askPeers returns the answers of the live nodes, how many others are silent, and [managers.Peers.Copies]. CutOff says that a node
 // beside the last owner is silent, and that the cluster has not given both up. It may have the only copy of a
 // checkpoint, from which other agents resume.
-func (k *Keeper) askPeers(ctx context.Context, req fetchRequest) (answers map[string]fetchAnswer, silent, all int, cutOff bool) {
+func (k *Keeper) askPeers(ctx context.Context, req fetchRequest) (answers map[string]fetchAnswer, silent, copies int, cutOff bool) {
 	cluster := k.config.Cluster
 	peers := cluster.Peers()
-	answers, all = fetchService.CallAll(ctx, cluster.Mesh, peers.Alive, req), peers.All
-	silent = all - len(answers)
-	return answers, silent, all, silent > 1 && (len(answers) < len(peers.Alive)+len(peers.Missed) || !cluster.Led())
+	answers = fetchService.CallAll(ctx, cluster.Mesh, peers.Alive, req)
+	silent = peers.All - len(answers)
+	return answers, silent, peers.Copies, silent > 1 && (len(answers) < len(peers.Alive)+len(peers.Missed) || !cluster.Led())
 }
 
 func (k *Keeper) serveFetch(ctx context.Context, req fetchRequest) (answer fetchAnswer, err error) {
