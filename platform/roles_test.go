@@ -117,6 +117,7 @@ func TestNoRoleBelowAdminGetsASecret(t *testing.T) {
 	t.Run("formula", p.testFormula)
 	t.Run("variables", p.testVariables)
 	t.Run("waiting", p.testWaitingMessages)
+	t.Run("rollback", p.testRollback)
 	t.Run("operator", p.testOperator)
 	t.Run("files", p.testFiles)
 	t.Run("scope", p.testScope)
@@ -228,6 +229,7 @@ func (p plant) testWaitingMessages(t *testing.T) {
 	post := func(name, url, payload string) string {
 		return agentOf(name, "http.post", "input", "one", "url", url, "payload", payload)
 	}
+	engineer.apply(200, "q", one, post("pager", p.stranger.URL, "x=${x}"))
 	admin.apply(200, "q", one, post("pager", p.own.URL+"/pager", `{"api_key": "hush-five", "x": ${x}}`),
 		agentOf("plain", "http.post", "input", "one", "url", p.own.URL, "token", "hush-six"))
 	p.own.await(t, "/pager")
@@ -241,6 +243,33 @@ func (p plant) testWaitingMessages(t *testing.T) {
 	engineer.apply(403, "q", one, strings.Replace(post("heir", p.stranger.URL, "x=${x}"), ">", ` was="pager">`, 1))
 	engineer.apply(200, "q", one, post("other", p.stranger.URL+"/other", "x=${x}"))
 	p.stranger.await(t, "/other")
+	wantMatch(t, engineer.ask(403, "POST /v1/models/q/rollback", `{"revision":1}`), "messages that wait")
+	engineer.ask(200, "POST /v1/models/q/rollback", `{"revision":2}`)
+	engineer.ask(200, "DELETE /v1/models/q", "")
+}
+
+func (p plant) testRollback(t *testing.T) {
+	admin, engineer := p.user(t, "admin"), p.user(t, "engineer")
+	const model = "/v1/models/r"
+	for _, token := range []string{"hush-old", "$PLATFORM_SECRET_DB"} {
+		admin.apply(200, "r", poller("a", p.own.URL, "token", token))
+		engineer.apply(200, "r", poller("a", p.own.URL))
+		engineer.ask(200, "PATCH "+model+"/agents/a/parameters", `{"url":"`+p.stranger.URL+`"}`)
+		engineer.ask(403, "POST "+model+"/rollback", "{}") // the setting would stay, and the token come back
+		engineer.ask(200, "DELETE "+model+"/agents/a/parameters", "")
+		engineer.ask(200, "POST "+model+"/rollback", "{}")
+	}
+	engineer.ask(200, "GET "+model+"/diff?from=1", "")
+	var first node.Submission
+	noError(t, json.Unmarshal([]byte(engineer.ask(200, "GET "+model+"/revisions/1/source", "")), &first))
+	wantMatch(t, string(first.Files[first.Path]), `>\(hidden:a\.token\)<`)
+
+	// Whoever has stopped a model by mistake can bring it back, with what an admin had set.
+	engineer.apply(200, "r", poller("a", p.own.URL+"/again"))
+	admin.ask(200, "PATCH "+model+"/agents/a/parameters", `{"token":"hush-new"}`)
+	engineer.ask(200, "DELETE "+model, "")
+	wantMatch(t, engineer.ask(200, "POST "+model+"/rollback", "{}"), `gets back its setting token=\(hidden\)`)
+	engineer.ask(200, "DELETE "+model, "")
 }
 
 func (p plant) testOperator(t *testing.T) {

@@ -100,6 +100,7 @@ func TestARunKeepsItsTokensAndTheyVerifyItWithoutTheKey(t *testing.T) {
 	}
 	engineer := apiUser{t, key.url, token}
 	engineer.expect(403, "POST /v1/previews", submission("m.xml", reading(outside)), "")
+	engineer.expect(200, "POST /v1/models", submission(filepath.Join(filepath.Dir(outside), "m.xml"), countingModel), "")
 	engineer.expect(403, "POST /v1/previews", submission(filepath.Join(filepath.Dir(outside), "m.xml"), reading("payroll.csv")), "")
 	sh.Write("rows.csv", "x\n1\n")
 	engineer.expect(200, "POST /v1/previews", submission("m.xml", reading("rows.csv")), "")

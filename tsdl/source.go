@@ -93,6 +93,9 @@ func (s *Source) Name() string { return s.model.Name }
 // Err returns the mistakes that show without classes, as [Diagnostics], or nil.
 func (s *Source) Err() error { return s.report.err(s.files) }
 
+// Unchecked returns the model with no more than its agents' names, classes and parameters. The source must not be checked.
+func (s *Source) Unchecked() *spec.Model { return &s.model }
+
 // Lacks reports whether it is certain that no agent has a parameter with the given value.
 func (s *Source) Lacks(value string) bool {
 	for i := range s.drafts {

@@ -121,7 +121,7 @@ func (f *Files) learn(a *spec.Agent) {
 		folder = a.Shape.Files.Dir
 	}
 	for _, p := range a.Params {
-		if p.Name == "path" || slices.Contains(certificateParams, p.Name) {
+		if !a.Custom && (p.Name == "path" || slices.Contains(certificateParams, p.Name)) {
 			paths = append(paths, p.Value)
 		}
 	}

@@ -56,25 +56,22 @@ func (g Secrets) Check(m *spec.Model, only string) error {
 	return nil
 }
 
-// Backlogs refuses any change to a sender that may have put a secret into its messages. Those that wait
-// would follow it to another destination, even if the secret had left its parameters before.
-func Backlogs(m, running *spec.Model, only string, classes tsdl.Catalogue) error {
-	var heirs map[string][]*spec.Agent
-	for was := range uses(running, only, classes) {
-		if was.narrow() || was.class == nil || !slices.ContainsFunc(was.class.Params, func(p spec.Param) bool { return p.Address }) {
-			continue
-		}
-		if heirs == nil {
-			heirs = map[string][]*spec.Agent{}
-			for i := range m.Agents {
-				a := &m.Agents[i]
-				heirs[a.Name], heirs[a.Was] = append(heirs[a.Name], a), append(heirs[a.Was], a)
-			}
-		}
-		for _, a := range heirs[was.agent.Name] {
-			if a.Class == was.agent.Class && (use{m, a, a.Param(was.param.Name), was.class}).digest() != was.digest() {
-				return refuse(a.Place, wholeName(a), "messages that wait may hold the secret in its parameter %q, so only an admin can change it; you can replace it by an agent of another name", was.param.Name)
-			}
+// Backlog refuses any change of parameters to a sender that may have put a secret into its messages. Those that wait
+// would follow it to another destination, even if the secret had left its parameters before. Former returns the
+// parameters that its state was made with, and is called only for a sender.
+func Backlog(a *spec.Agent, classes tsdl.Catalogue, former func() ([]agents.Param, error)) error {
+	class := classes.Class(a.Class)
+	if a.Role == spec.Packer || class == nil || !slices.ContainsFunc(class.Params, func(p spec.Param) bool { return p.Address }) {
+		return nil
+	}
+	params, err := former()
+	differs := func(p agents.Param) bool { return a.Param(p.Name).Value != p.Value || a.Param(p.Name).Env != p.Env }
+	if err != nil || len(params) == len(a.Params) && !slices.ContainsFunc(params, differs) {
+		return err
+	}
+	for _, p := range params {
+		if (p.Env != "" || secret.Holds(p)) && !(use{param: p, class: class}).narrow() {
+			return refuse(a.Place, wholeName(a), "messages that wait may hold the secret of its parameter %q, so only an admin can change it; you can replace it by an agent of another name", p.Name)
 		}
 	}
 	return nil

@@ -162,13 +162,13 @@ func (n *Node) deployOver(ctx context.Context, s *Submission, m *spec.Model, req
 	if err != nil {
 		return nil, err
 	}
-	settings, told, err := n.descend(ctx, d, m, req)
+	descent, settings, told, err := n.descend(ctx, d, m, req)
 	if err != nil {
 		return nil, err
 	}
 	req.Checked, req.Settings, err = keepSettings(s.Classes(), m, settings, "")
 	if err == nil {
-		err = n.guardSettings(ctx, s, m, req.Checked)
+		err = n.guardSettings(ctx, s, m, req.Checked, descent)
 	}
 	if err != nil {
 		return nil, err

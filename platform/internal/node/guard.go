@@ -113,6 +113,17 @@ func (n *Node) foreignFor(ctx context.Context, s *Submission) func(model, agent 
 	}
 }
 
+// openFolders lets callers below admin add files in the folders of a model that the node's own user has started.
+func (n *Node) openFolders(m *spec.Model) {
+	folders := map[string]bool{}
+	for i := range m.Agents {
+		if a := &m.Agents[i]; !a.Foreign {
+			folders[a.Shape.Files.Dir] = true
+		}
+	}
+	n.folders.Store(&folders)
+}
+
 // withGuardedFiles lets check use the classes, with only the files that the caller may name.
 func (n *Node) withGuardedFiles(ctx context.Context, model string, classes tsdl.Catalogue, sent guard.Sent, check func(tsdl.Catalogue) error) error {
 	if isAdmin(ctx) {
@@ -123,10 +134,8 @@ func (n *Node) withGuardedFiles(ctx context.Context, model string, classes tsdl.
 	files.WasSent = func(a *spec.Agent) bool { return d.Bundle.TableFor(a, d.Source) != "" }
 	if n.cluster == nil || n.cluster.files == nil {
 		files.Folders = map[string]bool{}
-		for i := 0; d != nil && i < len(d.Model.Agents); i++ {
-			if a := &d.Model.Agents[i]; !a.Foreign {
-				files.Folders[a.Shape.Files.Dir] = true
-			}
+		if own := n.folders.Load(); own != nil {
+			files.Folders = *own
 		}
 	}
 	err := check(files)
@@ -175,23 +184,82 @@ func (n *Node) checkAs(ctx context.Context, s *Submission, src *tsdl.Source, cla
 }
 
 // guardSettings refuses a submitted model that, with the settings that it keeps, would send a secret a new way.
-func (n *Node) guardSettings(ctx context.Context, s *Submission, file, withSettings *spec.Model) error {
+func (n *Node) guardSettings(ctx context.Context, s *Submission, file, withSettings *spec.Model, descent *managers.Descent) error {
 	if isAdmin(ctx) {
 		return nil
 	}
-	classes := s.Classes()
-	if err := n.guardBacklogs(ctx, classes, withSettings, ""); err != nil || file == withSettings {
+	if r, err := n.revisionsOf(file.Name); err == nil && r.deployment == nil && s.rollback == r.latest() { // it is as it was when it was stopped
+		return nil
+	}
+	if err := n.guardBacklogs(ctx, s.Classes(), withSettings, descent); err != nil || file == withSettings {
 		return err
 	}
-	return n.guardSecrets(ctx, classes, withSettings, "", s.given(file), file)
+	return n.guardSecrets(ctx, s.Classes(), withSettings, "", s.given(file), file)
 }
 
-// guardBacklogs takes a model as it would run. Only is as for guardSecrets.
-func (n *Node) guardBacklogs(ctx context.Context, classes tsdl.Catalogue, m *spec.Model, only string) error {
-	if d := n.runningModel(m.Name); d != nil && !isAdmin(ctx) {
-		return guard.Backlogs(m, d.Model, only, classes)
+// guardBacklogs applies [guard.Backlog] to a model as it would run, with its agents' state from wherever that comes.
+func (n *Node) guardBacklogs(ctx context.Context, classes tsdl.Catalogue, m *spec.Model, descent *managers.Descent) error {
+	running := new(spec.Model)
+	if d := n.runningModel(m.Name); d != nil {
+		running = d.Model
+	}
+	index, before := sync.OnceValue(running.Index), map[*managers.Aside]*spec.Model{}
+	for i := range m.Agents {
+		a, name := &m.Agents[i], cmp.Or(m.Agents[i].Of, m.Agents[i].Name)
+		err := guard.Backlog(a, classes, func() (params []agents.Param, err error) {
+			if kept, restored := descent.Restored[name]; restored {
+				if before[kept.Aside] == nil {
+					before[kept.Aside], err = n.modelBefore(ctx, kept.Aside)
+				}
+				return paramsIn(before[kept.Aside], kept.Name, kept.Aside.Settings), err
+			}
+			if j, found := index()[cmp.Or(descent.Renamed[name], name)]; found && running.Agents[j].Class == a.Class {
+				params = running.Agents[j].Params
+			}
+			return params, nil
+		})
+		if err != nil {
+			return err
+		}
 	}
 	return nil
+}
+
+// modelBefore returns the agents, as their file had them, whose state has been set aside.
+func (n *Node) modelBefore(ctx context.Context, aside *managers.Aside) (*spec.Model, error) {
+	none := new(spec.Model)
+	r, err := n.revisionsOf(aside.Model)
+	if err != nil {
+		return none, err
+	}
+	for _, revision := range slices.Backward(r.list) {
+		if revision.Run != aside.Run || revision.Version >= aside.Version {
+			continue
+		}
+		text, err := n.textOf(ctx, r, revision)
+		switch {
+		case err != nil:
+			return none, err
+		case text.Source == nil:
+			return text.Checked, nil
+		}
+		return tsdl.Parse(text.Source.Path, tsdl.Options{Set: text.Source.Set, ReadFile: text.Source.ReadFile}).Unchecked(), nil
+	}
+	return none, managers.Forbidden.Errorf("the revision whose state would come back is no longer kept, so only an admin can roll back to this one")
+}
+
+// paramsIn returns an agent's parameters with its settings.
+func paramsIn(m *spec.Model, agent string, settings []spec.Setting) []agents.Param {
+	i, found := m.Find(agent)
+	if !found {
+		return nil
+	}
+	params := slices.Clone(m.Agents[i].Params)
+	own, _ := tsdl.SelectSettings(settings, agent, nil)
+	for _, s := range own {
+		params = append(slices.DeleteFunc(params, func(p agents.Param) bool { return p.Name == s.Param.Name }), s.Param)
+	}
+	return params
 }
 
 // guardSecrets refuses a model that would use a secret in a way that neither the running model, nor one of the

@@ -71,6 +71,8 @@ type Node struct {
 	// cluster is nil for a single machine.
 	cluster *cluster
 	usage   atomic.Pointer[managers.Usage]
+	// folders is set by openFolders.
+	folders atomic.Pointer[map[string]bool]
 	// savingAccess keeps an earlier list of tokens from replacing a later one.
 	savingAccess longlock.Mutex
 

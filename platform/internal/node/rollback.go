@@ -76,7 +76,7 @@ func (n *Node) checkRevision(ctx context.Context, s *Submission, text *revisionT
 
 // descend works out where the agents of a request's model get their state from, and has the request name those whose state is
 // not to be had. It returns the settings that the model is to keep. The deployment that is there may be nil.
-func (n *Node) descend(ctx context.Context, old *managers.Deployment, m *spec.Model, req *managers.Request) (settings []spec.Setting, notes []string, err error) {
+func (n *Node) descend(ctx context.Context, old *managers.Deployment, m *spec.Model, req *managers.Request) (descent *managers.Descent, settings []spec.Setting, notes []string, err error) {
 	archive, version := n.managers.Archive()
 	if old != nil {
 		if current, listed := archive.Current(old); !listed && req.Rollback == current.Number { // it has its state
@@ -84,13 +84,13 @@ func (n *Node) descend(ctx context.Context, old *managers.Deployment, m *spec.Mo
 		}
 	}
 	succession := managers.Succession{Old: old, Over: req.Restart != "", Model: m, Version: version + 1, Now: n.time.Clock.Now(), Rollback: req.Rollback}
-	descent, err := archive.Trace(succession)
+	descent, err = archive.Trace(succession)
 	if err != nil {
-		return nil, nil, err
+		return nil, nil, nil, err
 	}
 	gone, away, err := n.missingState(ctx, descent)
 	if err != nil {
-		return nil, nil, err
+		return nil, nil, nil, err
 	}
 	req.Lost = slices.Concat(gone, away)
 	if len(gone) > 0 {
@@ -104,7 +104,7 @@ func (n *Node) descend(ctx context.Context, old *managers.Deployment, m *spec.Mo
 	for _, s := range managers.ShowSettings(settings[len(settings)-recalled:]) {
 		notes = append(notes, fmt.Sprintf("%s gets back its setting %s=%v", s.Agent, s.Parameter, s.Set))
 	}
-	return settings, notes, nil
+	return descent, settings, notes, nil
 }
 
 // missingState names the agents that are to get state back of which no node in reach has a record: those for which all

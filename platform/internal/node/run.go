@@ -104,6 +104,7 @@ type Run struct {
 
 // Run starts a model, or resumes it if the data folder has a checkpoint of it. Its text may be nil.
 func (n *Node) Run(ctx context.Context, m *spec.Model, text *Submission, limit time.Duration) (*Run, error) {
+	n.openFolders(m)
 	for _, note := range soloNotes(m) {
 		n.config.Log.Info(note)
 	}

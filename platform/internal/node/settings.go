@@ -67,7 +67,11 @@ func (n *Node) changeSettings(ctx context.Context, action managers.Action, model
 			return nil
 		})
 		if err == nil {
-			err = cmp.Or(n.guardSecrets(ctx, classes, req.Checked, whole, given), n.guardBacklogs(ctx, classes, req.Checked, whole))
+			err = n.guardSecrets(ctx, classes, req.Checked, whole, given)
+		}
+		if err == nil && !isAdmin(ctx) {
+			j, _ := d.Model.Find(whole) // it has just been amended
+			err = guard.Backlog(&req.Checked.Agents[j], classes, func() ([]agents.Param, error) { return d.Model.Agents[j].Params, nil })
 		}
 		if err != nil {
 			return nil, err
