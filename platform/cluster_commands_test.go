@@ -54,7 +54,7 @@ func applyChangesWhatDiffers(t *testing.T, s *site) {
 	wantMatch(t, sh.OK("apply", "m.xml").Stdout, `\Am: 0 added, 0 changed, 0 removed$`)
 
 	writeModel(sh, "m", first[0], sumAgent("tuned", "", 2), sumAgent("new", "", 1))
-	const diff = `\A\+ new on [abc]\n~ tuned \(restarted: its parameters have changed\)\n    tag: 1 -> 2\n- old\nm: 1 added, 1 changed, 1 removed`
+	const diff = `\A\+ new on [abc]\n~ tuned \(restarted: its parameters have changed\)\n    tag: 1 -> 2\n- old\n.*set aside the state of old.*\nm: 1 added, 1 changed, 1 removed`
 	wantMatch(t, sh.OK("apply", "m.xml", "--dry-run").Stdout, diff+` \(a dry run`)
 	if got, want := sh.Status().Models[0].Version, before.Models[0].Version; got != want {
 		t.Errorf("the version has gone from %d to %d with no change", want, got)

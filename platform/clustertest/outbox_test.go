@@ -238,7 +238,6 @@ func TestAnOutboxOutlivesItsPeerAndTwoOwners(t *testing.T) {
 	p.send(10)
 	p.awaitStored(2, 1)
 	a.do("stop", "m")
-	p.awaitStored(0, 1)
 	logins := regexp.MustCompile(`as (tsd[0-9a-f]{20}) \(p\d, c(\d)`).FindAllStringSubmatch(p.broker.Log(), -1)
 	for i, login := range logins {
 		if clean := login[2] == "1"; login[1] != logins[0][1] || clean != (i == len(logins)-1) {
@@ -248,6 +247,11 @@ func TestAnOutboxOutlivesItsPeerAndTwoOwners(t *testing.T) {
 	if len(logins) < 4 {
 		t.Errorf("the subscriber's logins are %q", logins)
 	}
+	// The stop has ended the session, so only the outbox that it has set aside still has the last readings.
+	a.do("rollback", "m")
+	a.do("resume", "m/in")
+	p.wantInOrder(p.awaitAll(a))
+	p.awaitStored(0, 1)
 }
 
 func TestWhatALoneNodeAcknowledgedComesWhenItIsBack(t *testing.T) {

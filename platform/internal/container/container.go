@@ -64,6 +64,8 @@ type Config struct {
 	Log     *slog.Logger
 	// Cluster is nil on a single machine, and needs Persist otherwise.
 	Cluster *Cluster
+	// Watched stands in for Cluster on a node that runs no agents and has no Store. It only collects records there.
+	Watched *Cluster
 	// Inventory, unless nil, lists the state that is set aside, and all else that the node must keep.
 	Inventory func() managers.Inventory
 	// Files, unless nil, replaces the Files of every agent.
@@ -125,6 +127,9 @@ func New(config Config) *Container {
 		keeping.Cluster = c.join()
 	} else if n.DataDir != "" {
 		n.outboxes = outboxes.New(n.Disk, n.DataDir, nil, n.Log)
+	}
+	if w := n.Watched; w != nil {
+		keeping.Cluster = &checkpoint.Cluster{Mesh: w.Mesh, Peers: w.Peers, Led: w.Led}
 	}
 	n.checkpoints = checkpoint.New(keeping)
 	return c

@@ -135,7 +135,7 @@ func (n *Node) join() error {
 		}
 	}
 	if c.Witness { // its container stays empty, and answers no other node
-		settings.Cluster = nil
+		settings.Cluster, settings.Watched = nil, settings.Cluster
 	}
 	n.container = container.New(settings)
 	meter := c.Meter

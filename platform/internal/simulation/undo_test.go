@@ -232,6 +232,17 @@ func TestARollbackTellsOfStateThatIsOutOfReachAndCanBeRepeated(t *testing.T) {
 	})
 }
 
+func TestAWitnessFindsTheStateForARollback(t *testing.T) {
+	scenario(t, schedule{nodes: 3, witness: true}, func(c *cluster) {
+		c.deploy(submission("hours", keepsakeAgent))
+		began := c.began("hours")
+		c.mustStop(c.first(), "hours")
+		if c.mustRollBack(c.hosts[2].running(), "hours", 0); c.began("hours") != began {
+			c.failf("undo", "the keepsake has started afresh")
+		}
+	})
+}
+
 func TestAnOutboxGoesWithItsSourceThroughRenamesAndStops(t *testing.T) {
 	scenario(t, schedule{nodes: 3}, func(c *cluster) {
 		a, w := c.first(), deployIntake(c)

@@ -56,11 +56,11 @@ type Keeper struct {
 	secured, unsecured atomic.Uint64
 }
 
-// New returns a keeper, which answers other nodes from then on.
+// New returns a keeper, which answers other nodes from then on. One without a store can only collect their records.
 func New(config Config) *Keeper {
 	k := &Keeper{config: config, shelf: newShelf(config.Store)}
 	k.saver.persist, k.saver.log = config.Persist, config.Log
-	if config.Cluster != nil {
+	if config.Cluster != nil && config.Store != nil {
 		copyService.Handle(config.Cluster.Mesh, k.serveCopy)
 		depositService.Handle(config.Cluster.Mesh, k.serveDeposit)
 		fetchService.Handle(config.Cluster.Mesh, k.serveFetch)
