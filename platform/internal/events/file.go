@@ -133,7 +133,7 @@ func (j *Journal) load(data []byte) (damaged int, err error) {
 		}
 		const unsavedAtMost = 1 << 24
 		j.number, j.copied = max(j.number, r.Number+unsavedAtMost), r.Copied
-		if r.Event != nil && !j.ids[r.Event.ID] {
+		if r.Event != nil && j.admit(r.Event) {
 			j.shelve(r.Event, r.Number, slices.Clone(data[:size]))
 		}
 		for _, d := range r.Dropped {

@@ -149,9 +149,22 @@ func (j *Journal) Adopt(latest []managers.Event) {
 	}
 }
 
-// add ignores an event that the journal has already.
+// admit reports whether an event is new. A committed one takes the place of the node's own copy, which was
+// kept because the commit was in doubt.
+func (j *Journal) admit(e *managers.Event) bool {
+	s := j.kinds[e.Kind]
+	if !j.ids[e.ID] || e.Seq == 0 || s == nil {
+		return !j.ids[e.ID]
+	}
+	i := slices.IndexFunc(s.entries, func(own entry) bool { return own.id == e.ID && own.seq == 0 })
+	if i >= 0 {
+		s.bytes, s.entries = s.bytes-len(s.entries[i].frame), slices.Concat(s.entries[:i], s.entries[i+1:])
+	}
+	return i >= 0
+}
+
 func (j *Journal) add(e managers.Event) {
-	if j.ids[e.ID] {
+	if !j.admit(&e) {
 		return
 	}
 	j.number++

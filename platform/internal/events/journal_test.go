@@ -148,6 +148,21 @@ func TestEventsOutlastAFullDiskAndAPowerCut(t *testing.T) {
 	})
 }
 
+func TestACommittedEventReplacesTheCopyThatWasKeptInDoubt(t *testing.T) {
+	drive := simdisk.New()
+	j := open(t, drive.Mount())
+	j.Keep(managers.Event{ID: "c1", Kind: "set", Text: "in doubt"})
+	j.SaveOwn()
+	j.Copy(committed(1, 2))
+	j.Keep(managers.Event{ID: "c2", Kind: "set", Text: "too late"})
+	j.Close()
+	for _, j := range []*Journal{j, open(t, drive.Mount())} {
+		if got := texts(j.Read(Query{}).Events); got != "1 2" {
+			t.Errorf("it has %q", got)
+		}
+	}
+}
+
 func wholeFile(events []managers.Event) []byte {
 	j := New("a", func() time.Time { return time.Unix(1, 0) })
 	j.Copy(events)
