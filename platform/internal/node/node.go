@@ -73,6 +73,8 @@ type Node struct {
 	restorer *backup.Target
 	cluster  *cluster
 	usage    atomic.Pointer[managers.Usage]
+	// folders is set by openFolders.
+	folders atomic.Pointer[map[string]bool]
 	// savingAccess keeps an earlier list of tokens from replacing a later one.
 	savingAccess longlock.Mutex
 
