@@ -43,13 +43,9 @@ func (m *Managers) Inventory() Inventory { return m.state().Inventory() }
 
 // Expire has the cluster forget the asides whose time is over, and the oldest of those that do not fit in a room on this node.
 func (m *Managers) Expire(ctx context.Context, room int, size func(*Aside) int) error {
-	asides, now := m.state().Archive.Asides, m.config.Now()
-	req := Request{Action: contract.Expire, Node: m.config.Self.Name, Asides: contract.Excess(asides, room, size), Before: contract.LastUsed(asides)}
-	due := len(req.Asides) > 0
-	for _, aside := range asides {
-		due = due || now >= aside.Expires()
-	}
-	if !due {
+	archive, now := &m.state().Archive, m.config.Now()
+	req := Request{Action: contract.Expire, Node: m.config.Self.Name, Asides: archive.Excess(now, room, size)}
+	if len(archive.Overdue(now, req.Asides, req.Node)) == 0 {
 		return nil
 	}
 	_, err := m.Request(ctx, req)

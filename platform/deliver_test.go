@@ -114,6 +114,11 @@ func TestApplySendsTablesAndPlugins(t *testing.T) {
 	c.OK("stop", "other")
 	c.OK("apply", "work/m.xml")
 	runs(t, "m", "2", two)
+	wantIn(t, c.OK("diff", "m").Stderr, "the plugin summer is another build")
+	c.OK("rollback", "m")
+	runs(t, "m", "1", one)
+	c.OK("rollback", "m")
+	runs(t, "m", "2", two)
 	wantIn(t, strings.Join(strings.Fields(c.OK("status").Stdout), " "), "m/summer "+two[:12]+" 2 a b")
 
 	build("exits")

@@ -7,14 +7,8 @@ import (
 	"github.com/tsdlplatform/tsdl-platform/internal/spec"
 )
 
-const (
-	// MaxRevisions is how many of a model's revisions are kept.
-	MaxRevisions = 50
-	// AsideTime is how long state that has been set aside is kept.
-	AsideTime = 7 * 24 * time.Hour
-	// inheritTime is how long an aside outlasts its time when agents have just been told to start from it.
-	inheritTime = 10 * time.Minute
-)
+// MaxRevisions is how many of a model's revisions are kept.
+const MaxRevisions = 50
 
 // An Archive holds what it takes to undo changes. It is never changed, only replaced. Both lists are
 // of all models, and oldest first.
@@ -86,9 +80,6 @@ func (a *Aside) OriginOf(k *KeptAgent) Origin {
 	}
 	return NewOrigin(a.Run, k.Name, k.Born)
 }
-
-// Expires returns when the aside is to be forgotten, on the cluster's clock.
-func (a *Aside) Expires() int64 { return max(a.At+int64(AsideTime), a.Used+int64(inheritTime)) }
 
 // NewAside describes those whole agents of a deployment for which keep is true. It has no Line, Version or times yet.
 func NewAside(d *Deployment, keep func(name string) bool) *Aside {
@@ -170,29 +161,6 @@ type Inventory struct {
 	Revision    uint64
 	Deployments []*Deployment
 	Asides      []*Aside
-}
-
-// Excess returns the versions of the oldest asides, which do not fit in a room together with the newer ones. Those that
-// were last made or used take no room, since agents may be about to start from them.
-func Excess(asides []*Aside, room int, size func(*Aside) int) (versions []uint64) {
-	latest := LastUsed(asides)
-	for _, aside := range slices.Backward(asides) {
-		if aside.Used == latest {
-			continue
-		}
-		if room -= size(aside); room < 0 {
-			versions = append(versions, aside.Version)
-		}
-	}
-	return versions
-}
-
-// LastUsed returns the latest time at which any of the asides was made or used.
-func LastUsed(asides []*Aside) (latest int64) {
-	for _, aside := range asides {
-		latest = max(latest, aside.Used)
-	}
-	return latest
 }
 
 // Waiting counts, for each of a model's asides, the agents whose state is there and has not been brought back. The

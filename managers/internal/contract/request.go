@@ -120,9 +120,8 @@ type Request struct {
 	// Rollback, unless zero, is the revision whose state the agents get back. Lost names those whose state was not found.
 	Rollback int
 	Lost     []string
-	// Asides are the versions of those that Node has no room for. They stay if they have been used since Before.
+	// Asides are the versions of those that Node has no room for.
 	Asides []uint64
-	Before int64
 
 	// Migration holds the terms on which Node takes the agent.
 	Migration *Migration

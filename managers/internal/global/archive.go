@@ -7,13 +7,8 @@ import (
 	"github.com/tsdlplatform/tsdl-platform/managers/internal/contract"
 )
 
-// The archive's bounds, beside [contract.MaxRevisions]. Each node has another for the bytes of the records.
-const (
-	maxStoppedModels = 100
-	maxAsides        = 1000
-	// maxKeptAgents bounds the agents and settings that all asides list, but for those that were last made or used.
-	maxKeptAgents = 200_000
-)
+// maxStoppedModels bounds the models that are not running, and whose revisions are kept.
+const maxStoppedModels = 100
 
 // An ArchiveEdit is what a command does to the archive.
 type ArchiveEdit struct {
@@ -35,7 +30,7 @@ func (c *Command) archive() *ArchiveEdit {
 	return c.Archive
 }
 
-// edited returns the archive after an edit, which may be nil, and within its bounds. The models are those after the edit.
+// edited returns the archive after an edit, which may be nil, with no more revisions than are kept. The models are those after the edit.
 func edited(a contract.Archive, e *ArchiveEdit, models map[string]*contract.Deployment) contract.Archive {
 	if e == nil {
 		return a
@@ -58,7 +53,7 @@ func edited(a contract.Archive, e *ArchiveEdit, models map[string]*contract.Depl
 			asides = append(asides, aside)
 		}
 	}
-	return contract.Archive{Revisions: boundRevisions(revisions, models), Asides: boundAsides(asides)}
+	return contract.Archive{Revisions: boundRevisions(revisions, models), Asides: asides}
 }
 
 func boundRevisions(revisions []contract.Revision, models map[string]*contract.Deployment) (kept []contract.Revision) {
@@ -77,11 +72,6 @@ func boundRevisions(revisions []contract.Revision, models map[string]*contract.D
 	return kept
 }
 
-func boundAsides(asides []*contract.Aside) []*contract.Aside {
-	excess := contract.Excess(asides, maxKeptAgents, func(a *contract.Aside) int { return max(len(a.Agents)+len(a.Settings), maxKeptAgents/maxAsides) })
-	return slices.DeleteFunc(asides, func(a *contract.Aside) bool { return slices.Contains(excess, a.Version) })
-}
-
 // sameArchive reports whether no command has edited the archive between two states.
 func sameArchive(a, b *contract.Archive) bool {
 	return slices.Equal(a.Revisions, b.Revisions) && slices.Equal(a.Asides, b.Asides)
@@ -97,14 +87,11 @@ func (s *State) Inventory() contract.Inventory {
 	return inventory
 }
 
-// decideExpire forgets the asides that a node has found too large, and those whose time is over.
+// decideExpire forgets the asides that are too old or too large.
 func decideExpire(s *State, c *Command, req *contract.Request, now int64) {
+	overdue := s.Archive.Overdue(now, req.Asides, req.Node)
 	for _, aside := range s.Archive.Asides {
-		why := "it has been kept for 7 days"
-		if now < aside.Expires() {
-			why = "node " + req.Node + " has no room for it"
-		}
-		if now >= aside.Expires() || slices.Contains(req.Asides, aside.Version) && aside.Used < req.Before {
+		if why := overdue[aside.Version]; why != "" {
 			c.archive().Expired = append(c.archive().Expired, aside.Version)
 			c.Events = append(c.Events, expiryEvent(aside, why)...)
 		}

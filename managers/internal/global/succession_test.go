@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/tsdlplatform/tsdl-platform/agents"
 	"github.com/tsdlplatform/tsdl-platform/internal/spec"
@@ -175,18 +176,43 @@ func TestTheArchiveIsBounded(t *testing.T) {
 	if all := b.Archive.Revisions; len(all) != contract.MaxRevisions || all[0].Number != 11 || len(b.Content()) != contract.MaxRevisions {
 		t.Errorf("there are %d revisions from %d on, with %d texts", len(all), all[0].Number, len(b.Content()))
 	}
-	asides := b.Archive.Asides
-	excess := contract.Excess(asides, 25, func(*contract.Aside) int { return 10 })
-	b.ask(contract.Request{Action: contract.Expire, Asides: excess, Before: contract.LastUsed(asides)})
+	asides, size := b.Archive.Asides, func(*contract.Aside) int { return 10 }
+	if excess := b.Archive.Excess(b.now, 25, size); len(excess) > 0 {
+		t.Errorf("%d asides are to go while agents may be starting from them", len(excess))
+	}
+	b.now += int64(time.Hour)
+	b.ask(contract.Request{Action: contract.Expire, Asides: b.Archive.Excess(b.now, 25, size)})
 	if !slices.Equal(b.Archive.Asides, asides[len(asides)-3:]) {
 		t.Errorf("with room for two beside the latest, %d are left", len(b.Archive.Asides))
 	}
-	large := func(version uint64) *contract.Aside {
-		return &contract.Aside{Version: version, Used: int64(version), Agents: make([]contract.KeptAgent, maxKeptAgents*2/3)}
+	for _, aside := range b.Archive.Asides {
+		aside.Agents = make([]contract.KeptAgent, 150_000)
 	}
-	if left := boundAsides([]*contract.Aside{large(1), large(2), large(3)}); len(left) != 2 || left[0].Version != 2 {
-		t.Errorf("of three large asides, %d are left", len(left))
+	if b.ask(contract.Request{Action: contract.Expire}); !slices.Equal(b.Archive.Asides, asides[len(asides)-2:]) {
+		t.Errorf("of three large asides, %d are left", len(b.Archive.Asides))
 	}
+}
+
+func TestTheStateOfAModelThatHasEndedComesBack(t *testing.T) {
+	b := newBench(t, "a")
+	b.change(0, "x")
+	first := b.origins()
+	again := func(rollback int) *contract.Change {
+		req := deployment(model("x"))
+		req.ID, req.Restart, req.Rollback = fmt.Sprint("run", b.Revision), b.Models["m"].ID, rollback
+		change := b.ask(req)
+		b.commit(new(Command).put("m", start(b.Models["m"], b.now)))
+		return change
+	}
+	if change := again(1); len(change.SetAside) > 0 || len(change.Notes) > 0 {
+		t.Errorf("going on from the end gives %+v", change)
+	}
+	b.wantOrigins(first...)
+	if change := again(0); !slices.Equal(change.SetAside, []string{"x"}) || slices.Equal(b.origins(), first) {
+		t.Errorf("a plain apply gives %+v", change)
+	}
+	b.change(2, "x")
+	b.wantOrigins(first...)
 }
 
 func TestAModelFromBeforeTheArchiveCanBeGoneBackTo(t *testing.T) {

@@ -95,11 +95,11 @@ func (c *Container) Retain(inventory managers.Inventory) error {
 	if n.Store == nil {
 		return nil
 	}
-	err := c.sweeper.sweep(n, inventory)
+	records, boxed := keptRuns(inventory)
+	err := c.sweeper.sweep(n, inventory, boxed)
 	if n.Cluster == nil {
 		return err
 	}
-	records, boxed := keptRuns(inventory)
 	err = errors.Join(err, n.checkpoints.Retain(func(id string) bool { return records[id] || c.run(id) != nil }))
 	if n.outboxes != nil {
 		c.mu.Lock()
@@ -118,27 +118,25 @@ type sweeper struct {
 	swept  map[string]bool
 }
 
-func (s *sweeper) sweep(n *node, inventory managers.Inventory) (err error) {
+func (s *sweeper) sweep(n *node, inventory managers.Inventory, kept map[string]bool) (err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	var asides []uint64
-	runs := map[string]*managers.Deployment{}
 	for _, aside := range inventory.Asides {
-		asides, runs[aside.Run] = append(asides, aside.Version), nil
+		asides = append(asides, aside.Version)
 	}
 	if s.swept == nil || len(asides) < len(s.asides) || !slices.Equal(asides[:len(s.asides)], s.asides) {
 		s.swept = map[string]bool{}
 	}
 	s.asides = asides
+	running := map[string]*managers.Deployment{}
 	for _, d := range inventory.Deployments {
-		runs[d.ID] = d
+		running[d.ID] = d
 	}
-	maps.DeleteFunc(s.swept, func(run string, _ bool) bool {
-		_, stays := runs[run]
-		return !stays
-	})
+	maps.DeleteFunc(s.swept, func(run string, _ bool) bool { return !kept[run] })
 	keys := sync.OnceValue(func() []outboxes.Key { return boxes.Keys(inventory, n.Cluster != nil) })
-	for run, d := range runs {
+	for run := range kept {
+		d := running[run]
 		if s.swept[run] || d != nil && (!d.Started || d.FailedToStart) { // a single node may yet resume it with another file
 			continue
 		}

@@ -173,6 +173,9 @@ func (n *Node) Stop(ctx context.Context, model string) (*managers.Change, error)
 	if err != nil {
 		return nil, err
 	}
+	if n.cluster != nil && n.cluster.files == nil { // the nodes of `platform run` end with their model
+		change.SetAside = nil
+	}
 	change.Notes = slices.Concat(notes, n.warnOfReaders(ctx, model, nil), change.Notes)
 	return change, nil
 }

@@ -93,7 +93,7 @@ func deployIntake(c *cluster) workload {
 	}
 	c.deploy(submission("intake", elements...))
 	return workload{
-		clients: []client{mover("intake", "intake", "intake", "near", "far")},
+		clients: []client{mover("intake", "intake", "intake", "near", "far"), renamer("intake", "intake")},
 		check: func() {
 			sent := c.broker.sent()
 			for _, name := range readers {

@@ -88,6 +88,28 @@ func deployRenames(c *cluster) workload {
 	}
 }
 
+// renamer returns a client that now and then renames an agent of a model's first revision, and rolls that back.
+func renamer(model, agent string) client {
+	return func(ctx context.Context, p *process, random *rand.Rand) {
+		d, err := p.Deployment(model)
+		switch {
+		case err != nil:
+		case d.Model.Renames():
+			_, _ = p.rollBack(ctx, model, 1)
+		case random.IntN(3) == 0:
+			_, _ = p.command("rename "+agent, func() (*managers.Change, error) { return p.Apply(ctx, renamed(d, agent)) })
+		}
+	}
+}
+
+// renamed returns a deployment's text with another name for an agent.
+func renamed(d *managers.Deployment, agent string) *node.Submission {
+	text := strings.NewReplacer(
+		fmt.Sprintf("agent name=%q", agent), fmt.Sprintf(`agent name="renamed" was=%q`, agent), fmt.Sprintf("input name=%q", agent), `input name="renamed"`,
+	).Replace(string(d.Source.Files["model.xml"]))
+	return &node.Submission{Path: "model.xml", Files: map[string][]byte{"model.xml": []byte(text)}}
+}
+
 func (p *process) rollBack(ctx context.Context, model string, revision int) (*managers.Change, error) {
 	return p.command(fmt.Sprint("roll ", model, " back to ", revision), func() (*managers.Change, error) {
 		return p.Rollback(ctx, model, node.RollbackOptions{Revision: revision})
@@ -247,11 +269,9 @@ func TestAnOutboxGoesWithItsSourceThroughRenamesAndStops(t *testing.T) {
 	scenario(t, schedule{nodes: 3}, func(c *cluster) {
 		a, w := c.first(), deployIntake(c)
 		d, _ := a.Deployment("intake")
-		text := string(d.Source.Files["model.xml"])
-		renamed := strings.NewReplacer(`agent name="intake"`, `agent name="inlet" was="intake"`, `input name="intake"`, `input name="inlet"`).Replace(text)
 		for range 3 {
 			time.Sleep(1300 * time.Millisecond)
-			c.deploy(&node.Submission{Path: "model.xml", Files: map[string][]byte{"model.xml": []byte(renamed)}})
+			c.deploy(renamed(d, "intake"))
 			time.Sleep(700 * time.Millisecond)
 			c.mustStop(a, "intake")
 			time.Sleep(time.Second)

@@ -130,8 +130,8 @@ func (k *Keeper) Sweep(run string, d *managers.Deployment, inventory managers.In
 	return k.shelf.sweep(run, slices.DeleteFunc(names, func(name string) bool { return running[name] }), func(name string, h head) bool {
 		agent, isRecord := agentOf(name)
 		whole, _ := spec.SplitPart(agent)
-		if k.config.Cluster == nil && !h.own() && !strings.HasPrefix(name, formerPrefix) {
-			return true
+		if k.config.Cluster == nil && !h.own() {
+			return !strings.HasPrefix(name, formerPrefix)
 		}
 		return !isRecord || h.Epoch > inventory.Revision || slices.ContainsFunc(wanted[whole], func(e epochRange) bool { return e.has(h) })
 	})

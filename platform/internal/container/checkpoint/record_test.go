@@ -26,15 +26,15 @@ func TestEveryRecordFormatKeepsDecoding(t *testing.T) {
 		Snapshot: &lane.Snapshot{Class: "ewma", State: []byte("state"), Position: lane.Position{At: at, Seq: 6}},
 		Chunks:   []lane.Chunk{{First: at, Last: at, Seq: 6, Count: 1, Layout: 7, Data: []byte("sample")}},
 	}
-	for version, time := range map[int]int64{1: 0, 2: 8} {
-		want.stamp.Time = time
+	for version, time := range map[int]int64{1: 0, 2: 8, 3: 8} {
+		want.stamp.Time, want.born = time, map[int]uint64{3: 2}[version]
 		stored := keptRecord(t, version)
 		for _, data := range [][]byte{stored, encodeRecord(want, want.Snapshot.Append(nil))} {
 			got, err := decodeRecord(data)
 			if err != nil {
 				t.Fatal(err)
 			}
-			if got.stamp != want.stamp || got.since != want.since || string(got.Snapshot.State) != "state" ||
+			if got.stamp != want.stamp || got.since != want.since || got.born != want.born || string(got.Snapshot.State) != "state" ||
 				got.Snapshot.Position != want.Snapshot.Position || !reflect.DeepEqual(got.Chunks, want.Chunks) {
 				t.Errorf("version %d gives %+v with %+v", version, got, got.Snapshot)
 			}
@@ -53,6 +53,7 @@ func TestEveryRecordFormatKeepsDecoding(t *testing.T) {
 func FuzzDecodeRecord(f *testing.F) {
 	f.Add(keptRecord(f, 1))
 	f.Add(keptRecord(f, 2))
+	f.Add(keptRecord(f, 3))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		rec, err := decodeRecord(data)
 		if err != nil {
