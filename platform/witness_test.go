@@ -26,9 +26,11 @@ func TestTwoMachinesAndAWitnessRestartInTurn(t *testing.T) {
 	a.Signal(syscall.SIGTERM)
 	a.Expect(0)
 	wantOn(t, sh, "m/total", "b")
-	for _, command := range [][]string{{"hold", "m"}, {"resume", "m"}, {"events"}, {"backup", "plant.backup"}, {"token", "list"}} {
+	for _, command := range [][]string{{"hold", "m"}, {"resume", "m"}, {"events"}, {"token", "list"}} {
 		sh.OK(command...)
 	}
+	wantMatch(t, sh.Expect(2, "backup", "plant.backup").Stderr, "is a witness.* b")
+	b.Client.OK("backup", "plant.backup")
 	wantMatch(t, sh.Expect(1, "ready", "--all").Stderr, "node a is not ready")
 	wantMatch(t, sh.Expect(2, platformtest.NodeArgs("a", "--witness")...).Stderr, "which a witness would not keep")
 	a = sh.StartNode("a", "--join", b.Bind, "--patience", "3s")
