@@ -135,7 +135,7 @@ func (c *pluginChooser) choose(named tsdl.Plugin) error {
 		p, why = nil, fmt.Sprintf("it is built for %s, unlike any node that accepts plugins", strings.Join(slices.Sorted(maps.Keys(p.Programs)), " and "))
 	}
 	if p == nil {
-		why = fmt.Sprintf("the plugin %s was not sent, because %s", named.Named, why)
+		why = fmt.Sprintf("the plugin %s was not sent, because %s", describePath(named.Named), why)
 		c.src.NotSent(why)
 		c.keeps = c.keeps || c.s.Bundle == nil // it must not drop one that is being sent
 		c.notes = append(c.notes, why+"; the nodes' own plugins are used")
@@ -184,13 +184,21 @@ func (c *pluginChooser) buildOf(path string) (p *managers.Plugin, why string, er
 	case len(offer.Programs) > 0 || isKnown:
 		return new(withPrograms(managers.Plugin{Path: path, Name: cmp.Or(known.Name, offer.Name), Build: offer.Build, Programs: offer.Programs}, known.Programs)), "", nil
 	case running != nil && c.refusal != nil:
-		return nil, "", managers.Forbidden.Errorf("the plugin %s differs from the build that runs, %s, so nothing has changed: %v", path, spec.ShortHash(running.Build), c.refusal)
+		return nil, "", managers.Forbidden.Errorf("the plugin %s differs from the build that runs, %s, so nothing has changed: %v", running.Name, spec.ShortHash(running.Build), c.refusal)
 	case running != nil:
-		return nil, "", managers.Wrong.Errorf("the plugin %s differs from the build that runs, but %s", path, cmp.Or(offer.Problem, "no program of it was sent"))
+		return nil, "", managers.Wrong.Errorf("the plugin %s differs from the build that runs, but %s", running.Name, cmp.Or(offer.Problem, "no program of it was sent"))
 	case c.refusal != nil:
 		return nil, "that needs an admin's token", nil
 	}
 	return nil, cmp.Or(offer.Problem, "no program of it came with the model"), nil
+}
+
+// describePath follows "the plugin".
+func describePath(path string) string {
+	if path == "." {
+		return "in the model's folder"
+	}
+	return path
 }
 
 func pluginAt(b *managers.Bundle, path string) *managers.Plugin {
