@@ -63,6 +63,8 @@ type Spec struct {
 	// with State, oldest first.
 	Keyed *spec.Keyed
 	Keys  [][]byte
+	// AllKeys says that the agent fails to start if one of its instances does.
+	AllKeys bool
 }
 
 // An Instance is one agent with the cells of its attributes. One goroutine uses it at a time. It is the largest

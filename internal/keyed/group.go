@@ -78,7 +78,7 @@ func Wrap(classes *host.Catalogue, run *host.Run, spec host.Spec, log *slog.Logg
 	if sample == nil {
 		return nil, err
 	}
-	from := &origin{Keyed: spec.Keyed, run: run, prototype: prototype, saved: spec.Keys, revive: spec.Revive, unfit: err, agentSize: int(reflect.TypeOf(sample).Elem().Size())}
+	from := &origin{Keyed: spec.Keyed, run: run, prototype: prototype, saved: spec.Keys, revive: spec.Revive, allKeys: spec.AllKeys, unfit: err, agentSize: int(reflect.TypeOf(sample).Elem().Size())}
 	from.stateful = len(classes.Class(spec.Class).State) > 0
 	_, from.saves = sample.(agents.Saver)
 	_, from.flushes = sample.(agents.Flusher)
@@ -97,8 +97,8 @@ type origin struct {
 	prototype *host.Instance
 	// saved holds the changes to start from, until that has been done.
 	saved [][]byte
-	// revive is as in [host.Spec].
-	revive                   bool
+	// revive and allKeys are as in [host.Spec].
+	revive, allKeys          bool
 	unfit                    error
 	stateful, saves, flushes bool
 	agentSize                int
@@ -222,6 +222,10 @@ func (g *group) Start(env agents.Env) error {
 		}
 		g.table.unlink(e)
 		e.flags |= listed
+	}
+	if err := g.failures.First; err != nil && g.allKeys {
+		_ = g.Close() // the failure to start is the one to report
+		return err
 	}
 	g.saved = nil
 	return nil

@@ -68,6 +68,7 @@ func asRollback(s *State, req *contract.Request, now int64) *contract.Request {
 	}
 	before, tried, back := revisions[len(revisions)-2], revisions[len(revisions)-1], *req
 	back.Rollback, back.Text, back.Date = before.Number, before.Text, tried.Time.Add(time.Duration(now-req.Failed.At))
+	back.By = tried.By
 	return &back
 }
 

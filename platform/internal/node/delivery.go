@@ -156,7 +156,10 @@ func (c *pluginChooser) choose(named tsdl.Plugin) error {
 // buildOf returns the build for a path, if there is one, and why it is not what the client has.
 func (c *pluginChooser) buildOf(path string) (p *managers.Plugin, why string, err error) {
 	if c.s.Bundle != nil {
-		return pluginAt(c.s.Bundle, path), "that revision had none", nil
+		if p = pluginAt(c.s.Bundle, path); p == nil {
+			why = "that revision had none"
+		}
+		return p, why, nil
 	}
 	running := pluginAt(c.running, path)
 	i := slices.IndexFunc(c.s.Plugins, func(o PluginOffer) bool { return o.Path == path })

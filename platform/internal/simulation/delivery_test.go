@@ -74,6 +74,10 @@ func TestOnlyAnAdminGetsCodeOntoANode(t *testing.T) {
 		want("a setting of that name", err, "only an admin can add the file")
 
 		c.mustApplyBuild(p, 2)
+		_, err = p.Rollback(engineer, "plugins", node.RollbackOptions{})
+		want("a rollback", err, "")
+		c.runsBuild(1)
+		c.mustApplyBuild(p, 3)
 		_, err = p.Command(engineer, managers.Request{Action: managers.Stop, Model: "plugins"})
 		want("stop", err, "")
 		want("a build of an earlier revision", apply(engineer, curveOf(1), "", offer(buildHash(1), nil)), "")
@@ -120,6 +124,24 @@ func TestAWitnessPassesPluginsOn(t *testing.T) {
 		witness := c.hosts[slices.IndexFunc(c.hosts, func(h *host) bool { return h.witness })]
 		c.mustApplyBuild(witness.running(), 1)
 		c.mustApplyBuild(witness.running(), 2)
+		c.checkSums("plugins", "plugins", "first", "second", "third")
+	})
+}
+
+func TestAnAgentThatNeverStartsKeepsNoBuildOut(t *testing.T) {
+	scenario(t, schedule{nodes: 3}, func(c *cluster) {
+		const stubborn = `<agent name="stubborn" class="sent"><input name="count" as="n"/></agent>`
+		p := c.first()
+		c.mustApplyBuild(p, 1)
+		if _, err := p.applyBuild(p.ctx, 1, sound, stubborn); err == nil {
+			c.failf("plugins", "the stubborn agent has started")
+		}
+		if _, err := p.applyBuild(p.ctx, 2, doesNotStart, stubborn); err == nil || !strings.Contains(err.Error(), "taken back") {
+			c.failf("plugins", "a flawed build: %v", err)
+		}
+		if _, err := p.applyBuild(p.ctx, 3, sound, stubborn); err != nil {
+			c.failf("plugins", "a sound build: %v", err)
+		}
 		c.checkSums("plugins", "plugins", "first", "second", "third")
 	})
 }

@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/tsdlplatform/tsdl-platform/agents"
 	agenthost "github.com/tsdlplatform/tsdl-platform/internal/host"
@@ -27,6 +28,8 @@ const (
 	sound        = "sound"
 	doesNotRun   = "does-not-run"
 	doesNotStart = "does-not-start"
+	keyFails     = "fails-for-a-key"
+	taskFails    = "fails-for-tasks"
 )
 
 // acceptPlugins gives the hosts the platforms in turn. A fourth host takes no plugins.
@@ -44,7 +47,9 @@ func (p *process) acceptPlugins(settings *node.Cluster) {
 		}
 		class := agents.Define[sentTally]("sent", "Is a tally that shows its build's number.")
 		class.New = func() agents.Agent { return &sentTally{number: number, flaw: flaw} }
-		classes, err := agenthost.NewCatalogue(class)
+		job := agents.Define[sentJob]("sent.job", "Passes on its input, and has no state.")
+		job.New = func() agents.Agent { return &sentJob{flaw: flaw} }
+		classes, err := agenthost.NewCatalogue(class, job)
 		if err != nil {
 			return nil, err
 		}
@@ -75,9 +80,9 @@ type sentTally struct {
 	flaw   string
 }
 
-// Start fails for only one agent of a flawed build, so that the other has to go back too.
+// Start fails for only one agent of a flawed build, so that the others have to go back too. The stubborn one fails in every build.
 func (t *sentTally) Start(env agents.Env) error {
-	if t.flaw == doesNotStart && env.Name() == "second" {
+	if t.flaw == doesNotStart && env.Name() == "second" || t.flaw == keyFails && env.Name() == "each" || env.Name() == "stubborn" {
 		return errors.New("it cannot start")
 	}
 	return nil
@@ -95,8 +100,27 @@ func (t *sentTally) Step(agents.Tick) error {
 	return nil
 }
 
+type sentJob struct {
+	N   agents.In[float64]  `input:"n"`
+	Out agents.Out[float64] `output:"value"`
+
+	flaw string
+}
+
+func (j *sentJob) Start(agents.Env) error {
+	if j.flaw == taskFails {
+		return errors.New("it cannot start")
+	}
+	return nil
+}
+
+func (j *sentJob) Step(agents.Tick) error {
+	j.Out.Set(j.N.Get())
+	return nil
+}
+
 // applyBuild sends a build for each platform, and applies the model with it and with a table that has its number.
-func (p *process) applyBuild(ctx context.Context, number int, flaw string) (*managers.Change, error) {
+func (p *process) applyBuild(ctx context.Context, number int, flaw string, more ...string) (*managers.Change, error) {
 	offer := node.PluginOffer{Path: "sent", Name: "sent", Build: buildHash(number), Programs: map[string]string{}}
 	for _, platform := range platforms {
 		program := fmt.Sprintln(number, platform, flaw)
@@ -105,7 +129,7 @@ func (p *process) applyBuild(ctx context.Context, number int, flaw string) (*man
 			return nil, err
 		}
 	}
-	s := pluginsModel()
+	s := pluginsModel(more...)
 	s.Plugins, s.Tables = []node.PluginOffer{offer}, curveOf(number)
 	return p.Apply(ctx, s)
 }
@@ -116,6 +140,11 @@ func pluginsModel(more ...string) *node.Submission {
 		`<agent name="first" class="sent"><input name="count" as="n"/></agent>`,
 		`<agent name="second" class="sent"><input name="first" attribute="last" as="n"/></agent>`,
 		tallyOf("third", "second", "last", 0),
+		`<agent name="deal" class="expr"><input name="count" as="n"/><parameter name="id">n % 2</parameter><parameter name="value">n</parameter></agent>`,
+		`<agent name="each" class="sent" key="id"><input name="deal" attribute="id" as="id"/><input name="deal" attribute="value" as="n"/></agent>`,
+		tallyOf("keyed", "each", "last", 0),
+		`<agent name="work" class="sent.job" mode="task"><input name="count" as="n"/></agent>`,
+		tallyOf("done", "work", "value", 0),
 		`<agent name="curve" class="lookup" period="500"><parameter name="path">curve.csv</parameter></agent>`, strings.Join(more, ""))
 }
 
@@ -130,9 +159,10 @@ func deployPlugins(c *cluster) workload {
 	if _, err := c.first().applyBuild(c.first().ctx, 0, sound); err != nil {
 		c.failf("deploy", "%v", err)
 	}
+	time.Sleep(time.Second) // a build is tried only on the keys that there are
 	flaws, acknowledged := []string{sound}, 0
 	update := func(ctx context.Context, p *process, random *rand.Rand) {
-		number, flaw := len(flaws), pick(random, []string{sound, sound, doesNotRun, doesNotStart})
+		number, flaw := len(flaws), pick(random, []string{sound, sound, sound, doesNotRun, doesNotStart, keyFails, taskFails})
 		flaws = append(flaws, flaw)
 		_, err := p.command(fmt.Sprint("apply build ", number, ", ", flaw), func() (*managers.Change, error) { return p.applyBuild(ctx, number, flaw) })
 		if err == nil && flaw != sound {
@@ -142,10 +172,10 @@ func deployPlugins(c *cluster) workload {
 		}
 	}
 	return workload{
-		clients: []client{update, mover("plugins", "first", "second", "third", "curve")},
+		clients: []client{update, mover("plugins", "first", "second", "third", "curve", "each", "work")},
 		check: func() {
 			c.await("plugins", func() error { return c.checkBuild(flaws, acknowledged, len(flaws)) })
-			c.checkSums("plugins", "plugins", "first", "second", "third")
+			c.checkSums("plugins", "plugins", "first", "second", "third", "keyed", "done")
 			c.checkNothingDropped("dropped", "plugins")
 		},
 	}

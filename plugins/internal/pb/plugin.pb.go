@@ -1459,15 +1459,17 @@ type Spec struct {
 	Class  string                 `protobuf:"bytes,2,opt,name=class" json:"class,omitempty"`
 	Params []*Param               `protobuf:"bytes,3,rep,name=params" json:"params,omitempty"`
 	// An index into the request's shapes.
-	Shape         uint32   `protobuf:"varint,4,opt,name=shape" json:"shape,omitempty"`
-	State         []byte   `protobuf:"bytes,5,opt,name=state" json:"state,omitempty"`
-	Replay        bool     `protobuf:"varint,6,opt,name=replay" json:"replay,omitempty"`
-	Role          uint32   `protobuf:"varint,7,opt,name=role" json:"role,omitempty"`
-	Keyed         *Keyed   `protobuf:"bytes,8,opt,name=keyed" json:"keyed,omitempty"`
-	Keys          [][]byte `protobuf:"bytes,9,rep,name=keys" json:"keys,omitempty"`
-	Leased        bool     `protobuf:"varint,10,opt,name=leased" json:"leased,omitempty"`
-	StandIn       bool     `protobuf:"varint,100,opt,name=stand_in,json=standIn" json:"stand_in,omitempty"`
-	Revive        bool     `protobuf:"varint,101,opt,name=revive" json:"revive,omitempty"`
+	Shape   uint32   `protobuf:"varint,4,opt,name=shape" json:"shape,omitempty"`
+	State   []byte   `protobuf:"bytes,5,opt,name=state" json:"state,omitempty"`
+	Replay  bool     `protobuf:"varint,6,opt,name=replay" json:"replay,omitempty"`
+	Role    uint32   `protobuf:"varint,7,opt,name=role" json:"role,omitempty"`
+	Keyed   *Keyed   `protobuf:"bytes,8,opt,name=keyed" json:"keyed,omitempty"`
+	Keys    [][]byte `protobuf:"bytes,9,rep,name=keys" json:"keys,omitempty"`
+	Leased  bool     `protobuf:"varint,10,opt,name=leased" json:"leased,omitempty"`
+	StandIn bool     `protobuf:"varint,100,opt,name=stand_in,json=standIn" json:"stand_in,omitempty"`
+	Revive  bool     `protobuf:"varint,101,opt,name=revive" json:"revive,omitempty"`
+	// A keyed agent fails to start if one of its instances does.
+	AllKeys       bool `protobuf:"varint,102,opt,name=all_keys,json=allKeys" json:"all_keys,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1582,6 +1584,13 @@ func (x *Spec) GetStandIn() bool {
 func (x *Spec) GetRevive() bool {
 	if x != nil {
 		return x.Revive
+	}
+	return false
+}
+
+func (x *Spec) GetAllKeys() bool {
+	if x != nil {
+		return x.AllKeys
 	}
 	return false
 }
@@ -4980,7 +4989,7 @@ const file_plugins_internal_pb_plugin_proto_rawDesc = "" +
 	"checkpoint\x12\x16\n" +
 	"\x06rounds\x18\b \x01(\bR\x06rounds\x12\x18\n" +
 	"\aresumes\x18\t \x01(\bR\aresumes\x12\x18\n" +
-	"\aoffline\x18d \x01(\bR\aoffline\"\xbd\x02\n" +
+	"\aoffline\x18d \x01(\bR\aoffline\"\xd8\x02\n" +
 	"\x04Spec\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
 	"\x05class\x18\x02 \x01(\tR\x05class\x12*\n" +
@@ -4994,7 +5003,8 @@ const file_plugins_internal_pb_plugin_proto_rawDesc = "" +
 	"\x06leased\x18\n" +
 	" \x01(\bR\x06leased\x12\x19\n" +
 	"\bstand_in\x18d \x01(\bR\astandIn\x12\x16\n" +
-	"\x06revive\x18e \x01(\bR\x06revive\"\xa0\x02\n" +
+	"\x06revive\x18e \x01(\bR\x06revive\x12\x19\n" +
+	"\ball_keys\x18f \x01(\bR\aallKeys\"\xa0\x02\n" +
 	"\x05Keyed\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
 	"\x05label\x18\x02 \x01(\tR\x05label\x12(\n" +

@@ -26,7 +26,7 @@ func EncodeStart(run host.Run, specs []host.Spec) *pb.StartRequest {
 		}
 		return &pb.Spec{
 			Name: s.Name, Class: s.Class, Params: each(s.Params, encodeParam), Shape: shape, State: s.State, Replay: s.Replay,
-			Role: uint32(s.Role), Keyed: encodeKeyed(s.Keyed), Keys: s.Keys, Leased: s.Leased, StandIn: s.StandIn, Revive: s.Revive,
+			Role: uint32(s.Role), Keyed: encodeKeyed(s.Keyed), Keys: s.Keys, Leased: s.Leased, StandIn: s.StandIn, Revive: s.Revive, AllKeys: s.AllKeys,
 		}
 	})
 	return m
@@ -49,7 +49,7 @@ func DecodeStart(m *pb.StartRequest) (host.Run, []host.Spec, error) {
 	return run, each(m.Specs, func(s *pb.Spec) host.Spec {
 		return host.Spec{
 			Name: s.Name, Class: s.Class, Params: each(s.Params, decodeParam), Shape: shapes[s.Shape], State: s.State, Replay: s.Replay,
-			Role: spec.Role(s.Role), Keyed: decodeKeyed(s.Keyed), Keys: s.Keys, Leased: s.Leased, StandIn: s.StandIn, Revive: s.Revive,
+			Role: spec.Role(s.Role), Keyed: decodeKeyed(s.Keyed), Keys: s.Keys, Leased: s.Leased, StandIn: s.StandIn, Revive: s.Revive, AllKeys: s.AllKeys,
 		}
 	}), nil
 }

@@ -189,7 +189,7 @@ func New(services *Services, l *layout.Layout, n int, instance func(agent string
 		d.clocked = d.clocked || a.Shape.Period > 0
 	}
 	d.home = services.Homes.Of(d.Members[0].Agent)
-	if d.Members[0].Agent.Custom {
+	if l.Trial.Request != "" && slices.ContainsFunc(d.Members, func(m Member) bool { return m.Agent.Custom }) {
 		d.trial = l.Trial
 	}
 	if err := d.load(); err != nil {

@@ -34,6 +34,8 @@ type Instance struct {
 	slow   atomic.Bool
 	// verdict is the gravest since the agent was last started.
 	verdict spec.Verdict
+	// failedToStart says that it did not start when its lane last opened.
+	failedToStart bool
 	// started says that it has been started on this node before, and stopped that it has failed for good with its lane.
 	started, stopped bool
 }

@@ -40,13 +40,18 @@ func (d *Driver) Open(ctx context.Context) error {
 	d.mu.Lock()
 	d.host = h
 	d.mu.Unlock()
+	if err := d.tryTasks(ctx); err != nil {
+		return err
+	}
 	failures, err := d.startAgents(ctx, h)
 	if err != nil {
 		return err
 	}
-	if len(failures) > 0 && d.onTrial() {
+	onTrial := d.onTrial()
+	if onTrial && d.blamesBuild(failures) {
 		return d.failTrial(h, failures)
 	}
+	d.noteStarts(h, failures)
 	d.trial = managers.Trial{}
 	plan := d.completePlan()
 	if d.recorder != nil {
@@ -74,7 +79,7 @@ func (d *Driver) Open(ctx context.Context) error {
 	d.mu.Lock()
 	d.runner, d.records = runner, nil
 	d.mu.Unlock()
-	if failed != nil {
+	if failed != nil && !onTrial { // those were failing before, which must not keep a new build out
 		return startError{errors.Join(failed...)}
 	}
 	return nil
@@ -99,7 +104,7 @@ func (d *Driver) startAgents(ctx context.Context, h lane.Host) (failures []lane.
 		if shapes[a.Shape] == nil {
 			shapes[a.Shape] = homes.Confine(a.Shape)
 		}
-		s := host.Spec{Name: a.Name, Class: a.Class, Shape: shapes[a.Shape], Role: a.Role, Keyed: a.Keyed, Leased: d.leased}
+		s := host.Spec{Name: a.Name, Class: a.Class, Shape: shapes[a.Shape], Role: a.Role, Keyed: a.Keyed, Leased: d.leased, AllKeys: a.Keyed != nil && d.onTrial()}
 		if s.Params, err = homes.Params(a); err != nil {
 			return nil, err
 		}

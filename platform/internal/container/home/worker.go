@@ -54,6 +54,27 @@ func (h *Homes) NewWorker(run host.Run, a *spec.Agent) (*Worker, error) {
 	return w, nil
 }
 
+// TryStart starts the agent in its plugin and closes it again, as each batch of tasks does.
+func (w *Worker) TryStart(ctx context.Context) error {
+	h, err := w.home.Host(ctx)
+	if err != nil {
+		return err
+	}
+	limit := max(w.timeout, spec.DefaultTimeout)
+	ctx, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("it took longer than %v", limit))
+	defer cancel()
+	return Await(ctx, h, func(ctx context.Context) error {
+		failures, err := h.Start(ctx, w.run, []host.Spec{w.spec})
+		if err == nil {
+			_, err = h.Stop(ctx, w.run.ID, []string{w.spec.Name}, false)
+		}
+		if len(failures) > 0 {
+			return errors.New(failures[0].Message)
+		}
+		return err
+	})
+}
+
 // Work is a [task.Work]. If the tasks are lost, it tries each alone, so that only the culprit fails.
 func (w *Worker) Work(ctx context.Context, tasks [][]byte) (o task.Outcome) {
 	w.company.RLock()
