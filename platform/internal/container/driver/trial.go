@@ -1,10 +1,10 @@
 package driver
 
 import (
-	"slices"
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/tsdlplatform/tsdl-platform/internal/lane"
 )
