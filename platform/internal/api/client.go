@@ -289,5 +289,8 @@ func (c *Client) errorOf(resp *http.Response, failure problem) error {
 			return fault.Errorf("%s", failure.Error)
 		}
 	}
+	if resp.StatusCode == http.StatusNotFound {
+		return managers.Unknown.Errorf("%s answered %s; it may run an older version, which lacks this command", c.base.Host, resp.Status)
+	}
 	return fmt.Errorf("%s answered %s %s", c.base.Host, resp.Status, failure.Error)
 }
