@@ -3,7 +3,6 @@ package node
 import (
 	"cmp"
 	"context"
-	"errors"
 	"slices"
 	"strings"
 	"sync"
@@ -24,68 +23,6 @@ func isAdmin(ctx context.Context) bool { return access.From(ctx).Role.Allows(acc
 func (n *Node) runningModel(model string) *managers.Deployment {
 	d, _ := n.managers.Deployment(model) // without one, the guards allow less
 	return d
-}
-
-// Mask returns a model's text without its secrets. The text may be nil.
-func (n *Node) Mask(ctx context.Context, source *managers.Source) *managers.Source {
-	if source == nil {
-		return nil
-	}
-	text := textOf(source, n.Classes(ctx))
-	running, _ := n.managers.Deployments() // the text has the tags of its own time in any case
-	for _, d := range running {
-		if d.Source != nil { // a later build of a plugin may have more
-			text.Tagged = append(text.Tagged, d.Source.Tagged...)
-		}
-	}
-	return new(managers.Source(text.Mask()))
-}
-
-// textOf adds the tags that classes have gained since the text was applied.
-func textOf(source *managers.Source, classes tsdl.Catalogue) tsdl.Text {
-	text := tsdl.Text(*source)
-	text.Tagged = slices.Concat(text.Tagged, tsdl.Tagged(classes))
-	return text
-}
-
-// unmask replaces the masks in a submission by the running model's secrets, and reports whether it had any.
-func (n *Node) unmask(ctx context.Context, s *Submission, model string) (bool, error) {
-	text := tsdl.Text{Path: s.Path, Files: s.Files, Set: s.Set}
-	if s.Kept || !text.HasMasks() {
-		return false, nil
-	}
-	var earlier tsdl.Text
-	d := n.runningModel(model)
-	classes := n.ClassesOf(ctx, d)
-	text.Tagged = tsdl.Tagged(classes)
-	if d != nil && d.Source != nil {
-		earlier = textOf(d.Source, classes)
-		text.Tagged = slices.Compact(slices.Sorted(slices.Values(earlier.Tagged)))
-	}
-	plain, kept, err := text.Unmask(earlier, !isAdmin(ctx))
-	if moved, ok := errors.AsType[tsdl.MovedMask](err); ok {
-		err = managers.Forbidden.Errorf("%v", moved)
-	}
-	if err == nil && !isAdmin(ctx) {
-		err = guard.Kept(kept, guard.Versions(d), classes)
-	}
-	if err != nil {
-		return false, err
-	}
-	s.Files, s.Set, s.tagged = plain.Files, plain.Set, text.Tagged
-	s.masked, s.keptValues = map[[2]string]bool{}, map[string]bool{}
-	for _, k := range kept {
-		s.masked[[2]string{k.Agent, k.Param.Name}], s.keptValues[k.Param.Value] = true, true
-	}
-	return true, nil
-}
-
-// addTags adds those of the classes that a submission is checked against.
-func (s *Submission) addTags(tagged []string) {
-	if s.tagged != nil {
-		tagged = slices.Compact(slices.Sorted(slices.Values(slices.Concat(s.tagged, tagged))))
-	}
-	s.tagged = tagged
 }
 
 // given returns what tells the parameters that a submission has written out, given its checked model.
@@ -113,6 +50,17 @@ func (n *Node) foreignFor(ctx context.Context, s *Submission) func(model, agent 
 	}
 }
 
+// openFolders lets callers below admin add files in the folders of a model that the node's own user has started.
+func (n *Node) openFolders(m *spec.Model) {
+	folders := map[string]bool{}
+	for i := range m.Agents {
+		if a := &m.Agents[i]; !a.Foreign {
+			folders[a.Shape.Files.Dir] = true
+		}
+	}
+	n.folders.Store(&folders)
+}
+
 // withGuardedFiles lets check use the classes, with only the files that the caller may name.
 func (n *Node) withGuardedFiles(ctx context.Context, model string, classes tsdl.Catalogue, sent guard.Sent, check func(tsdl.Catalogue) error) error {
 	if isAdmin(ctx) {
@@ -123,10 +71,8 @@ func (n *Node) withGuardedFiles(ctx context.Context, model string, classes tsdl.
 	files.WasSent = func(a *spec.Agent) bool { return d.Bundle.TableFor(a, d.Source) != "" }
 	if n.cluster == nil || n.cluster.files == nil {
 		files.Folders = map[string]bool{}
-		for i := 0; d != nil && i < len(d.Model.Agents); i++ {
-			if a := &d.Model.Agents[i]; !a.Foreign {
-				files.Folders[a.Shape.Files.Dir] = true
-			}
+		if own := n.folders.Load(); own != nil {
+			files.Folders = *own
 		}
 	}
 	err := check(files)
@@ -175,97 +121,17 @@ func (n *Node) checkAs(ctx context.Context, s *Submission, src *tsdl.Source, cla
 }
 
 // guardSettings refuses a submitted model that, with the settings that it keeps, would send a secret a new way.
-func (n *Node) guardSettings(ctx context.Context, s *Submission, file, withSettings *spec.Model) error {
+func (n *Node) guardSettings(ctx context.Context, s *Submission, file, withSettings *spec.Model, descent *managers.Descent) error {
 	if isAdmin(ctx) {
 		return nil
 	}
-	classes := s.Classes()
-	if err := n.guardBacklogs(ctx, classes, withSettings, ""); err != nil || file == withSettings {
+	if r, err := n.revisionsOf(file.Name); err == nil && r.deployment == nil && s.rollback == r.latest() { // it is as it was when it was stopped
+		return nil
+	}
+	if err := n.guardBacklogs(ctx, s.Classes(), withSettings, descent); err != nil || file == withSettings {
 		return err
 	}
-	return n.guardSecrets(ctx, classes, withSettings, "", s.given(file), file)
-}
-
-// guardBacklogs takes a model as it would run. Only is as for guardSecrets.
-func (n *Node) guardBacklogs(ctx context.Context, classes tsdl.Catalogue, m *spec.Model, only string) error {
-	if d := n.runningModel(m.Name); d != nil && !isAdmin(ctx) {
-		return guard.Backlogs(m, d.Model, only, classes)
-	}
-	return nil
-}
-
-// guardSecrets refuses a model that would use a secret in a way that neither the running model, nor one of the
-// accepted ones, nor an admin allows. Unless only is empty, it looks at that one agent.
-func (n *Node) guardSecrets(ctx context.Context, classes tsdl.Catalogue, m *spec.Model, only string, given func(string, agents.Param) bool, accepted ...*spec.Model) error {
-	if isAdmin(ctx) {
-		return nil
-	}
-	approved := sync.OnceValue(func() map[string]bool { return n.approved(access.From(ctx), classes) })
-	rules := guard.Secrets{
-		Classes: classes, Earlier: accepted, Given: given, Approved: func(digest string) bool { return approved()[digest] }, Allowed: n.allowsSending,
-	}
-	if d := n.runningModel(m.Name); d != nil {
-		rules.Earlier = append(guard.Versions(d), accepted...)
-	}
-	return rules.Check(m, only)
-}
-
-// approved returns the digests of the pairings that have been applied to the models that a caller sees.
-func (n *Node) approved(caller access.Caller, classes tsdl.Catalogue) map[string]bool {
-	digests := map[string]bool{}
-	known, _ := n.managers.Access()
-	for _, p := range known.Pairings {
-		digests[p.Digest] = digests[p.Digest] || caller.Sees(p.Model)
-	}
-	running, _ := n.managers.Deployments() // a node that knows of fewer allows less
-	for _, d := range running {
-		if caller.Sees(d.Model.Name) {
-			for _, digest := range guard.Pairings(d.Model, "", classes) {
-				digests[digest] = true
-			}
-		}
-	}
-	return digests
-}
-
-// allowsSending reports whether every node that has a variable lets anyone send it to an address, since an agent may move to any of them.
-func (n *Node) allowsSending(variable, address string) bool {
-	if n.cluster == nil {
-		return guard.Allows(n.config.Destinations, variable, address)
-	}
-	offered := false
-	for _, node := range n.managers.Nodes() {
-		if has := slices.Contains(node.Secrets, variable); has && !guard.Allows(node.Destinations, variable, address) {
-			return false
-		} else if has {
-			offered = true
-		}
-	}
-	return offered
-}
-
-// approve remembers the pairings of a model that an admin has applied, so that others can bring them back once they are gone.
-func (n *Node) approve(ctx context.Context, classes tsdl.Catalogue, m *spec.Model, only string) {
-	if !isAdmin(ctx) || !slices.ContainsFunc(m.Agents, func(a spec.Agent) bool { return len(a.Shape.Secrets) > 0 }) {
-		return
-	}
-	known, _ := n.managers.Access()
-	old := map[managers.Pairing]bool{}
-	for _, p := range known.Pairings {
-		old[p] = true
-	}
-	req := managers.Request{Action: managers.Approve}
-	for _, digest := range guard.Pairings(m, only, classes) {
-		if p := (managers.Pairing{Model: m.Name, Digest: digest}); !old[p] {
-			req.Pairings = append(req.Pairings, p)
-		}
-	}
-	if len(req.Pairings) == 0 {
-		return
-	}
-	if err := n.changeAccess(ctx, req); err != nil {
-		n.config.Log.Warn("cannot remember where the model sends its variables; once it is stopped, only an admin can apply it", "model", m.Name, "error", err)
-	}
+	return n.guardSecrets(ctx, s.Classes(), withSettings, "", s.given(file), file)
 }
 
 // guardOperator refuses a caller below engineer any parameter but the value of a setpoint. No name stands for all that are set.
