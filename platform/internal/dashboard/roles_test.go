@@ -86,7 +86,7 @@ func TestRolesOverHTTPS(t *testing.T) {
 	client.OK("token", "revoke", "engineer-desk")
 	p.awaitText("#token-error", "revoked")
 	p.awaitFocus("#token")
-	p.press(strings.TrimSpace(client.OK("token").Stdout)+kb.Enter)
+	p.press(strings.TrimSpace(client.OK("token").Stdout) + kb.Enter)
 	p.awaitText(".top .user", "keyadmin")
 	p.awaitText(".changes", "2.6 → 2.7")
 }

@@ -26,6 +26,8 @@ const (
 	maxTime, graceTime = 20 * time.Second, 10 * time.Second
 	// maxWait is how long a try waits for the one before it.
 	maxWait = 5 * time.Second
+	// endTime is how long a worker may take to end its plugins. If it were killed at once, nobody might reap them.
+	endTime = 2 * time.Second
 	// maxHeap bounds a worker's memory.
 	maxHeap = 256 << 20
 	// maxSignals bounds the signals of one try, and defaultSignals is how many it plots unless it is told which.
@@ -128,7 +130,7 @@ type Launcher struct {
 // NewLauncher takes the arguments with which this program calls [Work].
 func NewLauncher(args []string) *Launcher { return &Launcher{args: args, turn: make(chan struct{}, 1)} }
 
-// Run returns once the worker has ended, which it does at once when ctx ends. A model's mistakes are [tsdl.Diagnostics].
+// Run returns once the worker has ended, which it does soon after ctx ends. A model's mistakes are [tsdl.Diagnostics].
 func (l *Launcher) Run(ctx context.Context, job *Job) (*TryResult, error) {
 	if len(l.args) == 0 {
 		return nil, managers.Wrong.Errorf("this program cannot try models")
@@ -146,7 +148,7 @@ func (l *Launcher) Run(ctx context.Context, job *Job) (*TryResult, error) {
 	defer cancel()
 	last, err := l.launch(ctx, job)
 	switch {
-	case err != nil && ctx.Err() != nil:
+	case ctx.Err() != nil:
 		return nil, context.Cause(ctx)
 	case err != nil:
 		return nil, fmt.Errorf("try the model: %w", err)
@@ -164,20 +166,23 @@ func (l *Launcher) launch(ctx context.Context, job *Job) (*message, error) {
 	if err != nil {
 		return nil, err
 	}
+	ctx, end := context.WithCancel(ctx)
+	defer end()
 	var complaint head
 	cmd := exec.CommandContext(ctx, program, l.args...)
-	cmd.Env, cmd.Stderr, cmd.SysProcAttr, cmd.WaitDelay = environment(), &complaint, processAttributes(), time.Second
+	cmd.Env, cmd.Stderr, cmd.SysProcAttr, cmd.WaitDelay = environment(), &complaint, processAttributes(), endTime
 	in, inErr := cmd.StdinPipe()
 	out, outErr := cmd.StdoutPipe()
 	if err := errors.Join(inErr, outErr); err != nil {
 		return nil, err
 	}
+	cmd.Cancel = in.Close
 	if err := cmd.Start(); err != nil {
 		return nil, err
 	}
 	lowerPriority(cmd.Process.Pid)
 	last, err := converse(json.NewEncoder(in), json.NewDecoder(io.LimitReader(out, maxAnswer)), job)
-	_ = cmd.Process.Kill() // its plugins end with it
+	end()
 	if exit := cmd.Wait(); err != nil {
 		line, _, _ := bytes.Cut(complaint, []byte("\n"))
 		return nil, fmt.Errorf("its process has ended (%w) %s", exit, line)

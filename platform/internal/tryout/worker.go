@@ -27,7 +27,7 @@ type worker struct {
 }
 
 // Work is the whole life of a worker, with the given classes beside the built-in ones. It takes over the process.
-func Work(classes ...agents.Class) error {
+func Work(extra ...agents.Class) error {
 	in, w := json.NewDecoder(os.Stdin), &worker{out: json.NewEncoder(os.Stdout), answers: make(chan foreignAgent)}
 	var job Job
 	if err := in.Decode(&job); err != nil {
@@ -41,6 +41,15 @@ func Work(classes ...agents.Class) error {
 	// Reading a pipe would take its data from a running agent.
 	reserved.Add(reserved.Place{What: "a pipe or a device, and this is only a try", Special: true})
 
+	classes, err := catalogue.New(slog.New(slog.DiscardHandler), extra...)
+	if err != nil {
+		return err
+	}
+	defer classes.Close()
+	ctx, cancel := context.WithTimeoutCause(context.Background(), maxTime, fmt.Errorf("a try may take only %v", maxTime))
+	defer cancel()
+
+	// Whichever of these three comes first ends the process, and so the others.
 	done := make(chan message, 3)
 	go func() {
 		for answer := (foreignAgent{}); in.Decode(&answer) == nil; answer = (foreignAgent{}) {
@@ -53,7 +62,7 @@ func Work(classes ...agents.Class) error {
 		done <- message{Refusal: fmt.Sprintf("the try was ended, because it needs more than %d MiB of memory", maxHeap>>20)}
 	}()
 	go func() {
-		result, err := w.try(&job, classes)
+		result, err := w.try(ctx, &job, classes)
 		last := message{Result: result}
 		if err != nil {
 			last.Mistakes, _ = errors.AsType[tsdl.Diagnostics](err)
@@ -70,14 +79,8 @@ func (w *worker) send(m message) error {
 	return w.out.Encode(m)
 }
 
-// try closes nothing, since the process ends with it.
-func (w *worker) try(job *Job, extra []agents.Class) (*TryResult, error) {
-	ctx, cancel := context.WithTimeoutCause(context.Background(), maxTime, fmt.Errorf("a try may take only %v", maxTime))
-	defer cancel()
-	classes, err := catalogue.New(slog.New(slog.DiscardHandler), extra...)
-	if err != nil {
-		return nil, err
-	}
+// try leaves its runner open, since the process ends with it.
+func (w *worker) try(ctx context.Context, job *Job, classes *catalogue.Catalogue) (*TryResult, error) {
 	var unloaded error // it matters only if a class is missing
 	for _, path := range job.Plugins {
 		unloaded = errors.Join(unloaded, classes.Load(ctx, path))
