@@ -27,7 +27,7 @@ function writeLength(length) {
 /** The address of some signals' trends, over a span that suits them. @param {App} app @param {Signal[]} signals */
 export function trendLink(app, signals) {
   const recorded = signals.every(({agent}) => app.described.get(agent)?.recorded);
-  return app.link('signals', ...signals.map(signal => ['signal', writeSignal(signal)]), ['span', recorded ? '1h' : '5m']);
+  return app.link('signals', ...signals.map(signal => ['signal', writeSignal(signal)]), ['span', recorded ? '1h' : '1m']);
 }
 
 /** Returns what the address says, which may be only a part. @param {App} app @returns {{signals: Signal[] | null, look: Partial<Look>}} */
