@@ -221,14 +221,14 @@ func TestBuildAModel(t *testing.T) {
 
 func TestEditsOfExamples(t *testing.T) {
 	t.Parallel()
-	_, p := editOnEmptyNode(t)
+	client, p := editOnEmptyNode(t)
 	for _, fault := range eval[[]string](p, spliceCases) {
 		t.Error(fault)
 	}
-	for _, fault := range eval[[]string](p, `Promise.all([import('/assets/views/edit/templates.js'), import('/assets/api.js')]).then(([{templates, modelText}, {send}]) =>
-		Promise.all(templates.map(({name, body}) => send('POST', '/v1/tries', {model: {path: name, files: {[name]: btoa(modelText(name, body))}}})
-			.then(result => result.stopped ?? [], error => error.message)))).then(faults => faults.flat())`) {
-		t.Errorf("a template: %s", fault)
+	const templates = `import('/assets/views/edit/templates.js')`
+	for _, text := range eval[[]string](p, templates+`.then(({templates, modelText}) => templates.map(({name, body}) => modelText(name, body)))`) {
+		client.Write("template.xml", text)
+		client.OK("validate", "template.xml")
 	}
 	models, _ := filepath.Glob(filepath.Join(platformtest.Root(t), "examples", "*", "model.xml"))
 	if len(models) == 0 {
