@@ -137,6 +137,7 @@ func TestAPairThatCannotServeIsRefusedWithTheCause(t *testing.T) {
 		{private + cert, private + cert, ""},
 		{private, cert, `no certificate in PEM form, but a "PRIVATE KEY"`},
 		{cert, "", "no private key in PEM form"},
+		{cert + cert[:200], private, "cut short"},
 		{cert, other, "does not go with"},
 		{cert, strings.ReplaceAll(private, "PRIVATE", "ENCRYPTED PRIVATE"), "passphrase"},
 	} {

@@ -80,6 +80,9 @@ func readPair(certFile, keyFile string) (*tls.Certificate, error) {
 	if err != nil {
 		return nil, err
 	}
+	if !allSound(chain) { // clients would be shown a chain with a gap
+		return nil, fmt.Errorf("a certificate in %s is damaged or cut short", certFile)
+	}
 	private, block, err := readPEM(keyFile, "PRIVATE KEY")
 	if err != nil {
 		return nil, err
@@ -95,6 +98,17 @@ func readPair(certFile, keyFile string) (*tls.Certificate, error) {
 		return nil, fmt.Errorf("the key in %s does not go with the first certificate in %s: %w", keyFile, certFile, err)
 	}
 	return &pair, nil
+}
+
+// allSound reports whether every certificate that begins in a text can be read.
+func allSound(text []byte) bool {
+	left := bytes.Count(text, []byte("-----BEGIN CERTIFICATE-"))
+	for block, rest := pem.Decode(text); block != nil; block, rest = pem.Decode(rest) {
+		if block.Type == "CERTIFICATE" {
+			left--
+		}
+	}
+	return left == 0
 }
 
 // readPEM returns a file's text, and the first block of the kind that it must have.
