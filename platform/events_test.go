@@ -37,3 +37,21 @@ func TestTheTroublesOfAPluginsAgentAreEvents(t *testing.T) {
 		})
 	}
 }
+
+func TestTroublesAreNoticedBetweenRareCheckpoints(t *testing.T) {
+	t.Parallel()
+	sh := platformtest.New(t)
+	sh.Write("m.xml", `<model name="m" checkpoint="1h">
+	  <plugin path="`+html.EscapeString(platformtest.Build(t, "platform/testdata/troubled"))+`"/>
+	  <agent name="x" class="troubled" period="10ms"><parameter name="trouble">outage</parameter></agent>
+	  <agent name="n" class="counter" period="10ms"/>
+	  <agent name="once" class="expr"><input name="n"/><parameter name="value">7 % (int(n) - 3)</parameter></agent>
+	</model>`)
+	sh.Start("run", "m.xml", "--data-dir", "data")
+	harness.Await(t, "both events", func() error {
+		if got := sh.Run("events", "--data-dir", "data").Stdout; !regexp.MustCompile(`outage +m/x(.*\n)+.*recovery +m/once`).MatchString(got) {
+			return fmt.Errorf("the events are:\n%s", got)
+		}
+		return nil
+	})
+}

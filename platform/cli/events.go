@@ -130,7 +130,7 @@ func (p *eventPrinter) print(list events.List) error {
 	case nodes == "":
 		p.log.Info("all nodes are in reach again")
 	default:
-		p.log.Warn("some nodes could not be asked; the alarms, failures and refusals that they have recorded are missing", "nodes", nodes)
+		p.log.Warn("some nodes could not be asked; the last alarms, failures and refusals that they have recorded may be missing", "nodes", nodes)
 	}
 	p.unreachable = strings.Join(list.Unreachable, ",")
 	return nil

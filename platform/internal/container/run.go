@@ -36,6 +36,8 @@ const (
 	openingTime = 2 * time.Second
 	// reportTime is how long a reader waits for a busy lane, before it takes older values.
 	reportTime = 200 * time.Millisecond
+	// troubleInterval is the longest time between the reports from which events are made.
+	troubleInterval = time.Second
 	// settleTime is how long a move waits for a peer to confirm a batch, while all lanes step on.
 	settleTime = 2 * time.Second
 	// crowdedInterval is the least time before a checkpoint that links ask for to free their samples.
@@ -172,6 +174,8 @@ func (r *run) loop() {
 	helpers.Go(func() { r.exposer.Serve(ctx, r.info.Model, &r.node.properties) })
 	if r.node.Observed {
 		helpers.Go(func() { r.recorder.Serve(ctx) })
+	}
+	if r.node.Observed || !r.info.Virtual {
 		helpers.Go(func() { r.keepReporting(ctx) })
 	}
 	due := time.NewTimer(r.info.Checkpoint)
@@ -331,16 +335,36 @@ func (r *run) supervise(ctx context.Context) {
 	}
 }
 
-// keepReporting keeps the agents' status recent, for a reader who finds a lane busy.
+// keepReporting keeps the agents' status recent, for a reader who finds a lane busy, and for the events.
 func (r *run) keepReporting(ctx context.Context) {
-	for ticks := time.Tick(max(r.info.Checkpoint, observe.HistoryInterval)); ; {
+	interval := max(r.info.Checkpoint, observe.HistoryInterval)
+	step := min(interval, troubleInterval)
+	for ticks, passed := time.Tick(step), step; ; passed += step {
 		select {
 		case <-ctx.Done():
 			return
 		case <-ticks:
-			r.report(ctx, r.current().drivers)
+		}
+		drivers := r.reviewTroubles()
+		if r.node.Observed && passed >= interval {
+			drivers, passed = r.current().drivers, 0
+		}
+		r.report(ctx, drivers)
+	}
+}
+
+// reviewTroubles forgets those of the agents that have left. It returns the lanes whose reports may hold an event: those
+// with an agent that has yet to recover, and those in a plugin, which tell of outages in no other way.
+func (r *run) reviewTroubles() []*driver.Driver {
+	now, troubled := r.current(), map[*driver.Driver]bool{}
+	for _, agent := range r.services.Reporter.Troubled() {
+		if d, _ := now.find(agent); d != nil {
+			troubled[d] = true
+		} else if _, starting := now.starting[agent]; now.going && !starting {
+			r.services.Reporter.Forget(agent)
 		}
 	}
+	return slices.DeleteFunc(slices.Clone(now.drivers), func(d *driver.Driver) bool { return !troubled[d] && d.Pid() == 0 })
 }
 
 // report brings the status and the attributes of some lanes' agents up to date.

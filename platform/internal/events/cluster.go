@@ -41,6 +41,13 @@ func (c Cluster) ask(ctx context.Context, query func(node string) Query) (answer
 		}
 	}
 	answers[c.Own.node] = c.Own.Read(query(c.Own.node))
+	for node, answer := range answers { // a node that answers knows best which of its events are gone
+		answer.Dropped = slices.DeleteFunc(answer.Dropped, func(d Dropped) bool {
+			_, answered := answers[d.From]
+			return d.From != "" && answered
+		})
+		answers[node] = answer
+	}
 	slices.Sort(unreachable)
 	return answers, unreachable
 }
@@ -74,6 +81,9 @@ func (c Cluster) Follow(ctx context.Context, q Query, send func(List) error) err
 		}
 		for node, answer := range answers {
 			numbers[node], seq = answer.Position.Number, max(seq, answer.Position.Seq)
+			// A node may just have been given copies of old events.
+			answer.Events = slices.DeleteFunc(answer.Events, func(e managers.Event) bool { return e.Seq == 0 && e.Node != node && e.Time.Before(since) })
+			answers[node] = answer
 		}
 		list := Merge(slices.Collect(maps.Values(answers)), q.Limit)
 		if list.More { // a node that answers later must not give what the limit has left out

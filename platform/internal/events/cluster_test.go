@@ -112,6 +112,61 @@ func TestANodeFetchesTheCommittedEventsThatItHasMissed(t *testing.T) {
 	})
 }
 
+func TestTwoPeersKeepANodesOwnEvents(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		drive, c := simdisk.New(), New("c", time.Now)
+		peers := map[string]*Journal{"a": open(t, drive.Mount()), "b": New("b", time.Now), "d": New("d", time.Now)}
+		peers["a"].Keep(managers.Event{Kind: "alarm", Text: "kept"})
+		c.Copy(committed(1, 1))
+		began := time.Now()
+		go c.Share(t.Context(), func() []string { return []string{"a", "b", "d"} }, func(_ context.Context, node string, copies Copies) error {
+			if node == "a" && time.Since(began) < time.Second {
+				return errors.New("it is down")
+			}
+			peers[node].KeepCopies(copies)
+			return nil
+		})
+		const recorded = 3000 // more than is kept
+		for i := range recorded {
+			c.Keep(managers.Event{Kind: "alarm", Text: strings.Repeat("x", 500)})
+			if i%100 == 0 {
+				time.Sleep(time.Second)
+			}
+		}
+		time.Sleep(time.Second)
+		again, _ := c.ownAfter(0)
+		peers["a"].KeepCopies(Copies{From: "c", Events: again})
+		peers["a"].Close()
+		a := open(t, drive.Mount())
+		if got := []int{accounted(a.Read(Query{})), accounted(peers["b"].Read(Query{})), accounted(peers["d"].Read(Query{}))}; !slices.Equal(got, []int{recorded + 1, 0, recorded}) {
+			t.Errorf("the peers account for %v", got)
+		}
+		if own, _ := a.ownAfter(0); texts(own) != "kept" {
+			t.Errorf("a keeper has %d events of its own", len(own))
+		}
+	})
+}
+
+func TestAFollowerIsNotGivenOldCopiesAsNews(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		a, lines := New("a", time.Now), make(chan string, 10)
+		a.Adopt(committed(5, 7))
+		go func() {
+			harness.Must(t, (&pair{own: a}).cluster().Follow(t.Context(), Query{Limit: 1}, func(list List) error {
+				lines <- texts(list.Events)
+				return nil
+			}))
+		}()
+		synctest.Wait()
+		a.KeepCopies(Copies{From: "b", Events: []managers.Event{
+			{ID: "1", Node: "b", Time: time.Unix(1, 0), Text: "old"}, {ID: "2", Node: "b", Time: time.Now(), Text: "new"},
+		}})
+		if got := <-lines + " " + <-lines; got != "7 new" {
+			t.Errorf("it got %q", got)
+		}
+	})
+}
+
 func TestALimitDoesNotSplitOneTime(t *testing.T) {
 	events := committed(1, 4)
 	events[1].Time = events[2].Time
@@ -167,6 +222,23 @@ func TestATroubleIsReportedAsItBeginsAndEnds(t *testing.T) {
 		want := []string{"failure x boom", "recovery x after 3 failures", "outage x no broker", "outage-end x after 3s"}
 		if got := story(j.Read(Query{})); !slices.Equal(got, want) || len(r.troubles) > 0 {
 			t.Errorf("got %q, and %d troubles are left", got, len(r.troubles))
+		}
+	})
+}
+
+func TestATroubleThatComesAgainMuchLaterIsANewEvent(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		j := New("a", time.Now)
+		r := NewReporter(j, &host.Run{Model: "m"}, clock.New(time.Now(), 0))
+		for range 2 {
+			time.Sleep(time.Hour)
+			r.Failure("x", "boom", 0)
+			time.Sleep(time.Second)
+			r.Outage("y", "no broker")
+			r.Forget("y")
+		}
+		if got := texts(j.Read(Query{}).Events); got != "boom no broker boom no broker" {
+			t.Errorf("got %q", got)
 		}
 	})
 }

@@ -34,8 +34,10 @@ const (
 )
 
 const (
-	// saveInterval is how long events gather before they are written.
-	saveInterval = time.Second
+	// saveInterval is how long further events gather after some have been written.
+	saveInterval = 100 * time.Millisecond
+	// retryInterval is how soon a failure is tried again, and events that a flood holds back are looked at.
+	retryInterval = time.Second
 	// hurryFrames is how many are written at once, so that the file keeps up with the few that the cluster's state holds.
 	hurryFrames = 32
 	// slackBytes is how much the file may hold beyond twice the journal, and the most that waits to be appended.
@@ -48,6 +50,8 @@ type record struct {
 	Number, Copied uint64
 	Event          *managers.Event
 	Dropped        []Dropped
+	// From names the node whose event this is a copy of.
+	From string
 }
 
 var recordCodec = protocol.For[record]("EventRecord")
@@ -134,7 +138,7 @@ func (j *Journal) load(data []byte) (damaged int, err error) {
 		const unsavedAtMost = 1 << 24
 		j.number, j.copied = max(j.number, r.Number+unsavedAtMost), r.Copied
 		if r.Event != nil && j.admit(r.Event) {
-			j.shelve(r.Event, r.Number, slices.Clone(data[:size]))
+			j.shelve(&r, slices.Clone(data[:size]))
 		}
 		for _, d := range r.Dropped {
 			j.countDropped(d)
@@ -151,16 +155,13 @@ func (j *Journal) Serve(ctx context.Context) {
 		hurry = j.file.hurry
 	}
 	for failing := false; ; {
-		if !failing && j.flood.quiet() {
-			select {
-			case <-j.added:
-			case <-ctx.Done():
-				return
-			}
+		var retry <-chan time.Time
+		if failing || !j.flood.quiet() {
+			retry = time.After(retryInterval)
 		}
 		select {
-		case <-time.After(saveInterval):
-		case <-hurry:
+		case <-j.added:
+		case <-retry:
 		case <-ctx.Done():
 			return
 		}
@@ -169,7 +170,16 @@ func (j *Journal) Serve(ctx context.Context) {
 		if err != nil && !failing {
 			j.file.log.Warn("cannot write the events; they are kept in memory meanwhile", "error", err)
 		}
-		failing = err != nil
+		pause := saveInterval
+		if failing = err != nil; failing {
+			pause = retryInterval
+		}
+		select {
+		case <-time.After(pause):
+		case <-hurry:
+		case <-ctx.Done():
+			return
+		}
 	}
 }
 
@@ -204,7 +214,7 @@ func (j *Journal) save(onlyForOwn bool) error {
 		return nil
 	}
 	data, frames, own, live := f.unsaved, f.frames, f.own, 0
-	for _, s := range j.kinds {
+	for _, s := range j.shelves {
 		live += s.bytes
 	}
 	whole := f.stale || f.size > 2*live+slackBytes
@@ -228,7 +238,7 @@ func (j *Journal) save(onlyForOwn bool) error {
 
 func (j *Journal) appendWhole(b []byte) []byte {
 	b = append(append(b, magic...), version)
-	for _, s := range j.kinds {
+	for _, s := range j.shelves {
 		for i := range s.entries {
 			b = append(b, s.entries[i].frame...)
 		}

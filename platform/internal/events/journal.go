@@ -1,5 +1,5 @@
 // Package events keeps the audit trail. Each node has a [Journal], with a copy of the events that raft has committed
-// and with the node's own. A [Cluster] merges the journals of all nodes.
+// and with the node's own, of which two other nodes keep copies. A [Cluster] merges the journals of all nodes.
 package events
 
 import (
@@ -29,15 +29,21 @@ type Journal struct {
 	flood flood
 	// file is nil without a data folder.
 	file *file
-	// added is raised for any new event, and behind when committed ones have been missed.
-	added, behind wakeup.Signal
+	// added is raised for any new event, unshared for one of the node's own, and behind when committed ones have been missed.
+	added, unshared, behind wakeup.Signal
 
-	mu    sync.Mutex
-	kinds map[managers.EventKind]*shelf
-	ids   map[string]bool
+	mu      sync.Mutex
+	shelves map[label]*shelf
+	ids     map[string]bool
 	// number is that of the latest entry. Copied is the Seq of the latest committed event, and adopted the same for Adopt.
 	number, copied, adopted uint64
 	dropped                 map[tally]Dropped
+}
+
+// A label names a shelf. Copies of other nodes' events have their own, so that they push out nothing else.
+type label struct {
+	kind   managers.EventKind
+	copies bool
 }
 
 // A shelf holds the entries of one kind, in the order in which they came. They are never changed, so a reader needs no lock.
@@ -49,7 +55,7 @@ type shelf struct {
 // An entry is an event as it is stored, with what a search needs of it.
 type entry struct {
 	source
-	id          string
+	id, from    string
 	number, seq uint64
 	time        int64
 	frame       []byte
@@ -68,8 +74,8 @@ func sourceOf(e *managers.Event) source {
 // New returns the empty journal of a node, which is kept only in memory.
 func New(node string, date func() time.Time) *Journal {
 	return &Journal{
-		node: node, date: date, added: wakeup.New(), behind: wakeup.New(),
-		kinds: map[managers.EventKind]*shelf{}, ids: map[string]bool{}, dropped: map[tally]Dropped{},
+		node: node, date: date, added: wakeup.New(), unshared: wakeup.New(), behind: wakeup.New(),
+		shelves: map[label]*shelf{}, ids: map[string]bool{}, dropped: map[tally]Dropped{},
 		// Numbers must go on rising over a restart, even one that has lost the last events.
 		number: uint64(max(date().UnixNano(), 0)),
 	}
@@ -104,7 +110,7 @@ func (j *Journal) addOwn(e managers.Event) {
 		e.Time = j.date()
 	}
 	e.Node = cmp.Or(e.Node, j.node)
-	j.add(e.Bounded())
+	j.add(e.Bounded(), "")
 }
 
 // collect adds what has been recorded. At the end, that includes the events that a flood holds back.
@@ -132,7 +138,7 @@ func (j *Journal) addCommitted(events []managers.Event) {
 	for i := range events {
 		if events[i].Seq > j.copied {
 			j.copied = events[i].Seq
-			j.add(events[i])
+			j.add(events[i], "")
 		}
 	}
 }
@@ -144,45 +150,55 @@ func (j *Journal) Adopt(latest []managers.Event) {
 	for _, e := range latest {
 		if e.Seq > j.adopted {
 			j.adopted, e.Seq = e.Seq, 0
-			j.add(e)
+			j.add(e, "")
 		}
 	}
 }
 
-// admit reports whether an event is new. A committed one takes the place of the node's own copy, which was
+// admit reports whether an event is new. A committed one takes the place of one that a node has
 // kept because the commit was in doubt.
 func (j *Journal) admit(e *managers.Event) bool {
-	s := j.kinds[e.Kind]
-	if !j.ids[e.ID] || e.Seq == 0 || s == nil {
+	if !j.ids[e.ID] || e.Seq == 0 {
 		return !j.ids[e.ID]
 	}
-	i := slices.IndexFunc(s.entries, func(own entry) bool { return own.id == e.ID && own.seq == 0 })
-	if i >= 0 {
-		s.bytes, s.entries = s.bytes-len(s.entries[i].frame), slices.Concat(s.entries[:i], s.entries[i+1:])
+	for l, s := range j.shelves {
+		if l.kind != e.Kind {
+			continue
+		}
+		if i := slices.IndexFunc(s.entries, func(kept entry) bool { return kept.id == e.ID && kept.seq == 0 }); i >= 0 {
+			s.bytes, s.entries = s.bytes-len(s.entries[i].frame), slices.Concat(s.entries[:i], s.entries[i+1:])
+			return true
+		}
 	}
-	return i >= 0
+	return false
 }
 
-func (j *Journal) add(e managers.Event) {
+// add takes an event that is committed, this node's own, or a copy from another node.
+func (j *Journal) add(e managers.Event, from string) {
 	if !j.admit(&e) {
 		return
 	}
 	j.number++
-	frame := appendFrame(nil, &record{Number: j.number, Copied: j.copied, Event: &e})
-	j.shelve(&e, j.number, frame)
+	r, own := record{Number: j.number, Copied: j.copied, Event: &e, From: from}, e.Seq == 0 && from == ""
+	frame := appendFrame(nil, &r)
+	j.shelve(&r, frame)
 	if j.file != nil {
-		j.file.queue(frame, e.Seq == 0)
+		j.file.queue(frame, own)
+	}
+	if own {
+		j.unshared.Raise()
 	}
 	j.added.Raise()
 }
 
-func (j *Journal) shelve(e *managers.Event, number uint64, frame []byte) {
-	s := j.kinds[e.Kind]
+func (j *Journal) shelve(r *record, frame []byte) {
+	e, l := r.Event, label{r.Event.Kind, r.From != ""}
+	s := j.shelves[l]
 	if s == nil {
 		s = new(shelf)
-		j.kinds[e.Kind] = s
+		j.shelves[l] = s
 	}
-	s.entries = append(s.entries, entry{source: source{e.Model, e.Agent, e.By}, id: e.ID, number: number, seq: e.Seq, time: e.Time.UnixNano(), frame: frame})
+	s.entries = append(s.entries, entry{source: source{e.Model, e.Agent, e.By}, id: e.ID, from: r.From, number: r.Number, seq: e.Seq, time: e.Time.UnixNano(), frame: frame})
 	s.bytes += len(frame)
 	j.ids[e.ID] = true
 	if s.bytes <= kindBytes {
@@ -191,14 +207,14 @@ func (j *Journal) shelve(e *managers.Event, number uint64, frame []byte) {
 	whose := func(en *entry) source {
 		return sourceOf(&managers.Event{Kind: e.Kind, Model: en.model, Agent: en.agent, By: en.by})
 	}
-	j.trim(e.Kind, sourceShare, whose)
-	j.trim(e.Kind, modelShare, func(en *entry) source { return source{model: whose(en).model} })
-	j.trim(e.Kind, 0, func(*entry) source { return source{} })
+	j.trim(l, sourceShare, whose)
+	j.trim(l, modelShare, func(en *entry) source { return source{model: whose(en).model} })
+	j.trim(l, 0, func(*entry) source { return source{} })
 }
 
 // trim drops the oldest entries of the owners that hold more than a share of a kind, until it has room again.
-func (j *Journal) trim(kind managers.EventKind, share int, owner func(*entry) source) {
-	s, held := j.kinds[kind], map[source]int{}
+func (j *Journal) trim(l label, share int, owner func(*entry) source) {
+	s, held := j.shelves[l], map[source]int{}
 	if s.bytes <= kindBytes-trimBytes {
 		return
 	}
@@ -215,7 +231,7 @@ func (j *Journal) trim(kind managers.EventKind, share int, owner func(*entry) so
 		held[who] -= len(e.frame)
 		s.bytes -= len(e.frame)
 		delete(j.ids, e.id)
-		j.countDropped(Dropped{Kind: kind, Model: e.model, Committed: e.seq != 0, Count: 1, Until: time.Unix(0, e.time).UTC()})
+		j.countDropped(Dropped{Kind: l.kind, Model: e.model, Committed: e.seq != 0, From: e.from, Count: 1, Until: time.Unix(0, e.time).UTC()})
 	}
 	s.entries = kept
 }
@@ -229,15 +245,17 @@ type Dropped struct {
 	Until time.Time `json:"until"`
 	// Committed says that all nodes had them, so that the nodes' counts must not be added up.
 	Committed bool `json:"-"`
+	// From names the node of whose events they were copies. The counts of those are not added up either.
+	From string `json:"-"`
 }
 
 type tally struct {
-	kind      managers.EventKind
-	model     string
-	committed bool
+	kind        managers.EventKind
+	model, from string
+	committed   bool
 }
 
-func (d Dropped) tally() tally { return tally{d.Kind, d.Model, d.Committed} }
+func (d Dropped) tally() tally { return tally{d.Kind, d.Model, d.From, d.Committed} }
 
 // plus adds the count of other events, or with same, takes the greater count of the same events.
 func (d Dropped) plus(other Dropped, same bool) Dropped {

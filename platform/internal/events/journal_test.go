@@ -105,7 +105,7 @@ func TestEventsThatComeTooFastAreCounted(t *testing.T) {
 		if got := texts(j.Read(Query{Since: time.Now()}).Events); got != "rare known" && got != "known rare" {
 			t.Errorf("during the storm, others recorded %q", got)
 		}
-		if buckets := len(j.flood.buckets); buckets > 200 {
+		if buckets := len(j.flood.buckets); buckets > 1200 {
 			t.Errorf("the storm has made %d buckets", buckets)
 		}
 		time.Sleep(otherAllowance.every)
@@ -123,6 +123,48 @@ func TestEventsThatComeTooFastAreCounted(t *testing.T) {
 	})
 }
 
+func TestAlarmsThatChatterHideNoOther(t *testing.T) {
+	for name, alarm := range map[string]func(name string) managers.Event{
+		"agents": func(name string) managers.Event { return managers.Event{Kind: "alarm", Agent: name, Text: name} },
+		"keys": func(name string) managers.Event {
+			return managers.Event{Kind: "alarm", Agent: "fleet", Key: name, Text: name}
+		},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			j, recorded := New("a", time.Now), 0
+			for second := range 100 {
+				for i := range 1000 {
+					j.Record(alarm(fmt.Sprint(i % 20)))
+				}
+				if recorded += 1000; second >= 97 {
+					j.Record(alarm("rare"))
+					recorded++
+				}
+				time.Sleep(time.Second)
+				j.collect(false)
+			}
+			j.Close()
+			if all := j.Read(Query{}); strings.Count(texts(all.Events), "rare") != 3 || accounted(all) != recorded {
+				t.Errorf("among %s, it has %d of 3, and accounts for %d of %d", name, strings.Count(texts(all.Events), "rare"), accounted(all), recorded)
+			}
+		})
+	}
+}
+
+func TestAnEventIsWrittenAtOnce(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		drive := simdisk.New()
+		j := open(t, drive.Mount())
+		go j.Serve(t.Context())
+		j.Record(managers.Event{Kind: managers.EventFailure, Text: "last"})
+		synctest.Wait()
+		drive.CutPower(rand.New(rand.NewPCG(1, 1)))
+		if got := texts(open(t, drive.Mount()).Read(Query{}).Events); got != "last" {
+			t.Errorf("after a crash, it has %q", got)
+		}
+	})
+}
+
 func TestEventsOutlastAFullDiskAndAPowerCut(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		drive := simdisk.New()
@@ -132,7 +174,7 @@ func TestEventsOutlastAFullDiskAndAPowerCut(t *testing.T) {
 		for seq := uint64(1); seq <= 4; seq++ {
 			drive.SetFull(seq%2 == 1)
 			j.Copy(committed(1, seq))
-			time.Sleep(3 * saveInterval)
+			time.Sleep(3 * retryInterval)
 		}
 		cancel()
 		synctest.Wait()

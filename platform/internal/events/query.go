@@ -20,7 +20,7 @@ type Query struct {
 	// Limit keeps so many of the newest, and any others that have the same time as the oldest of those.
 	Limit int
 
-	// After leaves out what a node has given before, and OnlyCommitted all its own events.
+	// After leaves out what a node has given before, and OnlyCommitted all that raft has not committed.
 	After         Position
 	OnlyCommitted bool
 }
@@ -36,7 +36,7 @@ type List struct {
 	More bool `json:"more,omitempty"`
 	// Dropped tells of events that the query might have chosen, and that are no longer kept.
 	Dropped []Dropped `json:"dropped,omitempty"`
-	// Unreachable names the nodes that could not be asked, and whose own events are missing.
+	// Unreachable names the nodes that could not be asked, and whose last events may be missing.
 	Unreachable []string `json:"unreachable,omitempty"`
 	// Position is set in the answer of one journal.
 	Position Position `json:"-"`
@@ -77,8 +77,8 @@ func (j *Journal) Read(q Query) List {
 	var shelves [][]entry
 	j.mu.Lock()
 	list.Position = Position{j.number, j.copied}
-	for kind, s := range j.kinds {
-		if q.wantsKind(kind) && (q.After.Number != j.number || q.After.Seq < j.copied) {
+	for l, s := range j.shelves {
+		if q.wantsKind(l.kind) && (q.After.Number != j.number || q.After.Seq < j.copied) {
 			shelves = append(shelves, s.entries)
 		}
 	}
@@ -124,7 +124,7 @@ func Merge(lists []List, limit int) List {
 		merged.Events, merged.More = append(merged.Events, list.Events...), merged.More || list.More
 		merged.Unreachable = append(merged.Unreachable, list.Unreachable...)
 		for _, d := range list.Dropped {
-			tallies[d.tally()] = d.plus(tallies[d.tally()], d.Committed)
+			tallies[d.tally()] = d.plus(tallies[d.tally()], d.Committed || d.From != "")
 		}
 	}
 	merged.Dropped = sortedTallies(tallies)

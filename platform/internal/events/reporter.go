@@ -3,6 +3,8 @@ package events
 import (
 	"encoding/hex"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -14,6 +16,9 @@ import (
 	"github.com/tsdlplatform/tsdl-platform/managers"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/clock"
 )
+
+// failurePause is how long an agent must go without a failure for the same one to be a new event.
+const failurePause = time.Minute
 
 // A Reporter turns what happens to the agents of one run into events. It implements [host.Observer], and is
 // safe for concurrent use.
@@ -30,9 +35,10 @@ type Reporter struct {
 }
 
 type trouble struct {
-	// failures counts those since the agent last worked, and failure is the latest.
+	// failures counts those since the agent last worked, and failure is the latest, which came at the time failed.
 	failures int
 	failure  string
+	failed   int64
 	// steps is as in the last report, if there has been one since that failure.
 	steps    uint64
 	reported bool
@@ -109,18 +115,31 @@ func (r *Reporter) change(agent string, edit func(*trouble)) {
 	r.troubled.Store(int64(len(r.troubles)))
 }
 
+// Troubled returns the agents whose reports [Reporter.Observe] is waiting for.
+func (r *Reporter) Troubled() []string {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return slices.Collect(maps.Keys(r.troubles))
+}
+
+// Forget drops the trouble of an agent that has left the node.
+func (r *Reporter) Forget(agent string) {
+	r.change(agent, func(t *trouble) { *t = trouble{} })
+}
+
 // Failure records that an agent has failed, unless it goes on failing in the same way. At is the time of the step
 // that failed, or zero if that is not known.
 func (r *Reporter) Failure(agent, message string, at int64) {
 	r.change(agent, func(t *trouble) {
-		if t.failures == 0 || t.failure != message {
+		now := r.clock.Now()
+		if t.failures == 0 || t.failure != message || time.Duration(now-t.failed) > failurePause {
 			e := managers.Event{Kind: managers.EventFailure, Agent: agent, Text: message}
 			if at != 0 {
 				e.ID = r.id(agent, message, at, 0)
 			}
 			r.Record(e)
 		}
-		t.failures, t.failure, t.reported = t.failures+1, message, false
+		t.failures, t.failure, t.failed, t.reported = t.failures+1, message, now, false
 	})
 }
 

@@ -13,7 +13,10 @@ import (
 // recordTime is how long a command that needs no leader waits for one to commit its event.
 const recordTime = 2 * time.Second
 
-var eventsService = mesh.Service[events.Query, events.List]("events")
+var (
+	eventsService     = mesh.Service[events.Query, events.List]("events")
+	keepEventsService = mesh.Service[events.Copies, struct{}]("events.keep")
+)
 
 // openEvents takes the name that the node's own events bear, which is empty outside a cluster.
 func (n *Node) openEvents(name string, date func() time.Time) (err error) {
@@ -25,17 +28,29 @@ func (n *Node) openEvents(name string, date func() time.Time) (err error) {
 	return err
 }
 
-// serveEvents keeps a cluster node's journal up to date, and lets other nodes read it.
+// serveEvents keeps a cluster node's journal up to date, and lets other nodes read it and keep copies.
 func (n *Node) serveEvents() {
 	eventsService.Handle(n.cluster.mesh, func(_ context.Context, q events.Query) (events.List, error) { return n.events.Read(q), nil })
+	keepEventsService.Handle(n.cluster.mesh, func(_ context.Context, c events.Copies) (struct{}, error) {
+		n.events.KeepCopies(c)
+		return struct{}{}, nil
+	})
 	n.events.Record(managers.Event{Kind: managers.EventNodeStarted})
 	n.running.Go(func() { n.events.Serve(n.ctx) })
 	n.running.Go(func() {
 		select {
 		case <-n.managers.Ready():
+			n.running.Go(n.shareEvents)
 			n.Events().CatchUp(n.ctx, n.managers.LatestEvents)
 		case <-n.ctx.Done():
 		}
+	})
+}
+
+func (n *Node) shareEvents() {
+	n.events.Share(n.ctx, func() []string { return n.managers.Peers().Alive }, func(ctx context.Context, node string, c events.Copies) error {
+		_, err := keepEventsService.Call(ctx, n.cluster.mesh, node, c)
+		return err
 	})
 }
 

@@ -20,6 +20,7 @@ func TestEveryFieldThatIsSentComesBack(t *testing.T) {
 	roundTrip(t, pluginService)
 	roundTrip(t, clockService)
 	roundTrip(t, eventsService)
+	roundTrip(t, keepEventsService)
 	roundTrip(t, readHistoryService)
 	roundTrip(t, listHistoryService)
 	roundTrip(t, recordingService)

@@ -8,7 +8,8 @@ import (
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/events"
 )
 
-// checkEvents wants every node to have its own copy of each committed event, and no setting to be there twice.
+// checkEvents wants every node to have its own copy of each committed event, each node's other events to have a
+// copy on another, and no setting to be there twice.
 func (c *cluster) checkEvents() {
 	all := c.first().Events().List(c.first().ctx, events.Query{OnlyCommitted: true}).Events
 	set := map[string]bool{}
@@ -32,6 +33,19 @@ func (c *cluster) checkEvents() {
 					return fmt.Errorf("node %s lacks the event %+v", h.name, e)
 				}
 			}
+		}
+		return nil
+	})
+	shared := c.first().Events().List(c.first().ctx, events.Query{}).Events
+	c.await("copies of events", func() error {
+		holders := map[string]int{}
+		for _, h := range c.hosts {
+			for _, e := range h.process.Load().Events().Own.Read(events.Query{}).Events {
+				holders[e.ID]++
+			}
+		}
+		if i := slices.IndexFunc(shared, func(e managers.Event) bool { return holders[e.ID] < 2 }); i >= 0 {
+			return fmt.Errorf("only one node has the event %+v", shared[i])
 		}
 		return nil
 	})
