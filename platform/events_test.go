@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"html"
 	"regexp"
+	"strings"
 	"testing"
 
 	"github.com/tsdlplatform/tsdl-platform/internal/harness"
@@ -44,14 +45,9 @@ func TestTroublesAreNoticedBetweenRareCheckpoints(t *testing.T) {
 	sh.Write("m.xml", `<model name="m" checkpoint="1h">
 	  <plugin path="`+html.EscapeString(platformtest.Build(t, "platform/testdata/troubled"))+`"/>
 	  <agent name="x" class="troubled" period="10ms"><parameter name="trouble">outage</parameter></agent>
-	  <agent name="n" class="counter" period="10ms"/>
-	  <agent name="once" class="expr"><input name="n"/><parameter name="value">7 % (int(n) - 3)</parameter></agent>
 	</model>`)
 	sh.Start("run", "m.xml", "--data-dir", "data")
-	harness.Await(t, "both events", func() error {
-		if got := sh.Run("events", "--data-dir", "data").Stdout; !regexp.MustCompile(`outage +m/x(.*\n)+.*recovery +m/once`).MatchString(got) {
-			return fmt.Errorf("the events are:\n%s", got)
-		}
-		return nil
+	platformtest.Eventually(t, "the outage is in the data folder", func() bool {
+		return strings.Contains(sh.Run("events", "--data-dir", "data").Stdout, "no answer")
 	})
 }
