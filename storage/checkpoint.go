@@ -117,14 +117,18 @@ func (s *Store) Checkpoints(run string) ([]Entry, error) {
 	return entries, err
 }
 
-// CheckpointNames returns the names of the entries of a run's checkpoint, in any order.
+// CheckpointNames returns the names of the entries of a run's checkpoint, in the order in which they are quickest to read.
 func (s *Store) CheckpointNames(run string) ([]string, error) {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	if s.db == nil {
 		return nil, ErrClosed
 	}
-	return slices.Collect(maps.Keys(s.checkpoints.slots[run])), nil
+	byPage := map[*page][]string{}
+	for name, c := range s.checkpoints.slots[run] {
+		byPage[c.page] = append(byPage[c.page], name)
+	}
+	return slices.Concat(slices.Collect(maps.Values(byPage))...), nil
 }
 
 // Runs lists the runs that have a checkpoint, sorted by name.

@@ -1,6 +1,9 @@
 package storage
 
-import "hash/maphash"
+import (
+	"hash/maphash"
+	"sync/atomic"
+)
 
 // A table holds named values, which it packs into pages. Badger spends some microseconds on each of its keys, whatever
 // the value's size, and a node may write 100,000 small values a second.
@@ -14,6 +17,13 @@ type table struct {
 	// numbered counts the page numbers that have been given out, and free lists those that are not in use.
 	numbered uint32
 	free     []uint32
+	// recent is the page that get has read last. Badger copies a whole page for each read, and neighbours are mostly read in a row.
+	recent atomic.Pointer[pageData]
+}
+
+type pageData struct {
+	page *page
+	data []byte
 }
 
 // A slot says where a value is.
@@ -62,8 +72,8 @@ func (r *pageReader) read(c *slot) []byte {
 	return append([]byte{}, r.data[c.at:][:c.size]...)
 }
 
-// get returns a copy of one value, or nil if there is none. It does not copy the rest of the page.
-func (tb *table) get(t *txn, id entryID) (data []byte) {
+// get returns a copy of one value, or nil if there is none.
+func (tb *table) get(t *txn, id entryID) []byte {
 	c := tb.slots[id.run][id.name]
 	if c == nil {
 		return nil
@@ -71,8 +81,14 @@ func (tb *table) get(t *txn, id entryID) (data []byte) {
 	if c.page.size > partSize {
 		return t.get(keyOf(tb.kind, c.page.number))
 	}
-	t.visit(keyOf(tb.kind, c.page.number), func(page []byte) { data = append([]byte{}, page[c.at:][:c.size]...) })
-	return data
+	recent := tb.recent.Load()
+	if recent == nil || recent.page != c.page {
+		if recent = (&pageData{c.page, t.get(keyOf(tb.kind, c.page.number))}); recent.data == nil {
+			return nil
+		}
+		tb.recent.Store(recent)
+	}
+	return append([]byte{}, recent.data[c.at:][:c.size]...)
 }
 
 // A pageWriter changes a table within one transaction.
