@@ -61,7 +61,8 @@ type Cluster struct {
 
 type cluster struct {
 	Cluster
-	log *consensus.Log
+	name string
+	log  *consensus.Log
 	// ready is closed once the node has registered and caught up.
 	ready chan struct{}
 	began time.Time
@@ -72,9 +73,10 @@ type cluster struct {
 	// leaving is set once the node is shutting down, and uncopied says why it may not hold its copies yet, or is nil.
 	leaving  atomic.Bool
 	uncopied atomic.Pointer[error]
-	// witness is as in [Node], and passed is when such a node last tried to pass the leadership on.
-	witness bool
-	passed  atomic.Pointer[time.Time]
+	// passed is when the node last tried to pass the leadership to a better one.
+	passed atomic.Pointer[time.Time]
+	// cutOff, unless nil, names the other of two machines, which this one leads and cannot reach.
+	cutOff atomic.Pointer[string]
 	// negotiator, mover and broker are nil if the node does not negotiate.
 	negotiator *negotiator.Negotiator
 	mover      *local.Mover
@@ -93,7 +95,7 @@ func Open(config Config, settings Cluster) (*Managers, error) {
 		m.cancel()
 		return nil, err
 	}
-	m.cluster = &cluster{Cluster: settings, log: log, ready: make(chan struct{}), began: time.Now(), witness: config.Self.Witness}
+	m.cluster = &cluster{Cluster: settings, log: log, ready: make(chan struct{}), began: time.Now(), name: config.Self.Name}
 	m.cluster.savedAccess = sync.OnceValue(m.recallAccess)
 	m.cluster.uncopied.Store(&errUncopied)
 	m.local.Witness, m.local.Secure = config.Self.Witness, m.secureFor
@@ -114,6 +116,7 @@ func (m *Managers) Start() {
 	m.running.Go(m.followWithoutDisk)
 	m.running.Go(m.route)
 	m.running.Go(m.keepCopies)
+	m.running.Go(m.watchPartner)
 	if m.config.Self.Negotiates {
 		m.running.Go(m.negotiate)
 	}

@@ -30,7 +30,7 @@ func (m *Managers) Leave(ctx context.Context) (relieved bool) {
 	s, err := m.askToLeave(ctx, contract.Leave)
 	if err == nil && len(s.Models) > 0 {
 		sleep(ctx, gatherTime)
-		s = m.state()
+		s = m.awaitCopies(ctx)
 	}
 	if err == nil && len(heirs(s, false)) == 0 {
 		return false
@@ -60,10 +60,28 @@ func (m *Managers) askToLeave(ctx context.Context, action Action) (*global.State
 	return m.replica.Await(ctx, change.Version)
 }
 
+// awaitCopies gives the nodes that have just come back some time to catch up, since they take no agents before.
+func (m *Managers) awaitCopies(ctx context.Context) *global.State {
+	ctx, cancel := context.WithTimeout(ctx, LeaveTime/2)
+	defer cancel()
+	for {
+		s, changed := m.replica.State()
+		behind := func(name string) bool { return s.Nodes[name].Behind != 0 }
+		if !slices.ContainsFunc(heirs(s, false), behind) || !m.hasMovable(s) {
+			return s
+		}
+		select {
+		case <-changed:
+		case <-ctx.Done():
+			return s
+		}
+	}
+}
+
 func (m *Managers) passLeadership(ctx context.Context, s *global.State) {
 	ctx, cancel := context.WithTimeout(ctx, m.cluster.Patience)
 	defer cancel()
-	if log := m.cluster.log; !log.HandOver(ctx, heirs(s, false)) {
+	if log := m.cluster.log; !log.HandOver(ctx, freshest(s, heirs(s, false))) {
 		log.HandOver(ctx, heirs(s, true))
 	}
 }

@@ -45,7 +45,7 @@ func (m *Managers) Peers() (peers Peers) {
 		if led && n.Alive && !slices.Contains(peers.Alive, name) {
 			peers.Missed = append(peers.Missed, name)
 		}
-		if !n.Alive && n.Behind != 0 {
+		if n.GivenUp() {
 			peers.GivenUp++
 		}
 	}
@@ -57,14 +57,15 @@ func (m *Managers) Peers() (peers Peers) {
 	return peers
 }
 
-// Others returns the names of the cluster's other live nodes in order, witnesses included.
+// Others returns the names of the cluster's other live nodes in order, witnesses included. It leaves out a machine that
+// has been given up, although gossip may still hear of it through the witness.
 func (m *Managers) Others() (names []string) {
 	if m.cluster == nil {
 		return nil
 	}
 	nodes := m.state().Nodes
 	for _, member := range m.cluster.Network.Members() {
-		if member.Alive && member.Name != m.config.Self.Name && nodes[member.Name] != nil {
+		if n := nodes[member.Name]; member.Alive && member.Name != m.config.Self.Name && n != nil && !n.GivenUp() {
 			names = append(names, member.Name)
 		}
 	}

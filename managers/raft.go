@@ -19,7 +19,7 @@ const graceTime = 3 * time.Second
 // resignInterval is how often a node that has stopped following looks whether it has been elected.
 const resignInterval = time.Second
 
-// passInterval is how often, in units of patience, a witness may try to pass the leadership on. Its heir may give it back.
+// passInterval is how often, in units of patience, a leader may try to pass the leadership on. Its heir may give it back.
 const passInterval = 5
 
 // stoppedFollowing describes a node that has met a command or a snapshot which it cannot read.
@@ -104,6 +104,11 @@ func (c *cluster) Observe() (global.View, <-chan struct{}) {
 		_, met := c.met.Load(m.Name)
 		return !m.Alive && !met
 	})
+	for i, member := range view.Members {
+		if cutOff := c.cutOff.Load(); cutOff != nil && *cutOff == member.Name {
+			view.Members[i].Alive = false
+		}
+	}
 	for _, server := range c.log.Servers() {
 		view.Servers = append(view.Servers, server.Name)
 	}
@@ -119,8 +124,7 @@ func (c *cluster) Tend(ctx context.Context, s *global.State) error {
 	// After a restart the state may call a node alive that is not, and its vote could cost the majority.
 	members := c.Network.Members()
 	err := c.log.Tend(ctx, alive, func(name string) bool { return s.Nodes[name].Ready() && isAlive(members, name) })
-	// A witness leads only until a machine has caught up with its log, since planning takes memory.
-	if last := c.passed.Load(); c.witness && (last == nil || time.Since(*last) > passInterval*c.Patience) && c.log.HandOver(ctx, heirs(s, false)) {
+	if last := c.passed.Load(); (last == nil || time.Since(*last) > passInterval*c.Patience) && c.log.HandOver(ctx, betterLeaders(s, c.name)) {
 		c.passed.Store(new(time.Now()))
 	}
 	return err
@@ -134,6 +138,29 @@ func heirs(s *global.State, witnesses bool) (names []string) {
 		}
 	}
 	return names
+}
+
+// betterLeaders returns the nodes to which a leader should give way. A witness leads only until a machine has caught up with
+// its log, since planning takes memory. It does lead in place of a machine with old copies, which the other may be unable to reach.
+func betterLeaders(s *global.State, leader string) []string {
+	switch n := s.Nodes[leader]; {
+	case n == nil:
+	case n.Witness:
+		return freshest(s, heirs(s, false))
+	case global.Outdated(s.Nodes) && len(freshest(s, []string{leader})) == 0:
+		return heirs(s, true)
+	}
+	return nil
+}
+
+// freshest leaves out the machines that lack copies which another has.
+func freshest(s *global.State, machines []string) []string {
+	for _, n := range s.Nodes {
+		if !n.Witness {
+			machines = slices.DeleteFunc(machines, func(name string) bool { return n.Fresher(s.Nodes[name]) })
+		}
+	}
+	return machines
 }
 
 func isAlive(members []Member, name string) bool {

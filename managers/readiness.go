@@ -89,9 +89,9 @@ func (m *Managers) regainCopies(s *global.State, self *Node) error {
 	if !self.Starting && self.Behind == 0 {
 		return nil
 	}
-	change, err := m.Request(ctx, Request{Action: contract.CatchUp, Node: self.Name, Version: self.Behind})
+	change, err := m.Request(ctx, Request{Action: contract.CatchUp, Node: self.Name, Version: self.DiedAt})
 	if err == nil {
-		_, err = m.replica.Await(ctx, change.Version)
+		err = m.local.Reach(ctx, change.Version)
 	}
 	return err
 }
@@ -102,9 +102,6 @@ func (m *Managers) askForCopies(ctx context.Context, s *global.State, self *Node
 	if stranded := s.Stranded(); stranded != nil {
 		return errors.New(global.ExplainStranded(stranded[0]))
 	}
-	if err := m.config.Fetch(ctx); err != nil {
-		return err
-	}
 	for _, name := range slices.Sorted(maps.Keys(s.Nodes)) {
 		if n := s.Nodes[name]; n.Alive && !n.Witness && n != self {
 			if _, err := m.post.Request(ctx, name, self.Name, name, &Request{Action: contract.Secure, Node: self.Name, Version: s.Revision}); err != nil {
@@ -112,7 +109,11 @@ func (m *Managers) askForCopies(ctx context.Context, s *global.State, self *Node
 			}
 		}
 	}
-	return nil
+	// The nodes have just answered, so content that none of them gives is really missing.
+	if err := m.config.Fetch(ctx); err != nil || self.Behind == 0 {
+		return err
+	}
+	return m.config.CopyAsides(ctx, s.Archive.Asides) // no checkpoint brings what was set aside meanwhile
 }
 
 // secureFor answers [contract.Secure].

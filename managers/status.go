@@ -168,7 +168,7 @@ func (m *Managers) nodes(s *global.State) []NodeStatus {
 		n := s.Nodes[name]
 		status := NodeStatus{Name: name, State: "alive", Address: members[name].Addr, Voter: slices.Contains(voters, name)}
 		switch {
-		case !members[name].Alive:
+		case !members[name].Alive, n.GivenUp():
 			status.State = "dead"
 		case !n.Ready():
 			status.State = "joining"
@@ -216,6 +216,11 @@ func (m *Managers) copyWarnings(s *global.State) (warnings []string) {
 		}
 		if !n.Witness && n.Alive {
 			live = append(live, name)
+		}
+	}
+	for _, member := range m.cluster.Network.Members() {
+		if member.Alive && s.Nodes[member.Name].GivenUp() {
+			warnings = append(warnings, "node "+member.Name+" is running, but counts as dead until the other machine can reach it")
 		}
 	}
 	stranded := s.Stranded()

@@ -96,6 +96,18 @@ func (l *Log) begin(c change) raft.Future {
 	}
 }
 
+// Reaches reports whether a follower has lately answered, or else takes a new connection. One whose disk hangs does only the latter.
+func (l *Log) Reaches(name string) bool {
+	if l.transport.liveliest([]string{name}) != "" {
+		return true
+	}
+	conn, err := l.config.Stream.Dial(raft.ServerAddress(name), l.config.Patience)
+	if err == nil {
+		conn.Close()
+	}
+	return err == nil
+}
+
 // HandOver gives the leadership to one of some nodes, if this node leads and one of them votes and has caught up. Commands
 // fail while it is under way. It reports whether it has tried.
 func (l *Log) HandOver(ctx context.Context, heirs []string) (tried bool) {

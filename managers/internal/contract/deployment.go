@@ -156,6 +156,14 @@ type Node struct {
 // Ready reports whether the node can be given agents.
 func (n *Node) Ready() bool { return n != nil && n.Alive && n.Boot != "" }
 
+// GivenUp reports whether a cluster with a witness goes on without the node, and keeps no copies for it.
+func (n *Node) GivenUp() bool { return n != nil && !n.Alive && n.Behind != 0 }
+
+// Fresher reports whether the node has held its copies for longer than another.
+func (n *Node) Fresher(other *Node) bool {
+	return other.Behind != 0 && (n.Behind == 0 || n.Behind > other.Behind)
+}
+
 // A Slot says where and how one agent should run.
 type Slot struct {
 	// Node is empty while no node can take the agent.
@@ -170,9 +178,9 @@ type Slot struct {
 	// From is the node that had the agent before, and FailedOver says that it was dead by then.
 	FailedOver bool
 	From       string
-	// ReturnTo, unless empty, is the operator's node, which was late for a restart of the cluster.
-	// The agent goes back there as soon as it can.
-	ReturnTo string
+	// ReturnTo, unless empty, is the operator's node, which was shut down or was late for a restart of the cluster.
+	// Left is likewise a node that was shut down, and that no operator had chosen. The agent goes back as soon as it can.
+	ReturnTo, Left string
 	// Since is when the agent was added to the running model or last changed, or zero.
 	Since int64
 	// WiredBefore is for how long before Since the agent already had its present producers.

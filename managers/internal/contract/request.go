@@ -40,7 +40,7 @@ const (
 	// Leave says that a node is shutting down, and HandOver then moves its agents to the nodes that stay.
 	Leave    Action = "leave"
 	HandOver Action = "hand-over"
-	// CatchUp says that a node holds its copies, and is ready. The request's version is its [Node.Behind].
+	// CatchUp says that a node holds its copies, and is ready. The request's version is its [Node.DiedAt].
 	CatchUp Action = "catch-up"
 	// Fail reports that one node's part of a run has failed, and Finish that it has ended well.
 	Fail   Action = "fail"

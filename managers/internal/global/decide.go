@@ -83,6 +83,9 @@ func decideDeploy(s *State, c *Command, req *contract.Request, now int64) (*cont
 	if u.revises() {
 		u.complete(c, d, change, p.solo())
 	}
+	if err == nil && req.Failed.Request == "" {
+		err = p.refuseOldCopies(d)
+	}
 	return change, err
 }
 

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/tsdlplatform/tsdl-platform/internal/spec"
 	"github.com/tsdlplatform/tsdl-platform/managers/internal/contract"
 )
 
@@ -36,14 +37,21 @@ func decideLeave(s *State, c *Command, req *contract.Request) {
 	}
 }
 
-// handOver finds an agent another node even at the price of an overload, as a failover would a moment later. An
-// operator's choice of node holds again once that is back.
+// handOver finds an agent another node even at the price of an overload, as a failover would a moment later. It
+// returns once its node is back, or a rolling upgrade would leave the last node empty, and the others with its load.
 func (w *placing) handOver(agent int) {
 	slot := &w.d.Slots[agent]
 	if slot.Manual {
 		slot.ReturnTo = slot.Node
+	} else if slot.ReturnTo == "" && w.nodes[slot.Left] == nil {
+		slot.Left = slot.Node
 	}
 	w.evict(agent, "node "+slot.Node+" was shut down")
+}
+
+// returns reports whether an agent that is not pinned can now go back to a node, which may be empty.
+func (p *placer) returns(node string, d *contract.Deployment, a *spec.Agent) bool {
+	return node != "" && a.Container == "" && p.available(node, d, a) && !p.nodes[node].Starting
 }
 
 // HasMovable reports whether a node runs agents of a model that another could go on with.

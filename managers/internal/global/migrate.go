@@ -62,6 +62,9 @@ func decideMigrate(s *State, c *Command, req *contract.Request, now int64) error
 	}
 	slot.Node, slot.Epoch, slot.Prior, slot.Reason = req.Node, s.Revision+1, slot.Epoch, agreed.Reason
 	slot.From, slot.FailedOver = agreed.From, false
+	if slot.Left == req.Node {
+		slot.Left = ""
+	}
 	next := revise(d)
 	next.Slots[i] = slot
 	c.put(req.Model, next)

@@ -112,7 +112,7 @@ func (p *placer) available(node string, d *contract.Deployment, a *spec.Agent) b
 // assignManually gives an agent the node that an operator has chosen.
 func (p *placer) assignManually(slot *contract.Slot, node string) {
 	p.assign(slot, node, "an operator moved it")
-	slot.Manual, slot.ReturnTo = true, ""
+	slot.Manual, slot.ReturnTo, slot.Left = true, "", ""
 }
 
 // noteSettings tells which of the earlier settings a deployment keeps, and which end. One that has

@@ -72,8 +72,17 @@ func obstacle(n *contract.Node, d *contract.Deployment, a *spec.Agent) string {
 	return ""
 }
 
-// closed says why a node takes no further agents, though it may keep those that it has.
+// closed says why a node takes no agents from others, though it may keep those that it has. One that is behind
+// would go on from an old copy if the other node were lost in the middle of the move.
 func closed(n *contract.Node) string {
+	if n.Behind != 0 {
+		return cmp.Or(retiring(n), "is still catching up")
+	}
+	return retiring(n)
+}
+
+// retiring says why a node does not even take agents that are new.
+func retiring(n *contract.Node) string {
 	switch {
 	case n.Draining:
 		return "is draining"
@@ -96,7 +105,10 @@ type placing struct {
 }
 
 // wishes are all that an obstacle depends on in an agent.
-type wishes struct{ class, reads, where, secrets string }
+type wishes struct {
+	class, reads, where, secrets string
+	isNew                        bool
+}
 
 // begin puts the agents that have no choice in their slots, and lists those that need the planner.
 func (p *placer) begin(slots *contract.Deployment, m *spec.Model) *placing {
@@ -111,8 +123,10 @@ func (p *placer) begin(slots *contract.Deployment, m *spec.Model) *placing {
 			p.assign(slot, p.names[0], "")
 		case a.Container != "":
 			p.assign(slot, a.Container, "it is pinned")
-		case slot.ReturnTo != "" && p.available(slot.ReturnTo, &d, a) && !p.nodes[slot.ReturnTo].Starting && p.nodes[slot.ReturnTo].Behind == 0:
+		case p.returns(slot.ReturnTo, &d, a):
 			p.assignManually(slot, slot.ReturnTo)
+		case p.returns(slot.Left, &d, a):
+			p.assign(slot, slot.Left, "node "+slot.Left+" is back")
 		case slot.Node == "":
 			w.evict(i, slot.Reason)
 		case p.stranded(n):
@@ -133,7 +147,7 @@ func (p *placer) settled(d *contract.Deployment) bool {
 		a, slot := &d.Model.Agents[i], &d.Slots[i]
 		switch n := p.nodes[slot.Node]; {
 		case a.Foreign:
-		case slot.ReturnTo != "", a.Container != "" && a.Container != slot.Node, obstacle(n, d, a) != "", n.Draining:
+		case p.returns(slot.ReturnTo, d, a), p.returns(slot.Left, d, a), a.Container != "" && a.Container != slot.Node, obstacle(n, d, a) != "", n.Draining:
 			return false
 		}
 	}
@@ -153,7 +167,7 @@ func (w *placing) evict(agent int, reason string) {
 // candidates returns the nodes that could take an agent that is not pinned.
 func (w *placing) candidates(agent int) []string {
 	a := &w.d.Model.Agents[agent]
-	key := wishes{class: a.Class, reads: a.Shape.Reads, where: a.Where}
+	key := wishes{class: a.Class, reads: a.Shape.Reads, where: a.Where, isNew: w.d.Slots[agent].Born == 0}
 	for _, param := range a.Params {
 		if param.Env != "" {
 			key.secrets += param.Env + "="
@@ -162,7 +176,8 @@ func (w *placing) candidates(agent int) []string {
 	names, known := w.choices[key]
 	if !known {
 		names = slices.DeleteFunc(slices.Clone(w.names), func(name string) bool {
-			return closed(w.nodes[name]) != "" || obstacle(w.nodes[name], w.d, a) != ""
+			n := w.nodes[name]
+			return retiring(n) != "" || !key.isNew && closed(n) != "" || obstacle(n, w.d, a) != ""
 		})
 		w.choices[key] = names
 	}
@@ -249,6 +264,9 @@ func (p *placer) assign(slot *contract.Slot, node, reason string) {
 	if slot.Node == node {
 		return
 	}
+	if slot.Left == node {
+		slot.Left = ""
+	}
 	if slot.Born == 0 {
 		slot.Born, reason = p.epoch, ""
 	}
@@ -309,10 +327,10 @@ func (p *placer) move(d *contract.Deployment, agent, node string) (*contract.Dep
 		return nil, contract.Wrong.Errorf("agent %q is pinned to node %s by its container", agent, a.Container)
 	case obstacle(n, d, a) != "":
 		return nil, contract.Wrong.Errorf("agent %q cannot move to node %s, which %s", agent, node, obstacle(n, d, a))
-	case closed(n) != "":
-		return nil, contract.Wrong.Errorf("agent %q cannot move to node %s, which %s", agent, node, closed(n))
 	case p.stranded(p.nodes[d.Slots[i].Node]):
 		return nil, contract.Wrong.Errorf("agent %q cannot move: %s", agent, ExplainStranded(d.Slots[i].Node))
+	case closed(n) != "":
+		return nil, contract.Wrong.Errorf("agent %q cannot move to node %s, which %s", agent, node, closed(n))
 	}
 	next := revise(d)
 	p.assignManually(&next.Slots[i], node)

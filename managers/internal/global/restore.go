@@ -121,7 +121,7 @@ func (p *placer) resumeRestored(d *contract.Deployment, away time.Duration, now 
 			notes.add("placed afresh, not on node "+chosen+", where an operator had moved it", a.Name)
 			chosen = ""
 		}
-		slot.Node, slot.From, slot.FailedOver, slot.FirstLost = "", "", false, 0
+		slot.Node, slot.Left, slot.From, slot.FailedOver, slot.FirstLost = "", "", "", false, 0
 		slot.Manual, slot.ReturnTo, slot.Reason = false, chosen, "it was restored from a backup"
 		slot.Since, slot.WiredBefore = now, now-slot.ReadsSince()
 	}

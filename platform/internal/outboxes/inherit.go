@@ -90,9 +90,11 @@ func (b *Box) surveyAll(ctx context.Context, peers managers.Peers) (silent int) 
 }
 
 // atHand extends a cursor by what this node has. It stops at a gap, which another node may fill.
-func (b *Box) atHand(c outbox.Cursor) outbox.Cursor {
+func (b *Box) atHand(c outbox.Cursor) outbox.Cursor { return b.store.atHand(b.term.Outbox, c) }
+
+func (s *Store) atHand(name string, c outbox.Cursor) outbox.Cursor {
 	c = c.Clone()
-	for _, h := range b.store.journal.Beyond(b.term.Outbox, c) {
+	for _, h := range s.journal.Beyond(name, c) {
 		c.Advance(outbox.Place{Term: h.Number, Seq: h.Unbroken})
 	}
 	return c

@@ -31,12 +31,14 @@ type Network interface {
 	Dial(ctx context.Context, node string) (mesh.Stream, error)
 }
 
-// A hello opens a stream. Without Survey, it gets an empty answer, and the caller then sends copies.
+// A hello opens a stream. Without Survey or Sought, it gets an empty answer, and the caller then sends copies.
 type hello struct {
 	Key    Key
 	Survey *survey
 	// Epoch is the owner's, in a keyMessage and in the first surveys of a source.
 	Epoch uint64
+	// Sought asks which of some outboxes the node holds entries of. The answer has a byte for each.
+	Sought []Key
 }
 
 var helloCodec = protocol.For[hello]("OutboxHello")
@@ -69,6 +71,8 @@ func (s *Store) Serve(stream mesh.Stream, knows func(Key) bool) error {
 	} else if h.Survey != nil {
 		s.successions.note(h.Key.name(), h.Epoch)
 		return s.answer(stream, h.Key.name(), h.Survey)
+	} else if len(h.Sought) > 0 {
+		return stream.Send(s.holdsAny(h.Sought))
 	}
 	if s.Current != nil && !s.Current() { // the caller's sources would wait until it knew their agents
 		return errors.New("it has not caught up with its cluster")

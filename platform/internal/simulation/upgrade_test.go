@@ -2,6 +2,7 @@ package simulation
 
 import (
 	"fmt"
+	"maps"
 	"strings"
 	"sync"
 	"testing"
@@ -106,8 +107,8 @@ func TestARollingUpgradePausesNoAgent(t *testing.T) {
 				for name, period := range periods {
 					t.Logf("%s has paused for %v", name, c.checkPauses(name, period, began))
 				}
-				if after := c.owners(c.first(), "plant"); after["count"] != before["count"] || after["valve"] != before["valve"] {
-					c.failf("moves", "the operator's choices were %v, and are now %v", before, after)
+				if after := c.owners(c.first(), "plant"); !maps.Equal(after, before) {
+					c.failf("moves", "the owners were %v, and are now %v", before, after)
 				}
 			})
 		})
@@ -191,7 +192,7 @@ func TestNodesThatStopTogetherAreQuickAndLoseNothing(t *testing.T) {
 					return
 				}
 				c.checkPlant()
-				if p := c.first(); apart == 0 && fmt.Sprint(c.owners(p, "plant")) != fmt.Sprint(before) {
+				if p := c.first(); !maps.Equal(c.owners(p, "plant"), before) {
 					c.failf("moves", "the owners were %v, and are now %v", before, c.owners(p, "plant"))
 				}
 			})

@@ -11,6 +11,7 @@ import (
 	"github.com/tsdlplatform/tsdl-platform/agents"
 	"github.com/tsdlplatform/tsdl-platform/managers"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/node"
+	"github.com/tsdlplatform/tsdl-platform/platform/internal/simulation/simnet"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/trend"
 )
 
@@ -139,6 +140,10 @@ func TestAMachineThatWasAwayDoesNotTakeOverFromOldCopies(t *testing.T) {
 		p := strand(1)
 		_, err := p.Command(p.ctx, managers.Request{Action: managers.Move, Model: "pair", Agent: "presses", Node: "b"})
 		wantFault(c, err, managers.Wrong, "only node a has")
+		for _, takeover := range []string{`name="valve" container="b"`, `name="inlet" was="valve"`} {
+			_, err = p.Apply(p.ctx, submission("pair", `<agent `+takeover+` class="witness" period="100" exclusive="true"/>`))
+			wantFault(c, err, managers.Wrong, "only node a has")
+		}
 		a.start()
 		c.awaitReady()
 		time.Sleep(3 * time.Second)
@@ -153,5 +158,89 @@ func TestAMachineThatWasAwayDoesNotTakeOverFromOldCopies(t *testing.T) {
 		if owner := c.owners(p, "pair")["presses"]; owner != "b" || !p.Readiness().Ready {
 			c.failf("witness", "the count of presses is on node %q, and node b is %+v", owner, p.Readiness())
 		}
+	})
+}
+
+func TestStateThatWasSetAsideMeanwhileIsNotTakenFromOldCopies(t *testing.T) {
+	scenario(t, schedule{seed: 9, nodes: 3, witness: true}, func(c *cluster) {
+		a, b := c.hosts[0], c.hosts[1]
+		c.deployPair(a)
+		stopAlone := func(down, up *host, count int) {
+			time.Sleep(2 * time.Second)
+			down.kill()
+			time.Sleep(5 * time.Second)
+			c.operate(up.running(), count)
+			c.mustStop(up.running(), "pair")
+		}
+		// Node b gets what it has missed before it is ready.
+		stopAlone(b, a, 1)
+		b.start()
+		c.awaitReady()
+		a.kill()
+		time.Sleep(3 * time.Second)
+		c.mustRollBack(b.running(), "pair", 0)
+		time.Sleep(3 * time.Second)
+		c.operate(b.running(), 2)
+		a.start()
+		c.awaitReady()
+
+		// Node a has no chance to.
+		stopAlone(a, b, 3)
+		b.kill()
+		a.start()
+		time.Sleep(10 * time.Second)
+		p := a.running()
+		_, err := p.rollBack(p.ctx, "pair", 0)
+		wantFault(c, err, managers.Wrong, "only node b has")
+		b.start()
+		c.awaitReady()
+		c.mustRollBack(p, "pair", 0)
+		time.Sleep(3 * time.Second)
+		c.operate(p, 4)
+		c.checkMessages("pair")
+	})
+}
+
+func TestOneMachineGoesOnWhenOnlyTheWitnessReachesBoth(t *testing.T) {
+	scenario(t, schedule{seed: 10, nodes: 3, witness: true}, func(c *cluster) {
+		leader := c.leader()
+		other := c.hosts[1-slices.Index(c.hosts, leader)]
+		setLink := func(link simnet.Link) {
+			c.network.SetLink(leader.addr.Addr(), other.addr.Addr(), link)
+			c.network.SetLink(other.addr.Addr(), leader.addr.Addr(), link)
+		}
+		c.deployPair(other)
+		time.Sleep(2 * time.Second)
+		setLink(simnet.Link{Cut: true})
+		time.Sleep(10 * time.Second)
+		p := leader.running()
+		if warnings := strings.Join(p.Status(p.ctx).Warnings, "\n"); !strings.Contains(warnings, "node "+other.name+" is running, but counts as dead") {
+			c.failf("witness", "the warnings are %q", warnings)
+			return
+		}
+		c.operate(p, 1)
+
+		// The other has only old copies, so it must take over neither when the leader shuts down nor afterwards.
+		leader.stop()
+		time.Sleep(10 * time.Second)
+		leader.start()
+		time.Sleep(25 * time.Second)
+		c.operate(leader.running(), 2)
+		setLink(simnet.Link{})
+		c.awaitReady()
+		leader.kill()
+		time.Sleep(5 * time.Second)
+		c.operate(other.running(), 3)
+		leader.start()
+		c.awaitReady()
+		sent := c.broker.sent()
+		c.await("messages", func() error { // those that were unacknowledged when the other was given up may come twice
+			got, err := c.values("pair", "census")
+			if err == nil && (got["whole"] < float64(2*sent) || got["repeated"] > 0) {
+				err = fmt.Errorf("of %d samples, the census has had %v", 2*sent, got)
+			}
+			return err
+		})
+		(&register{cluster: c}).checkExclusive()
 	})
 }

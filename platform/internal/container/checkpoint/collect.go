@@ -1,10 +1,12 @@
 package checkpoint
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -14,8 +16,14 @@ import (
 	"github.com/tsdlplatform/tsdl-platform/storage"
 )
 
-// collectBatch is about the most bytes in one answer.
-const collectBatch = 4 << 20
+const (
+	// collectBatch is about the most bytes in one answer.
+	collectBatch = 4 << 20
+	// copyBatch is how many agents of an aside are copied at once.
+	copyBatch = 4096
+)
+
+var errUnanswered = errors.New("a live node has not answered")
 
 var collectService = mesh.Service[collectRequest, collectAnswer]("checkpoint.collect")
 
@@ -64,6 +72,45 @@ func (k *Keeper) Collect(ctx context.Context, aside *managers.Aside) (*Collectio
 // Survey is like Collect, but only finds out which records there are.
 func (k *Keeper) Survey(ctx context.Context, aside *managers.Aside) (*Collection, error) {
 	return k.collect(ctx, collectRequest{Aside: aside, StampsOnly: true})
+}
+
+// CopyAside puts the newest records of an aside's agents on this node's disk. What one call has copied, the next passes over.
+func (k *Keeper) CopyAside(ctx context.Context, aside *managers.Aside) error {
+	newest, err := k.Survey(ctx, aside)
+	if err != nil || newest.Awaited {
+		return cmp.Or(err, errUnanswered)
+	}
+	err = k.shelf.eachKept(aside, func(own storage.Bundle) error {
+		if rec := newest.records[own.Name]; !headOf(&rec).replaces(headOf(&own)) {
+			delete(newest.records, own.Name)
+		}
+		return nil
+	})
+	if err != nil || len(newest.records) == 0 {
+		return err
+	}
+	lacking := map[string]bool{}
+	for name := range newest.records {
+		whole, _ := spec.SplitPart(strings.TrimPrefix(name, agentPrefix))
+		lacking[whole] = true
+	}
+	some := *aside
+	some.Settings = nil
+	for some.Agents = range slices.Chunk(slices.DeleteFunc(slices.Clone(aside.Agents), func(k managers.KeptAgent) bool { return !lacking[k.Name] }), copyBatch) {
+		found, err := k.Collect(ctx, &some)
+		if err != nil || found.Awaited {
+			return cmp.Or(err, errUnanswered)
+		}
+		records := found.Records()
+		for i := range records {
+			records[i].Pieces = slices.DeleteFunc(slices.Clone(records[i].Pieces), storage.Piece.Lost)
+		}
+		if _, err := k.shelf.putCopies(aside.Run, records, nil); err != nil {
+			return err
+		}
+	}
+	_ = k.saver.await(k.saver.begin()) // this node reports its own disk, and a copy in memory serves too
+	return nil
 }
 
 func (k *Keeper) collect(ctx context.Context, req collectRequest) (*Collection, error) {
