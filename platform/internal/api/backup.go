@@ -26,7 +26,9 @@ func (h handlers) backup(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-func (h handlers) restore(r *http.Request) (backup.Summary, error) { return h.n.Restore(r.Context(), r.Body) }
+func (h handlers) restore(r *http.Request) (backup.Summary, error) {
+	return h.n.Restore(r.Context(), r.Body)
+}
 
 // Backup returns a backup of the cluster, which the caller must check.
 func (c *Client) Backup(ctx context.Context) (io.ReadCloser, error) {

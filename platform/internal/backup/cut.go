@@ -25,6 +25,8 @@ const (
 	// firstLead is how long ahead the nodes are told of the first moment. Each further round takes as much more.
 	firstLead = 20 * time.Millisecond
 	maxRounds = 30
+	// maxMisses is how often a lane may fail to take a snapshot, before it counts as down or hanging.
+	maxMisses = 3
 )
 
 // A Part is one node's share of the backup of one model. Until Settle, its streams keep every sample.
@@ -54,6 +56,8 @@ type member struct {
 	model string
 	// part is nil for a record that cannot be taken anew.
 	part *part
+	// misses counts the rounds in a row in which it has given an earlier record.
+	misses int
 }
 
 // A laneID names a lane among those of all nodes.
@@ -111,11 +115,17 @@ func (c *Cut) round(ctx context.Context, at int64, wanted map[*part][]string) er
 	}
 	for i, p := range parts {
 		for _, s := range answers[i] {
-			m := &member{Standing: s, model: p.model}
-			if s.Time >= at { // otherwise its lane is down, or hangs
-				m.part = p
+			name, m := p.model+"/"+s.Agent, &member{Standing: s, model: p.model, part: p}
+			if s.Time < at {
+				m.misses = 1
+				if before := c.agents[name]; before != nil {
+					m.misses += before.misses
+				}
 			}
-			c.agents[p.model+"/"+s.Agent] = m
+			if m.misses >= maxMisses {
+				m.part = nil
+			}
+			c.agents[name] = m
 		}
 	}
 	return nil
@@ -176,6 +186,9 @@ func (c *Cut) upstream(names []string) map[*part][]string {
 
 func (c *Cut) notes() (notes []string) {
 	for name, reader := range c.agents {
+		if reader.misses > 0 {
+			notes = append(notes, name+" is down or busy, so its state is that of its last checkpoint")
+		}
 		for _, in := range reader.Read {
 			switch producer, p := c.producer(reader, in); {
 			case p == nil:

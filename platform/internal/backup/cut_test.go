@@ -104,8 +104,17 @@ func TestWhatCannotBeMendedIsNoted(t *testing.T) {
 		"m/reader has read further than the last checkpoint of m/dead, which could not take a new one",
 		"m/reader has read further than the last checkpoint of other/hung, which could not take a new one",
 		"m/slow is so far behind m/dead that it will miss 10 of its samples",
+		"other/hung is down or busy, so its state is that of its last checkpoint",
 	}
 	if err != nil || !slices.Equal(notes, want) {
+		t.Errorf("got %q, %v", notes, err)
+	}
+}
+
+func TestALaneThatWasBusyIsAskedAgain(t *testing.T) {
+	busy := &fakeAgent{name: "busy"}
+	busy.late = func() int64 { return int64(min(busy.takes-1, 0)) }
+	if notes, err := cutOf(busy, &fakeAgent{name: "reader", inputs: []string{"busy"}, late: lateBy(0)}).Take(t.Context(), lateBy(0)); err != nil || len(notes) > 0 {
 		t.Errorf("got %q, %v", notes, err)
 	}
 }

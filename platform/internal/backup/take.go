@@ -108,7 +108,7 @@ func (t *Taken) gather(ctx context.Context) error {
 	notes, err := cut.Take(ctx, s.Clock.Now)
 	const most = 20
 	if t.header.Notes = append(t.header.Notes, notes[:min(len(notes), most)]...); len(notes) > most {
-		t.note("%d more agents are out of step with their producers", len(notes)-most)
+		t.note("there are %d more such notes", len(notes)-most)
 	}
 	t.header.Clock, t.header.Taken = s.Clock.Now(), s.Clock.Date()
 	return err
