@@ -96,7 +96,9 @@ func TestALoopIsTriedAgainAsAWhole(t *testing.T) {
 
 func TestWhatCannotBeMendedIsNoted(t *testing.T) {
 	cut := cutOf(&fakeAgent{name: "reader", inputs: []string{"dead", "other/hung"}, late: lateBy(0)})
-	cut.Add("other", &fakeAgent{name: "hung", late: lateBy(-5)})
+	hung := &fakeAgent{name: "hung"}
+	hung.late = func() int64 { return -5 - int64(hung.takes)*int64(firstLead) } // always the same time
+	cut.Add("other", hung)
 	cut.AddFixed("m", checkpoint.Standing{Agent: "dead", Written: placeAt("", 50), Released: 30})
 	cut.AddFixed("m", checkpoint.Standing{Agent: "slow", Read: []checkpoint.Place{placeAt("dead", 20)}})
 	notes, err := cut.Take(t.Context(), lateBy(0))
