@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"net"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -50,7 +51,7 @@ func (f *tlsFlags) options(log *slog.Logger, known ...string) (options apitls.Op
 			return options, managers.Wrong.Errorf("--tls-name takes a host's name in ASCII or an address, with no scheme or port, unlike %q", name)
 		}
 	}
-	options.Names = append(known, f.names...)
+	options.Names = slices.Concat(known, f.names)
 	if (f.cert == "") != (f.key == "") {
 		return options, managers.Wrong.Errorf("--tls-cert and --tls-key go together; give both the same file if it holds both")
 	}
