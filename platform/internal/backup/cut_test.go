@@ -96,7 +96,9 @@ func TestALoopIsTriedAgainAsAWhole(t *testing.T) {
 
 func TestWhatCannotBeMendedIsNoted(t *testing.T) {
 	cut := cutOf(&fakeAgent{name: "reader", inputs: []string{"dead", "other/hung"}, late: lateBy(0)})
-	cut.Add("other", &fakeAgent{name: "hung", late: lateBy(-5)})
+	hung := &fakeAgent{name: "hung"}
+	hung.late = func() int64 { return -5 - int64(hung.takes)*int64(firstLead) } // always the same time
+	cut.Add("other", hung)
 	cut.AddFixed("m", checkpoint.Standing{Agent: "dead", Written: placeAt("", 50), Released: 30})
 	cut.AddFixed("m", checkpoint.Standing{Agent: "slow", Read: []checkpoint.Place{placeAt("dead", 20)}})
 	notes, err := cut.Take(t.Context(), lateBy(0))
@@ -104,8 +106,17 @@ func TestWhatCannotBeMendedIsNoted(t *testing.T) {
 		"m/reader has read further than the last checkpoint of m/dead, which could not take a new one",
 		"m/reader has read further than the last checkpoint of other/hung, which could not take a new one",
 		"m/slow is so far behind m/dead that it will miss 10 of its samples",
+		"other/hung is down or busy, so its state is that of its last checkpoint",
 	}
 	if err != nil || !slices.Equal(notes, want) {
+		t.Errorf("got %q, %v", notes, err)
+	}
+}
+
+func TestALaneThatWasBusyIsAskedAgain(t *testing.T) {
+	busy := &fakeAgent{name: "busy"}
+	busy.late = func() int64 { return int64(min(busy.takes-1, 0)) }
+	if notes, err := cutOf(busy, &fakeAgent{name: "reader", inputs: []string{"busy"}, late: lateBy(0)}).Take(t.Context(), lateBy(0)); err != nil || len(notes) > 0 {
 		t.Errorf("got %q, %v", notes, err)
 	}
 }
