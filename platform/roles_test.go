@@ -2,6 +2,7 @@ package main_test
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -114,6 +115,7 @@ func TestNoRoleBelowAdminGetsASecret(t *testing.T) {
 	p.Node = sh.StartNode("a", "--bootstrap", "--allow-env-to", "PLATFORM_SECRET_WEB="+p.allowed.URL+"/api")
 	p.Client.AwaitNodes(1, 1)
 	t.Run("written", p.testWrittenSecrets)
+	t.Run("guesses", p.testGuesses)
 	t.Run("formula", p.testFormula)
 	t.Run("variables", p.testVariables)
 	t.Run("waiting", p.testWaitingMessages)
@@ -177,6 +179,78 @@ func (p plant) testWrittenSecrets(t *testing.T) {
 	admin.ask(200, "POST /v1/models", submission("w.xml", strings.Replace(masked, "/a<", "/moved<", 1)))
 	p.own.await(t, "/moved map[Accept-Encoding:[gzip] Authorization:[Bearer hush-one]")
 	engineer.ask(200, "DELETE /v1/models/w", "")
+}
+
+func (p plant) testGuesses(t *testing.T) {
+	admin, engineer := p.user(t, "admin"), p.user(t, "engineer")
+	const right, wrong = "correct-horse", "battery-staple"
+	const one = `<agent name="one" class="sine" period="1h"/>`
+	constant := func(name, value string) string { return fmt.Sprintf("<constant name=%q>%s</constant>", name, value) }
+	for name, model := range map[string]func(guess string) string{
+		"token": func(guess string) string { return poller("a", p.own.URL, "token", guess) },
+		"header": func(guess string) string {
+			return poller("a", p.own.URL, "token", "$PLATFORM_SECRET_DB", "headers", "X-Key: "+guess)
+		},
+		"payload": func(guess string) string {
+			return one + agentOf("a", "http.post", "input", "one", "url", p.own.URL, "payload", `{"token": "`+guess+`"}`)
+		},
+		"half": func(guess string) string {
+			return constant("A_TOKEN", guess) + constant("B_TOKEN", "(hidden:B_TOKEN)") + poller("a", p.own.URL+"/{A_TOKEN}/{B_TOKEN}")
+		},
+		"mistake": func(guess string) string {
+			return poller("a", p.own.URL, "token", "(hidden:a.token)", "timeout", guess)
+		},
+	} {
+		real := strings.NewReplacer("(hidden:B_TOKEN)", "hush-b", "(hidden:a.token)", right, `"timeout">`+right, `"timeout">9s`).Replace(model(right))
+		admin.apply(200, "guess", real)
+		for _, route := range []string{"POST /v1/previews", "POST /v1/plans"} {
+			var answers []string
+			for _, guess := range []string{right, wrong} {
+				resp := engineer.send(route, submission("guess.xml", "<model>\n"+strings.ReplaceAll(model(guess), "><", ">\n<")+"</model>"), "")
+				answer, err := io.ReadAll(resp.Body)
+				noError(t, errors.Join(err, resp.Body.Close()))
+				if route == "POST /v1/plans" && resp.StatusCode == http.StatusOK { // a plan has timings
+					answer = nil
+				}
+				answers = append(answers, resp.Status+strings.ReplaceAll(string(answer), guess, "GUESS"))
+			}
+			if answers[0] != answers[1] {
+				t.Errorf("%s, %s: a right guess gets\n%s\nand a wrong one\n%s", name, route, answers[0], answers[1])
+			}
+		}
+		admin.ask(200, "DELETE /v1/models/guess", "")
+	}
+
+	for _, token := range []string{right, wrong} {
+		admin.apply(200, "guess", poller("a", p.own.URL, "token", token))
+	}
+	wantMatch(t, admin.ask(200, "GET /v1/models/guess/diff", ""), "a secret in guess.xml has changed")
+	wantMatch(t, engineer.ask(200, "GET /v1/models/guess/diff", ""), `"diff":"","notes":\["the secrets may differ too`)
+	if answer := engineer.ask(200, "POST /v1/previews", submission("guess.xml", engineer.source("guess"))); strings.Contains(answer, "changed") {
+		t.Errorf("the masked text counts as changed: %s", answer)
+	}
+	admin.ask(200, "DELETE /v1/models/guess", "")
+}
+
+func TestANodeThatJoinsLaterMustAllowAnEngineersPairingToo(t *testing.T) {
+	t.Parallel()
+	sh, service := platformtest.New(t), startMockService(t)
+	sh.Env = append(sh.Env, "PLATFORM_SECRET_WEB=hush-web")
+	p := plant{Node: sh.StartNode("a", "--bootstrap", "--allow-env-to", "PLATFORM_SECRET_WEB="+service.URL)}
+	p.Client.AwaitNodes(1, 1)
+	admin, engineer := p.user(t, "admin"), p.user(t, "engineer")
+	uplink := poller("uplink", service.URL, "token", "$PLATFORM_SECRET_WEB")
+	engineer.apply(200, "m", uplink)
+	sh.StartNode("b", "--join", p.Bind)
+	p.Client.AwaitNodes(2, 1)
+
+	const move = "PUT /v1/models/m/agents/uplink/node/b"
+	engineer.apply(200, "m", uplink, agentOf("one", "constant", "value", "1"))
+	engineer.ask(200, "PATCH /v1/models/m/agents/uplink/parameters", `{"every":"1s"}`)
+	wantMatch(t, p.Client.Expect(2, "move", "m/uplink", "b").Stderr, "has no --allow-env-to")
+	engineer.apply(403, "other", strings.Replace(uplink, " class=", ` container="b" class=`, 1))
+	admin.apply(200, "m", uplink)
+	engineer.ask(200, move, "")
 }
 
 // A formula's mistakes quote single words of it.

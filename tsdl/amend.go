@@ -180,8 +180,7 @@ func declareAgain(classes Catalogue, info *spec.Class, params []agents.Param, ol
 	if len(problems) > 0 {
 		errs := make([]error, len(problems))
 		for i, problem := range problems {
-			problem.Message = secret.Conceal(problem.Message, params)
-			errs[i] = problem
+			errs[i] = secret.ConcealProblem(problem, params)
 		}
 		return nil, errors.Join(errs...)
 	}

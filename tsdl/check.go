@@ -91,7 +91,7 @@ func (c *checker) reportProblem(agent int, problem agents.Problem) {
 			break
 		}
 	}
-	problem.Message = secret.Conceal(problem.Message, c.agents[agent].Params)
+	problem = secret.ConcealProblem(problem, c.agents[agent].Params)
 	c.report.add(at, "%v", problem)
 }
 

@@ -17,6 +17,8 @@ type Kept struct {
 	Agent, Class string
 	Param        agents.Param
 	Place        spec.Place
+	// Rewritten says that its value, with the masks in it, is not the one that was given out.
+	Rewritten bool
 }
 
 // A MovedMask says that a mask is not in the place, or not amid the text, in which it was given out.
@@ -38,9 +40,7 @@ func (t Text) HasMasks() bool {
 // refuses a mask whose secret would not be hidden again, and with inPlace returns a [MovedMask] for one whose element has changed.
 // Other errors are [Diagnostics]. None depends on what a secret is.
 func (t Text) Unmask(earlier Text, inPlace bool) (Text, []Kept, error) {
-	opts := t.options()
-	opts.masked = true
-	masked := Parse(t.Path, opts)
+	masked := t.parseMasked()
 	if err := masked.Err(); err != nil {
 		return t, nil, err
 	}
@@ -63,11 +63,17 @@ func (t Text) Unmask(earlier Text, inPlace bool) (Text, []Kept, error) {
 			return t, nil, Diagnostics{r.diagnostic("stands where its secret would no longer be hidden; remove it")}
 		}
 	}
-	kept, err := keptParams(masked, Parse(t.Path, plain.options()))
+	kept, err := keptParams(earlier.Mask().parseMasked(), masked, Parse(t.Path, plain.options()))
 	if err != nil {
 		return t, nil, err
 	}
 	return plain, kept, nil
+}
+
+func (t Text) parseMasked() *Source {
+	opts := t.options()
+	opts.masked = true
+	return Parse(t.Path, opts)
 }
 
 // sameLines allows for an editor that has changed the line endings.
@@ -120,8 +126,8 @@ func (t Text) restore(earlier []hiding) (Text, []restoration, error) {
 	return t.with(changed), restored, nil
 }
 
-// keptParams compares a model that was parsed with its masks, and without them.
-func keptParams(masked, plain *Source) (kept []Kept, err error) {
+// keptParams compares a model that was parsed with its masks, and without them. Before is the earlier one, with its masks.
+func keptParams(before, masked, plain *Source) (kept []Kept, err error) {
 	whole := Diagnostics{{spec.Place{File: masked.files[0]}, "the hidden values do not fit where their masks are; keep the constants that they may name, or write them out"}}
 	if plain.Err() != nil || len(plain.model.Agents) != len(masked.model.Agents) {
 		return nil, whole // its diagnostics might repeat a secret
@@ -133,7 +139,9 @@ func keptParams(masked, plain *Source) (kept []Kept, err error) {
 			case HasMask(p.Value):
 				return nil, Diagnostics{{a.Place, fmt.Sprintf("parameter %q has a damaged mask; write it as it was given, or write the secret itself", p.Name)}}
 			case p.Value != shown.Param(p.Name).Value:
-				kept = append(kept, Kept{a.Name, a.Class, p, a.Place})
+				j, found := before.names[a.Name]
+				same := found && before.model.Agents[j].Param(p.Name).Value == shown.Param(p.Name).Value
+				kept = append(kept, Kept{a.Name, a.Class, p, a.Place, !same})
 			}
 		}
 	}

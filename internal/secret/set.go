@@ -49,11 +49,29 @@ func replacer(standIns map[string]string) *strings.Replacer {
 }
 
 // Conceal takes the secrets of an agent's parameters out of what that agent or its class has said.
-func Conceal(text string, params []agents.Param) string {
+func Conceal(text string, params []agents.Param) string { return conceal(text, params, "") }
+
+// ConcealProblem is [Conceal] for a problem's message. It leaves what the faulty parameter shows to all anyway, or
+// whoever writes guesses there would see which is right.
+func ConcealProblem(problem agents.Problem, params []agents.Param) agents.Problem {
+	public := ""
+	for _, p := range params {
+		if p.Name == problem.Param && len(Values(p)) == 0 {
+			public = p.Value
+		}
+	}
+	problem.Message = conceal(problem.Message, params, public)
+	return problem
+}
+
+func conceal(text string, params []agents.Param, public string) string {
 	const shortest = 4 // a shorter one is taken out only where it is quoted
 	standIns := map[string]string{}
 	for _, p := range params {
 		for _, value := range Values(p) {
+			if strings.Contains(public, value) {
+				continue
+			}
 			if len(value) < shortest && p.Env == "" {
 				standIns[strconv.Quote(value)] = Hidden
 				continue

@@ -161,7 +161,7 @@ func compare(old *Model, a *Agent, next *Model, b *Agent) (Verdict, string) {
 		return Rewired, "how much history it keeps has changed"
 	case !slices.Equal(a.Exposed, b.Exposed):
 		return Rewired, "what it exposes has changed"
-	case a.Container != b.Container || a.Where != b.Where:
+	case a.Container != b.Container || a.Where != b.Where || !slices.Equal(a.Sends, b.Sends):
 		return Rewired, "where it may run has changed"
 	case a.CPU != b.CPU || a.Memory != b.Memory || a.Bytes != b.Bytes || a.ZeroCPU != b.ZeroCPU || a.ZeroBytes != b.ZeroBytes:
 		return Rewired, "its estimates have changed"

@@ -53,6 +53,8 @@ type Agent struct {
 	Container string
 	// Where is a condition on the labels of its node. It excludes Container.
 	Where string
+	// Sends has each VARIABLE=ADDRESS that no admin has applied, so that its node must allow it with --allow-env-to.
+	Sends []string
 	// Exclusive says that two of it must never run at once.
 	Exclusive bool
 	// Foreign marks a stand-in for an agent of another model. It is named "model/agent", has a

@@ -15,10 +15,10 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/tsdlplatform/tsdl-platform/internal/charset"
+	"github.com/tsdlplatform/tsdl-platform/internal/secret"
 	"github.com/tsdlplatform/tsdl-platform/managers"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/access"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/api"
-	"github.com/tsdlplatform/tsdl-platform/platform/internal/guard"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/node"
 )
 
@@ -195,6 +195,6 @@ type destinationsFlag []string
 func (f *destinationsFlag) register(flags *pflag.FlagSet) {
 	flags.Func("allow-env-to", "let engineers send a variable to a broker or URL, as `VARIABLE=ADDRESS`; may be repeated", func(rule string) error {
 		*f = append(*f, rule)
-		return guard.CheckDestination(rule)
+		return secret.CheckDestination(rule)
 	})
 }

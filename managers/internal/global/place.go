@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/tsdlplatform/tsdl-platform/internal/secret"
 	"github.com/tsdlplatform/tsdl-platform/internal/spec"
 	"github.com/tsdlplatform/tsdl-platform/managers/internal/contract"
 	"github.com/tsdlplatform/tsdl-platform/managers/internal/plan"
@@ -67,6 +68,11 @@ func obstacle(n *contract.Node, d *contract.Deployment, a *spec.Agent) string {
 	for _, param := range a.Params {
 		if param.Env != "" && !slices.Contains(n.Secrets, param.Env) {
 			return "does not offer the variable " + param.Env
+		}
+	}
+	for _, pairing := range a.Sends {
+		if variable, address, _ := strings.Cut(pairing, "="); !secret.Allows(n.Destinations, variable, address) {
+			return "has no --allow-env-to for this use of the variable " + variable
 		}
 	}
 	return ""
@@ -167,7 +173,7 @@ func (w *placing) evict(agent int, reason string) {
 // candidates returns the nodes that could take an agent that is not pinned.
 func (w *placing) candidates(agent int) []string {
 	a := &w.d.Model.Agents[agent]
-	key := wishes{class: a.Class, reads: a.Shape.Reads, where: a.Where, isNew: w.d.Slots[agent].Born == 0}
+	key := wishes{class: a.Class, reads: a.Shape.Reads, where: a.Where, secrets: strings.Join(a.Sends, "\n"), isNew: w.d.Slots[agent].Born == 0}
 	for _, param := range a.Params {
 		if param.Env != "" {
 			key.secrets += param.Env + "="

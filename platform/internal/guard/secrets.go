@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/tsdlplatform/tsdl-platform/agents"
 	"github.com/tsdlplatform/tsdl-platform/internal/host"
@@ -29,31 +30,65 @@ type Secrets struct {
 	Allowed func(variable, address string) bool
 }
 
-// Check refuses a model that would use a secret in a new way. Unless only is empty, it looks at that one agent.
+// Check refuses a model that would use a secret in a new way. Unless only is empty, it looks at that one agent. It notes
+// in each agent's Sends what only the nodes' flags allow.
 func (g Secrets) Check(m *spec.Model, only string) error {
-	var earlier map[string]bool
+	// This has the earlier uses, and tells whether one needed no flag.
+	earlier := sync.OnceValue(func() map[string]bool {
+		digests := map[string]bool{}
+		for _, version := range g.Earlier {
+			for before := range uses(version, only, g.Classes) {
+				digest := before.digest()
+				digests[digest] = digests[digest] || !before.needsFlag()
+			}
+		}
+		return digests
+	})
+	ClearSends(m, only)
 	for u := range uses(m, only, g.Classes) {
 		if u.param.Env == "" && g.Given(wholeName(u.agent), u.param) {
 			continue
 		}
-		if earlier == nil {
-			earlier = map[string]bool{}
-			for _, version := range g.Earlier {
-				for before := range uses(version, only, g.Classes) {
-					earlier[before.digest()] = true
-				}
-			}
-		}
-		switch digest := u.digest(); {
-		case earlier[digest]:
+		digest := u.digest()
+		switch free, known := earlier()[digest]; {
+		case free:
 		case u.param.Env == "":
 			return refuse(u.agent.Place, wholeName(u.agent), "the secret in parameter %q is kept only while %s; give the secret itself with this change, or ask an admin",
 				u.param.Name, u.terms())
-		case !g.Approved(digest) && !g.allowed(u):
+		case g.Approved(digest):
+		case known || g.allowed(u):
+			for _, address := range u.addresses() {
+				u.agent.Sends = append(u.agent.Sends, u.param.Env+"="+address)
+			}
+		default:
 			return refuse(u.agent.Place, wholeName(u.agent), "parameter %q may not use the variable %s in this way; an admin must apply that first%s", u.param.Name, u.param.Env, u.advice())
 		}
 	}
 	return nil
+}
+
+// ClearSends lets a model's agents run on nodes without --allow-env-to. Only is as in [Secrets.Check].
+func ClearSends(m *spec.Model, only string) {
+	for i := range m.Agents {
+		if a := &m.Agents[i]; a.Sends != nil && (only == "" || wholeName(a) == only) {
+			a.Sends = nil
+		}
+	}
+}
+
+// Estrange makes each secret that a caller has written out differ from all others, so that no answer tells whether it was
+// guessed rightly. It reports whether there was any. The model must then not be deployed.
+func Estrange(m *spec.Model, written func(agent, param string) bool) (found bool) {
+	for i := range m.Agents {
+		a := &m.Agents[i]
+		for j, p := range a.Params {
+			if secret.Holds(p) && written(wholeName(a), p.Name) {
+				a.Params, found = slices.Clone(a.Params), true
+				a.Params[j].Secret = p.Value + "\n\x00" // no check marks a part that is not there
+			}
+		}
+	}
+	return found
 }
 
 // Backlog refuses any change of parameters to a sender that may have put a secret into its messages. Those that wait
@@ -65,7 +100,7 @@ func Backlog(a *spec.Agent, classes tsdl.Catalogue, former func() ([]agents.Para
 		return nil
 	}
 	params, err := former()
-	differs := func(p agents.Param) bool { return a.Param(p.Name).Value != p.Value || a.Param(p.Name).Env != p.Env }
+	differs := func(p agents.Param) bool { return a.Param(p.Name) != p }
 	if err != nil || len(params) == len(a.Params) && !slices.ContainsFunc(params, differs) {
 		return err
 	}
@@ -93,10 +128,10 @@ func (g Secrets) allowed(u use) bool {
 	return len(addresses) > 0 && !slices.ContainsFunc(addresses, func(address string) bool { return !g.Allowed(u.param.Env, address) })
 }
 
-// Pairings returns a digest for each way in which a model uses an environment variable, sorted. Only is as in [Secrets.Check].
+// Pairings returns a digest for each way in which a model uses an environment variable with no need of a flag, sorted. Only is as in [Secrets.Check].
 func Pairings(m *spec.Model, only string, classes tsdl.Catalogue) (digests []string) {
 	for u := range uses(m, only, classes) {
-		if u.param.Env != "" {
+		if u.param.Env != "" && !u.needsFlag() {
 			digests = append(digests, u.digest())
 		}
 	}
@@ -119,7 +154,7 @@ func Kept(kept []tsdl.Kept, earlier []*spec.Model, classes tsdl.Catalogue) error
 				found = found || was.Value == k.Param.Value && (hidden || !secret.Holds(was))
 			}
 		}
-		if !found {
+		if !found || k.Rewritten {
 			return refuse(k.Place, k.Agent, "parameter %q has a hidden value that it did not have before; write the secret itself, or ask an admin", k.Param.Name)
 		}
 	}
@@ -156,6 +191,11 @@ func uses(m *spec.Model, only string, classes tsdl.Catalogue) iter.Seq[use] {
 			}
 		}
 	}
+}
+
+// needsFlag reports whether the use has only --allow-env-to to go by.
+func (u use) needsFlag() bool {
+	return slices.ContainsFunc(u.agent.Sends, func(pairing string) bool { return strings.HasPrefix(pairing, u.param.Env+"=") })
 }
 
 // declared returns the zero declaration for a parameter or a class that is unknown.
@@ -195,7 +235,7 @@ func (u use) digest() string {
 	}
 	params, inputs := u.deciding()
 	for _, p := range params {
-		fmt.Fprintf(hash, "%q %q %q\n", p.Name, p.Value, p.Env)
+		fmt.Fprintf(hash, "%q %q %q %q\n", p.Name, p.Value, p.Env, p.Secret)
 	}
 	for j := 0; inputs && j < len(u.agent.Inputs); j++ {
 		fmt.Fprintf(hash, "%q %q\n", sourceOf(u.model, u.agent.Inputs[j]), u.agent.Shape.Inputs[j].Label)

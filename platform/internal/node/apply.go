@@ -47,11 +47,12 @@ type Submission struct {
 	rollback int
 	checked  *spec.Model
 	// The check fills these in. tagged is as in [tsdl.Text], masked has each agent and parameter whose secret was masked,
-	// and keptValues has their values.
-	tagged     []string
-	masked     map[[2]string]bool
-	keptValues map[string]bool
-	delivery   *delivery
+	// and maskedNames has those parameters alone. estranged is the result of [guard.Estrange].
+	tagged      []string
+	masked      map[[2]string]bool
+	maskedNames map[string]bool
+	estranged   bool
+	delivery    *delivery
 }
 
 // Classes returns those that the model has been checked against.
@@ -92,11 +93,11 @@ func (n *Node) Apply(ctx context.Context, s *Submission) (*managers.Change, erro
 
 // Preview checks a model, and tells what applying it would change. The model has the settings that it would keep.
 func (n *Node) Preview(ctx context.Context, s *Submission) (*spec.Model, *managers.Change, error) {
+	s.DryRun = true
 	m, err := n.check(ctx, s)
 	if err != nil {
 		return nil, nil, err
 	}
-	s.DryRun = true
 	return n.deploy(ctx, s, m)
 }
 
@@ -171,7 +172,10 @@ func (n *Node) deployOver(ctx context.Context, s *Submission, m *spec.Model, req
 		err = n.guardSettings(ctx, s, m, req.Checked, descent)
 	}
 	if err != nil {
-		return nil, err
+		return nil, s.qualify(err)
+	}
+	if s.estranged && d != nil {
+		notes = append(notes, estrangedNote)
 	}
 	req.Files = n.findFiles(ctx, req.Checked, req.Bundle)
 	var lost []string

@@ -10,6 +10,7 @@ import (
 
 	"github.com/tsdlplatform/tsdl-platform/managers"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/textdiff"
+	"github.com/tsdlplatform/tsdl-platform/tsdl"
 )
 
 // A Difference is what has changed in a model from one revision to another.
@@ -38,13 +39,21 @@ func (n *Node) Diff(ctx context.Context, model string, from, to int) (*Differenc
 	}
 	var files [2]map[string]textdiff.Text
 	var bundles [2]*managers.Bundle
+	uncompared := false
 	for i, number := range []int{d.From, d.To} {
 		source, err := n.sourceOf(ctx, r, number)
 		if err != nil {
 			return nil, err
 		}
 		revision, _ := r.find(number) // it has just been found
-		files[i], bundles[i] = filesToCompare(source, n.Mask(ctx, source)), revision.Bundle.OrEmpty()
+		masked := n.Mask(ctx, source)
+		if !isAdmin(ctx) { // whoever has applied a guess must not learn that it was right
+			source, uncompared = masked, uncompared || tsdl.Text(*masked).HasMasks()
+		}
+		files[i], bundles[i] = filesToCompare(source, masked), revision.Bundle.OrEmpty()
+	}
+	if uncompared {
+		d.Notes = append(d.Notes, "the secrets may differ too; only an admin's token compares them")
 	}
 	for _, key := range keysOf(files[0], files[1]) {
 		old, next := files[0][key], files[1][key]

@@ -93,8 +93,8 @@ func (n *Node) checkAs(ctx context.Context, s *Submission, src *tsdl.Source, cla
 		m, err = tsdl.Check(src, classes)
 		return err
 	}
-	if len(s.keptValues) > 0 && !isAdmin(ctx) {
-		classes = guard.Discreet{Catalogue: classes, Kept: func(p agents.Param) bool { return s.keptValues[p.Value] }}
+	if len(s.maskedNames) > 0 && !isAdmin(ctx) {
+		classes = guard.Discreet{Catalogue: classes, Kept: func(p agents.Param) bool { return s.maskedNames[p.Name] }}
 	}
 	if s.Kept { // its files were accepted when it was first applied
 		err = check(classes)
@@ -113,11 +113,24 @@ func (n *Node) checkAs(ctx context.Context, s *Submission, src *tsdl.Source, cla
 			return nil, err
 		}
 	}
+	if s.DryRun && !s.Kept && !isAdmin(ctx) {
+		s.estranged = guard.Estrange(m, func(agent, param string) bool { return !s.masked[[2]string{agent, param}] })
+	}
 	given := s.given(m)
 	if s.Kept { // so were its written secrets, with the destinations that it has for them
 		given = func(string, agents.Param) bool { return true }
 	}
-	return m, n.guardSecrets(ctx, classes, m, "", given)
+	return m, s.qualify(n.guardSecrets(ctx, classes, m, "", given))
+}
+
+const estrangedNote = "in a preview, each secret that is written out counts as changed unless an admin asks; masks are compared exactly"
+
+// qualify says of a refusal that it may not hold for an apply.
+func (s *Submission) qualify(err error) error {
+	if s.estranged && managers.FaultOf(err) == managers.Forbidden {
+		return managers.Forbidden.Errorf("%v (%s)", err, estrangedNote)
+	}
+	return err
 }
 
 // guardSettings refuses a submitted model that, with the settings that it keeps, would send a secret a new way.

@@ -57,9 +57,9 @@ func (n *Node) unmask(ctx context.Context, s *Submission, model string) (bool, e
 		return false, err
 	}
 	s.Files, s.Set, s.tagged = plain.Files, plain.Set, text.Tagged
-	s.masked, s.keptValues = map[[2]string]bool{}, map[string]bool{}
+	s.masked, s.maskedNames = map[[2]string]bool{}, map[string]bool{}
 	for _, k := range kept {
-		s.masked[[2]string{k.Agent, k.Param.Name}], s.keptValues[k.Param.Value] = true, true
+		s.masked[[2]string{k.Agent, k.Param.Name}], s.maskedNames[k.Param.Name] = true, true
 	}
 	return true, nil
 }

@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/tsdlplatform/tsdl-platform/agents"
+	"github.com/tsdlplatform/tsdl-platform/internal/secret"
 	"github.com/tsdlplatform/tsdl-platform/internal/spec"
 	"github.com/tsdlplatform/tsdl-platform/managers"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/access"
@@ -14,9 +15,11 @@ import (
 )
 
 // guardSecrets refuses a model that would use a secret in a way that neither the running model, nor one of the
-// accepted ones, nor an admin allows. Unless only is empty, it looks at that one agent.
+// accepted ones, nor an admin allows. Unless only is empty, it looks at that one agent. The model must be the caller's
+// own copy, since this notes in it what the nodes must allow.
 func (n *Node) guardSecrets(ctx context.Context, classes tsdl.Catalogue, m *spec.Model, only string, given func(string, agents.Param) bool, accepted ...*spec.Model) error {
 	if isAdmin(ctx) {
+		guard.ClearSends(m, only)
 		return nil
 	}
 	approved := sync.OnceValue(func() map[string]bool { return n.approved(access.From(ctx), classes) })
@@ -50,11 +53,11 @@ func (n *Node) approved(caller access.Caller, classes tsdl.Catalogue) map[string
 // allowsSending reports whether every node that has a variable lets anyone send it to an address, since an agent may move to any of them.
 func (n *Node) allowsSending(variable, address string) bool {
 	if n.cluster == nil {
-		return guard.Allows(n.config.Destinations, variable, address)
+		return secret.Allows(n.config.Destinations, variable, address)
 	}
 	offered := false
 	for _, node := range n.managers.Nodes() {
-		if has := slices.Contains(node.Secrets, variable); has && !guard.Allows(node.Destinations, variable, address) {
+		if has := slices.Contains(node.Secrets, variable); has && !secret.Allows(node.Destinations, variable, address) {
 			return false
 		} else if has {
 			offered = true

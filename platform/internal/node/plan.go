@@ -30,6 +30,7 @@ func (n *Node) Plan(ctx context.Context, s *Submission) (*managers.Plan, error) 
 	if err != nil {
 		return nil, err
 	}
+	s.DryRun = true
 	m, err := n.check(ctx, s)
 	if err != nil {
 		return nil, err

@@ -67,6 +67,10 @@ func (n *Node) changeSettings(ctx context.Context, action managers.Action, model
 			return nil
 		})
 		if err == nil {
+			if req.Checked == d.Model { // nothing was set
+				req.Checked = new(*d.Model)
+				req.Checked.Agents = slices.Clone(d.Model.Agents)
+			}
 			err = n.guardSecrets(ctx, classes, req.Checked, whole, given)
 		}
 		if err == nil && !isAdmin(ctx) {

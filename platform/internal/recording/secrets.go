@@ -50,7 +50,7 @@ func Conceal(a *spec.Agent) *spec.Agent {
 		return shape
 	}
 	a = new(*a)
-	a.Params, a.Shape = ConcealParams(a.Params), plain(a.Shape)
+	a.Params, a.Shape, a.Sends = ConcealParams(a.Params), plain(a.Shape), nil
 	if a.Keyed != nil {
 		a.Keyed = new(*a.Keyed)
 		a.Keyed.Shape = plain(a.Keyed.Shape)

@@ -22,6 +22,9 @@ func constraintsOf(a *spec.Agent, class Class) constraints {
 			c.secrets += param.Env + "="
 		}
 	}
+	for _, pairing := range a.Sends {
+		c.secrets += pairing + "\n"
+	}
 	if class.Process == OwnProcess && !class.Builtin {
 		c.class = a.Class
 	}
