@@ -221,6 +221,10 @@ func (p plant) testGuesses(t *testing.T) {
 		admin.ask(200, "DELETE /v1/models/guess", "")
 	}
 
+	// A value that becomes a secret is not shown as the old one.
+	admin.apply(200, "guess", constant("BOT", "hush-bot"), agentOf("b", "constant", "value", "{BOT}"))
+	admin.apply(200, "guess", constant("BOT_TOKEN", "hush-bot"), agentOf("b", "constant", "value", "{BOT_TOKEN}"))
+
 	for _, token := range []string{right, wrong} {
 		admin.apply(200, "guess", poller("a", p.own.URL, "token", token))
 	}

@@ -1,6 +1,7 @@
 package contract
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -27,6 +28,14 @@ func Show(p agents.Param) *ShownValue {
 		return &ShownValue{Hidden: true}
 	}
 	return &ShownValue{Value: p.Value, Env: p.Env}
+}
+
+// ShowReplaced is [Show] for an old value, which may hold what only the next one marks as a secret.
+func ShowReplaced(old, next agents.Param) *ShownValue {
+	if slices.ContainsFunc(secret.Values(next), func(value string) bool { return strings.Contains(old.Value, value) }) {
+		return &ShownValue{Hidden: true}
+	}
+	return Show(old)
 }
 
 // String returns the value for one line of a terminal or a log. It takes nil too.

@@ -146,7 +146,7 @@ func changedParameters(m, old *spec.Model, diff spec.Difference) (changes []cont
 		was, seen := &old.Agents[c.Old], map[string]bool{}
 		for _, p := range slices.Concat(a.Params, was.Params) {
 			if from, to := was.Param(p.Name), a.Param(p.Name); from != to && !seen[p.Name] {
-				changes = append(changes, contract.ParameterChange{Agent: a.Name, Parameter: p.Name, Old: contract.Show(from), New: contract.Show(to)})
+				changes = append(changes, contract.ParameterChange{Agent: a.Name, Parameter: p.Name, Old: contract.ShowReplaced(from, to), New: contract.Show(to)})
 			}
 			seen[p.Name] = true
 		}

@@ -145,6 +145,7 @@ func (n *Node) deployOver(ctx context.Context, s *Submission, m *spec.Model, req
 	d := n.runningModel(m.Name)
 	if d != nil {
 		if !s.DryRun {
+			n.rememberRunning(ctx, d)
 			req.PriorText, notes = n.keepRunningText(ctx, d)
 		}
 		for _, status := range n.Status(ctx).Models {

@@ -34,6 +34,8 @@ func (s *Submission) given(m *spec.Model) func(agent string, p agents.Param) boo
 	}
 }
 
+func anyGiven(string, agents.Param) bool { return true }
+
 // foreignFor returns what tells a check the attributes of other models' agents. A caller that is limited to one
 // model learns of only those that its model reads.
 func (n *Node) foreignFor(ctx context.Context, s *Submission) func(model, agent string) ([]agents.Attribute, bool) {
@@ -118,7 +120,7 @@ func (n *Node) checkAs(ctx context.Context, s *Submission, src *tsdl.Source, cla
 	}
 	given := s.given(m)
 	if s.Kept { // so were its written secrets, with the destinations that it has for them
-		given = func(string, agents.Param) bool { return true }
+		given = anyGiven
 	}
 	return m, s.qualify(n.guardSecrets(ctx, classes, m, "", given))
 }
@@ -139,7 +141,10 @@ func (n *Node) guardSettings(ctx context.Context, s *Submission, file, withSetti
 		return nil
 	}
 	if r, err := n.revisionsOf(file.Name); err == nil && r.deployment == nil && s.rollback == r.latest() { // it is as it was when it was stopped
-		return nil
+		if file == withSettings {
+			return nil
+		}
+		return n.guardSecrets(ctx, s.Classes(), withSettings, "", anyGiven, file)
 	}
 	if err := n.guardBacklogs(ctx, s.Classes(), withSettings, descent); err != nil || file == withSettings {
 		return err

@@ -68,7 +68,24 @@ func (n *Node) allowsSending(variable, address string) bool {
 
 // approve remembers the pairings of a model that an admin has applied, so that others can bring them back once they are gone.
 func (n *Node) approve(ctx context.Context, classes tsdl.Catalogue, m *spec.Model, only string) {
-	if !isAdmin(ctx) || !slices.ContainsFunc(m.Agents, func(a spec.Agent) bool { return len(a.Shape.Secrets) > 0 }) {
+	if isAdmin(ctx) {
+		n.remember(ctx, classes, m, only)
+	}
+}
+
+// rememberRunning comes before a change to a deployment, since an earlier release has remembered none of its pairings.
+func (n *Node) rememberRunning(ctx context.Context, d *managers.Deployment) {
+	if usesVariables(d.Model) {
+		n.remember(ctx, n.ClassesOf(ctx, d), d.Model, "")
+	}
+}
+
+func usesVariables(m *spec.Model) bool {
+	return slices.ContainsFunc(m.Agents, func(a spec.Agent) bool { return len(a.Shape.Secrets) > 0 })
+}
+
+func (n *Node) remember(ctx context.Context, classes tsdl.Catalogue, m *spec.Model, only string) {
+	if !usesVariables(m) {
 		return
 	}
 	known, _ := n.managers.Access()

@@ -167,6 +167,7 @@ func (n *Node) Stop(ctx context.Context, model string) (*managers.Change, error)
 	req := managers.Request{Action: managers.Stop, Model: model}
 	var notes []string
 	if d, err := n.managers.Deployment(model); err == nil && n.cluster != nil {
+		n.rememberRunning(ctx, d)
 		req.PriorText, notes = n.keepRunningText(ctx, d)
 	}
 	change, err := n.Command(ctx, req)
