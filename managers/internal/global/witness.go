@@ -77,12 +77,18 @@ func (s *State) Stranded() (names []string) {
 }
 
 // refuseOldCopies refuses a deployment in which an agent takes over state, by a rollback, a new name, a pin or new shards,
-// while the latest may be on a dead node alone.
+// while the latest may be on a dead node alone. On a node that is behind, that may be so although no death is known yet.
 func (p *placer) refuseOldCopies(d *contract.Deployment) error {
+	const refusal = "agent %q cannot take over its state, so nothing has changed: %s"
 	stranded := p.state.Stranded()
-	for i := 0; stranded != nil && i < len(d.Slots); i++ {
-		if slot := d.Slots[i]; p.placed(slot) && (slot.Inherited != 0 || slot.Born != slot.Epoch) {
-			return contract.Wrong.Errorf("agent %q cannot take over its state, so nothing has changed: %s", d.Model.Agents[i].Name, ExplainStranded(stranded[0]))
+	for i := range d.Slots {
+		slot := &d.Slots[i]
+		switch n := p.nodes[slot.Node]; {
+		case !p.placed(*slot) || slot.Inherited == 0 && slot.Born == slot.Epoch:
+		case stranded != nil:
+			return contract.Wrong.Errorf(refusal, d.Model.Agents[i].Name, ExplainStranded(stranded[0]))
+		case n != nil && n.Alive && n.Behind != 0:
+			return contract.Failed.Errorf(refusal, d.Model.Agents[i].Name, "node "+n.Name+" is still catching up; try again once it is ready")
 		}
 	}
 	return nil
