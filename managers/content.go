@@ -3,6 +3,9 @@ package managers
 // Content lists the hashes of all that the node's state keeps in the content store.
 func (m *Managers) Content() []string { return m.state().Content() }
 
+// Dormant lists the tables and plugins in [Managers.Content] that no running model has.
+func (m *Managers) Dormant() []string { return m.state().Dormant() }
+
 // Bundles lists all that the node's state has, by model.
 func (m *Managers) Bundles() map[string][]*Bundle { return m.state().Bundles() }
 

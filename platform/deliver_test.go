@@ -80,7 +80,11 @@ func TestApplySendsTablesAndPlugins(t *testing.T) {
 		if stored, _ := filepath.Glob(sh.Path("data/*/content/*")); len(stored) > 0 {
 			t.Errorf("a dry run has left %v", stored)
 		}
-		wantIn(t, c.OK("apply", "work/t.xml").Stdout, "+ table curve.csv\n+ table lib/curve.csv\n+ table limits.csv\n")
+		applied := c.OK("apply", "work/t.xml")
+		wantIn(t, applied.Stdout, "+ table curve.csv\n+ table lib/curve.csv\n+ table limits.csv\n")
+		if want := "the file own.csv is not sent; the model reads the one in the --files folder of node a or b or c\n"; applied.Stderr != want {
+			t.Errorf("it notes %q, want %q", applied.Stderr, want)
+		}
 		has("sent", "value", 1)
 		has("included", "value", 2)
 		has("own", "value", 7)
@@ -95,6 +99,8 @@ func TestApplySendsTablesAndPlugins(t *testing.T) {
 		has("included", "value", 2)
 		sh.Write("work/limits.csv", "id,limit\n7,1\n7,2\n")
 		wantIn(t, c.Expect(2, "apply", "work/t.xml").Stderr, "limits.csv: lines 2 and 3 have the same key")
+		sh.Write("work/feed.xml", `<model name="feed"><agent name="r" class="csv.read" period="20"><parameter name="path">curve.csv</parameter></agent></model>`)
+		wantIn(t, c.Expect(2, "apply", "work/feed.xml").Stderr, "copy it there")
 	})
 
 	sh.Write("work/m.xml", summersModel("m"))

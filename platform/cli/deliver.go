@@ -66,13 +66,14 @@ func (a *app) offerPlugins(ctx context.Context, client *api.Client, s *node.Subm
 		return nil
 	}
 	needs, err := client.PluginNeeds(ctx)
-	if err != nil || len(needs.Platforms) == 0 {
+	if err != nil {
 		return err
 	}
 	s.Plugins = nil
 	for _, p := range plugins {
 		offer := node.PluginOffer{Path: p.Named, Name: strings.TrimSuffix(filepath.Base(p.Path), ".exe"), Programs: map[string]string{}}
 		switch info, statErr := os.Stat(p.Path); {
+		case len(needs.Platforms) == 0: // the node says why it takes none
 		case errors.Is(statErr, fs.ErrNotExist):
 			offer.Problem = p.Path + " does not exist"
 		case statErr != nil:

@@ -12,3 +12,17 @@ func (s *State) Content() []string {
 	slices.Sort(hashes)
 	return slices.Compact(hashes)
 }
+
+// Dormant lists the hashes of the tables and plugins that revisions have, and no running model does.
+func (s *State) Dormant() (hashes []string) {
+	running := map[string]bool{}
+	for _, d := range s.Models {
+		for _, hash := range d.Bundle.Content() {
+			running[hash] = true
+		}
+	}
+	for _, r := range s.Archive.Revisions {
+		hashes = append(hashes, r.Bundle.Content()...)
+	}
+	return slices.DeleteFunc(hashes, func(hash string) bool { return running[hash] })
+}

@@ -26,6 +26,8 @@ const (
 	// Content of more than largeSize must leave spareRoom free on the disk, for checkpoints and raft.
 	largeSize = 1 << 20
 	spareRoom = 64 << 20
+	// Dormant content is fetched only while ampleRoom is free.
+	ampleRoom = 512 << 20
 	pieceSize = 256 << 10
 )
 
@@ -136,11 +138,20 @@ func (b *boundedWriter) Write(p []byte) (int, error) {
 	}
 	if b.size-b.checked > largeSize {
 		b.checked = b.size
-		if free, _, err := b.folder.disk.Space(b.folder.path); err == nil && free < spareRoom {
+		if b.folder.hasLessRoomThan(spareRoom) {
 			return 0, fmt.Errorf("less than %d MiB are free in %s", spareRoom>>20, b.folder.path)
 		}
 	}
 	return b.w.Write(p)
+}
+
+// hasLessRoomThan is false if the disk does not tell.
+func (f *folder) hasLessRoomThan(bytes int64) bool {
+	free, _, err := f.disk.Space(f.path)
+	if errors.Is(err, fs.ErrNotExist) {
+		free, _, err = f.disk.Space(filepath.Dir(f.path))
+	}
+	return err == nil && free < bytes
 }
 
 // checkRoom refuses more content while too much waits to be named or collected.
@@ -226,8 +237,20 @@ func (r *reader) Read(p []byte) (int, error) {
 	return n, err
 }
 
-// use notes what the state names, and returns those of the hashes that the folder lacks.
-func (f *folder) use(hashes []string) (missing []string) {
+// lacks returns those of some hashes whose content is not there.
+func (f *folder) lacks(hashes []string) (missing []string) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	for _, hash := range hashes {
+		if f.items[hash] == nil {
+			missing = append(missing, hash)
+		}
+	}
+	return missing
+}
+
+// use notes what the state names.
+func (f *folder) use(hashes []string) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	now := time.Now()
@@ -239,11 +262,8 @@ func (f *folder) use(hashes []string) (missing []string) {
 	for _, hash := range hashes {
 		if it := f.items[hash]; it != nil {
 			it.used = true
-		} else {
-			missing = append(missing, hash)
 		}
 	}
-	return missing
 }
 
 // collect removes what is unused and past its grace.

@@ -3,7 +3,7 @@
 //
 // Whoever is about to name content in a request first calls [Store.Put] or [Store.Secure], which
 // return once enough nodes have it on disk. After that, every node fetches what the state names,
-// and removes what it has not named for an hour.
+// as far as it has room, and removes what it has not named for an hour.
 package content
 
 import (
@@ -11,11 +11,11 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"log/slog"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/tsdlplatform/tsdl-platform/internal/disk"
@@ -52,6 +52,8 @@ type Store struct {
 	peers  Peers
 	relay  bool
 	log    *slog.Logger
+	// cramped says that the log has told of content that was left to other nodes.
+	cramped atomic.Bool
 
 	// fetching counts the goroutines of fetches, which end with ctx.
 	ctx      context.Context
@@ -209,57 +211,4 @@ func (s *Store) send(hash string, each func([]byte) error) error {
 		return err
 	}
 	return inPieces(r, size, each)
-}
-
-// A State tells a store what is in use.
-type State interface {
-	// Content lists every hash in use.
-	Content() []string
-	// Current reports whether the node follows its cluster, so that Content leaves nothing out.
-	Current() bool
-	// Changed returns a channel that is closed when Content may have changed.
-	Changed() <-chan struct{}
-}
-
-const (
-	tendInterval = time.Minute
-	retryPause   = 2 * time.Second
-)
-
-// Tend fetches what the state names and collects the rest, until ctx ends.
-func (s *Store) Tend(ctx context.Context, state State) {
-	for pause, warned := retryPause, false; ; {
-		changed, current := state.Changed(), state.Current()
-		var trouble error
-		var used []string
-		if !s.relay {
-			used = state.Content()
-		}
-		for _, hash := range s.folder.use(used) {
-			if err := s.Fetch(ctx, hash); err != nil {
-				trouble = err
-			}
-		}
-		if current {
-			if err := s.folder.collect(); err != nil {
-				trouble = fmt.Errorf("remove what is no longer used: %w", err)
-			}
-		}
-		wait := tendInterval
-		if trouble == nil {
-			pause, warned = retryPause, false
-		} else {
-			changed, wait, pause = nil, pause, min(2*pause, tendInterval)
-		}
-		if trouble != nil && pause == tendInterval && !warned && ctx.Err() == nil {
-			warned = true
-			s.log.Warn("cannot keep this node's copies of models' files up to date", "error", trouble)
-		}
-		select {
-		case <-changed:
-		case <-time.After(wait):
-		case <-ctx.Done():
-			return
-		}
-	}
 }

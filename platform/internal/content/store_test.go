@@ -29,9 +29,9 @@ type cluster struct {
 	mu     sync.Mutex
 	stores map[string]*Store
 	// A node that is dead is known to be, and a silent one is not yet.
-	dead, silent map[string]bool
-	used         []string
-	behind       bool
+	dead, silent  map[string]bool
+	used, dormant []string
+	behind        bool
 }
 
 func newCluster(t *testing.T, names ...string) *cluster {
@@ -60,6 +60,7 @@ func (c *cluster) with(change func()) {
 }
 
 func (c *cluster) Content() (used []string) { c.with(func() { used = c.used }); return used }
+func (c *cluster) Dormant() []string        { return c.dormant }
 func (c *cluster) Current() (is bool)       { c.with(func() { is = !c.behind }); return is }
 func (c *cluster) Changed() <-chan struct{} { return nil }
 
@@ -255,6 +256,56 @@ func TestNodesFetchWhatIsUsedAndCollectTheRest(t *testing.T) {
 		after(2*Grace, used, "a", "b", "c")
 		c.with(func() { c.behind = false })
 		after(2*time.Minute, used)
+	})
+}
+
+// A crampedDisk has too little room for dormant content.
+type crampedDisk struct{ disk.Disk }
+
+func (crampedDisk) Space(string) (free, total int64, err error) { return ampleRoom - 1, 1 << 32, nil }
+
+func TestEarlierRevisionsDoNotFillASmallDisk(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c := newCluster(t, "a", "b", "small")
+		c.dead["b"], c.dead["small"] = true, true
+		earlier, running := put(t, c.stores["a"], sample), put(t, c.stores["a"], []byte("running"))
+		c.used, c.dormant, c.dead = []string{earlier, running}, []string{earlier}, nil
+		c.stores["small"].folder.disk = crampedDisk{c.stores["small"].folder.disk}
+		for name, s := range c.stores {
+			if err := s.CatchUp(t.Context(), c); err != nil {
+				t.Errorf("node %s: %v", name, err)
+			}
+		}
+		if got, all := c.copies(earlier), c.copies(running); !slices.Equal(got, []string{"a", "b"}) || len(all) != 3 {
+			t.Errorf("the earlier is on %v, and the running on %v", got, all)
+		}
+		wantContent(t, c.stores["small"], sample)
+	})
+}
+
+// slowPeers take longer than the grace over each read.
+type slowPeers struct{ Peers }
+
+func (p slowPeers) Read(ctx context.Context, node, hash string, each func([]byte) error) error {
+	time.Sleep(Grace + time.Minute)
+	return p.Peers.Read(ctx, node, hash, each)
+}
+
+func TestWhatIsNamedDuringALongFetchStays(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c := newCluster(t, "a", "b")
+		c.dead["a"], c.dead["b"] = true, true
+		large, late := put(t, c.stores["a"], sample), put(t, c.stores["b"], []byte("late"))
+		c.used, c.dead = []string{large}, nil
+		b := c.stores["b"]
+		b.peers = slowPeers{b.peers}
+		go b.Tend(t.Context(), c)
+		time.Sleep(time.Second)
+		c.with(func() { c.used = []string{large, late} })
+		time.Sleep(Grace + time.Minute)
+		if got := c.copies(late); !slices.Equal(got, []string{"b"}) {
+			t.Errorf("copies on %v", got)
+		}
 	})
 }
 

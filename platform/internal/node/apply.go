@@ -182,7 +182,7 @@ func (n *Node) deployOver(ctx context.Context, s *Submission, m *spec.Model, req
 	if err != nil {
 		return nil, err
 	}
-	change.Notes = slices.Concat(n.warnOfReaders(ctx, m.Name, change), notes, told, change.Notes, lost, stillFailed(before.Agents, change))
+	change.Notes = slices.Concat(n.warnOfReaders(ctx, m.Name, change), notes, told, change.Notes, noteUnsent(req.Files), lost, stillFailed(before.Agents, change))
 	return change, nil
 }
 

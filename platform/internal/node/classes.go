@@ -96,6 +96,8 @@ func (n *Node) answerFrom(classes tsdl.Catalogue, q question) verdict {
 			problems[i].Message += fmt.Sprintf("; a node looks in its --files folder, which on %s is %s", n.config.Name, q.Shape.Files.Dir)
 			if senttable.ReadBy(q.Class) {
 				problems[i].Message += ", unless `platform apply` finds the table beside the model"
+			} else {
+				problems[i].Message += "; copy it there, because `platform apply` sends only the files of table and lookup"
 			}
 		}
 	}

@@ -27,13 +27,11 @@ func (n *Node) openContent() (err error) {
 	return nil
 }
 
-// fetchContent returns once the node has all content that is in use, but for any that no node in reach has. It also
+// fetchContent returns once the node has caught up with the content in use, but for any that no node in reach has. It also
 // waits for the models' plugins to start, which an agent that arrives would otherwise do.
 func (n *Node) fetchContent(ctx context.Context) error {
-	for _, hash := range n.managers.Content() {
-		if err := n.content.Fetch(ctx, hash); err != nil && !errors.Is(err, content.ErrMissing) {
-			return err
-		}
+	if err := n.content.CatchUp(ctx, n.managers); err != nil && !errors.Is(err, content.ErrMissing) {
+		return err
 	}
 	deployments, err := n.managers.Deployments()
 	for _, d := range deployments {

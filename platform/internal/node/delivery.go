@@ -128,6 +128,9 @@ func (c *pluginChooser) choose(named tsdl.Plugin) error {
 	switch {
 	case c.quiet:
 		c.src.NotSent("a run has only the plugins that its model named when it started")
+		if len(c.s.Plugins) > 0 && !c.s.Fresh {
+			c.notes = append(c.notes, fmt.Sprintf("the plugin %s was not sent, because a run keeps the builds that it started with", describePath(named.Named)))
+		}
 		return nil
 	case len(c.accepting) == 0:
 		p, why = nil, "no node was started with --accept-plugins"

@@ -2,9 +2,12 @@ package node
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"os"
+	"path/filepath"
 	"slices"
+	"strings"
 	"syscall"
 
 	"github.com/tsdlplatform/tsdl-platform/internal/spec"
@@ -12,8 +15,8 @@ import (
 )
 
 // findFiles tells which nodes have the files that a model's agents read, other than the tables that were sent with it.
-// A node that does not answer
-// keeps the files that it had when the model was last applied, so that it can take their readers once it is back.
+// A node that does not answer keeps the files that it had when the model was last applied, so that it can
+// take their readers once it is back.
 func (n *Node) findFiles(ctx context.Context, m *spec.Model, sent *managers.Bundle) map[string][]string {
 	hosts := map[string][]string{}
 	if n.cluster == nil || n.cluster.files == nil {
@@ -50,6 +53,21 @@ func (n *Node) findFiles(ctx context.Context, m *spec.Model, sent *managers.Bund
 		slices.Sort(hosts[path])
 	}
 	return hosts
+}
+
+// maxUnsentNotes bounds the files that [noteUnsent] names.
+const maxUnsentNotes = 5
+
+// noteUnsent tells which of the files from [Node.findFiles] could be taken for ones beside the model.
+func noteUnsent(hosts map[string][]string) (notes []string) {
+	paths := slices.DeleteFunc(slices.Sorted(maps.Keys(hosts)), func(path string) bool { return filepath.IsAbs(path) || len(hosts[path]) == 0 })
+	for i, path := range paths {
+		if i == maxUnsentNotes {
+			return append(notes, fmt.Sprintf("and %d more files are not sent", len(paths)-i))
+		}
+		notes = append(notes, fmt.Sprintf("the file %s is not sent; the model reads the one in the --files folder of node %s", path, strings.Join(hosts[path], " or ")))
+	}
+	return notes
 }
 
 // readable returns those of the paths that this node's agents can read.

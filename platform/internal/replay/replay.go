@@ -19,6 +19,7 @@ import (
 
 	"github.com/tsdlplatform/tsdl-platform/internal/host"
 	"github.com/tsdlplatform/tsdl-platform/internal/lane"
+	"github.com/tsdlplatform/tsdl-platform/internal/spec"
 	"github.com/tsdlplatform/tsdl-platform/internal/zone"
 	"github.com/tsdlplatform/tsdl-platform/managers"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/catalogue"
@@ -163,6 +164,7 @@ func (e *engine) begin() (err error) {
 		return err
 	}
 	e.beginChange()
+	e.noteBuilds()
 	if rec.Struck {
 		e.note("struck", "an agent wrote a secret, for which the recording has stars; what is calculated from that text may differ")
 	}
@@ -177,6 +179,23 @@ func (e *engine) begin() (err error) {
 		}
 	}
 	return nil
+}
+
+// noteBuilds tells of each class that has had more than one build, since a replay has only one.
+func (e *engine) noteBuilds() {
+	first := map[string]string{}
+	for _, h := range e.recording.Headers {
+		for i := range h.Model.Agents {
+			a := &h.Model.Agents[i]
+			if a.Build == "" {
+				continue
+			}
+			if first[a.Class] = cmp.Or(first[a.Class], a.Build); first[a.Class] != a.Build {
+				e.note("builds "+a.Class+a.Build, "class %q ran in the builds %s and %s of its plugin, and the replay uses the one that you give it throughout",
+					a.Class, spec.ShortHash(first[a.Class]), spec.ShortHash(a.Build))
+			}
+		}
+	}
 }
 
 // noteUnrecorded tells of the time between tracks, and of a node that has kept less than the others.

@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/tsdlplatform/tsdl-platform/internal/spec"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/recording"
 )
 
@@ -22,6 +23,18 @@ func TestTimeThatATrackLacksIsNoted(t *testing.T) {
 		"nothing is recorded from 1970-01-01T01:00:00Z to 1970-01-01T02:00:00Z",
 	}
 	if !slices.Equal(e.result.Notes, want) || !e.result.Partial {
+		t.Errorf("got %q", e.result.Notes)
+	}
+}
+
+func TestAChangeOfBuildIsNoted(t *testing.T) {
+	version := func(build string) *recording.Header {
+		return &recording.Header{Model: &spec.Model{Agents: []spec.Agent{{Class: "sine"}, {Class: "smooth", Build: build}}}}
+	}
+	e := &engine{noted: map[string]bool{}, recording: &recording.Recording{Headers: []*recording.Header{version("1a"), version("1a"), version("2b"), version("2b")}}}
+	e.noteBuilds()
+	want := []string{`class "smooth" ran in the builds 1a and 2b of its plugin, and the replay uses the one that you give it throughout`}
+	if !slices.Equal(e.result.Notes, want) {
 		t.Errorf("got %q", e.result.Notes)
 	}
 }
