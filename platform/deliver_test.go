@@ -152,3 +152,11 @@ func TestApplySendsTablesAndPlugins(t *testing.T) {
 		return len(running) == 2
 	})
 }
+
+func TestApplySaysThatARunKeepsItsPlugins(t *testing.T) {
+	t.Parallel()
+	sh := shellWith(t, `<model period="10"><plugin path="{PLUGIN}"/><agent name="total" class="sum"/></model>`)
+	sh.Start("run", "m.xml")
+	sh.AwaitValue("m/total", "steps", atLeast(1))
+	wantIn(t, sh.OK("apply", "m.xml").Stderr, "was not sent, because a run keeps the builds that it started with")
+}
