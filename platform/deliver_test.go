@@ -154,7 +154,6 @@ func TestApplySendsTablesAndPlugins(t *testing.T) {
 }
 
 func TestApplySaysThatARunKeepsItsPlugins(t *testing.T) {
-	t.Parallel()
 	sh := shellWith(t, `<model period="10"><plugin path="{PLUGIN}"/><agent name="total" class="sum"/></model>`)
 	sh.Start("run", "m.xml")
 	sh.AwaitValue("m/total", "steps", atLeast(1))
