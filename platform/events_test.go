@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"html"
 	"regexp"
+	"strings"
 	"testing"
 
 	"github.com/tsdlplatform/tsdl-platform/internal/harness"
@@ -36,4 +37,17 @@ func TestTheTroublesOfAPluginsAgentAreEvents(t *testing.T) {
 			return nil
 		})
 	}
+}
+
+func TestTroublesAreNoticedBetweenRareCheckpoints(t *testing.T) {
+	t.Parallel()
+	sh := platformtest.New(t)
+	sh.Write("m.xml", `<model name="m" checkpoint="1h">
+	  <plugin path="`+html.EscapeString(platformtest.Build(t, "platform/testdata/troubled"))+`"/>
+	  <agent name="x" class="troubled" period="10ms"><parameter name="trouble">outage</parameter></agent>
+	</model>`)
+	sh.Start("run", "m.xml", "--data-dir", "data")
+	platformtest.Eventually(t, "the outage is in the data folder", func() bool {
+		return strings.Contains(sh.Run("events", "--data-dir", "data").Stdout, "no answer")
+	})
 }
