@@ -153,7 +153,7 @@ func anyNodeAnswers(t *testing.T, s *site) {
 	nodes := []*platformtest.Node{s.a, s.b, s.c}
 	for i, n := range nodes {
 		sh, next := use(t, n), use(t, nodes[(i+1)%len(nodes)])
-		wantMatch(t, sh.OK("status").Stdout, `(?s)^c +alive +(voter|leader)( +\S+){3} +zone=c$.*^m/x +sum +b +running`)
+		wantMatch(t, sh.OK("status").Stdout, `(?s)^c +alive +(voter|leader)( +\S+){4} +zone=c$.*^m/x +sum +b +running`)
 		sh.OK("set", "m/x", fmt.Sprint("tag=", i+1))
 		next.AwaitValue("m/x", "tag", equals(fmt.Sprint(i+1)))
 		sh.OK("hold", "m/x")
