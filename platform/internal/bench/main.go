@@ -28,6 +28,7 @@ type workload struct {
 }
 
 var workloads = []workload{
+	{name: "loops", about: "125 control loops in virtual time, against hand-written Go", run: controlLoops},
 	{name: "chain", about: "1,000 to 100,000 chained expr agents in virtual time, against a bare Go loop and protoactor-go", run: chain},
 	{name: "uses", about: "loading 10,000 uses of a component with ten agents, against the same model written flat", run: uses},
 	{name: "cores", about: "independent chains on two cores, against one", run: twoCores},
