@@ -57,9 +57,11 @@ type Cell struct {
 
 // Copy takes over the value, time and quality of src. It shares no memory with src afterwards.
 func (c *Cell) Copy(src *Cell) {
-	c.Float, c.Int, c.Bool, c.Text = src.Float, src.Int, src.Bool, src.Text
-	c.Stamp, c.Time, c.Flags = src.Stamp, src.Time, src.Flags
-	if c.Kind == Floats {
+	c.Float, c.Bool, c.Stamp, c.Time, c.Flags = src.Float, src.Bool, src.Stamp, src.Time, src.Flags
+	if c.Kind == Float || c.Kind == Bool {
+		return
+	}
+	if c.Int, c.Text = src.Int, src.Text; c.Kind == Floats {
 		c.Floats = append(c.Floats[:0], src.Floats...)
 	}
 }

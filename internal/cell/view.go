@@ -9,6 +9,16 @@ type View struct {
 	MaxAge            int64
 }
 
+// Follow is the short way of Refresh for a good float that cannot grow too old. It reports whether that was so.
+func (v *View) Follow() bool {
+	c, of := &v.Cell, v.Of
+	if of.Flags != 0 || of.Kind != Float || v.MaxAge != 0 {
+		return false
+	}
+	c.Float, c.Stamp, c.Time, c.Flags = of.Float, of.Stamp, of.Time, 0
+	return true
+}
+
 // Refresh brings the view up to date for a step at the given time of a run.
 func (v *View) Refresh(start, now int64) {
 	c, value := &v.Cell, v.Of

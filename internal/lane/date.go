@@ -41,9 +41,6 @@ func (l *Lane) takeDate(m *member) {
 		return
 	}
 	l.date = date
-	if n := &l.nodes[m.node]; n.path == plain {
-		n.out.Flags |= cell.Dated // so that stepPlain leaves the rest to complete
-	}
 }
 
 // endDate dates what a member has committed in this instant, and returns the flag for its sample.

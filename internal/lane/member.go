@@ -8,18 +8,22 @@ import (
 	"github.com/tsdlplatform/tsdl-platform/internal/host"
 )
 
-// A node is one stop on an instant's way through the lane. It is all that the lane reads of a plain member.
+// A node is one stop on an instant's way through the lane. It is all that the lane reads of a member on a short path.
 type node struct {
-	agent   agents.Agent
-	in, out *cell.Cell // of a plain member
-	last    int64      // the time of the last step
-	steps   uint64
-	resumed time.Duration // as in its ticks
-	reader  int32         // the node that a plain member triggers, or the spare flag
+	last  int64 // the time of the last step
+	steps uint64
 	// index is that of the member, or the complement of that of the feed.
 	index int32
-	line  cell.Line // of a linear member
 	path  path
+	// viewed says that an input has a view, and followsUp that more than its readers in the lane must hear of a step.
+	viewed, followsUp bool
+	// These are the member's own.
+	inputs  []input
+	cells   []cell.Cell
+	readers []reader
+	formula cell.Formula
+	agent   agents.Agent
+	resumed time.Duration // as in its ticks
 }
 
 // A source is a member or a feed, as its readers see it.

@@ -21,32 +21,36 @@ func (l *Lane) visit() bool {
 			continue
 		}
 		l.visited = i
-		next := i + 1
-		switch n := &l.nodes[i]; {
-		case n.index < 0:
-			if !l.pass(l.feeds[^n.index]) {
+		next := i
+		if l.nodes[i].path != general && !l.irregular && !l.probing {
+			next = l.stepDirect(i)
+		}
+		if next == i {
+			if !l.stepGeneral(i) {
 				return false
 			}
-			l.due[i] = 0
-		case n.path == general || l.irregular || l.probing || n.last > l.at.Time || n.path != usual && n.in.Flags != 0:
-			l.due[i] = 0
-			if m := &l.members[n.index]; m.masked {
-				l.stepMasked(m)
-			} else {
-				l.step(m)
-			}
-		case n.path == usual:
-			l.due[i] = 0
-			l.stepUsual(n, &l.members[n.index])
-		case n.path == plain:
-			next = l.stepPlain(i)
-		default:
-			next = l.stepLinear(i)
+			next++
 		}
 		if l.capturing {
 			l.capture(next)
 		}
 		l.next = next
+	}
+	return true
+}
+
+// stepGeneral visits one node. It returns false to wait for a feed.
+func (l *Lane) stepGeneral(i int) bool {
+	index := l.nodes[i].index
+	if index < 0 && !l.pass(l.feeds[^index]) {
+		return false
+	}
+	switch l.due[i] = 0; {
+	case index < 0:
+	case l.members[index].masked:
+		l.stepMasked(&l.members[index])
+	default:
+		l.step(&l.members[index])
 	}
 	return true
 }
@@ -220,17 +224,24 @@ func (l *Lane) spread(m *member, now int64, only written, flags byte) {
 // commit stamps the attributes that a step wrote or cleared.
 func (m *member) commit(stamp uint64, now int64, quality cell.Flags) written {
 	only := none
-	for i, cells := 0, m.cells; i < len(cells); i++ {
-		if c := &cells[i]; c.Flags&cell.Written != 0 {
-			c.Commit(stamp, now, quality)
-			if c.Kind == cell.Floats {
-				m.ownVector(i)
-			}
-			only = only.with(i)
-		} else if c.Flags&cell.Clearing != 0 {
-			c.Settle(stamp, now, quality)
-			only = withClearing
+	for i := range m.cells {
+		only = m.commitCell(i, stamp, now, quality, only)
+	}
+	return only
+}
+
+// commitCell is commit for one attribute, given what the step wrote of those before it.
+func (m *member) commitCell(i int, stamp uint64, now int64, quality cell.Flags, only written) written {
+	switch c := &m.cells[i]; {
+	case c.Flags&cell.Written != 0:
+		c.Commit(stamp, now, quality)
+		if c.Kind == cell.Floats {
+			m.ownVector(i)
 		}
+		return only.with(i)
+	case c.Flags&cell.Clearing != 0:
+		c.Settle(stamp, now, quality)
+		return withClearing
 	}
 	return only
 }

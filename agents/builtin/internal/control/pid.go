@@ -188,7 +188,7 @@ func (p *pid) follow() {
 
 func (p *pid) advance(t agents.Tick) pidState {
 	s, dt := p.Last, t.Dt
-	measured, written := p.Measured.Get(), int64(t.Elapsed-t.Time().Sub(p.Measured.Time()))
+	measured, written := p.Measured.Get(), int64(t.Elapsed)-t.UnixNano+p.Measured.Time().UnixNano()
 	s.Age += dt
 	switch {
 	case !p.Running || p.silence(dt):

@@ -56,12 +56,12 @@ func (e *expr) Start(env agents.Env) error {
 	return nil
 }
 
-// Line implements [cell.Linear].
-func (e *expr) Line() *cell.Line {
-	if p := e.program; p.sole != nil && p.formulas[0].line != nil {
-		return &p.formulas[0].line.Line
+// Formula implements [cell.Calculator].
+func (e *expr) Formula() cell.Formula {
+	if e.program.sole == nil {
+		return nil
 	}
-	return nil
+	return e.program.formulas[0].flat
 }
 
 func (e *expr) Step(t agents.Tick) error {

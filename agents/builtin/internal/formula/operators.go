@@ -8,7 +8,6 @@ import (
 	"github.com/expr-lang/expr/ast"
 
 	"github.com/tsdlplatform/tsdl-platform/agents"
-	"github.com/tsdlplatform/tsdl-platform/internal/cell"
 )
 
 func (src *source) unary(n *ast.UnaryNode) term {
@@ -208,7 +207,7 @@ func withConstant(op string, a term, c float64) term {
 	case op == "*" && a.line.plain():
 		return lineTerm(a.line.input, c, noOffset)
 	case op == "+" && a.scaled != nil:
-		of, l := a.scaled.of, cell.Line{Scale: a.scaled.by, Offset: c}
+		of, l := a.scaled.of, affine{Scale: a.scaled.by, Offset: c}
 		return floatTerm(func(s *scope) float64 { return l.At(of(s)) })
 	case op == "+":
 		return floatTerm(func(s *scope) float64 { return f(s) + c })

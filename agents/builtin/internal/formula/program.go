@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/tsdlplatform/tsdl-platform/agents"
+	"github.com/tsdlplatform/tsdl-platform/internal/cell"
 )
 
 // A program is the compiled form of one agent's parameters. It never changes, so agents share it.
@@ -28,6 +29,8 @@ type formula struct {
 	name string
 	term
 	uses
+	// flat is nil unless the formula is plain arithmetic.
+	flat cell.Formula
 	// follows lists the inputs whose staleness passes to the result.
 	follows []int
 	// shared says that a later formula uses it.
@@ -104,6 +107,9 @@ func newFormula(param agents.Param, condition bool, s *agents.Shape, earlier []*
 		return f, nil
 	}
 	f.term = src.compile(src.tree.Node, f.typ)
+	if f.typ == agents.Float && src.err == nil {
+		f.flat = src.flatten()
+	}
 	if s.Loop && f.typ == agents.Float {
 		f.term = src.guardOwnResult(src.guardInputs(f.term))
 	}

@@ -4,7 +4,6 @@ import (
 	"math"
 
 	"github.com/tsdlplatform/tsdl-platform/agents"
-	"github.com/tsdlplatform/tsdl-platform/internal/cell"
 )
 
 // A term is a compiled part of a formula. Of its closures, the one for its type is set.
@@ -30,9 +29,15 @@ type scaled struct {
 
 // A line is a linear formula of one input.
 type line struct {
-	cell.Line
+	affine
 	input int
 }
+
+// An affine function is Scale × x + Offset.
+type affine struct{ Scale, Offset float64 }
+
+// At rounds the product before adding to it, which some processors would otherwise skip.
+func (a affine) At(x float64) float64 { return float64(x*a.Scale) + a.Offset }
 
 // noOffset is the zero that changes nothing when it is added, not even the sign of a zero.
 var noOffset = math.Copysign(0, -1)
@@ -41,7 +46,7 @@ func (l *line) unshifted() bool { return l != nil && l.Offset == 0 && math.Signb
 func (l *line) plain() bool     { return l.unshifted() && l.Scale == 1 }
 
 func lineTerm(i int, scale, offset float64) term {
-	l := cell.Line{Scale: scale, Offset: offset}
+	l := affine{Scale: scale, Offset: offset}
 	t := floatTerm(func(s *scope) float64 { return l.At(s.Inputs[i].Float()) })
 	t.line = &line{l, i}
 	return t
@@ -60,7 +65,7 @@ func floatConstant(v float64) term { return term{typ: agents.Float, float: alway
 func inputTerm(i int, typ agents.Type) term {
 	switch typ {
 	case agents.Float:
-		return term{typ: typ, float: func(s *scope) float64 { return s.Inputs[i].Float() }, line: &line{cell.Line{Scale: 1, Offset: noOffset}, i}}
+		return term{typ: typ, float: func(s *scope) float64 { return s.Inputs[i].Float() }, line: &line{affine{Scale: 1, Offset: noOffset}, i}}
 	case agents.Int:
 		return intTerm(func(s *scope) int64 { return s.Inputs[i].Int() })
 	case agents.Bool:
