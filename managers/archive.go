@@ -24,6 +24,8 @@ type (
 	Origin = contract.Origin
 	// An Inventory lists all whose checkpoints and outboxes the nodes must keep.
 	Inventory = contract.Inventory
+	// A Legacy is what a single node's process leaves to the next one of a model.
+	Legacy = contract.Legacy
 	// A Succession is a change of a model, as [Archive.Trace] needs to know it.
 	Succession = contract.Succession
 	// A Descent says where the agents of a model get their state from.
@@ -40,6 +42,9 @@ func (m *Managers) Archive() (archive *Archive, version uint64) {
 
 // Inventory lists all whose checkpoints and outboxes this node must keep.
 func (m *Managers) Inventory() Inventory { return m.state().Inventory() }
+
+// Legacy returns what a single node's next process needs of a model, which may have been stopped.
+func (m *Managers) Legacy(model string) *Legacy { return m.state().Legacy(model) }
 
 // Expire has the cluster forget the asides whose time is over, and the oldest of those that do not fit in a room on this node.
 func (m *Managers) Expire(ctx context.Context, room int, size func(*Aside) int) error {

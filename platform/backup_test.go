@@ -4,12 +4,14 @@ import (
 	"encoding/json"
 	"flag"
 	"fmt"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"runtime"
 	"strings"
 	"testing"
 
+	"github.com/tsdlplatform/tsdl-platform/internal/harness/mosquittotest"
 	"github.com/tsdlplatform/tsdl-platform/internal/harness/platformtest"
 	"github.com/tsdlplatform/tsdl-platform/managers"
 )
@@ -207,4 +209,62 @@ func TestABackupMovesARunOntoACluster(t *testing.T) {
 	sh.StartNode("b", "--join", a.Bind, "--label", "zone=north")
 	a.Client.AwaitAgent("m/waits", "to run", func(s managers.AgentStatus) bool { return s.Node == "b" })
 	wantEverySample(t, a.Client, "waits", count+200)
+}
+
+func TestABackupHasTheMessagesThatWaitInOutboxes(t *testing.T) {
+	t.Parallel()
+	for _, source := range []string{"cluster", "run"} {
+		t.Run(source, func(t *testing.T) {
+			t.Parallel()
+			const sent, waiting = 400, 200
+			in, out, old := mosquittotest.Start(t, "log_type debug"), mosquittotest.New(t, "log_type debug"), platformtest.New(t)
+			model := writeModel(old, "m", fmt.Sprintf(`<agent name="in" class="mqtt.subscribe"><parameter name="broker">%s</parameter>
+			  <parameter name="topic">in</parameter><parameter name="fields">n:int pad:string</parameter><parameter name="qos">1</parameter></agent>
+			<agent name="out" class="mqtt.publish"><input name="in" attribute="pad"/><parameter name="broker">%s</parameter>
+			  <parameter name="topic">out</parameter><parameter name="qos">1</parameter></agent>`, in.Address, out.Address), runningSum("sum", "in", "n", ""))
+			var lose func()
+			if source == "run" {
+				run := old.Start("run", model, "--data-dir", "data")
+				lose = func() { run.Stop() }
+			} else {
+				nodes := old.StartCluster(2, "--strategy", "none")
+				old, lose = nodes[0].Client, func() { nodes[0].Kill(); nodes[1].Kill() }
+				old.OK("apply", model)
+				old.OK("move", "m/in", "b")
+				old.OK("move", "m/out", "b")
+			}
+			random, n := rand.New(rand.NewPCG(1, 2)), 0
+			publish := func(count int) {
+				var readings []string
+				for range count {
+					pad := ""
+					for range 20 {
+						pad += fmt.Sprintf("%x", random.Uint64())
+					}
+					n++
+					readings = append(readings, fmt.Sprintf(`{"n":%d,"pad":%q}`, n, pad))
+				}
+				in.Publish("in", readings...)
+				in.AwaitLog("Received PUBACK", n)
+			}
+			in.AwaitSubscription("in")
+			publish(sent)
+			wantEverySample(t, old, "sum", sent)
+			old.OK("hold", "m/in")
+			publish(waiting)
+			old.OK("backup", "first.backup") // its checkpoint moves the backlog to the outbox
+			old.OK("backup", "plant.backup")
+			lose()
+
+			sh := newNode(t, "solo").Client
+			sh.OK("restore", old.Path("plant.backup"))
+			sh.OK("resume", "m/in")
+			wantEverySample(t, sh, "sum", sent+waiting)
+			out.Start()
+			out.AwaitLog("Received PUBLISH", sent+waiting)
+			if dropped := sh.Status().Agent("m/out").Dropped; dropped > 0 {
+				t.Errorf("the sender has dropped %d messages", dropped)
+			}
+		})
+	}
 }

@@ -19,8 +19,6 @@ func (c *checker) checkRenames() {
 		}
 		_, isAgent := c.names[was]
 		switch heir, taken := heirs[was]; {
-		case was == name:
-			c.report.add(at, "was gives %q its own name; write the name that it had before, or leave was out", name)
 		case taken:
 			c.report.add(at, "both %q and %q say that they were %q, whose state only one can have", heir, name, was)
 		case (isAgent || uses[was]) && renamed[was] == "":

@@ -137,7 +137,7 @@ func printRevisions(w io.Writer, list node.RevisionList) error {
 		if r.SetAside > 0 {
 			state = append(state, fmt.Sprintf("%s set aside until %s", count(r.SetAside, "agent"), r.KeptUntil.Local().Format("2006-01-02 15:04")))
 		}
-		fmt.Fprintf(table, "%d\t%s\t%s\t%s\t%s\n", r.Revision, when, tableCell(cmp.Or(r.By, "-")), change, cmp.Or(strings.Join(state, "; "), "-"))
+		fmt.Fprintf(table, "%d\t%s\t%s\t%s\t%s\n", r.Revision, when, tableCell(r.By), change, cmp.Or(strings.Join(state, "; "), "-"))
 	}
 	return table.Flush()
 }
@@ -162,7 +162,11 @@ func describeState(c *managers.Change, dryRun bool) (lines []string) {
 	case dryRun:
 		lines = append(lines, "would set aside the state of "+names)
 	default:
-		lines = append(lines, fmt.Sprintf("set aside the state of %s; for %d days, `platform rollback %s` brings it back", names, managers.AsideTime/(24*time.Hour), c.Model))
+		target := c.Model
+		if c.Revision > 1 { // without it, the advice would hold only until the next apply
+			target = fmt.Sprint(c.Model, " ", c.Revision-1)
+		}
+		lines = append(lines, fmt.Sprintf("set aside the state of %s; for %d days, `platform rollback %s` brings it back", names, managers.AsideTime/(24*time.Hour), target))
 	}
 	return lines
 }

@@ -50,9 +50,7 @@ type Aside struct {
 	At, Used int64
 	// Whole says that the run ended with it, and Held that the model was held then.
 	Whole, Held bool
-	// Resumed says that its records are those of a single node's earlier process, which counted other epochs.
-	Resumed bool
-	Agents  []KeptAgent
+	Agents      []KeptAgent
 	// Settings are those that the change has ended.
 	Settings []spec.Setting
 }
@@ -109,6 +107,11 @@ func (a *Archive) WholeAside(d *Deployment, version uint64, now int64) *Aside {
 	return aside
 }
 
+// Same reports whether no command has edited the archive between two states.
+func (a *Archive) Same(b *Archive) bool {
+	return slices.Equal(a.Revisions, b.Revisions) && slices.Equal(a.Asides, b.Asides)
+}
+
 // RevisionsOf returns a model's revisions, oldest first.
 func (a *Archive) RevisionsOf(model string) (revisions []Revision) {
 	for _, r := range a.Revisions {
@@ -154,6 +157,18 @@ func (a *Archive) Content() (hashes []string) {
 		}
 	}
 	return hashes
+}
+
+// A Legacy is what a single node's process leaves to the next one of a model, beside its [Earlier].
+type Legacy struct {
+	// Revision is one that no epoch in the data folder exceeds.
+	Revision uint64
+	// Archive has only the model's own.
+	Archive Archive
+	// Deployment is as of its latest revision, or nil if the model was stopped.
+	Deployment *Deployment
+	// Inferred says that the deployment has been made from the agents' records, and tells only their names and classes.
+	Inferred bool
 }
 
 // An Inventory lists all whose checkpoints and outboxes the nodes must keep, as of one revision of the state.

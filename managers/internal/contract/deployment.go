@@ -78,13 +78,9 @@ func (s *Source) Equal(other *Source) bool {
 // Earlier returns what a later run needs to go on from this one.
 func (d *Deployment) Earlier() *Earlier {
 	earlier := &Earlier{ID: d.ID, Start: d.Start, Virtual: d.Model.Virtual, ModelHeld: d.Held, Settings: d.Settings, Operations: d.Operations}
-	earlier.Was, earlier.Origins = d.Model.WasByName(), map[string]Origin{}
 	for i, slot := range d.Slots {
 		if slot.Held {
 			earlier.Held = append(earlier.Held, d.Model.Agents[i].Name)
-		}
-		if slot.Origin != "" && d.Model.Agents[i].Of == "" {
-			earlier.Origins[d.Model.Agents[i].Name] = slot.Origin
 		}
 	}
 	return earlier

@@ -37,9 +37,10 @@ type Kept struct {
 
 // A Succession is a change of a model, as [Archive.Trace] needs to know it.
 type Succession struct {
-	// Old is the deployment that is there, if any, and Over says that its run has ended.
-	Old  *Deployment
-	Over bool
+	// Old is the deployment that is there, if any, and Over says that its run has ended. Resumes says that it is
+	// that of a single node's earlier process.
+	Old           *Deployment
+	Over, Resumes bool
 	// Model replaces it at a revision of the state, and at a time.
 	Model   *spec.Model
 	Version uint64
@@ -56,9 +57,12 @@ func (a *Archive) Trace(s Succession) (*Descent, error) {
 		t.Line = a.LineOf(s.Old)
 	}
 	if s.Rollback == 0 {
-		if !t.NewRun && !s.Model.Virtual && !s.Old.Model.Virtual && s.Model.Renames() {
+		kept := slices.ContainsFunc(a.Asides, func(aside *Aside) bool { return aside.Line == t.Line })
+		if !t.NewRun && (s.Resumes || !s.Model.Virtual && !s.Old.Model.Virtual) && (kept || s.Model.Renames()) {
 			t.look(a.Asides)
-			t.followWas()
+			removed := t.removed()
+			t.followWas(removed)
+			t.meetAgain(removed)
 		}
 		return t.Descent, nil
 	}
@@ -145,15 +149,36 @@ func (t *tracer) whereabouts() (running map[Origin]string, kept map[Origin]Kept)
 	return running, kept
 }
 
-// followWas carries out each was that the running model does not have yet.
-func (t *tracer) followWas() {
+// removed lists, by the names that they had, the agents whose state is set aside. The newest comes first.
+func (t *tracer) removed() map[string][]Kept {
 	_, kept := t.whereabouts()
-	removed, known := map[string]Kept{}, map[string]bool{}
+	removed := map[string][]Kept{}
 	for _, k := range kept {
-		if newest := removed[k.Name]; !k.Renamed && (newest.Aside == nil || newest.Aside.Version < k.Aside.Version) {
-			removed[k.Name] = k
+		if !k.Renamed {
+			removed[k.Name] = append(removed[k.Name], k)
 		}
 	}
+	for _, namesakes := range removed {
+		slices.SortFunc(namesakes, func(a, b Kept) int { return cmp.Compare(b.Aside.Version, a.Aside.Version) })
+	}
+	return removed
+}
+
+// newestOf returns the first of some agents that has a class. Its Aside is nil if none has.
+func newestOf(namesakes []Kept, class string) Kept {
+	if at := slices.IndexFunc(namesakes, func(k Kept) bool { return k.Class == class }); at >= 0 {
+		return namesakes[at]
+	}
+	return Kept{}
+}
+
+// followWas carries out each was that the running model does not have yet. One that is an agent's or a use's own name
+// asks for the state that was set aside under that.
+func (t *tracer) followWas(removed map[string][]Kept) {
+	if !t.Model.Renames() {
+		return
+	}
+	known, own := map[string]bool{}, map[string]bool{}
 	for _, name := range slices.Concat(slices.Collect(maps.Keys(removed)), slices.Collect(maps.Keys(t.running))) {
 		for at := len(name); at > 0; at = strings.LastIndex(name[:at], spec.UseSeparator) {
 			known[name[:at]] = true
@@ -165,22 +190,60 @@ func (t *tracer) followWas() {
 		if done[without] != was && !known[with] {
 			unknown = append(unknown, with)
 		}
+		own[with] = own[with] || done[without] != was && with == without
 		return done[without] != was && known[with]
 	})
 	for _, a := range wholeAgents(t.Model) {
-		i, runs := t.running[former[a.Name]]
-		switch k := removed[former[a.Name]]; {
+		name := former[a.Name]
+		i, runs := t.running[name]
+		for at := len(a.Name); name == "" && at > 0; at = strings.LastIndex(a.Name[:at], spec.UseSeparator) {
+			if own[a.Name[:at]] {
+				name = a.Name
+			}
+		}
+		switch k := newestOf(removed[name], a.Class); {
 		case runs && t.Old.Model.Agents[i].Class == a.Class:
-			t.Renamed[a.Name] = former[a.Name]
-		case !runs && k.Aside == nil, lost[a.Name]:
-		case !runs && k.Class == a.Class:
+			t.Renamed[a.Name] = name
+		case !runs && removed[name] == nil, lost[a.Name]:
+		case !runs && k.Aside != nil:
 			t.Restored[a.Name] = k
+			t.recallSettingsOf(a.Name, k)
+			delete(removed, name)
 		default:
 			misfits = append(misfits, a.Name)
 		}
 	}
 	t.note("was renames nothing, because the running model has no %s", unknown)
 	t.note("was gives no state to %s, because the class has changed too", misfits)
+}
+
+// meetAgain deals with the new agents whose name and class are those of state that is set aside. A resumed run gives them that,
+// as its file is all that it is told. An apply starts them afresh, and says so.
+func (t *tracer) meetAgain(removed map[string][]Kept) {
+	var afresh []string
+	lost := setOf(t.Lost)
+	for _, a := range wholeAgents(t.Model) {
+		i, runs := t.running[a.Name]
+		switch k := newestOf(removed[a.Name], a.Class); {
+		case k.Aside == nil, lost[a.Name], runs && t.Old.Model.Agents[i].Class == a.Class, t.Renamed[a.Name] != "", t.Restored[a.Name].Aside != nil:
+		case t.Resumes:
+			t.Restored[a.Name] = k
+			t.recallSettingsOf(a.Name, k)
+		default:
+			afresh = append(afresh, a.Name)
+		}
+	}
+	t.note("these agents start afresh, although an earlier state of theirs is set aside: %s; to bring that back, write the agent's or use's own name in its was", afresh)
+}
+
+// recallSettingsOf lists the settings that ended when an agent was set aside, under the name that it is to have.
+func (t *tracer) recallSettingsOf(name string, k Kept) {
+	for _, s := range k.Aside.Settings {
+		if s.Agent == k.Name {
+			s.Agent = name
+			t.Settings = append(t.Settings, s)
+		}
+	}
 }
 
 // goBack gives each agent the state that its name stood for at a revision, wherever that is now.

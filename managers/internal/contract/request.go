@@ -99,6 +99,8 @@ type Request struct {
 	Restart string
 	// Earlier continues a run that a single node has checkpoints of.
 	Earlier *Earlier
+	// Legacy, unless nil, is what its earlier processes have left of the model.
+	Legacy *Legacy
 	// Fresh refuses to update a model that is running.
 	Fresh bool
 	// DryRun only works out the change.
@@ -166,11 +168,6 @@ type Earlier struct {
 	ModelHeld  bool
 	Settings   []spec.Setting
 	Operations []spec.Operation `json:",omitempty"`
-	// Was and Origins are those of the agents and uses that had any, by their names.
-	Was     map[string]string `json:",omitempty"`
-	Origins map[string]Origin `json:",omitempty"`
-	// Renamed gives the names that agents had in that run, by their new ones. All else but Origins has the new ones already.
-	Renamed map[string]string `json:"-"`
 }
 
 // A Verdict says what a change does to an agent, and why.

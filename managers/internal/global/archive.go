@@ -72,11 +72,6 @@ func boundRevisions(revisions []contract.Revision, models map[string]*contract.D
 	return kept
 }
 
-// sameArchive reports whether no command has edited the archive between two states.
-func sameArchive(a, b *contract.Archive) bool {
-	return slices.Equal(a.Revisions, b.Revisions) && slices.Equal(a.Asides, b.Asides)
-}
-
 // Inventory lists all whose checkpoints and outboxes the nodes must keep.
 func (s *State) Inventory() contract.Inventory {
 	inventory := contract.Inventory{Revision: s.Revision, Asides: s.Archive.Asides}

@@ -66,13 +66,13 @@ func decideDeploy(s *State, c *Command, req *contract.Request, now int64) (*cont
 		return change, err
 	}
 	c.put(req.Model, d)
-	p := newPlacer(s, s.Nodes)
+	p := newPlacer(u.state, s.Nodes)
 	switch {
 	case d.Failure != "":
 		return change, nil
 	case req.Restart != "" && u.Ended == nil:
 		p.keepMoves(d, old)
-	case !u.NewRun && old.Planning != d.Planning:
+	case !u.NewRun && old != nil && old.Planning != d.Planning:
 		change.Notes = append(change.Notes, "running agents keep their nodes; stop the model first to plan them all afresh")
 	}
 	u.returnToNodes(p, d)

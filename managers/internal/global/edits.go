@@ -93,7 +93,7 @@ func (s *State) DeltaTo(later *State, node string) *Delta {
 	if len(s.Models) != len(later.Models) || !maps.Equal(s.Nodes, later.Nodes) || s.Level != later.Level || s.Access != later.Access {
 		return nil
 	}
-	if !sameArchive(&s.Archive, &later.Archive) {
+	if !s.Archive.Same(&later.Archive) {
 		return nil
 	}
 	delta := &Delta{

@@ -2,7 +2,6 @@ package global
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -25,6 +24,8 @@ type succession struct {
 	now   int64
 	// old is the deployment that is there, if any, and before is the same under the names that its agents are to have.
 	old, before *contract.Deployment
+	// resumes says that old, which may be nil, is that of a single node's earlier process.
+	resumes bool
 }
 
 func newSuccession(s *State, req *contract.Request, now int64) (*succession, error) {
@@ -32,13 +33,16 @@ func newSuccession(s *State, req *contract.Request, now int64) (*succession, err
 	if outdated(req, u.old) {
 		return nil, contract.Outdated.Errorf("model %q has changed meanwhile", req.Model)
 	}
+	if u.old == nil && req.Legacy != nil {
+		u.takeLegacy()
+	}
 	if !u.revises() {
 		u.Descent = &contract.Descent{NewRun: u.old == nil}
 		return u, nil
 	}
 	var err error
-	u.Descent, err = s.Archive.Trace(contract.Succession{
-		Old: u.old, Over: req.Restart != "", Model: req.Checked, Version: u.version(), Now: now, Rollback: req.Rollback, Lost: req.Lost,
+	u.Descent, err = u.state.Archive.Trace(contract.Succession{
+		Old: u.old, Over: req.Restart != "", Resumes: u.resumes, Model: req.Checked, Version: u.version(), Now: now, Rollback: req.Rollback, Lost: req.Lost,
 	})
 	if err == nil && !u.NewRun && len(u.Renamed)+len(u.Restored) > 0 {
 		u.before = u.renamed()
@@ -85,6 +89,8 @@ func (u *succession) deploy() (*contract.Deployment, *contract.Change, error) {
 	req, before := *u.req, u.before
 	if u.Ended != nil {
 		req.Version, req.Restart, req.PriorSettings, before = 0, "", nil, nil
+	} else if u.resumes {
+		before = nil
 	} else if before != nil {
 		req.PriorSettings = before.Settings
 	}
@@ -147,10 +153,11 @@ func (u *succession) complete(c *Command, d *contract.Deployment, change *contra
 		whole, _ := spec.SplitPart(name)
 		reset[whole] = true
 	}
-	aside := u.aside(d, reset, solo)
-	if u.old == nil && u.req.Earlier != nil {
-		aside = u.resumedAside(d)
+	counted := change
+	if u.resumes && u.old != nil {
+		counted = u.goOnFromLegacy(d, reset)
 	}
+	aside := u.aside(d, reset)
 	u.renew(d, reset)
 	if solo {
 		u.keepOutboxesApart(d, aside)
@@ -166,11 +173,17 @@ func (u *succession) complete(c *Command, d *contract.Deployment, change *contra
 			e.Used, e.Now = append(e.Used, k.Aside.Version), u.now
 		}
 	}
-	change.Revision = listCurrent(u.state, c, u.old, u.req)
+	if u.resumes {
+		if u.addLegacy(c, d, change) {
+			return
+		}
+	} else {
+		change.Revision = listCurrent(u.state, c, u.old, u.req)
+	}
 	e.Revisions = append(e.Revisions, contract.Revision{
 		Model: d.Model.Name, Number: change.Revision, Version: u.version(), Time: u.req.Date.UTC(), By: u.req.By, Rollback: u.req.Rollback,
 		Text: u.req.Text, Bundle: d.Bundle, Run: d.ID, Line: cmp.Or(u.Line, d.ID),
-		Added: len(change.Added), Changed: len(change.Changed), Removed: len(change.Removed),
+		Added: len(counted.Added), Changed: len(counted.Changed), Removed: len(counted.Removed),
 	})
 }
 
@@ -190,9 +203,9 @@ func listCurrent(s *State, c *Command, d *contract.Deployment, req *contract.Req
 }
 
 // aside lists what the change takes from the old deployment. It is nil if that has no state.
-func (u *succession) aside(d *contract.Deployment, reset map[string]bool, solo bool) *contract.Aside {
+func (u *succession) aside(d *contract.Deployment, reset map[string]bool) *contract.Aside {
 	switch {
-	case u.old == nil || !u.old.HasState() || solo && u.NewRun:
+	case u.old == nil || !u.old.HasState() && !u.resumes:
 		return nil
 	case u.NewRun:
 		return u.state.Archive.WholeAside(u.old, u.version(), u.now)
@@ -217,25 +230,6 @@ func (u *succession) aside(d *contract.Deployment, reset map[string]bool, solo b
 		}
 	}
 	aside.Line = u.Line
-	return aside
-}
-
-// resumedAside lists the agents of a single node's earlier process that go on under other names.
-func (u *succession) resumedAside(d *contract.Deployment) *contract.Aside {
-	earlier, aside := u.req.Earlier, &contract.Aside{Model: d.Model.Name, Run: d.ID, Line: d.ID, Start: d.Start, Resumed: true}
-	for i := range d.Slots {
-		a := &d.Model.Agents[i]
-		whole, suffix := spec.SplitPart(a.Name)
-		former, renamed := earlier.Renamed[whole]
-		origin := earlier.Origins[cmp.Or(former, whole)]
-		if renamed && suffix == "" {
-			k := contract.KeptAgent{Name: former, Class: a.Class, Origin: origin, Renamed: true}
-			aside.Agents = append(aside.Agents, k)
-			u.Restored[whole] = contract.Kept{KeptAgent: &k, Aside: aside}
-		} else if !renamed && origin != "" {
-			d.Slots[i].Origin = origin.Part(suffix)
-		}
-	}
 	return aside
 }
 
@@ -274,8 +268,8 @@ func (u *succession) renew(d *contract.Deployment, reset map[string]bool) {
 	}
 }
 
-// keepOutboxesApart gives an origin of its own to each new agent whose name another's outbox goes by. A single node counts
-// its epochs afresh at each start, so they cannot tell the two apart.
+// keepOutboxesApart gives an origin of its own to each new agent whose name another's outbox goes by. On a single node,
+// the keys of outboxes have no epochs to tell the two apart.
 func (u *succession) keepOutboxesApart(d *contract.Deployment, added *contract.Aside) {
 	taken := map[string]bool{}
 	note := func(origin contract.Origin) {
@@ -301,12 +295,6 @@ func (u *succession) keepOutboxesApart(d *contract.Deployment, added *contract.A
 
 // describe completes a change with what becomes of the agents' state.
 func (u *succession) describe(d *contract.Deployment, aside *contract.Aside, reset map[string]bool, change *contract.Change) {
-	if aside != nil && aside.Resumed {
-		for _, name := range slices.Sorted(maps.Keys(u.Restored)) {
-			change.Renamed = append(change.Renamed, contract.Rename{From: u.Restored[name].Name, To: name})
-		}
-		return
-	}
 	back := map[contract.Origin]bool{}
 	for _, k := range u.Restored {
 		back[k.Aside.OriginOf(k.KeptAgent)] = true
@@ -351,10 +339,10 @@ func (u *succession) describe(d *contract.Deployment, aside *contract.Aside, res
 	}
 }
 
-// setAsideAll adds to a command that stops a model what it takes to undo that. A single node ends with its model.
+// setAsideAll adds to a command that stops a model what it takes to undo that.
 func setAsideAll(s *State, c *Command, d *contract.Deployment, req *contract.Request, change *contract.Change, now int64) {
 	listCurrent(s, c, d, req)
-	if !d.HasState() || newPlacer(s, s.Nodes).solo() {
+	if !d.HasState() {
 		return
 	}
 	aside := s.Archive.WholeAside(d, s.Revision+1, now)

@@ -18,6 +18,7 @@ import (
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/container/checkpoint"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/content"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/key"
+	"github.com/tsdlplatform/tsdl-platform/platform/internal/outboxes"
 	"github.com/tsdlplatform/tsdl-platform/storage"
 )
 
@@ -33,6 +34,8 @@ const (
 	recordEntry
 	// eventEntry holds the event of a command, as JSON.
 	eventEntry
+	// outboxEntry is named by a run. It holds some entries of that run's outboxes, in the format of their journal.
+	outboxEntry
 )
 
 const (
@@ -102,6 +105,11 @@ func (w *Writer) Record(run string, rec storage.Bundle) error {
 	return w.entry(recordEntry, run, data)
 }
 
+// Outboxes adds a portion of a run's outboxes.
+func (w *Writer) Outboxes(run string, portion []byte) error {
+	return w.entry(outboxEntry, run, portion)
+}
+
 // Event adds the event of a command.
 func (w *Writer) Event(e managers.Event) error {
 	text, err := json.Marshal(e)
@@ -116,9 +124,10 @@ func (w *Writer) Close(failure error) error { return w.blocks.close(failure) }
 
 // A Visitor is given the entries of a backup. Any of its functions may be nil.
 type Visitor struct {
-	Content func(data io.Reader) error
-	Record  func(run string, rec storage.Bundle) error
-	Event   func(managers.Event)
+	Content  func(data io.Reader) error
+	Record   func(run string, rec storage.Bundle) error
+	Outboxes func(run string, portion []byte) error
+	Event    func(managers.Event)
 }
 
 // Contents are what a whole backup holds, but for what a [Visitor] is given.
@@ -129,7 +138,7 @@ type Contents struct {
 	Records, Events int
 	Bytes           int64
 
-	// runs are those that it has records of.
+	// runs are those that it has records or outboxes of.
 	runs []string
 }
 
@@ -205,6 +214,8 @@ func (r *reader) entry() error {
 		return r.record(string(name), data)
 	case eventEntry:
 		return r.event(data)
+	case outboxEntry:
+		return r.outboxes(string(name), data)
 	}
 	return fmt.Errorf("it may be from a later release: it has an entry of the unknown kind %d", kind)
 }
@@ -244,13 +255,26 @@ func (r *reader) record(run string, data []byte) error {
 		return fmt.Errorf("its record %q cannot be read: %w", rec.Name, cmp.Or(in.Err, err))
 	}
 	r.contents.Records++
-	if !slices.Contains(r.contents.runs, run) {
-		r.contents.runs = append(r.contents.runs, run)
-	}
-	if r.visitor.Record == nil {
+	if r.noteRun(run); r.visitor.Record == nil {
 		return nil
 	}
 	return r.visitor.Record(run, rec)
+}
+
+func (r *reader) noteRun(run string) {
+	if !slices.Contains(r.contents.runs, run) {
+		r.contents.runs = append(r.contents.runs, run)
+	}
+}
+
+func (r *reader) outboxes(run string, portion []byte) error {
+	if err := outboxes.CheckExport(run, portion); err != nil {
+		return fmt.Errorf("one of its outboxes cannot be read: %w", err)
+	}
+	if r.noteRun(run); r.visitor.Outboxes == nil {
+		return nil
+	}
+	return r.visitor.Outboxes(run, portion)
 }
 
 func (r *reader) event(data []byte) error {

@@ -40,10 +40,11 @@ type Target struct {
 	busy sync.Mutex
 }
 
-// Shelves take records before the cluster's state names their runs.
+// Shelves take records and outboxes before the cluster's state names their runs.
 type Shelves interface {
 	Reserve(ctx context.Context, runs []string) error
 	Deposit(ctx context.Context, run string, records []storage.Bundle) error
+	DepositOutboxes(ctx context.Context, run string, portion []byte) error
 }
 
 // Tidy removes what a restore has left, if the node has ended during one.
@@ -153,7 +154,8 @@ func (t *Target) distribute(ctx context.Context, contents *Contents) (events []m
 			}
 			return batch.Add(rec)
 		},
-		Event: func(e managers.Event) { events = append(events, e) },
+		Outboxes: func(of string, portion []byte) error { return t.Shelves.DepositOutboxes(ctx, of, portion) },
+		Event:    func(e managers.Event) { events = append(events, e) },
 	})
 	if err != nil {
 		return nil, err

@@ -33,16 +33,27 @@ type Source struct {
 	Opener func(node string) Opener
 	// Collect returns the newest records of some agents that any node has.
 	Collect func(context.Context, *managers.Aside) (*checkpoint.Collection, error)
+	// Outboxes returns those of an inventory. They last until ctx ends.
+	Outboxes func(context.Context, managers.Inventory) Outboxes
 	// Events returns those of the commands.
 	Events func(context.Context) []managers.Event
 }
 
+// Outboxes hold the messages that wait beyond the records: those that a broker was told have been taken, and senders' backlogs.
+// No node lets go of any from before the records are taken until it has passed on its own.
+type Outboxes interface {
+	// Gather brings them to this node.
+	Gather(context.Context) error
+	Export(each func(run string, portion []byte) error) error
+}
+
 // A Taken backup is ready to be written. Most of its records are still on their nodes.
 type Taken struct {
-	source *Source
-	header Header
-	state  *managers.Backup
-	parts  []runPart
+	source   *Source
+	header   Header
+	state    *managers.Backup
+	parts    []runPart
+	outboxes Outboxes
 	// collected holds, by run, the records of the agents that run nowhere.
 	collected map[string][]storage.Bundle
 	release   context.CancelFunc
@@ -92,6 +103,7 @@ func (t *Taken) note(format string, args ...any) {
 
 func (t *Taken) gather(ctx context.Context) error {
 	s, cut := t.source, NewCut()
+	t.outboxes = s.Outboxes(ctx, managers.Inventory{Deployments: t.state.Deployments(), Asides: t.state.Asides()})
 	for _, model := range t.state.Omitted {
 		t.note("model %q is left out, because it runs in virtual time", model)
 	}
@@ -106,6 +118,9 @@ func (t *Taken) gather(ctx context.Context) error {
 		}
 	}
 	notes, err := cut.Take(ctx, s.Clock.Now)
+	if err == nil {
+		err = t.outboxes.Gather(ctx)
+	}
 	const most = 20
 	if t.header.Notes = append(t.header.Notes, notes[:min(len(notes), most)]...); len(notes) > most {
 		t.note("there are %d more such notes", len(notes)-most)
@@ -206,6 +221,9 @@ func (t *Taken) Write(ctx context.Context, to io.Writer) error {
 }
 
 func (t *Taken) writeEntries(ctx context.Context, w *Writer) error {
+	if err := t.outboxes.Export(w.Outboxes); err != nil {
+		return err
+	}
 	for _, p := range t.parts {
 		if err := p.Records(func(rec storage.Bundle) error { return w.Record(p.run, rec) }); err != nil {
 			return err

@@ -29,6 +29,11 @@ func (c *Container) Survey(ctx context.Context, aside *managers.Aside) (*Collect
 	return c.node.checkpoints.Survey(ctx, aside)
 }
 
+// RecordedClasses is [checkpoint.Keeper.Classes].
+func (c *Container) RecordedClasses(run string) (classes map[string]string, latest uint64, err error) {
+	return c.node.checkpoints.Classes(run)
+}
+
 // CopyAsides puts on this node's disk the newest records and the outboxes that the live nodes have of some asides.
 func (c *Container) CopyAsides(ctx context.Context, asides []*managers.Aside) error {
 	for _, aside := range asides {
@@ -102,7 +107,7 @@ func (n *node) forget(id string) (err error) {
 	return err
 }
 
-// Retain implements [managers.Container]. A single node keeps all runs, which a later process may resume.
+// Retain implements [managers.Container]. A single node keeps all runs that a later process may resume.
 func (c *Container) Retain(inventory managers.Inventory) error {
 	n := c.node
 	if n.Store == nil {
@@ -111,14 +116,14 @@ func (c *Container) Retain(inventory managers.Inventory) error {
 	records, boxed := keptRuns(inventory)
 	err := c.sweeper.sweep(n, inventory, boxed)
 	if n.Cluster == nil {
-		return err
+		return errors.Join(err, c.sweeper.forgetEnded(n, inventory, records))
 	}
 	err = errors.Join(err, n.checkpoints.Retain(func(id string) bool { return records[id] || c.run(id) != nil }))
 	if n.outboxes != nil {
 		c.mu.Lock()
 		wanted := slices.AppendSeq(slices.Collect(maps.Keys(boxed)), maps.Keys(c.runs))
 		c.mu.Unlock()
-		err = errors.Join(err, n.outboxes.Retain(wanted))
+		err = errors.Join(err, n.outboxes.Retain(append(wanted, n.checkpoints.Reserved()...)))
 	}
 	return errors.Join(err, c.rest())
 }
@@ -129,6 +134,26 @@ type sweeper struct {
 	// asides are the versions of those that it saw last, and swept the runs that it has swept since one ended.
 	asides []uint64
 	swept  map[string]bool
+	// ended are the runs that it last saw set aside as a whole.
+	ended []string
+}
+
+// forgetEnded removes the runs that have ended for good, once they are no longer kept.
+func (s *sweeper) forgetEnded(n *node, inventory managers.Inventory, kept map[string]bool) (err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.ended = slices.DeleteFunc(s.ended, func(run string) bool {
+		if !kept[run] {
+			err = errors.Join(err, n.forget(run))
+		}
+		return !kept[run]
+	})
+	for _, aside := range inventory.Asides {
+		if aside.Whole && !slices.Contains(s.ended, aside.Run) {
+			s.ended = append(s.ended, aside.Run)
+		}
+	}
+	return err
 }
 
 func (s *sweeper) sweep(n *node, inventory managers.Inventory, kept map[string]bool) (err error) {
@@ -150,7 +175,7 @@ func (s *sweeper) sweep(n *node, inventory managers.Inventory, kept map[string]b
 	keys := sync.OnceValue(func() []outboxes.Key { return boxes.Keys(inventory, n.Cluster != nil) })
 	for run := range kept {
 		d := running[run]
-		if s.swept[run] || d != nil && (!d.Started || d.FailedToStart) { // a single node may yet resume it with another file
+		if s.swept[run] || d == nil && n.Cluster == nil || d != nil && (!d.Started || d.FailedToStart) { // a single node may yet resume it with another file
 			continue
 		}
 		failure := n.checkpoints.Sweep(run, d, inventory)

@@ -44,8 +44,13 @@ func (c *Container) join() *checkpoint.Cluster {
 			return n.outboxes.Serve(stream, c.knowsOutbox)
 		})
 	}
+	var deposits checkpoint.Outboxes
+	if n.outboxes != nil {
+		deposits = n.outboxes
+	}
 	return &checkpoint.Cluster{
-		Mesh: cluster.Mesh, Peers: cluster.Peers, Led: cluster.Led, Deployment: cluster.Deployment, Release: c.release, Trails: c.trails,
+		Outboxes: deposits,
+		Mesh:     cluster.Mesh, Peers: cluster.Peers, Led: cluster.Led, Deployment: cluster.Deployment, Release: c.release, Trails: c.trails,
 		Busy: func() bool { return !c.Idle() },
 	}
 }

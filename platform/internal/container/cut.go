@@ -23,9 +23,9 @@ const cutTime = 3 * time.Second
 type Cut struct {
 	run     *run
 	version uint64
-	// unpin lets the streams forget samples again.
-	unpin   func()
-	records map[string]storage.Bundle
+	// unpin lets the streams forget samples again, and unpinOutboxes the outboxes their entries.
+	unpin, unpinOutboxes func()
+	records              map[string]storage.Bundle
 }
 
 // OpenCut has the streams of a run keep every sample, until the cut is settled or ctx ends. The cut fails
@@ -35,6 +35,7 @@ func (c *Container) OpenCut(ctx context.Context, id string, version uint64) (*Cu
 	if cut.run == nil {
 		return nil, errors.New("a model has yet to start")
 	}
+	cut.unpinOutboxes = c.pinOutboxes(ctx)
 	return cut, cut.do(ctx, func(*arrangement) error {
 		var pins []*link.Reader
 		for _, stream := range cut.run.links.Streams() {
@@ -105,8 +106,9 @@ func (c *Cut) Settle() error {
 	return nil
 }
 
-// Records passes on the latest record that was taken of each agent.
+// Records passes on the latest record that was taken of each agent. Until it is called, the node's outboxes keep all entries.
 func (c *Cut) Records(each func(storage.Bundle) error) error {
+	c.unpinOutboxes()
 	for _, agent := range slices.Sorted(maps.Keys(c.records)) {
 		if err := each(c.records[agent]); err != nil {
 			return err

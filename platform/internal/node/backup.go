@@ -54,6 +54,9 @@ func (n *Node) Backup(ctx context.Context, pin key.Pin, begin func() io.Writer) 
 	source := &backup.Source{
 		Managers: n.managers, Content: n.content, Clock: n.time.Clock, Pin: pin, Opener: n.opener, Collect: n.container.Collect,
 		Events: n.CommandEvents,
+		Outboxes: func(ctx context.Context, inventory managers.Inventory) backup.Outboxes {
+			return n.container.OpenOutboxCut(ctx, inventory)
+		},
 	}
 	taken, err := source.Take(ctx)
 	if err != nil {

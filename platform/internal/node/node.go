@@ -103,7 +103,7 @@ func Open(config Config) (*Node, error) {
 	n.container = container.New(n.containerConfig())
 	n.managers = managers.Solo(managers.Config{
 		Access: saved,
-		Self:   managers.Node{Name: config.Name}, Container: remembering{n.container, n}, Now: n.time.Clock.Now, Date: n.time.Clock.Date, Usage: n.usage.Load, Log: config.Log,
+		Self:   managers.Node{Name: config.Name}, Container: remembering{n.container, n, new(sync.Map)}, Now: n.time.Clock.Now, Date: n.time.Clock.Date, Usage: n.usage.Load, Log: config.Log,
 		Tasks: n.container.TaskLoad, Exposed: n.container.Exposed, Disk: n.container.DiskTrouble, Vet: n.vet,
 		Events: n.events.Adopt,
 	})

@@ -19,3 +19,16 @@ func FuzzDecodeRevisionText(f *testing.F) {
 		}
 	})
 }
+
+func FuzzDecodeLegacy(f *testing.F) {
+	f.Add(legacyCodec.Append([]byte{legacyVersion}, &managers.Legacy{Revision: 3, Archive: managers.Archive{Revisions: []managers.Revision{{Model: "m", Number: 1}}}}))
+	f.Fuzz(func(t *testing.T, data []byte) {
+		legacy, err := decodeLegacy(data)
+		if err != nil {
+			return
+		}
+		if again, err := decodeLegacy(legacyCodec.Append([]byte{legacyVersion}, legacy)); err != nil || again.Revision != legacy.Revision {
+			t.Errorf("%+v came back as %+v, %v", legacy, again, err)
+		}
+	})
+}

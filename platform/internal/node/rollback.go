@@ -162,11 +162,11 @@ func (n *Node) surveyState(ctx context.Context, aside *managers.Aside) (*contain
 	}
 }
 
-// Stop ends a model. A cluster sets its state aside.
+// Stop ends a model, and sets its state aside.
 func (n *Node) Stop(ctx context.Context, model string) (*managers.Change, error) {
 	req := managers.Request{Action: managers.Stop, Model: model}
 	var notes []string
-	if d, err := n.managers.Deployment(model); err == nil && n.cluster != nil {
+	if d, err := n.managers.Deployment(model); err == nil && n.dir != nil {
 		n.rememberRunning(ctx, d)
 		req.PriorText, notes = n.keepRunningText(ctx, d)
 	}
@@ -174,7 +174,7 @@ func (n *Node) Stop(ctx context.Context, model string) (*managers.Change, error)
 	if err != nil {
 		return nil, err
 	}
-	if n.cluster != nil && n.cluster.files == nil { // the nodes of `platform run` end with their model
+	if n.dir == nil || n.cluster != nil && n.cluster.files == nil { // `platform run` ends with its model
 		change.SetAside = nil
 	}
 	change.Notes = slices.Concat(notes, n.warnOfReaders(ctx, model, nil), change.Notes)

@@ -1,12 +1,15 @@
 package node
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
 	"os"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/tsdlplatform/tsdl-platform/internal/disk"
@@ -98,8 +101,11 @@ func UnsetSaved(dataDir, model, agent string, names []string, log *slog.Logger) 
 
 // A Run is a model that was started with [Node.Run].
 type Run struct {
-	n  *Node
-	id string
+	n     *Node
+	model string
+	// id changes if a rollback goes on from an earlier run.
+	id          atomic.Pointer[string]
+	interrupted atomic.Bool
 }
 
 // Run starts a model, or resumes it if the data folder has a checkpoint of it. Its text may be nil.
@@ -116,16 +122,8 @@ func (n *Node) Run(ctx context.Context, m *spec.Model, text *Submission, limit t
 		req.Bundle = del.bundle
 	}
 	req.Date = n.time.Clock.Date()
-	var err error
-	req.Earlier, err = n.loadRun(m.Name)
 	flags := " --data-dir " + n.config.DataDir
-	if req.Earlier != nil {
-		if err := n.followRenames(ctx, req.Earlier, m); err != nil {
-			return nil, err
-		}
-		req.Checked, req.Settings, err = keepSettings(n.config.Classes, m, req.Earlier.Settings, flags)
-	}
-	if err != nil {
+	if err := n.resume(ctx, &req, text, flags); err != nil {
 		return nil, err
 	}
 	change, err := n.Request(ctx, req)
@@ -139,6 +137,16 @@ func (n *Node) Run(ctx context.Context, m *spec.Model, text *Submission, limit t
 	for _, r := range change.Renamed {
 		n.config.Log.Info("an agent goes on under a new name", "agent", r.To, "was", r.From)
 	}
+	if len(change.Restored) > 0 {
+		n.config.Log.Info("brought back the state of " + managers.ListNames(change.Restored))
+	}
+	if len(change.SetAside) > 0 {
+		back := "it comes back if the file has such an agent again"
+		if change.Revision > 1 {
+			back = fmt.Sprintf("`platform rollback %s %d` brings it back", m.Name, change.Revision-1)
+		}
+		n.config.Log.Warn(fmt.Sprintf("set aside the state of %s; for %d days, %s", managers.ListNames(change.SetAside), managers.AsideTime/(24*time.Hour), back))
+	}
 	for _, note := range change.Notes {
 		n.config.Log.Info(note)
 	}
@@ -146,7 +154,33 @@ func (n *Node) Run(ctx context.Context, m *spec.Model, text *Submission, limit t
 	if err != nil {
 		return nil, err
 	}
-	return &Run{n: n, id: d.ID}, nil
+	r := &Run{n: n, model: m.Name}
+	r.id.Store(new(d.ID))
+	return r, nil
+}
+
+// resume completes a request with what the data folder has of its model. The text may be nil.
+func (n *Node) resume(ctx context.Context, req *managers.Request, text *Submission, flags string) (err error) {
+	if n.dir == nil {
+		return nil
+	}
+	kept := &Submission{checked: req.Checked}
+	if text != nil && len(text.Files) > 0 {
+		kept = &Submission{Path: text.Path, Files: text.Files, Set: text.Set, Start: text.Start, tagged: tsdl.Tagged(n.config.Classes)}
+	}
+	kept.Virtual = req.Checked.Virtual
+	req.Text = n.keepText(ctx, kept)
+	if req.Earlier, err = n.loadRun(req.Model); err != nil {
+		return err
+	}
+	if req.Legacy, err = n.loadLegacy(req.Model, req.Earlier); err != nil || req.Earlier == nil {
+		return err
+	}
+	settings, err := n.followLegacy(ctx, req)
+	if err == nil {
+		req.Checked, req.Settings, err = keepSettings(n.config.Classes, req.Checked, settings, flags)
+	}
+	return err
 }
 
 func (n *Node) logSettings(message string, settings []managers.SettingStatus) {
@@ -157,29 +191,76 @@ func (n *Node) logSettings(message string, settings []managers.SettingStatus) {
 
 // Wait returns when the run has ended or been stopped, with its failure if it had one.
 func (r *Run) Wait(ctx context.Context) error {
-	if err := r.n.container.Wait(ctx, r.id); !errors.Is(err, container.ErrNotHere) {
-		return err
+	for {
+		id := *r.id.Load()
+		err := r.n.container.Wait(ctx, id)
+		if errors.Is(err, container.ErrNotHere) {
+			err = nil
+		}
+		if replaced, failure := r.follow(ctx, id); !replaced || failure != nil {
+			return cmp.Or(failure, err)
+		}
 	}
-	return nil
+}
+
+// follow turns to the run that has taken the place of one, if any has, once that has started.
+func (r *Run) follow(ctx context.Context, id string) (replaced bool, err error) {
+	for ; ; replaced = true {
+		changed := r.n.managers.Changed()
+		switch d, _ := r.n.managers.Deployment(r.model); {
+		case d == nil && !replaced, d != nil && d.ID == id:
+			return false, nil
+		case d == nil, d.FailedToStart:
+			return true, fmt.Errorf("model %q failed to start again", r.model)
+		case d.Started:
+			if r.id.Store(new(d.ID)); r.interrupted.Load() {
+				r.Interrupt()
+			}
+			return true, nil
+		}
+		select {
+		case <-changed:
+		case <-ctx.Done():
+			return true, ctx.Err()
+		}
+	}
 }
 
 // Interrupt ends the run early, and keeps its checkpoint. A second call cuts its draining short.
-func (r *Run) Interrupt() { r.n.container.Interrupt(r.id) }
+func (r *Run) Interrupt() {
+	r.interrupted.Store(true)
+	r.n.container.Interrupt(*r.id.Load())
+}
 
 // Elapsed tells how far the run has come on its own clock.
-func (r *Run) Elapsed() time.Duration { return r.n.container.Elapsed(r.id) }
+func (r *Run) Elapsed() time.Duration { return r.n.container.Elapsed(*r.id.Load()) }
 
 // remembering notes in the data folder what a single node would need to resume each run.
 type remembering struct {
 	*container.Container
 	n *Node
+	// archives holds, by run, the archive with which its legacy was last stored.
+	archives *sync.Map
+}
+
+// keepLegacy stores a model's legacy if that has changed. A setting or a hold does not change it.
+func (c remembering) keepLegacy(d *managers.Deployment) error {
+	legacy := c.n.managers.Legacy(d.Model.Name)
+	if stored, _ := c.archives.Load(d.ID); stored != nil && stored.(*managers.Archive).Same(&legacy.Archive) {
+		return nil
+	}
+	err := c.n.storeLegacy(d.Model.Name, legacy)
+	if err == nil {
+		c.archives.Store(d.ID, new(legacy.Archive))
+	}
+	return err
 }
 
 func (c remembering) Apply(ctx context.Context, d *managers.Deployment) error {
 	if !d.Started || c.n.dir == nil {
 		return c.Container.Apply(ctx, d)
 	}
-	err := c.n.storeRun(d.Model.Name, d.Earlier())
+	err := errors.Join(c.keepLegacy(d), c.n.storeRun(d.Model.Name, d.Earlier()))
 	if err = errors.Join(err, c.Container.Apply(ctx, d)); err != nil {
 		return err
 	}
@@ -198,6 +279,10 @@ func (c remembering) Remove(ctx context.Context, id string) error {
 		}
 		if !c.Started(id) {
 			return nil
+		}
+		c.archives.Delete(id)
+		if err := c.n.storeLegacy(entry.Name, c.n.managers.Legacy(entry.Name)); err != nil {
+			return err
 		}
 		if err := c.n.store.PutCheckpoint(earlierRuns, []storage.Entry{{Name: entry.Name}}); err != nil {
 			return err

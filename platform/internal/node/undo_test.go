@@ -111,3 +111,71 @@ func TestAResumedRunFollowsWas(t *testing.T) {
 		})
 	}
 }
+
+// marked is an agent that keeps the first mark that it was given, and so tells which state it has.
+func marked(name, was string, mark int) string {
+	if was != "" {
+		was = fmt.Sprintf("was=%q", was)
+	}
+	return fmt.Sprintf(`<agent name=%[1]q %[2]s class="expr" period="5"><input name=%[1]q attribute="mark" as="m"/>
+	  <parameter name="mark">m == 0 ? %[3]d.0 : m</parameter></agent>`, name, was, mark)
+}
+
+func (r *rig) wantMark(name string, mark float64) {
+	r.Helper()
+	r.steps(name, 2)
+	if got := r.values(name)["mark"]; got != mark {
+		r.Fatalf("%s has the state with the mark %v, want %v", name, got, mark)
+	}
+}
+
+func TestUndoOutlastsTheProcessOfARun(t *testing.T) {
+	t.Parallel()
+	config := node.Config{DataDir: t.TempDir()}
+	process := func(name, agents string, then func(*rig)) {
+		if !t.Run(name, func(t *testing.T) { then(start(t, config, model(agents))) }) {
+			t.FailNow()
+		}
+	}
+	process("a mistyped name", marked("hours", "", 1), func(r *rig) {
+		r.wantMark("hours", 1)
+		r.submit(model(marked("huors", "", 2)))
+		r.wantMark("huors", 2)
+		if change := r.submit(model(marked("hours", "", 3))); !strings.Contains(strings.Join(change.Notes, "\n"), "earlier state of theirs is set aside: hours") {
+			r.Errorf("the correction gives %+v", change)
+		}
+		r.wantMark("hours", 3)
+	})
+	process("a rollback after a restart", marked("hours", "", 3), func(r *rig) {
+		r.wantMark("hours", 3)
+		r.rollBack(1)
+		r.wantMark("hours", 1)
+	})
+	process("a mistyped class", `<agent name="hours" class="sine" period="5"/>`, func(r *rig) { r.steps("hours", 2) })
+	process("its correction", marked("hours", "", 4), func(r *rig) { r.wantMark("hours", 1) })
+	process("a stop", marked("hours", "", 5), func(r *rig) {
+		r.wantMark("hours", 1)
+		must(r.Stop(r.Context(), "m"))(r.T)
+	})
+	process("a rollback of the stop", marked("hours", "", 6), func(r *rig) {
+		r.wantMark("hours", 6)
+		r.rollBack(0)
+		r.wantMark("hours", 1)
+	})
+	process("the run goes on", marked("hours", "", 7), func(r *rig) { r.wantMark("hours", 1) })
+}
+
+func TestItsOwnNameInWasGivesAnAgentBackItsState(t *testing.T) {
+	t.Parallel()
+	r := start(t, node.Config{}, model(marked("hours", "", 1)))
+	r.wantMark("hours", 1)
+	r.submit(model(marked("huors", "", 2) + marked("later", "", 2)))
+	r.wantMark("later", 2)
+	r.submit(model(marked("hours", "", 3) + marked("later", "", 3)))
+	r.wantMark("hours", 3)
+	for mark := 4; mark <= 5; mark++ { // it acts once
+		r.submit(model(marked("hours", "hours", mark) + marked("later", "", mark)))
+		r.wantMark("hours", 1)
+		r.wantMark("later", 2)
+	}
+}

@@ -244,8 +244,11 @@ func (b *Box) Mark() outbox.Cursor {
 	return b.saved
 }
 
-// Release lets go of the entries that a secured checkpoint covers.
+// Release lets go of the entries that a secured checkpoint covers. During a backup it leaves that to a later call.
 func (b *Box) Release(c outbox.Cursor) {
+	if b.store.pins.Load() > 0 {
+		return
+	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.released, b.settled = c, union(b.withoutLatest(c), b.released.Places)

@@ -121,34 +121,45 @@ func (s *Store) hold(stream mesh.Stream, data []byte, owners map[string]hello, k
 }
 
 func (s *Store) answer(stream mesh.Stream, name string, q *survey) error {
+	if s.pins.Load() > 0 {
+		q.Released = outbox.Cursor{}
+	}
 	holds := []byte{0}
 	if s.journal.Release(name, q.Released) {
 		holds[0] = 1
 	}
+	if err := s.readBeyond(name, name, q.Have, stream.Send); err != nil {
+		return err
+	}
+	return stream.Send(holds)
+}
+
+// readBeyond encodes the entries of an outbox that a cursor does not cover, as those of the outbox with another name.
+func (s *Store) readBeyond(name, as string, have outbox.Cursor, send func([]byte) error) error {
 	var message []byte
-	for _, h := range s.journal.Beyond(name, q.Have) {
-		for after := (outbox.Place{Term: h.Number, Seq: q.Have.Seq(h.Number)}); after.Seq < h.Last; {
+	for _, h := range s.journal.Beyond(name, have) {
+		term := *h.Term
+		term.Outbox = as
+		for after := (outbox.Place{Term: h.Number, Seq: have.Seq(h.Number)}); after.Seq < h.Last; {
 			page, err := s.journal.Read(name, after)
 			if err != nil {
 				return err
 			} else if len(page.Entries) == 0 {
 				break
 			}
-			message, after.Seq = journal.Append(message, page), page.Entries[len(page.Entries)-1].Seq
+			message, after.Seq = journal.Append(message, journal.Batch{Term: &term, Entries: page.Entries}), page.Entries[len(page.Entries)-1].Seq
 			if len(message) >= groupSize {
-				if err := stream.Send(message); err != nil {
+				if err := send(message); err != nil {
 					return err
 				}
 				message = nil
 			}
 		}
 	}
-	if len(message) > 0 {
-		if err := stream.Send(message); err != nil {
-			return err
-		}
+	if len(message) == 0 {
+		return nil
 	}
-	return stream.Send(holds)
+	return send(message)
 }
 
 // A call is a stream to another node, which is given up if an answer is overdue.

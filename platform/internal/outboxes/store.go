@@ -15,6 +15,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/tsdlplatform/tsdl-platform/internal/disk"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/outboxes/journal"
@@ -57,6 +58,8 @@ type Store struct {
 	successions successions
 	// network is nil on a single machine.
 	network Network
+	// pins counts the backups for which no entry may be released.
+	pins atomic.Int64
 }
 
 // New returns the store in a data folder. It makes no file until there is an entry. The caller must close it.

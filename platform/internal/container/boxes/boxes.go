@@ -77,7 +77,7 @@ func (b *Boxes) keyOf(a *spec.Agent, slot *managers.Slot) outboxes.Key {
 		return keyFor(slot.Origin, a.Class, b.Clustered)
 	}
 	key := outboxes.Key{Run: b.Run.ID, Agent: a.Name, Class: a.Class}
-	if b.Clustered { // a single node counts its epochs afresh at each start
+	if b.Clustered { // on a single node, an origin tells agents of one name apart
 		key.Born = slot.Born
 	}
 	return key

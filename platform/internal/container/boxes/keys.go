@@ -6,7 +6,7 @@ import (
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/outboxes"
 )
 
-// keyFor returns the key of the outbox for receiving of an agent with an origin. A single node counts its epochs afresh at each start.
+// keyFor returns the key of the outbox for receiving of an agent with an origin. On a single node it has no epoch.
 func keyFor(origin managers.Origin, class string, clustered bool) outboxes.Key {
 	key := outboxes.Key{Class: class}
 	if key.Run, key.Agent, key.Born = origin.Split(); !clustered {

@@ -28,6 +28,14 @@ type deposit struct {
 	Clear   []string
 	Run     string
 	Records []storage.Bundle
+	// Outboxes is a portion of the run's.
+	Outboxes []byte
+}
+
+// Outboxes are those of a node.
+type Outboxes interface {
+	Forget(run string) error
+	Import(portion []byte) error
 }
 
 type depositAnswer struct{}
@@ -58,10 +66,20 @@ func (r *reservations) has(run string) bool {
 	return r.runs[run] && time.Now().Before(r.until)
 }
 
+// Reserved returns the runs that are being restored.
+func (k *Keeper) Reserved() []string {
+	k.reserved.mu.Lock()
+	defer k.reserved.mu.Unlock()
+	if time.Now().After(k.reserved.until) {
+		return nil
+	}
+	return slices.Collect(maps.Keys(k.reserved.runs))
+}
+
 // Stored returns this node's record of an agent, or [storage.ErrNotFound].
 func (r *Run) Stored(a *spec.Agent, slot *managers.Slot) (storage.Bundle, error) {
 	rec, err := r.keeper.shelf.get(r.info.ID, agentPrefix+a.Name)
-	if err == nil && r.clustered() && stampOf(rec.Data).Epoch < slot.Born { // it is left of an earlier agent of that name
+	if err == nil && stampOf(rec.Data).Epoch < slot.Born { // it is left of an earlier agent of that name
 		return rec, storage.ErrNotFound
 	}
 	return rec, err
@@ -84,10 +102,19 @@ func (k *Keeper) Deposit(ctx context.Context, run string, records []storage.Bund
 		endAbsence(rec)
 		records[i].Data = encodeRecord(rec, rec.Snapshot.Append(nil))
 	}
+	return k.depositOn(ctx, k.holders(), deposit{Run: run, Records: records})
+}
+
+// DepositOutboxes is Deposit for a portion of a run's outboxes.
+func (k *Keeper) DepositOutboxes(ctx context.Context, run string, portion []byte) error {
+	return k.depositOn(ctx, k.holders(), deposit{Run: run, Outboxes: portion})
+}
+
+func (k *Keeper) holders() []string {
 	peers := k.config.Cluster.Peers()
 	next, _ := slices.BinarySearch(peers.Alive, k.config.Node)
 	holders := slices.Concat(peers.Alive[next:], peers.Alive[:next])
-	return k.depositOn(ctx, holders[:min(len(holders), peers.Copies)], deposit{Run: run, Records: records})
+	return holders[:min(len(holders), peers.Copies)]
 }
 
 func (k *Keeper) depositOn(ctx context.Context, peers []string, d deposit) error {
@@ -112,17 +139,27 @@ func (k *Keeper) serveDeposit(_ context.Context, d deposit) (depositAnswer, erro
 		return depositAnswer{}, errors.New("it runs a model")
 	}
 	k.reserved.renew(d.Clear...)
+	outboxes := k.config.Cluster.Outboxes
 	for _, run := range d.Clear {
 		if err := k.shelf.remove(run); err != nil {
 			return depositAnswer{}, err
 		}
 		k.shelf.admit(run)
+		if outboxes == nil {
+			continue
+		}
+		if err := outboxes.Forget(run); err != nil {
+			return depositAnswer{}, err
+		}
 	}
-	if len(d.Records) == 0 {
+	if len(d.Records)+len(d.Outboxes) == 0 {
 		return depositAnswer{}, nil
 	}
 	if !k.reserved.has(d.Run) {
 		return depositAnswer{}, errors.New("it has restarted meanwhile")
+	}
+	if len(d.Outboxes) > 0 && outboxes != nil {
+		return depositAnswer{}, outboxes.Import(d.Outboxes)
 	}
 	for records := d.Records; len(records) > 0; {
 		// The shelf tells apart agents that have had the same name, if they come one after the other.

@@ -2,6 +2,7 @@ package checkpoint
 
 import (
 	"errors"
+	"fmt"
 	"math"
 	"slices"
 	"strconv"
@@ -55,9 +56,6 @@ type epochRange struct{ first, end uint64 }
 func (e epochRange) has(h head) bool { return h.held && e.first <= h.Epoch && h.Epoch < e.end }
 
 func epochsOf(aside *managers.Aside, k *managers.KeptAgent) epochRange {
-	if aside.Resumed {
-		return epochRange{0, math.MaxUint64}
-	}
 	return epochRange{k.Born, aside.Version}
 }
 
@@ -99,6 +97,31 @@ func (s *shelf) eachKept(aside *managers.Aside, each func(storage.Bundle) error)
 	return nil
 }
 
+// Classes returns the class of each whole agent that a run has a record of, and the latest epoch of any of its records.
+func (k *Keeper) Classes(run string) (classes map[string]string, latest uint64, err error) {
+	entries, err := k.config.Store.CheckpointNames(run)
+	classes = map[string]string{}
+	for _, entry := range entries {
+		agent, isRecord := strings.CutPrefix(entry, agentPrefix)
+		if !isRecord {
+			continue
+		}
+		stored, err := k.shelf.get(run, entry)
+		if err != nil {
+			return nil, 0, err
+		}
+		latest = max(latest, stampOf(stored.Data).Epoch)
+		if _, suffix := spec.SplitPart(agent); suffix == "" {
+			rec, err := decodeRecord(stored.Data)
+			if err != nil {
+				return nil, 0, fmt.Errorf("restore agent %q: %w", agent, err)
+			}
+			classes[agent] = rec.Snapshot.Class
+		}
+	}
+	return classes, latest, err
+}
+
 // SizeOf returns the bytes that this node holds in the records of an aside.
 func (k *Keeper) SizeOf(aside *managers.Aside) (size int) {
 	_ = k.shelf.eachKept(aside, func(rec storage.Bundle) error { // what cannot be read cannot be counted
@@ -109,7 +132,6 @@ func (k *Keeper) SizeOf(aside *managers.Aside) (size int) {
 }
 
 // Sweep removes the records of a run that belong to no agent of its deployment, which may be nil, and to no aside.
-// A single node keeps those of its earlier processes, whose agents may come back with the model's file.
 func (k *Keeper) Sweep(run string, d *managers.Deployment, inventory managers.Inventory) error {
 	names, err := k.config.Store.CheckpointNames(run)
 	if err != nil || len(names) == 0 {
@@ -130,9 +152,6 @@ func (k *Keeper) Sweep(run string, d *managers.Deployment, inventory managers.In
 	return k.shelf.sweep(run, slices.DeleteFunc(names, func(name string) bool { return running[name] }), func(name string, h head) bool {
 		agent, isRecord := agentOf(name)
 		whole, _ := spec.SplitPart(agent)
-		if k.config.Cluster == nil && !h.own() {
-			return !strings.HasPrefix(name, formerPrefix)
-		}
 		return !isRecord || h.Epoch > inventory.Revision || slices.ContainsFunc(wanted[whole], func(e epochRange) bool { return e.has(h) })
 	})
 }

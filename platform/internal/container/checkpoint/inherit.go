@@ -58,7 +58,7 @@ func (r *Run) Inherit(ctx context.Context, d *managers.Deployment, agents []int)
 			delete(pending, name)
 		}
 	}
-	return result, r.storeInherited(records, s)
+	return result, r.storeInherited(records)
 }
 
 // InheritSplit is Inherit for keyed agents with shards, whose parts may be on other nodes. It must come before [Run.Reshard].
@@ -76,7 +76,7 @@ func (r *Run) InheritSplit(ctx context.Context, d *managers.Deployment, mergers 
 // hasOwn reports whether the shelf has a record of an agent from after its birth.
 func (r *Run) hasOwn(d *managers.Deployment, i int) bool {
 	h := r.keeper.shelf.headOf(r.info.ID, agentPrefix+d.Model.Agents[i].Name)
-	return h.held && h.Epoch >= d.Slots[i].Born && (r.clustered() || h.own())
+	return h.held && h.Epoch >= d.Slots[i].Born
 }
 
 // collectSources gathers one source of each heir, counting from the newest. Silent says that a node has not answered.
@@ -182,13 +182,13 @@ func keptForces(forces []spec.Operation, d *managers.Deployment, i int) (kept []
 	return kept
 }
 
-func (r *Run) storeInherited(records []storage.Bundle, s *succession) error {
+func (r *Run) storeInherited(records []storage.Bundle) error {
 	if len(records) == 0 {
 		return nil
 	}
 	r.stored.Store(true)
 	if !r.clustered() {
-		return r.keeper.shelf.inherit(r.info.ID, records, s.leftBehind(records))
+		return r.keeper.shelf.replace(r.info.ID, records)
 	}
 	if _, err := r.keeper.shelf.putCopies(r.info.ID, records, nil); err != nil {
 		return err
@@ -197,35 +197,4 @@ func (r *Run) storeInherited(records []storage.Bundle, s *succession) error {
 		r.log.Warn("the state that agents have taken over could not be secured; the run goes on", "error", err)
 	}
 	return nil
-}
-
-// leftBehind names the records of an earlier process that have been converted, and not overwritten. No sweep would remove them.
-func (s *succession) leftBehind(converted []storage.Bundle) (names []string) {
-	written := map[string]bool{}
-	for _, rec := range converted {
-		written[rec.Name] = true
-	}
-	for _, rec := range converted {
-		whole, suffix := spec.SplitPart(rec.Name[len(agentPrefix):])
-		if from := s.heirs[whole].sources[0]; from.aside.Resumed && !written[agentPrefix+from.kept.Name+suffix] {
-			names = append(names, agentPrefix+from.kept.Name+suffix)
-		}
-	}
-	return names
-}
-
-// inherit stores records as this process's own, and removes others, all at once.
-func (s *shelf) inherit(run string, records []storage.Bundle, removed []string) error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	heads := make([]head, len(records))
-	for i := range records {
-		heads[i] = headOf(&records[i])
-		heads[i].digest = s.digest(&records[i])
-	}
-	for _, name := range removed {
-		records = append(records, storage.Bundle{Entry: storage.Entry{Name: name}})
-		delete(s.heads[run], name)
-	}
-	return s.put(run, records, heads)
 }

@@ -38,6 +38,8 @@ type Cluster struct {
 	Deployment func(model string) (d *managers.Deployment, current bool)
 	// Busy tells whether this node has any run.
 	Busy func() bool
+	// Outboxes take their part of a backup that is restored. They are nil on a node without any.
+	Outboxes Outboxes
 	// Release returns once this node runs none of some agents at an earlier epoch than the given one, with
 	// the leases that it has given up.
 	Release func(ctx context.Context, run string, epochs map[string]uint64) (map[string]lease.Release, error)

@@ -79,8 +79,8 @@ func (r *Run) Load(a *spec.Agent, slot *managers.Slot) (*Record, error) {
 		return nil, fmt.Errorf("restore agent %q: %w", a.Name, err)
 	}
 	r.raiseSerial(rec.stamp.Serial)
-	// It may be that of an earlier agent of that name. A single node knows so only of those that this process has run.
-	if rec.Snapshot.Class != a.Class || rec.stamp.Epoch < slot.Born && (r.clustered() || r.keeper.shelf.headOf(r.info.ID, stored.Name).own()) {
+	// It may be that of an earlier agent of that name.
+	if rec.Snapshot.Class != a.Class || rec.stamp.Epoch < slot.Born {
 		return nil, nil
 	}
 	r.succession.Load().rewire(rec)
