@@ -2,11 +2,14 @@ package node_test
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/tsdlplatform/tsdl-platform/agents"
+	"github.com/tsdlplatform/tsdl-platform/internal/spec"
 	"github.com/tsdlplatform/tsdl-platform/managers"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/node"
 )
@@ -163,6 +166,28 @@ func TestUndoOutlastsTheProcessOfARun(t *testing.T) {
 		r.wantMark("hours", 1)
 	})
 	process("the run goes on", marked("hours", "", 7), func(r *rig) { r.wantMark("hours", 1) })
+}
+
+func TestARunThatFailsToStartLeavesEachAgentItsState(t *testing.T) {
+	t.Parallel()
+	config, both := node.Config{DataDir: t.TempDir()}, model(marked("a", "", 1)+marked("b", "", 2))
+	var swapped *spec.Model
+	check := func(t *testing.T) {
+		r := start(t, config, both)
+		r.wantMark("a", 1)
+		r.wantMark("b", 2)
+		swapped = r.check(model(marked("a", "b", 3) + marked("b", "a", 3) + fmt.Sprintf(
+			`<agent name="log" class="csv.write"><input name="a" attribute="mark"/><parameter name="path">%s</parameter></agent>`, filepath.Join(os.Args[0], "log.csv"))))
+	}
+	t.Run("before", check)
+	n := must(node.Open(node.Config{Name: "here", DataDir: config.DataDir, Classes: newClasses(t), Log: logger(t)}))(t)
+	if _, err := n.Run(t.Context(), swapped, nil, 0); err == nil || !strings.Contains(err.Error(), "failed to start") {
+		t.Errorf("the start gives %v", err)
+	}
+	if err := n.Close(); err != nil {
+		t.Fatal(err)
+	}
+	t.Run("after", check)
 }
 
 func TestItsOwnNameInWasGivesAnAgentBackItsState(t *testing.T) {
