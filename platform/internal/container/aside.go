@@ -34,11 +34,6 @@ func (c *Container) RecordedClasses(run string) (classes map[string]string, late
 	return c.node.checkpoints.Classes(run)
 }
 
-// Disown is [checkpoint.Keeper.Disown].
-func (c *Container) Disown(run string, revision uint64) error {
-	return c.node.checkpoints.Disown(run, revision)
-}
-
 // CopyAsides puts on this node's disk the newest records and the outboxes that the live nodes have of some asides.
 func (c *Container) CopyAsides(ctx context.Context, asides []*managers.Aside) error {
 	for _, aside := range asides {

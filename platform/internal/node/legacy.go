@@ -56,12 +56,9 @@ func (n *Node) loadLegacy(model string, earlier *managers.Earlier) (*managers.Le
 		return legacy, nil
 	}
 	if legacy.Deployment == nil || legacy.Deployment.ID != earlier.ID {
-		err = n.inferDeployment(legacy, model, earlier)
-	} else {
-		err = n.container.Disown(earlier.ID, legacy.Revision)
-	}
-	if err != nil {
-		return nil, err
+		if err := n.inferDeployment(legacy, model, earlier); err != nil {
+			return nil, err
+		}
 	}
 	d, held := legacy.Deployment, setOf(earlier.Held)
 	d.Settings = slices.Clone(earlier.Settings)

@@ -122,46 +122,6 @@ func (k *Keeper) Classes(run string) (classes map[string]string, latest uint64, 
 	return classes, latest, err
 }
 
-// Disown removes the records of a run's agents that were born after a revision, and puts back those that they have displaced.
-// A single node has such records if its last process failed to start.
-func (k *Keeper) Disown(run string, revision uint64) error {
-	entries, err := k.config.Store.CheckpointNames(run)
-	if err != nil {
-		return err
-	}
-	s := k.shelf
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	var edits []storage.Bundle
-	formers := map[string]string{}
-	for _, entry := range entries {
-		if agent, _ := agentOf(entry); strings.HasPrefix(entry, formerPrefix) {
-			if newest := formers[agent]; newest == "" || s.head(run, entry).replaces(s.head(run, newest)) {
-				formers[agent] = entry
-			}
-		}
-	}
-	for _, entry := range entries {
-		agent, isRecord := agentOf(entry)
-		if !isRecord || s.head(run, entry).born <= revision {
-			continue
-		}
-		var back storage.Bundle
-		if former := formers[agent]; former != "" && entry == agentPrefix+agent {
-			if back, err = s.store.Bundle(run, former); err != nil {
-				return err
-			}
-			edits = append(edits, storage.Bundle{Entry: storage.Entry{Name: former}})
-		}
-		back.Name = entry
-		edits = append(edits, back)
-	}
-	if delete(s.heads, run); len(edits) == 0 {
-		return nil
-	}
-	return s.store.PutBundles(run, edits)
-}
-
 // SizeOf returns the bytes that this node holds in the records of an aside.
 func (k *Keeper) SizeOf(aside *managers.Aside) (size int) {
 	_ = k.shelf.eachKept(aside, func(rec storage.Bundle) error { // what cannot be read cannot be counted
