@@ -201,8 +201,8 @@ func (p plant) testGuesses(t *testing.T) {
 			return poller("a", p.own.URL, "token", "(hidden:a.token)", "timeout", guess)
 		},
 	} {
-		real := strings.NewReplacer("(hidden:B_TOKEN)", "hush-b", "(hidden:a.token)", right, `"timeout">`+right, `"timeout">9s`).Replace(model(right))
-		admin.apply(200, "guess", real)
+		unmasked := strings.NewReplacer("(hidden:B_TOKEN)", "hush-b", "(hidden:a.token)", right, `"timeout">`+right, `"timeout">9s`).Replace(model(right))
+		admin.apply(200, "guess", unmasked)
 		for _, route := range []string{"POST /v1/previews", "POST /v1/plans"} {
 			var answers []string
 			for _, guess := range []string{right, wrong} {

@@ -89,7 +89,7 @@ type restoration struct {
 }
 
 func (r restoration) diagnostic(problem string) Diagnostic {
-	return Diagnostic{r.place, fmt.Sprintf("%s%s) %s", maskPrefix, r.hiding.name, problem)}
+	return Diagnostic{r.place, fmt.Sprintf("%s%s) %s", maskPrefix, r.name, problem)}
 }
 
 func (t Text) restore(earlier []hiding) (Text, []restoration, error) {
@@ -108,13 +108,14 @@ func (t Text) restore(earlier []hiding) (Text, []restoration, error) {
 			if line += bytes.Count(data[done:at[0]], []byte("\n")); !u.set {
 				r.place = spec.Place{File: u.name, Line: line, Column: at[0] - bytes.LastIndexByte(data[:at[0]], '\n')}
 			}
-			if r.hiding.name = name; !found {
+			if r.name = name; !found {
 				return t, nil, Diagnostics{r.diagnostic("stands for nothing in the running model; write the secret itself")}
 			}
 			if size += len(h.text) + valueCost; size > maxText {
 				return t, nil, Diagnostics{r.diagnostic(fmt.Sprintf("makes the model's text larger than %d MiB", maxText>>20))}
 			}
-			before := append(changed[u], data[done:at[0]]...)
+			changed[u] = append(changed[u], data[done:at[0]]...)
+			before := changed[u]
 			r.unit, r.Span = u, secret.Span{From: len(before), To: len(before) + len(h.text)}
 			changed[u], restored = append(before, h.text...), append(restored, r)
 			line, done = line+bytes.Count(data[at[0]:at[1]], []byte("\n")), at[1]

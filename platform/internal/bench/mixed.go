@@ -102,8 +102,11 @@ func (b *bench) checkResults(want []float64) error {
 		return err
 	}
 	rows, err := csv.NewReader(strings.NewReader(string(text))).ReadAll()
-	if err != nil || len(rows) < 2 {
-		return fmt.Errorf("%s has %d rows: %v", resultFile, len(rows), err)
+	if err != nil {
+		return err
+	}
+	if len(rows) < 2 {
+		return fmt.Errorf("%s has no rows", resultFile)
 	}
 	last := rows[len(rows)-1][1:]
 	if !slices.EqualFunc(last, want, func(cell string, want float64) bool {

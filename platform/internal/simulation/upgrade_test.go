@@ -216,8 +216,8 @@ func TestALoneNodeStopsAtOnce(t *testing.T) {
 	})
 }
 
-func wantFault(c *cluster, err error, fault managers.Fault, text string) {
-	if err == nil || managers.FaultOf(err) != fault || !strings.Contains(err.Error(), text) {
+func wantRefusal(c *cluster, err error, text string) {
+	if err == nil || managers.FaultOf(err) != managers.Wrong || !strings.Contains(err.Error(), text) {
 		c.failf("commands", "got %v, want an error with %q", err, text)
 	}
 }

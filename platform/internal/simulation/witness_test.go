@@ -82,9 +82,9 @@ func TestWithAWitnessAnyOneNodeCanFail(t *testing.T) {
 		}
 		p := w.running()
 		_, err := p.Apply(p.ctx, submission("pinned", `<agent name="valve" class="witness" period="100" container="c"/>`))
-		wantFault(c, err, managers.Wrong, "pinned to node c, which is a witness")
+		wantRefusal(c, err, "pinned to node c, which is a witness")
 		_, err = p.Command(p.ctx, managers.Request{Action: managers.Move, Model: "pair", Agent: "valve", Node: "c"})
-		wantFault(c, err, managers.Wrong, "which is a witness")
+		wantRefusal(c, err, "which is a witness")
 		if t, err := p.Trend(p.ctx, trend.Question{Model: "pair", Agent: "presses"}); err != nil || t.Unreachable != nil || len(t.Series) != 1 {
 			c.failf("history", "the witness gives %+v: %v", t, err)
 		}
@@ -139,10 +139,10 @@ func TestAMachineThatWasAwayDoesNotTakeOverFromOldCopies(t *testing.T) {
 		}
 		p := strand(1)
 		_, err := p.Command(p.ctx, managers.Request{Action: managers.Move, Model: "pair", Agent: "presses", Node: "b"})
-		wantFault(c, err, managers.Wrong, "only node a has")
+		wantRefusal(c, err, "only node a has")
 		for _, takeover := range []string{`name="valve" container="b"`, `name="inlet" was="valve"`} {
 			_, err = p.Apply(p.ctx, submission("pair", `<agent `+takeover+` class="witness" period="100" exclusive="true"/>`))
-			wantFault(c, err, managers.Wrong, "only node a has")
+			wantRefusal(c, err, "only node a has")
 		}
 		a.start()
 		c.awaitReady()
@@ -191,7 +191,7 @@ func TestStateThatWasSetAsideMeanwhileIsNotTakenFromOldCopies(t *testing.T) {
 		time.Sleep(10 * time.Second)
 		p := a.running()
 		_, err := p.rollBack(p.ctx, "pair", 0)
-		wantFault(c, err, managers.Wrong, "only node b has")
+		wantRefusal(c, err, "only node b has")
 		b.start()
 		c.awaitReady()
 		c.mustRollBack(p, "pair", 0)
