@@ -7,6 +7,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/tsdlplatform/tsdl-platform/internal/disk"
 	"github.com/tsdlplatform/tsdl-platform/internal/disk/simdisk"
@@ -41,7 +42,7 @@ func TestTheOldestHistoryGivesWayToACheckpoint(t *testing.T) {
 	}
 	n, err := newNode(Config{DataDir: "/data", Disk: d, Log: slog.New(slog.DiscardHandler)}, nil)
 	harness.Must(t, err)
-	harness.Must(t, errors.Join(n.storeRun("m", new(managers.Earlier)), n.persist(), n.closeStore()))
+	harness.Must(t, errors.Join(n.openEvents("", time.Now), n.storeRun("m", new(managers.Earlier)), n.persist(), n.closeStore()))
 	if left := d.historyFiles(); len(left) != 1 || !strings.HasPrefix(left[0], "0000000003") {
 		t.Errorf("the history has the files %v", left)
 	}
