@@ -44,6 +44,9 @@ func (l *Lane) resumeRestored(m *member, stopped bool) {
 	if m.extra.timer.at != timer && m.in.Spec.Class == spec.ButtonClass {
 		l.agenda.move(&m.extra.timer, timer)
 	}
+	if m.operated() {
+		l.scheduleOperation(m.extra.operations)
+	}
 }
 
 // addGap joins a gap with any that the member has yet to step past. A timer within it waits for its end.

@@ -94,10 +94,26 @@ func (l *Lane) scheduleOperation(o *operations) {
 	}
 	for i := range o.forces {
 		if until := o.forces[i].Until; until != 0 {
-			at.Time = min(at.Time, later(l.start, until))
+			at.Time = min(at.Time, l.releaseTime(o.event.member, later(l.start, until)))
 		}
 	}
 	l.agenda.move(&o.event, at)
+}
+
+// releaseTime puts off the end of a force that falls into a member's gap, since a sample there would tell its readers and
+// the history that it was running. The end still comes before any step that the member may catch up on.
+func (l *Lane) releaseTime(m *member, end int64) int64 {
+	gap, hasBacklog := m.extra.gap, m.clock == nil && len(m.inputs) > 0 && len(l.feeds) > 0
+	if end <= gap.From || end >= gap.To || hasBacklog || m.in.Spec.Class == spec.ButtonClass {
+		return end
+	}
+	var lag time.Duration
+	for i := range l.members {
+		if c := l.members[i].clock; c != nil {
+			lag = max(lag, c.maxLag)
+		}
+	}
+	return max(end, gap.To-int64(lag))
 }
 
 // operate carries out what is due in the instant that is beginning. What has to wait for the member to run

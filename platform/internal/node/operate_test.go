@@ -15,6 +15,7 @@ import (
 	"github.com/tsdlplatform/tsdl-platform/managers"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/node"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/randommodel"
+	"github.com/tsdlplatform/tsdl-platform/platform/internal/trend"
 	"github.com/tsdlplatform/tsdl-platform/tsdl"
 )
 
@@ -209,6 +210,27 @@ func TestAForceLastsThroughUpdatesWhileItFits(t *testing.T) {
 		t.Errorf("the notes are %q", notes)
 	}
 	r.until("the reader has the agent's own value", func() bool { return r.values("y")["last"] == 1 })
+}
+
+func TestAForceThatEndsWhileTheNodeIsOffLeavesTheGapWhole(t *testing.T) {
+	t.Parallel()
+	text := model(`<agent name="x" class="setpoint"><parameter name="value">1</parameter></agent>`,
+		`<agent name="y" class="expr"><input name="x"/><parameter name="value">x</parameter></agent>`)
+	data := t.TempDir()
+	r := start(t, node.Config{DataDir: data}, text)
+	must(r.Force(t.Context(), node.Target{Model: "m", Agent: "x"}, node.Forcing{Values: map[string]*string{"value": new("5")}}, time.Hour))(t)
+	r.until("the reader has the forced value", func() bool { return r.values("y")["value"] == 5 })
+	r.close()
+
+	back := time.Now().Add(8 * time.Hour)
+	r = start(t, node.Config{DataDir: data, Date: dated(back)}, text)
+	r.until("the reader has the agent's own value", func() bool { return r.values("y")["value"] == 1 })
+	for _, agent := range []string{"x", "y"} {
+		gaps := must(r.Trend(t.Context(), trend.Question{Model: "m", Agent: agent, Since: "4h"}))(t).Gaps
+		if len(gaps) == 0 || gaps[0].To.Before(back.Add(-time.Minute)) {
+			t.Errorf("%s was off until %v, but has the gaps %v", agent, back, gaps)
+		}
+	}
 }
 
 func TestAButtonRefusesAPressWhileTooManyWait(t *testing.T) {
