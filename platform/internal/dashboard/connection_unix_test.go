@@ -3,6 +3,7 @@
 package dashboard_test
 
 import (
+	"strings"
 	"syscall"
 	"testing"
 
@@ -38,6 +39,18 @@ func TestANodeThatHangsAndThenEnds(t *testing.T) {
 	p.awaitText(".reading-value", "9")
 	p.press(kb.Enter)
 	p.awaitText(".reading-value", "20")
+
+	// Where the history has a gap between two watched samples, so has the line. The CSV keeps its rows in order.
+	got := eval[string](p, `Promise.all(['line', 'series', 'csv'].map(name => import('/assets/charts/' + name + '.js'))).then(([{Line}, {blankAt}, {toCSV}]) => {
+		const line = new Line({attribute: 'x'}, {name: 'a', recorded: true}, 'float');
+		for (const value of [1, 2, 3, 13]) line.take({time: '1970-01-01T00:00:' + String(value).padStart(2, '0') + '.0005Z', value, quality: 'good'}, 0);
+		for (let again = 0; again < 2; again++) line.setPast([blankAt(0, 'cleared'), blankAt(2900, 'gap'), blankAt(13000.5, 'cleared')], 14000, true);
+		return toCSV([line], 2500, 14000).text();
+	})`)
+	want := "time,a.x,notes\n02.500000000Z,2,\n03.000500000Z,3,\n03.000501000Z,,a.x not recorded\n13.000500000Z,13,\n"
+	if got = strings.NewReplacer("1970-01-01T00:00:", "", "\r", "").Replace(got); got != want {
+		t.Errorf("around a gap, the line is\n%s", got)
+	}
 
 	run.Stop()
 	p.awaitText(".banner", "The run has ended")

@@ -75,9 +75,14 @@ func (q Question) Check(columns []Column) error {
 		used = append(used, where.Names()...)
 	}
 	for _, name := range used {
-		if !slices.Contains(known, name) {
-			return managers.Wrong.Errorf("there is no column %q; the columns are %s", name, strings.Join(known, ", "))
+		if slices.Contains(known, name) {
+			continue
 		}
+		hint := ""
+		if strings.Contains(q.Where, "== "+name) || strings.Contains(q.Where, "=="+name) {
+			hint = "; text needs quotes"
+		}
+		return managers.Wrong.Errorf("there is no column %q; the columns are %s%s", name, strings.Join(known, ", "), hint)
 	}
 	return nil
 }

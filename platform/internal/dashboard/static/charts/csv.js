@@ -56,7 +56,8 @@ export function toCSV(lines, from, to) {
     rows.push(`${exactTime(now)},${cells.join(',')},${textCell(notes.join('; '))}\r\n`);
     now = undefined;
     for (const {points, at} of columns) {
-      const next = points[points[at + 2]?.summary && points[at + 1].value === undefined ? at + 2 : at + 1]; // the start of a summary needs no row
+      // The start of a summary needs no row, and nor does the end of a gap that comes with a sample.
+      const [first, second] = [points[at + 1], points[at + 2]], next = second && first.value === undefined && (second.summary || second.time === first.time) ? second : first;
       if (next?.time < (now?.time ?? Infinity)) now = next;
     }
   }

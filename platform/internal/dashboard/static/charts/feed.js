@@ -44,6 +44,7 @@ export class Feed {
     this.#options = options;
     this.#signal = signal;
     poll(200, async () => this.#supply(), signal);
+    app.on('connection', () => this.lines.forEach(line => line.breaks++), signal); // a node that has hung has recorded nothing
     document.addEventListener('visibilitychange', () => this.#chooseWatched(), {signal});
   }
 

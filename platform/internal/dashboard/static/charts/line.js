@@ -7,6 +7,8 @@ import {blankAt, pointOf, Series} from './series.js';
 
 /** How many earlier spans of a watch are kept. */
 const MAX_SPANS = 30;
+/** For how many milliseconds without a sample the history is asked whether the node stood still. */
+const PAUSE = 2000;
 
 /** A text that is the same for the same signal. @param {Signal} signal */
 function signalId({agent, attribute, key}) {
@@ -40,6 +42,8 @@ export class Line {
   #exact = [];
   /** The latest sample that the watch has brought. @type {Point | null} */
   #latest = null;
+  /** The time between that and the one before. */
+  #interval = 0;
   /** Whether samples may be missing before the next. */
   #broken = true;
   /** Whether a new watch may still repeat samples that are here. */
@@ -89,7 +93,7 @@ export class Line {
   extend(points) {
     const before = points[0].time - 0.001;
     this.#exact = this.#exact.filter(span => span.from <= before).map(({from, to}) => ({from, to: Math.min(to, before)}));
-    this.series.set(this.series.points.filter(point => point.time < points[0].time).concat(points));
+    this.series.set(this.series.points.filter(point => point.time < points[0].time).concat(points.slice(points[1]?.time === points[0].time ? 1 : 0)));
   }
 
   /** @param {{from: number, to: number}} span */
@@ -136,6 +140,9 @@ export class Line {
   /** The history knows better what came before the first sample, and what a repeated one means. @param {Point} point @param {boolean} repeated */
   #takeRecorded(point, repeated) {
     const follows = !this.#broken && !repeated && !this.dated;
+    const interval = follows && this.#latest ? point.time - this.#latest.time : 0;
+    if (interval > Math.max(PAUSE, 1.5 * this.#interval)) this.breaks++;
+    this.#interval = interval;
     if (!follows) this.#endExact();
     [this.#latest, this.#broken] = [point, false];
     if (!follows) return void this.breaks++;
@@ -193,10 +200,26 @@ export class Line {
 /** Puts samples in place of the points of a span. What was in force at its end goes on from there. @param {Point[]} points @param {{from: number, to: number}} span @param {Point[]} samples */
 function overlay(points, {from, to}, samples) {
   const earlier = points.filter(point => point.time < from);
+  samples = withGaps(samples, points);
   if (to === Infinity) return earlier.concat(samples);
   const time = to + 0.001, inForce = points.findLast(point => point.time <= time) ?? blankAt(time, 'gap');
   const resumed = {...inForce, time, nanos: undefined, summary: inForce.summary && inForce.summary.until > time ? inForce.summary : undefined};
   return earlier.concat(samples, resumed, points.filter(point => point.time > time));
+}
+
+/**
+ * Adds the history's gaps where the watch has brought nothing either, as when the node stood still.
+ * @param {Point[]} watched which may have such gaps already @param {Point[]} past
+ */
+function withGaps(watched, past) {
+  const gaps = past.flatMap((point, i) => point.quality === 'gap' && past[i + 1] ? [{from: point.time, to: past[i + 1].time}] : []);
+  const samples = watched.filter(point => point.nanos !== undefined);
+  return gaps.length === 0 ? samples : samples.flatMap((sample, i) => {
+    const next = samples[i + 1]?.time ?? Infinity;
+    const within = next - sample.time < PAUSE ? [] : gaps.map(gap => ({from: Math.max(gap.from, sample.time + 0.001), to: Math.min(gap.to, next)}));
+    return [sample, ...within.filter(({from, to}) => to - from > PAUSE / 2).flatMap(({from, to}) =>
+      [blankAt(from, 'gap'), ...to < next ? [{...sample, time: to, nanos: undefined}] : []])];
+  });
 }
 
 /** @param {Point} point */

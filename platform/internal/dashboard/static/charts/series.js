@@ -46,7 +46,7 @@ export function parseTime(text) {
 
 /** Writes a point's time with all its digits. @param {{time: number, nanos?: number}} point */
 export function exactTime({time, nanos}) {
-  if (nanos === undefined) return new Date(time).toISOString().replace('Z', '000000Z');
+  nanos ??= (Math.round((time % 1000) * 1000) % 1e6) * 1000; // a number holds microseconds
   return `${new Date(Math.round(time - nanos / 1e6)).toISOString().slice(0, 19)}.${String(nanos).padStart(9, '0')}Z`;
 }
 

@@ -76,7 +76,7 @@ export function setpointRow(app, item) {
     event.preventDefault();
     // A decimal comma is taken, unless it could as well part the thousands.
     const typed = field.value, value = isNumber ? typed.trim().replace(/^([+-]?\d+),(\d{1,2}|\d{4,})$/, '$1.$2') : typed;
-    if (!await outcome.run(set, () => send('PATCH', path, {value}), `Set to ${value}.`)) return;
+    if (!await outcome.run(set, () => send('PATCH', path, {value}).catch(unprefixed), `Set to ${value}.`)) return;
     if (field.value === typed) field.value = '';
     const status = app.agents.get(item.agent.name);
     if (status?.forces) outcome.show('warn', `Set to ${value}, but it is forced, so that has no effect yet.`);
@@ -91,6 +91,11 @@ export function setpointRow(app, item) {
     setting.hidden = !own;
     setText(fileValue, own ? `File: ${parameterValue(own.file)}` : '');
   }};
+}
+
+/** Throws a refusal again without the names of its agent and parameter, since it is shown under their field. @param {Error} error @returns {never} */
+function unprefixed(error) {
+  throw Object.assign(error, {message: error.message.replace(/^agent "[^"]*": parameter "value": /, '')});
 }
 
 /** @param {Item} item */
