@@ -38,13 +38,14 @@ func FindAttribute(a *spec.Agent, name string) (int, error) {
 // Amend returns a copy of the model in which some parameters of one agent are changed or added.
 // It refuses a change that the rest of a running model would have to follow: one to the agent's
 // attributes, its timing or the file that it writes.
-func Amend(m *spec.Model, agent string, params []agents.Param, classes Catalogue) (*spec.Model, error) {
+// The omitted parameters are left out.
+func Amend(m *spec.Model, agent string, params []agents.Param, classes Catalogue, omitted ...string) (*spec.Model, error) {
 	i, found := findWhole(m, agent)
 	if !found {
 		return nil, NoAgent(m, agent)
 	}
 	amended := clone(m)
-	if err := amend(amended, i, params, classes); err != nil {
+	if err := amend(amended, i, params, omitted, classes); err != nil {
 		return nil, err
 	}
 	return amended, nil
@@ -77,14 +78,17 @@ func classOf(a *spec.Agent, classes Catalogue) (*spec.Class, error) {
 	}
 }
 
-// amend changes or adds parameters of agent i, in a clone.
-func amend(m *spec.Model, i int, changes []agents.Param, classes Catalogue) error {
+// amend changes, adds or leaves out parameters of agent i, in a clone.
+func amend(m *spec.Model, i int, changes []agents.Param, omitted []string, classes Catalogue) error {
 	a := &m.Agents[i]
 	info, err := classOf(a, classes)
 	if err != nil {
 		return err
 	}
 	params, err := mergeParams(info, a.Params, changes)
+	if err == nil {
+		params, err = omitParams(info, params, omitted)
+	}
 	if err != nil {
 		return fmt.Errorf("agent %q: %w", a.Name, err)
 	}
@@ -134,6 +138,22 @@ func redeclare(m *spec.Model, a *spec.Agent, params []agents.Param, info *spec.C
 		}
 	}
 	return checkUnwritten(m, *shape)
+}
+
+// omitParams removes optional parameters that the class itself names.
+func omitParams(info *spec.Class, params []agents.Param, names []string) ([]agents.Param, error) {
+	for _, name := range names {
+		optional := func(p spec.Param) bool { return p.Name == name && name != spec.Any && !p.Required }
+		switch i := paramIndex(params, name); {
+		case !slices.ContainsFunc(info.Params, optional):
+			return nil, fmt.Errorf("class %s has no optional parameter %q to leave out", info.Name, name)
+		case i >= 0 && params[i].Env != "":
+			return nil, fmt.Errorf("parameter %q comes from the environment, and cannot be set", name)
+		case i >= 0:
+			params = slices.Delete(params, i, i+1)
+		}
+	}
+	return params, nil
 }
 
 func mergeParams(info *spec.Class, old, changes []agents.Param) ([]agents.Param, error) {

@@ -10,21 +10,21 @@ import (
 
 // Set is [Amend] for a model with settings, and also returns the new settings. A value that equals
 // the file's needs no setting.
-func Set(m *spec.Model, settings []spec.Setting, agent string, params []agents.Param, classes Catalogue) (*spec.Model, []spec.Setting, error) {
-	amended, err := Amend(m, agent, params, classes)
+func Set(m *spec.Model, settings []spec.Setting, agent string, params []agents.Param, classes Catalogue, omitted ...string) (*spec.Model, []spec.Setting, error) {
+	amended, err := Amend(m, agent, params, classes, omitted...)
 	if err != nil {
 		return nil, nil, err
 	}
 	i, _ := findWhole(m, agent)
 	before, after := &m.Agents[i], &amended.Agents[i]
 	settings = slices.Clone(settings)
-	for _, p := range params {
-		at := slices.IndexFunc(settings, func(s spec.Setting) bool { return s.Agent == before.Name && s.Param.Name == p.Name })
+	for _, name := range slices.AppendSeq(slices.Clone(omitted), namesOf(params, paramName)) {
+		at := slices.IndexFunc(settings, func(s spec.Setting) bool { return s.Agent == before.Name && s.Name() == name })
 		if at < 0 {
 			at = len(settings)
-			settings = append(settings, spec.Setting{Agent: before.Name, Class: before.Class, File: before.Param(p.Name)})
+			settings = append(settings, spec.Setting{Agent: before.Name, Class: before.Class, File: before.Param(name)})
 		}
-		settings[at].Param = after.Param(p.Name)
+		settings[at].Param = after.Param(name)
 	}
 	return amended, slices.DeleteFunc(settings, func(s spec.Setting) bool { return s.Param == s.File }), nil
 }
@@ -56,7 +56,11 @@ func Unset(m *spec.Model, settings []spec.Setting, agent string, names []string,
 	}
 	params := slices.Clone(a.Params)
 	for _, s := range ended {
-		params[paramIndex(params, s.Param.Name)] = s.File
+		if at := paramIndex(params, s.Name()); at >= 0 {
+			params[at] = s.File
+		} else {
+			params = append(params, s.File)
+		}
 	}
 	params = slices.DeleteFunc(params, func(p agents.Param) bool { return p == agents.Param{} })
 	restored := clone(m)
@@ -72,7 +76,7 @@ func paramName(p *agents.Param) string { return p.Name }
 // name, from the rest.
 func SelectSettings(settings []spec.Setting, agent string, names []string) (selected, rest []spec.Setting) {
 	for _, s := range settings {
-		if s.Agent == agent && (len(names) == 0 || slices.Contains(names, s.Param.Name)) {
+		if s.Agent == agent && (len(names) == 0 || slices.Contains(names, s.Name())) {
 			selected = append(selected, s)
 		} else {
 			rest = append(rest, s)
@@ -100,19 +104,28 @@ func KeepSettings(m *spec.Model, settings []spec.Setting, classes Catalogue) (*s
 	}
 	index := m.Index()
 	var kept []spec.Setting
-	changes := make([][]agents.Param, len(m.Agents))
+	changes := make([][]spec.Setting, len(m.Agents))
 	for _, s := range settings {
-		if i, found := index[s.Agent]; found && m.Agents[i].Class == s.Class && m.Agents[i].Param(s.Param.Name) == s.File {
-			kept, changes[i] = append(kept, s), append(changes[i], s.Param)
+		if i, found := index[s.Agent]; found && m.Agents[i].Class == s.Class && m.Agents[i].Param(s.Name()) == s.File {
+			kept, changes[i] = append(kept, s), append(changes[i], s)
 		}
 	}
 	amended := clone(m)
-	for i, params := range changes {
-		if params == nil {
+	for i, own := range changes {
+		if own == nil {
 			continue
 		}
-		if err := amend(amended, i, params, classes); err != nil {
-			return nil, nil, &SettingsError{Agent: m.Agents[i].Name, Params: slices.Collect(namesOf(params, paramName)), Err: err}
+		var params []agents.Param
+		var names, omitted []string
+		for _, s := range own {
+			if names = append(names, s.Name()); s.Param.Name == "" {
+				omitted = append(omitted, s.Name())
+			} else {
+				params = append(params, s.Param)
+			}
+		}
+		if err := amend(amended, i, params, omitted, classes); err != nil {
+			return nil, nil, &SettingsError{Agent: m.Agents[i].Name, Params: names, Err: err}
 		}
 	}
 	return amended, kept, nil

@@ -66,6 +66,28 @@ func TestASettingIsKeptAndUnsetWithoutATrace(t *testing.T) {
 	}
 }
 
+func TestASettingLeavesAParameterOut(t *testing.T) {
+	classes, file := catalogue(t), mustLoad(t, tunable)
+	m, settings, err := tsdl.Set(file, nil, "wave", nil, classes, "amplitude", "token")
+	if err != nil || len(settings) != 1 || settings[0].Name() != "amplitude" || len(m.Agents[0].Params) > 0 {
+		t.Fatalf("there are the settings %+v, %v", settings, err)
+	}
+	kept, still, err := tsdl.KeepSettings(mustLoad(t, tunable), settings, classes)
+	if err != nil || !reflect.DeepEqual(tuned{kept, still}, tuned{m, settings}) {
+		t.Errorf("it is not the same after the same file again: %v", err)
+	}
+	equal(t, "the settings after the file's value is set", len(tuned{m, settings}.set(t, "wave", "amplitude", "2").settings), 0)
+	restored, settings, err := tsdl.Unset(m, settings, "wave", []string{"amplitude"}, classes)
+	if err != nil || len(settings) > 0 || restored.Agents[0].Param("amplitude").Value != "2" {
+		t.Errorf("unset leaves %+v, %v", settings, err)
+	}
+	for _, name := range []string{"value", "*", ""} {
+		if _, _, err := tsdl.Set(file, nil, "sum", nil, classes, name); err == nil {
+			t.Errorf("%q was left out", name)
+		}
+	}
+}
+
 func TestASettingEndsOnlyWithItsOwnParameter(t *testing.T) {
 	set := tuned{model: mustLoad(t, tunable)}.set(t, "wave", "amplitude", "7").set(t, "smooth", "alpha", "0.9")
 	const smooth = `"smooth" class="ewma"><input name="wave"/>`

@@ -192,7 +192,16 @@ type Exposure struct {
 type Setting struct {
 	// Agent is never a part of an agent. Class is the one that it had when the value was set.
 	Agent, Class string
-	Param        agents.Param
+	// Param is zero if the operator has left the parameter out.
+	Param agents.Param
 	// File is the parameter as the file has it, or zero if the file leaves it out.
 	File agents.Param
+}
+
+// Name returns the parameter's.
+func (s Setting) Name() string {
+	if s.Param.Name == "" {
+		return s.File.Name
+	}
+	return s.Param.Name
 }

@@ -311,7 +311,7 @@ func (d *Descent) CarrySettings(present []spec.Setting, m *spec.Model) (carried 
 	}
 	for n, s := range append(all, d.Settings...) {
 		i, found := index[s.Agent]
-		if k := (key{s.Agent, s.Param.Name}); found && !seen[k] && m.Agents[i].Class == s.Class && m.Agents[i].Param(s.Param.Name) == s.File {
+		if k := (key{s.Agent, s.Name()}); found && !seen[k] && m.Agents[i].Class == s.Class && m.Agents[i].Param(s.Name()) == s.File {
 			seen[k], carried = true, append(carried, s)
 			if n >= len(all) {
 				recalled++

@@ -62,18 +62,18 @@ type ParameterChange struct {
 	New       *ShownValue `json:"new,omitempty"`
 }
 
-// SettingStatus describes one setting. File is nil if the model's file leaves the parameter out.
+// SettingStatus describes one setting. Set is nil if the setting leaves the parameter out, and File if the model's file does.
 type SettingStatus struct {
 	Agent     string      `json:"agent"`
 	Parameter string      `json:"parameter"`
-	Set       *ShownValue `json:"set"`
+	Set       *ShownValue `json:"set,omitempty"`
 	File      *ShownValue `json:"file,omitempty"`
 }
 
 // ShowSettings describes settings without their secrets.
 func ShowSettings(settings []spec.Setting) (shown []SettingStatus) {
 	for _, s := range settings {
-		shown = append(shown, SettingStatus{Agent: s.Agent, Parameter: s.Param.Name, Set: Show(s.Param), File: Show(s.File)})
+		shown = append(shown, SettingStatus{Agent: s.Agent, Parameter: s.Name(), Set: Show(s.Param), File: Show(s.File)})
 	}
 	return shown
 }

@@ -121,11 +121,11 @@ func noteSettings(d *contract.Deployment, earlier []spec.Setting, change *contra
 	type key struct{ agent, param string }
 	present := make(map[key]spec.Setting, len(d.Settings))
 	for _, s := range d.Settings {
-		present[key{s.Agent, s.Param.Name}] = s
+		present[key{s.Agent, s.Name()}] = s
 	}
 	var kept, ended []spec.Setting
 	for _, s := range earlier {
-		switch now, stays := present[key{s.Agent, s.Param.Name}]; {
+		switch now, stays := present[key{s.Agent, s.Name()}]; {
 		case !stays:
 			ended = append(ended, s)
 		case now == s:

@@ -209,10 +209,10 @@ func (u *succession) aside(d *contract.Deployment, reset map[string]bool, solo b
 	type key struct{ agent, param string }
 	kept := map[key]bool{}
 	for _, s := range d.Settings {
-		kept[key{s.Agent, s.Param.Name}] = true
+		kept[key{s.Agent, s.Name()}] = true
 	}
 	for _, s := range u.old.Settings {
-		if !kept[key{spec.Renamed(s.Agent, names), s.Param.Name}] {
+		if !kept[key{spec.Renamed(s.Agent, names), s.Name()}] {
 			aside.Settings = append(aside.Settings, s)
 		}
 	}

@@ -30,12 +30,17 @@ func (h handlers) get(r *http.Request) (Attributes, error) {
 	return attributesOf(readings), err
 }
 
-func (h handlers) set(r *http.Request, values map[string]string) (*managers.Change, error) {
+func (h handlers) set(r *http.Request, values map[string]*string) (*managers.Change, error) {
 	var params []agents.Param
+	var omitted []string
 	for _, name := range slices.Sorted(maps.Keys(values)) {
-		params = append(params, agents.Param{Name: name, Value: values[name]})
+		if value := values[name]; value != nil {
+			params = append(params, agents.Param{Name: name, Value: *value})
+		} else {
+			omitted = append(omitted, name)
+		}
 	}
-	change, err := h.n.Set(r.Context(), r.PathValue("model"), r.PathValue("agent"), params)
+	change, err := h.n.Set(r.Context(), r.PathValue("model"), r.PathValue("agent"), params, omitted...)
 	if err != nil {
 		attemptOf(r).failedToSet(h.n, slices.Sorted(maps.Keys(values)))
 	}

@@ -44,11 +44,16 @@ func TestAgentPanelChangesAnAgent(t *testing.T) {
 		t.Errorf("after Unset there are the settings %v", settings)
 	}
 
-	// An emptied parameter goes back to its default, whether the file has it or only a setting does.
+	// An emptied parameter is left out, whether the file has it or only a setting does.
 	p.click(boxOf("reader"))
 	p.await("document.querySelector('#parameter-alpha').value === '0.5'")
 	p.fill("#parameter-alpha", kb.Backspace+kb.Enter)
-	p.await("document.querySelector('#parameter-alpha').value === '0.2'")
+	p.awaitText(".parameter:has(#parameter-alpha) .setting", "Left out by an operator. The file has 0.5.")
+	if s := shell.Status().Models[0].Settings; len(s) != 1 || s[0].Parameter != "alpha" || s[0].Set != nil {
+		t.Errorf("after alpha was emptied there are the settings %v", s)
+	}
+	p.click(`[aria-label="Unset alpha"]`)
+	p.await("document.querySelector('#parameter-alpha').value === '0.5'")
 	shell.OK("set", "m/wave", "amplitude=3")
 	p.click(boxOf("wave"))
 	p.await("document.querySelector('#parameter-amplitude')?.value === '3'")

@@ -33,7 +33,7 @@ func Versions(d *managers.Deployment) []*spec.Model {
 	for i := range filed.Agents {
 		a := &filed.Agents[i]
 		for _, s := range settings[wholeName(a)] {
-			a.Params = slices.DeleteFunc(slices.Clone(a.Params), func(p agents.Param) bool { return p.Name == s.Param.Name })
+			a.Params = slices.DeleteFunc(slices.Clone(a.Params), func(p agents.Param) bool { return p.Name == s.Name() })
 			if s.File.Name != "" {
 				a.Params = append(a.Params, s.File)
 			}

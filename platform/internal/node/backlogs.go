@@ -73,7 +73,10 @@ func paramsIn(m *spec.Model, agent string, settings []spec.Setting) []agents.Par
 	params := slices.Clone(m.Agents[i].Params)
 	own, _ := tsdl.SelectSettings(settings, agent, nil)
 	for _, s := range own {
-		params = append(slices.DeleteFunc(params, func(p agents.Param) bool { return p.Name == s.Param.Name }), s.Param)
+		params = slices.DeleteFunc(params, func(p agents.Param) bool { return p.Name == s.Name() })
+		if s.Param.Name != "" {
+			params = append(params, s.Param)
+		}
 	}
 	return params
 }

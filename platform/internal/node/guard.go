@@ -160,7 +160,7 @@ func guardOperator(ctx context.Context, d *managers.Deployment, a *spec.Agent, n
 	if len(names) == 0 {
 		set, _ := tsdl.SelectSettings(d.Settings, cmp.Or(a.Of, a.Name), nil)
 		for _, s := range set {
-			names = append(names, s.Param.Name)
+			names = append(names, s.Name())
 		}
 	}
 	return guard.Setpoint(a, names)

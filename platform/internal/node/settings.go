@@ -16,14 +16,14 @@ import (
 )
 
 // Set changes parameters of a running agent, which keeps its state. The values stay until the
-// model's file changes those parameters, or [Node.Unset] ends them.
-func (n *Node) Set(ctx context.Context, model, agent string, params []agents.Param) (*managers.Change, error) {
-	var names []string
+// model's file changes those parameters, or [Node.Unset] ends them. The omitted parameters are left out for as long.
+func (n *Node) Set(ctx context.Context, model, agent string, params []agents.Param, omitted ...string) (*managers.Change, error) {
+	names := slices.Clone(omitted)
 	for _, p := range params {
 		names = append(names, p.Name)
 	}
 	return n.changeSettings(ctx, managers.Deploy, model, agent, names, func(d *managers.Deployment, classes tsdl.Catalogue) (*spec.Model, []spec.Setting, error) {
-		return tsdl.Set(d.Model, d.Settings, agent, params, classes)
+		return tsdl.Set(d.Model, d.Settings, agent, params, classes, omitted...)
 	})
 }
 

@@ -159,8 +159,12 @@ func plain(m *spec.Model, settings []spec.Setting) *spec.Model {
 		a.Container, a.Where, a.Exposed, a.History, a.Shape.First = "", "", nil, spec.SecondsHistory, time.Time{}
 		a.CPU, a.Memory, a.Bytes, a.ZeroCPU, a.ZeroBytes, a.Build = 0, 0, 0, false, false, ""
 		for _, s := range settings {
-			if at := slices.Index(a.Params, s.Param); at >= 0 && s.Agent == cmp.Or(a.Of, a.Name) {
+			switch at := slices.Index(a.Params, s.Param); {
+			case s.Agent != cmp.Or(a.Of, a.Name):
+			case at >= 0:
 				a.Params[at] = s.File
+			case s.Param.Name == "" && a.Role != spec.Packer:
+				a.Params = append(slices.Clip(a.Params), s.File)
 			}
 		}
 		a.Params = slices.DeleteFunc(a.Params, func(p agents.Param) bool { return p == agents.Param{} })

@@ -19,7 +19,7 @@ export function describeEnd({remaining_s: seconds}) {
 
 /** Such as `kp is set to 3; the file has 2`. @param {Setting} setting */
 export function describeSetting({parameter, set, file}) {
-  return `${parameter} is set to ${parameterValue(set)}; the file ${file ? `has ${parameterValue(file)}` : 'leaves it out'}`;
+  return `${parameter} is ${set ? `set to ${parameterValue(set)}` : 'left out'}; the file ${file ? `has ${parameterValue(file)}` : 'leaves it out'}`;
 }
 
 /**

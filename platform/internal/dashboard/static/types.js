@@ -61,7 +61,7 @@
  */
 /** @typedef {{name: string, value?: string, env?: string, hidden?: boolean}} Parameter */
 /** @typedef {{value?: string, env?: string, hidden?: boolean}} ShownValue */
-/** @typedef {{agent: string, parameter: string, set: ShownValue, file?: ShownValue}} Setting */
+/** @typedef {{agent: string, parameter: string, set?: ShownValue, file?: ShownValue}} Setting */
 /** @typedef {{agent: string, parameter: string, old?: ShownValue, new?: ShownValue}} ParameterChange */
 /** @typedef {{agent: string, attribute: string, label?: string, delayed?: boolean}} Input */
 /** @typedef {{summary: string, parameters: ClassParameter[]}} Class */

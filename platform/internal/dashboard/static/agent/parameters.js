@@ -38,7 +38,7 @@ export function parametersSection(app, agent, signal) {
       const field = old && old.env === given.env && old.hidden === given.hidden ? old : new Field(given, spec, unset);
       field.allow(session.allows(current.class === 'setpoint' && name === 'value' ? 'operate' : 'engineer', app.model) && app.description?.clock === 'real');
       field.load(given.value ?? '');
-      field.showSetting(settings.find(setting => setting.agent === owner && setting.parameter === name), current.parameters.includes(given));
+      field.showSetting(settings.find(setting => setting.agent === owner && setting.parameter === name));
       return [name, field];
     }));
     const after = [...fields.values()];
@@ -82,20 +82,15 @@ export function parametersSection(app, agent, signal) {
 
   async function submit() {
     const sent = edited(), typed = sent.map(field => field.input.value), path = `${agentPath(app.model, owner)}/parameters`;
-    const stuck = sent.find(field => field.wish === undefined);
-    if (stuck) return blame([stuck], `The model’s file gives ${stuck.name}, which has no default. To do without it, remove it there.`);
     if (app.connection !== 'live') return blame([], 'Not sent, because the node does not answer.');
-    const values = sent.filter(field => field.wish !== null).map(field => [field.name, field.wish]), cleared = sent.filter(field => field.wish === null);
     if (sent.length === 0) return;
     try {
-      /** @type {Change[]} */
-      const changes = [];
-      if (values.length > 0) changes.push(await send('PATCH', path, Object.fromEntries(values)));
-      if (cleared.length > 0) changes.push(await send('DELETE', `${path}?${new URLSearchParams(cleared.map(field => ['name', field.name]))}`));
+      /** @type {Change} */
+      const {notes = []} = await send('PATCH', path, Object.fromEntries(sent.map(field => [field.name, field.wish])));
       sent.forEach((field, i) => { field.saved = typed[i]; });
       showEdits();
       app.notify(`Set ${sent.map(field => field.name).join(', ')} of ${owner}.`, 'ok');
-      changes.flatMap(change => change.notes ?? []).forEach(note => app.notify(note, 'warn'));
+      notes.forEach(note => app.notify(note, 'warn'));
     } catch (cause) {
       const message = messageOf(cause), named = sent.filter(field => message.includes(`"${field.name}"`));
       if (signal.aborted) app.notify(message, 'error');
@@ -131,8 +126,6 @@ export function range(spec) {
 class Field {
   /** The model's value, as the input holds it. */
   saved = '';
-  /** Whether the model's file gives the parameter. */
-  #inFile = false;
 
   /** @param {Parameter} given @param {ClassParameter | undefined} spec @param {(field: Field) => void} unset */
   constructor({name, value = '', env, hidden}, spec, unset) {
@@ -164,15 +157,10 @@ class Field {
     return this.input.value !== this.saved;
   }
 
-  /**
-   * What to set it to. An optional parameter that has been emptied goes back to its default: with null, by ending its setting.
-   * It is undefined if only a change of the file can do that.
-   */
+  /** What to set it to. It is null for an optional parameter that has been emptied, which leaves it out. */
   get wish() {
     const {spec, input: {value}} = this;
-    if (value.trim() !== '' || !spec || spec.required || spec.name === '*') return value;
-    if (!this.#inFile) return null;
-    return spec.default ?? (spec.type === 'bool' ? 'false' : spec.type === 'string' && !spec.enum ? '' : undefined);
+    return value.trim() !== '' || !spec || spec.required || spec.name === '*' ? value : null;
   }
 
   /** @param {boolean} allowed whether the user may change it */
@@ -191,11 +179,10 @@ class Field {
     }
   }
 
-  /** @param {Setting | undefined} setting @param {boolean} given whether the running model has the parameter */
-  showSetting(setting, given) {
-    this.#inFile = setting ? Boolean(setting.file) : given;
+  /** @param {Setting | undefined} setting */
+  showSetting(setting) {
     this.setting.hidden = !setting;
-    setText(this.fileValue, `Set by an operator. The file ${setting?.file ? `has ${parameterValue(setting.file)}` : 'leaves it out'}.`);
+    setText(this.fileValue, `${setting?.set ? 'Set' : 'Left out'} by an operator. The file ${setting?.file ? `has ${parameterValue(setting.file)}` : 'leaves it out'}.`);
   }
 
   revert() {
