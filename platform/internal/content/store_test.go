@@ -43,14 +43,13 @@ func newCluster(t *testing.T, names ...string) *cluster {
 	return c
 }
 
-func (c *cluster) start(name string) *Store {
+func (c *cluster) start(name string) {
 	s, err := Open(Config{Disk: c.drives[name].Mount(), DataDir: "/data", Peers: view{c, name}, Log: slog.New(slog.DiscardHandler)})
 	if err != nil {
 		c.t.Fatal(err)
 	}
 	c.t.Cleanup(s.Close)
 	c.with(func() { c.stores[name] = s })
-	return s
 }
 
 func (c *cluster) with(change func()) {

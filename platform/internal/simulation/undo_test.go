@@ -128,7 +128,8 @@ func hoursModel() *node.Submission {
 }
 
 // began waits for the keepsake of a model to run, and returns its value.
-func (c *cluster) began(model string) (began float64) {
+func (c *cluster) began() (began float64) {
+	const model = "hours"
 	c.await("progress", func() error {
 		got, err := c.values(model, "keepsake")
 		if began = got["began"]; err == nil && began == 0 {
@@ -142,7 +143,7 @@ func (c *cluster) began(model string) (began float64) {
 // deployUndo checks that a rollback brings back all state, however often applies and stops have taken it away.
 func deployUndo(c *cluster) workload {
 	c.deploy(hoursModel())
-	began := c.began("hours")
+	began := c.began()
 	time.Sleep(3 * time.Second) // for checkpoints
 	mistakes := []*node.Submission{
 		submission("hours", `<agent name="keepsak" class="keepsake" period="100"/>`),
@@ -176,7 +177,7 @@ func deployUndo(c *cluster) workload {
 			if c.await("progress", func() error { return goBack(p.ctx, p) }); warned {
 				return
 			}
-			if now := c.began("hours"); now != began {
+			if now := c.began(); now != began {
 				c.failf("undo", "the keepsake has started afresh, %v after it first did", time.Duration(now-began))
 			}
 			c.checkSums("undo", "hours", "first", "second")
@@ -207,7 +208,7 @@ func TestStateThatIsSetAsideOutlastsItsNode(t *testing.T) {
 		a, b := c.first(), c.hosts[1]
 		c.deploy(submission("hours", keepsakeAgent))
 		a.move(a.ctx, "hours", "keepsake", b)
-		began := c.began("hours")
+		began := c.began()
 		time.Sleep(3 * time.Second)
 		// The copy is on node c, where another agent then takes the name.
 		b.kill()
@@ -218,7 +219,7 @@ func TestStateThatIsSetAsideOutlastsItsNode(t *testing.T) {
 		time.Sleep(3 * time.Second)
 		c.mustStop(a, "hours")
 		c.mustRollBack(a, "hours", 1)
-		if now := c.began("hours"); now != began {
+		if now := c.began(); now != began {
 			c.failf("undo", "the keepsake has started afresh")
 		}
 	})
@@ -231,7 +232,7 @@ func TestARollbackTellsOfStateThatIsOutOfReachAndCanBeRepeated(t *testing.T) {
 		a.move(a.ctx, "hours", "keepsake", b)
 		c.deploy(submission("hours", strings.Replace(keepsakeAgent, `class="keepsake"`, `class="witness"`, 1)))
 		c.deploy(submission("hours", keepsakeAgent)) // it begins on node b, so node a has never had it
-		began := c.began("hours")
+		began := c.began()
 		time.Sleep(3 * time.Second)
 		c.mustStop(a, "hours")
 		copyHolder.kill()
@@ -248,7 +249,7 @@ func TestARollbackTellsOfStateThatIsOutOfReachAndCanBeRepeated(t *testing.T) {
 		b.start()
 		c.awaitWhole()
 		c.mustRollBack(a, "hours", 3)
-		if c.began("hours") != began {
+		if c.began() != began {
 			c.failf("undo", "the keepsake has started afresh")
 		}
 	})
@@ -257,9 +258,9 @@ func TestARollbackTellsOfStateThatIsOutOfReachAndCanBeRepeated(t *testing.T) {
 func TestAWitnessFindsTheStateForARollback(t *testing.T) {
 	scenario(t, schedule{nodes: 3, witness: true}, func(c *cluster) {
 		c.deploy(submission("hours", keepsakeAgent))
-		began := c.began("hours")
+		began := c.began()
 		c.mustStop(c.first(), "hours")
-		if c.mustRollBack(c.hosts[2].running(), "hours", 0); c.began("hours") != began {
+		if c.mustRollBack(c.hosts[2].running(), "hours", 0); c.began() != began {
 			c.failf("undo", "the keepsake has started afresh")
 		}
 	})
