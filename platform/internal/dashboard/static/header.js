@@ -13,6 +13,7 @@ export function createHeader(app, views) {
     location.hash = `${location.hash.split('?')[0]}?${new URLSearchParams({model: chooser.value})}`;
   }});
   const links = views.map(view => h('a', {href: `#/${view.name}`, hidden: Boolean(view.allowed)}, view.title));
+  const tabs = h('nav', {'aria-label': 'Views', hidden: true}, links); // until the chooser beside them has its width
   const picked = h('span', {class: 'count', title: 'Picked signals'});
   links[views.findIndex(view => view.name === 'signals')].append(picked);
   const connection = h('span', {class: 'connection', role: 'status'}, connections.connecting);
@@ -37,10 +38,11 @@ export function createHeader(app, views) {
   return {
     element: h('header', {class: 'top'},
       h('h1', null, h('img', {src: 'assets/icon.svg', alt: ''}), h('span', null, 'TSDL')),
-      chooser, h('nav', {'aria-label': 'Views'}, links), connection, user, leave,
+      chooser, tabs, connection, user, leave,
       iconButton('theme', 'Switch between light and dark', switchTheme)),
     /** @param {string} current the name of the view that is shown */
     show(current) {
+      tabs.hidden = false;
       chooser.value = app.model;
       showPicked();
       fill(user, h('strong', null, session.name), h('span', {class: 'badge'}, session.role));
