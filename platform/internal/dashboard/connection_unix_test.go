@@ -45,7 +45,9 @@ func TestANodeThatHangsAndThenEnds(t *testing.T) {
 		const line = new Line({attribute: 'x'}, {name: 'a', recorded: true}, 'float');
 		for (const value of [1, 2, 3, 13]) line.take({time: '1970-01-01T00:00:' + String(value).padStart(2, '0') + '.0005Z', value, quality: 'good'}, 0);
 		for (let again = 0; again < 2; again++) line.setPast([blankAt(0, 'cleared'), blankAt(2900, 'gap'), blankAt(13000.5, 'cleared')], 14000, true);
-		return toCSV([line], 2500, 14000).text();
+		line.series.known = 14000; // an answer without the agent's node takes nothing away
+		line.extend(line.withKnown([blankAt(2000, 'cleared'), blankAt(2000, 'gap')]));
+		return toCSV([line], 2500, 13900).text();
 	})`)
 	want := "time,a.x,notes\n02.500000000Z,2,\n03.000500000Z,3,\n03.000501000Z,,a.x not recorded\n13.000500000Z,13,\n"
 	if got = strings.NewReplacer("1970-01-01T00:00:", "", "\r", "").Replace(got); got != want {

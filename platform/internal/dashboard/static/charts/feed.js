@@ -13,6 +13,8 @@ const BUDGET = 500_000;
 const REQUESTS = 3;
 /** How often, in milliseconds, a span that late samples may still change is read again. */
 const REREAD = 60_000;
+/** How long after a node is back its history is asked what it has missed. */
+const SETTLING = 1500;
 const STEPS = [1, 2, 5, 10, 20, 50, 100, 200, 500, ...[1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21600, 43200].map(seconds => seconds * 1000)];
 
 /**
@@ -44,7 +46,6 @@ export class Feed {
     this.#options = options;
     this.#signal = signal;
     poll(200, async () => this.#supply(), signal);
-    app.on('connection', () => this.lines.forEach(line => line.breaks++), signal); // a node that has hung has recorded nothing
     document.addEventListener('visibilitychange', () => this.#chooseWatched(), {signal});
   }
 
@@ -75,9 +76,11 @@ export class Feed {
     const now = this.present(), virtual = this.#app.modelStatus?.clock === 'virtual';
     for (const line of this.lines) {
       const heard = virtual ? now : Math.min(now, this.#app.knownUntil(line.agent)), {series} = line;
-      if (line.watched && (!line.recorded || (!line.outdated && line.loaded?.current))) line.vouched = heard;
+      if (heard < now && line.recorded) line.silentAt = performance.now();
+      else if (line.silentAt !== null && performance.now() - line.silentAt > SETTLING) [line.silentAt, line.breaks] = [null, line.breaks + 1];
+      if (line.watched && (!line.recorded || (line.silentAt === null && !line.outdated && line.loaded?.current))) line.vouched = heard;
       series.known = Math.max(line.vouched, line.loaded?.to ?? -Infinity);
-      series.silent = heard < now || (line.recorded && line.trouble !== '' && series.known < to);
+      series.silent = heard < now || (line.watched && line.silentAt !== null) || (line.recorded && line.trouble !== '' && series.known < to);
     }
   }
 
@@ -119,7 +122,8 @@ export class Feed {
     const {breaks} = line, current = to === undefined;
     line.asked = {at: performance.now(), pending: true};
     try {
-      const {points, until, unreachable} = await readHistory(this.#app.model, line, {from, to, step}, this.#signal);
+      const {points: given, until, unreachable} = await readHistory(this.#app.model, line, {from, to, step}, this.#signal);
+      const points = unreachable.length > 0 ? line.withKnown(given) : given;
       if (need === 'all') {
         line.setPast(points, until, current);
         [line.loaded, line.mended] = [{from, to: until, step, at: performance.now(), current}, breaks];
@@ -129,7 +133,7 @@ export class Feed {
         line.loaded = {...before, to: until};
       }
       line.trouble = '';
-      line.warning = unreachable.length > 0 ? `What only node ${unreachable.join(' or ')} recorded is out of reach, and is shown as not recorded.` : '';
+      line.warning = unreachable.length > 0 ? `What only node ${unreachable.join(' or ')} recorded is out of reach, and may be shown as not recorded.` : '';
     } catch (error) {
       if (this.#signal.aborted) return;
       if (!(error instanceof ApiError)) throw error;

@@ -28,6 +28,8 @@ export class Line {
   mended = 0;
   /** The time until which the watch has vouched for the last point. */
   vouched = -Infinity;
+  /** When its agent was last out of reach, unless the history has been asked about that since. @type {number | null} */
+  silentAt = null;
   /** Why the history could not be read, and what it lacks. Both may be ''. */
   trouble = '';
   warning = '';
@@ -81,6 +83,18 @@ export class Line {
     series.set(this.#exact.reduce((merged, span) => overlay(merged, span, this.#samplesIn(span)), points));
     series.known = until;
     return series;
+  }
+
+  /** Fills the gaps in an answer that lacks a node's part with what the line has got earlier. @param {Point[]} points */
+  withKnown(points) {
+    const {series} = this;
+    return points.flatMap((point, i) => {
+      const next = points[i + 1]?.time ?? Infinity, end = Math.min(next, series.known);
+      if (point.quality !== 'gap' || end <= point.time) return point;
+      const at = series.indexAt(point.time), inForce = series.points[at];
+      const first = inForce ? heldAt(inForce, point.time) : point;
+      return [first, ...series.points.slice(at + 1).filter(other => other.time < end), ...end < next ? [blankAt(end, 'gap')] : []];
+    });
   }
 
   /** Takes all that the history has of a span. @param {Point[]} points @param {number} until @param {boolean} current */
@@ -203,8 +217,12 @@ function overlay(points, {from, to}, samples) {
   samples = withGaps(samples, points);
   if (to === Infinity) return earlier.concat(samples);
   const time = to + 0.001, inForce = points.findLast(point => point.time <= time) ?? blankAt(time, 'gap');
-  const resumed = {...inForce, time, nanos: undefined, summary: inForce.summary && inForce.summary.until > time ? inForce.summary : undefined};
-  return earlier.concat(samples, resumed, points.filter(point => point.time > time));
+  return earlier.concat(samples, heldAt(inForce, time), points.filter(point => point.time > time));
+}
+
+/** Returns a point as it is still in force at a time. @param {Point} point @param {number} time @returns {Point} */
+function heldAt(point, time) {
+  return time === point.time ? point : {...point, time, nanos: undefined, summary: point.summary && point.summary.until > time ? point.summary : undefined};
 }
 
 /**
@@ -218,7 +236,7 @@ function withGaps(watched, past) {
     const next = samples[i + 1]?.time ?? Infinity;
     const within = next - sample.time < PAUSE ? [] : gaps.map(gap => ({from: Math.max(gap.from, sample.time + 0.001), to: Math.min(gap.to, next)}));
     return [sample, ...within.filter(({from, to}) => to - from > PAUSE / 2).flatMap(({from, to}) =>
-      [blankAt(from, 'gap'), ...to < next ? [{...sample, time: to, nanos: undefined}] : []])];
+      [blankAt(from, 'gap'), ...to < next ? [heldAt(sample, to)] : []])];
   });
 }
 
