@@ -17,6 +17,12 @@ func TestRevisionsAndEvents(t *testing.T) {
 		p.click(".rollback")
 		p.awaitText(".rollback-preview", preview)
 		p.screenshot("rollback")
+		if revision == "1" {
+			client.OK("set", "m/a", "value=8")
+			client.OK("unset", "m/a", "value")
+			p.click(".confirm")
+			p.awaitText(".rollback-preview", "has changed meanwhile")
+		}
 		p.click(".confirm")
 		p.awaitText(".notice", "back to revision "+revision)
 		client.AwaitValue("m/a", "value", func(v platformtest.Value) bool { return v.Float() == want })

@@ -254,6 +254,7 @@ func TestEditsOfExamples(t *testing.T) {
 		if name == "station" {
 			tryStation(p)
 		}
+		p.await(`!document.querySelector('.verdict').textContent.includes('…')`) // the check may move the blocks
 		p.click(".block strong")
 		if p.press(kb.Delete); content() == string(original) {
 			t.Errorf("%s: Delete has changed nothing", name)

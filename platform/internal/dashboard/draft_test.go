@@ -1,6 +1,7 @@
 package dashboard_test
 
 import (
+	"fmt"
 	"net"
 	"strings"
 	"testing"
@@ -26,6 +27,7 @@ func editOnNode(t *testing.T, text string) (*platformtest.Node, *page) {
 	t.Helper()
 	needBrowser(t)
 	node := platformtest.New(t).StartNode("a", "--bootstrap")
+	node.Client.AwaitNodes(1, 1)
 	node.Client.Write("m.xml", text)
 	node.Client.OK("apply", "m.xml")
 	p := openDashboard(t, strings.TrimSpace(node.Client.OK("dashboard").Stdout))
@@ -110,11 +112,87 @@ func TestADraftIsNeverLost(t *testing.T) {
 	p.awaitSource("(hidden:")
 	p.awaitText(".verdict", "Up to date")
 	p.await(`!` + stored + `.includes('` + password + `')`)
+	p.click(block("out") + " strong")
+	const source = `.form-field:has([data-key="parameter password"]) .link`
+	p.click(source)
+	p.awaitText(source, "Type it here")
+	p.click(source)
+	p.awaitText(source, "Take it from a variable")
+	p.awaitSource("(hidden:") // no variable was named, so it has stayed
 	p.replace("42", "43")
 	p.control(kb.Enter)
 	client.AwaitValue("m/a", "value", is(43))
 	p.click(`[data-mode="try"]`)
 	p.awaitText(".try-state", "of virtual time")
+}
+
+// fillStorage leaves no room in localStorage or sessionStorage.
+func (p *page) fillStorage(storage string) {
+	p.t.Helper()
+	eval[bool](p, `(storage => {
+		for (let size = 1 << 22, n = 0; size >= 1;) try { storage.setItem('filler' + n++, 'x'.repeat(size)); } catch { size >>= 1; }
+		return true;
+	})(`+storage+`)`)
+}
+
+// awaitStored waits until each draft in a storage has one of the parts, and there are no others.
+func (p *page) awaitStored(storage string, parts ...string) {
+	p.t.Helper()
+	p.await(fmt.Sprintf(`(texts => texts.length === %d && %q.split(' ').every(part => texts.some(text => text.includes(part))))(
+		Object.entries(%s).filter(([key]) => key.startsWith('tsdl.draft.')).map(([, text]) => text))`, len(parts), strings.Join(parts, " "), storage))
+}
+
+func TestDraftsInTwoTabsAndFullStorage(t *testing.T) {
+	t.Parallel()
+	node, p := editOnNode(t, draftedModel)
+	p.replace("41", "42")
+	p.awaitStored("localStorage", ">42<")
+
+	// Two tabs that both go on with a draft keep one each.
+	other := openDashboard(t, strings.TrimSpace(node.Client.OK("dashboard").Stdout))
+	other.click(`nav a[href^="#/edit"]`)
+	other.replace("42", "43")
+	p.awaitStored("localStorage", ">43<")
+	p.replace("42", "44")
+	p.awaitStored("localStorage", ">43<", ">44<")
+
+	// What is typed after the open draft was discarded is kept again.
+	p.click(".drafts")
+	p.click(`.kept-draft [aria-label^="Discard"]`)
+	p.click(`.kept-draft [aria-label^="Discard"]`)
+	p.press(kb.Escape)
+	p.replace("43", "45")
+	p.awaitStored("localStorage", ">45<")
+
+	// Each storage serves while the other is full.
+	other.fillStorage("sessionStorage")
+	other.click(`[data-mode="text"]`)
+	other.replace("43", "4600000000000000000")
+	other.awaitStored("localStorage", ">45<", ">4600000000000000000<")
+	other.replace("4600000000000000000", "4700000000000000000")
+	other.awaitStored("localStorage", ">45<", ">4700000000000000000<")
+
+	const long = "48.000000000000000000000000000000"
+	p.fillStorage("localStorage")
+	p.paste("45", long)
+	p.awaitText(".edit-alerts", "no room")
+	p.awaitStored("sessionStorage", long)
+	eval[bool](p, `BeforeUnloadEvent.prototype.preventDefault = () => {}, true`) // as when the user agrees
+	p.do(chromedp.Reload())
+	p.awaitSource(long)
+	p.awaitText(".edit-alerts", "no room")
+	p.click(".revert")
+	p.awaitText("dialog", "cannot be kept")
+	p.screenshot("no-room")
+	p.press(kb.Escape)
+	p.awaitSource(long)
+
+	// Once there is room, it is kept.
+	p.click(".drafts")
+	p.click(`.kept-draft:has(+ .kept-draft) [aria-label^="Discard"]`)
+	p.click(`.kept-draft:has(+ .kept-draft) [aria-label^="Discard"]`)
+	p.awaitStored("localStorage", long)
+	p.await(`!document.querySelector('.edit-alerts').textContent`)
 }
 
 func TestApplyTellsWhatItDoes(t *testing.T) {

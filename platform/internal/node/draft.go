@@ -30,7 +30,7 @@ func (n *Node) Outline(ctx context.Context, s *Submission) (list []tsdl.Outlined
 // It refuses all that a preview would refuse the caller, but the worker gets the text with its masks.
 func (n *Node) Try(ctx context.Context, s *Submission, setup tryout.TrySetup) (*tryout.TryResult, error) {
 	job := &tryout.Job{Source: managers.Source{Path: s.Path, Files: s.Files, Set: s.Set}, Start: s.Start, Setup: setup, Foreign: n.foreignFor(ctx, s)}
-	s.Start = "" // which is only for virtual time
+	s.Start, s.DryRun = "", true // a start is only for virtual time
 	if _, err := n.check(ctx, s); err != nil {
 		return nil, err
 	}

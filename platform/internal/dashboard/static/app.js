@@ -2,6 +2,7 @@
 
 import {ApiError, get, hasToken, modelPath} from './api.js';
 import {isOutOfReach} from './state.js';
+import {remember} from './storage.js';
 
 /** @import {Agent, AgentStatus, Description, Signal, Status} from './types.js' */
 /** @typedef {'status' | 'description' | 'picked' | 'connection' | 'agent' | 'model'} Topic */
@@ -121,7 +122,7 @@ export class App {
   /** @param {Signal[]} signals in place of those that were picked */
   pick(signals) {
     this.picked = signals;
-    sessionStorage.setItem(`tsdl.picked.${this.model}`, JSON.stringify(signals));
+    remember(sessionStorage, `tsdl.picked.${this.model}`, JSON.stringify(signals));
     this.#emit('picked');
   }
 

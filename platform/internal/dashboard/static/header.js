@@ -3,6 +3,7 @@
 import {fill, h, iconButton, setText} from './dom.js';
 import {formatMoment} from './format.js';
 import {logOut, session} from './session.js';
+import {remember} from './storage.js';
 
 const themeKey = 'tsdl.theme';
 const connections = {connecting: 'Connecting', live: 'Live', hanging: 'No answer', ended: 'Ended', lost: 'Offline', locked: 'Logged out'};
@@ -62,5 +63,5 @@ function switchTheme() {
   const system = matchMedia('(prefers-color-scheme: dark)').matches ? 'dark' : 'light';
   const next = (dataset.theme || system) === 'dark' ? 'light' : 'dark';
   dataset.theme = next === system ? '' : next;
-  localStorage.setItem(themeKey, dataset.theme);
+  remember(localStorage, themeKey, dataset.theme);
 }

@@ -2,6 +2,7 @@
 
 import {ApiError, get, token} from './api.js';
 import {fill, h} from './dom.js';
+import {remember} from './storage.js';
 
 const storageKey = 'tsdl.others';
 
@@ -20,7 +21,7 @@ export function createOthers(app) {
     if (alive.join() === asked.nodes && Date.now() - asked.at < (complete ? 60_000 : 3000)) return;
     asked = {nodes: alive.join(), at: Date.now()};
     try {
-      sessionStorage.setItem(storageKey, JSON.stringify(alive.length > 1 ? await get('/v1/dashboards', AbortSignal.timeout(8000)) : {}));
+      remember(sessionStorage, storageKey, JSON.stringify(alive.length > 1 ? await get('/v1/dashboards', AbortSignal.timeout(8000)) : {}));
     } catch (error) {
       if (!(error instanceof ApiError)) throw error;
     }

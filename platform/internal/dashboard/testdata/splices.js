@@ -72,6 +72,10 @@
   check('copies of a use', farm('t', 'level', 'in'), renaming('t{item}', 'vat{item}'), farm('vat', 'level', 'in'));
   check('a port', farm('t', 'level', 'in'), renaming('in', 'flow'), farm('t', 'level', 'flow'), 'c');
 
+  const counter = (name, own) => agent(name, 'expr', input(name, own), parameter('value', 'n + 1'));
+  check('a copy reads itself', model(counter('n', 'initial="0"')), ({scope, blocks}) => edits.duplicate(scope, blocks.get('n').tag).splices,
+    model(counter('n', 'initial="0"'), counter('n2', 'initial="0" as="n"')));
+
   const refusal = (text, edit) => {
     try {
       return edit(new Sheet(draftOf(text).program.model, language, new Map())) && 'no refusal';
@@ -99,7 +103,7 @@
     expect(`the secret in ${text}`, !stored.includes('hunter2') && stored.includes(secrets.RETYPE), true);
   }
   for (const text of [parameter('password', '(hidden:a.password)'), '<parameter name="password" env="X"/>', parameter('broker', 'tcp://host:1883'),
-    '<constant name="LOW_PASS">0.5</constant>', parameter('url', 'http://{HOST}:{PORT}/x'), parameter('rules', 'a -> locked_key: x')]) {
+    '<constant name="LOW_PASS">0.5</constant>', parameter('url', 'http://{HOST}:{PORT}/x'), parameter('rules', 'a -> locked_key: x'), parameter('value', 'status_code==200')]) {
     expect('no secret', secrets.withoutSecrets({base: null, files: {m: {text}}}, new Set()).files.m.text, text);
   }
 

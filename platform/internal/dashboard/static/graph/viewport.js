@@ -4,6 +4,8 @@
 
 /** Below this scale, text is too small to read. */
 const legible = 0.4;
+/** Keeps what is brought into view clear of the buttons at the frame's edge, in pixels. */
+const margin = 56;
 
 export class Viewport {
   #x = 0;
@@ -70,6 +72,16 @@ export class Viewport {
     if (this.#fitting) this.fit(); // the frame may just have changed
     if (this.#scale < legible) this.#centre(rect, 1);
     else if (!this.shows(rect, true)) this.#centre(rect, this.#scale);
+  }
+
+  /** Is like reveal, but moves no further than it must, so that the rectangle's neighbours stay in view. @param {Rect} rect */
+  approach(rect) {
+    if (this.#fitting || this.#scale < legible) return this.reveal(rect);
+    if (this.shows(rect, true)) return;
+    /** @type {(from: number, size: number, room: number) => number} */
+    const way = (from, size, room) => from >= 0 && from + size <= room ? 0 : Math.max(margin - from, Math.min(0, room - margin - from - size));
+    const scale = this.#scale, {clientWidth, clientHeight} = this.#frame;
+    this.pan(way(rect.x * scale + this.#x, rect.width * scale, clientWidth), way(rect.y * scale + this.#y, rect.height * scale, clientHeight));
   }
 
   /** Whether some or all of a rectangle can be read. @param {Rect} rect */

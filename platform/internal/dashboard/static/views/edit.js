@@ -61,6 +61,7 @@ export function mount(root, app, signal) {
       if (draft.model !== app.model && !draft.sent && app.status.models.some(({name}) => name === draft.model)) app.choose(draft.model);
     };
     draft.addEventListener('stored', remember, {signal: until});
+    draft.addEventListener('discarded', load, {signal: until});
     app.on('status', follow, until);
     remember();
     mountWorkbench(root, app, draft, language, () => {

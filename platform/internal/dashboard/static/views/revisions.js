@@ -117,15 +117,26 @@ async function confirmRollback(app, model, revision, done) {
   const dialog = openDialog(`Roll ${model} back to revision ${revision}`, '', body, h('footer', null, cancel, go));
   /** @param {boolean} dry_run @returns {Promise<Change>} */
   const request = dry_run => send('POST', `${modelPath(model)}/rollback`, {revision, dry_run}, AbortSignal.timeout(120_000));
-  try {
-    fill(body, listChanges(await request(true), null, null));
-    go.disabled = false;
-  } catch (error) {
-    fill(body, h('p', {class: 'callout error'}, messageOf(error)));
+  /** The version of the model that the preview is of. @type {number | undefined | null} */
+  let previewed = null;
+  await preview();
+
+  /** Reports whether the user has seen what would happen now. */
+  async function preview() {
+    go.disabled = true;
+    try {
+      const change = await request(true), seen = change.version === previewed;
+      fill(body, !seen && previewed !== null && h('p', {class: 'callout warn'}, 'The model has changed meanwhile, so look again.'), listChanges(change, null, null));
+      [previewed, go.disabled] = [change.version, seen];
+      return seen;
+    } catch (error) {
+      fill(body, h('p', {class: 'callout error'}, messageOf(error)));
+      return false;
+    }
   }
 
   async function rollBack() {
-    go.disabled = true;
+    if (!await preview() || !dialog.open) return;
     setText(go, 'Rolling back…');
     setText(cancel, 'Close'); // it cannot be called back
     try {

@@ -36,7 +36,7 @@ export function createAlerts(app, review, builder, revert, signal) {
         review.latest && link('Show the other text', () => review.latest && showConflict(draft, review.latest, revert))),
       draft.model && review.state !== 'checking' && !review.running && !review.refusal && alert('info stopped', `The model ${draft.model} is not running. Your draft is kept, and Start runs it afresh.`),
       Object.values(version.files).some(({text}) => text.includes(RETYPE)) && alert('warn', `The browser keeps no secrets. Type them again where the text has ${RETYPE}.`),
-      isUnsaved(draft) && alert('warn', 'The browser has no room for this draft. Download it before you close the page.'),
+      isUnsaved(draft) && alert('warn', 'The browser has no room for this draft. Download it before you close the tab, or open New… and discard other drafts.'),
       missing && alert('warn missing', `The model includes ${draft.shorten(missing)}, which the draft lacks. `,
         fileButton(app, 'Open it…', files => withIncluded(draft, files, true)),
         h('button', {class: 'button', onclick: () => withIncluded(draft, {[baseName(missing)]: textFile('<model>\n</model>\n')}, true)}, 'Make it')),

@@ -61,12 +61,16 @@ export class Diagram {
       else this.draw();
     });
     builder.addEventListener('select', () => {
-      const {activeElement} = document, selected = this.blocks.get(builder.selection?.id ?? '')?.element;
-      this.#showSelection(true);
-      if (!selected?.contains(activeElement) && (activeElement === document.body || this.element.contains(activeElement))) this.focus();
+      const {activeElement} = document, selected = this.blocks.get(builder.selection?.id ?? '');
+      this.#showSelection();
+      if (selected && this.frame.clientWidth > 0) this.viewport.approach(selected.rect);
+      if (!selected?.element.contains(activeElement) && (activeElement === document.body || this.element.contains(activeElement))) this.focus();
     });
     // On a phone, the form of what has just been selected takes half of the room.
-    const resizes = new ResizeObserver(() => this.#showSelection(true));
+    const resizes = new ResizeObserver(() => {
+      const selected = this.blocks.get(builder.selection?.id ?? '');
+      if (selected && this.frame.clientWidth > 0) this.viewport.reveal(selected.rect);
+    });
     resizes.observe(this.frame);
     signal.addEventListener('abort', () => resizes.disconnect());
     handleGestures(this, builder);
@@ -96,9 +100,10 @@ export class Diagram {
     fill(this.#wires, this.#drawnWires.map(({element}) => element));
     this.#route(() => true);
     this.viewport.setBounds(boundsOf([...rects.values()]));
-    if (this.#scope !== sheet.scope.name) this.viewport.fit();
+    const inView = (/** @type {Diagram['blocks']} */ drawn) => [...drawn.values()].some(({rect}) => this.viewport.shows(rect));
+    if (this.#scope !== sheet.scope.name || (inView(old) && !inView(this.blocks))) this.viewport.fit();
     this.#scope = sheet.scope.name;
-    this.#showSelection(false);
+    this.#showSelection();
     if (hadFocus && !this.frame.contains(document.activeElement)) this.focus();
   }
 
@@ -150,8 +155,7 @@ export class Diagram {
     }
   }
 
-  /** @param {boolean} reveal */
-  #showSelection(reveal) {
+  #showSelection() {
     const {selection} = this.#builder, selected = this.blocks.get(selection?.id ?? '');
     for (const element of this.sheet.querySelectorAll('[aria-current], [tabindex="0"]')) Object.assign(element, {ariaCurrent: null, tabIndex: -1});
     for (const {wire, element} of this.#drawnWires) {
@@ -162,7 +166,6 @@ export class Diagram {
     if (!selected) return;
     for (const element of [selected.element, ...selected.element.querySelectorAll('button')]) element.tabIndex = 0;
     (selected.element.querySelector(`[data-inlet="${selection?.inlet}"]`) ?? selected.element).ariaCurrent = 'true';
-    if (reveal && this.frame.clientWidth > 0) this.viewport.reveal(selected.rect);
   }
 
   /** @param {boolean} tooLarge */

@@ -25,7 +25,7 @@ const BURST = 1200;
 /** It has the event "change". */
 export class Draft extends EventTarget {
   /** The storage knows it by this. */
-  id = String(Math.random()).slice(2);
+  id = newId();
   /** What is being applied, or has been sent with no answer. @type {{submission: Submission, version: Version, since: number, waiting: boolean} | null} */
   sent = null;
   /** What came of the last Apply, if it went wrong. */
@@ -163,6 +163,10 @@ export class Draft extends EventTarget {
     if (!changed.includes(this.open)) this.open = changed[0] ?? this.open;
     this.replace(version);
   }
+}
+
+export function newId() {
+  return String(Math.random()).slice(2);
 }
 
 /** @type {WeakMap<Submission, Record<string, TextFile>>} */

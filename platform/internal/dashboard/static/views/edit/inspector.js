@@ -192,7 +192,7 @@ export class Inspector {
     const fromEnvironment = Boolean(child?.attribute('env')) || this.#fromEnvironment.has(name);
     const toggle = () => {
       if (!this.#fromEnvironment.delete(name) && !fromEnvironment) this.#fromEnvironment.add(name);
-      this.#reshape(find, now => fromEnvironment ? drop(now) : [], key);
+      this.#reshape(find, now => now.find(kind, name)?.attribute('env') ? drop(now) : [], key);
     };
     const tools = [
       (spec.secret || fromEnvironment) && h('button', {class: 'link', onclick: toggle}, fromEnvironment ? 'Type it here' : 'Take it from a variable'),

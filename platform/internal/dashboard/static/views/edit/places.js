@@ -2,6 +2,7 @@
 // A scope is laid out by its flow until the user works on its diagram. From then on, no block moves by itself.
 
 import {boxWidth, layOut} from '../../graph/layout.js';
+import {remember} from '../../storage.js';
 
 /** @import {Rect} from '../../graph/layout.js' */
 /** @import {Sheet} from './source/blocks.js' */
@@ -87,11 +88,7 @@ export class Places {
   }
 
   #save() {
-    try {
-      localStorage.setItem(`tsdl.places.${this.#model()}`, JSON.stringify([...this.#pinned]));
-    } catch {
-      // They last as long as the page.
-    }
+    remember(localStorage, `tsdl.places.${this.#model()}`, JSON.stringify([...this.#pinned]));
   }
 }
 

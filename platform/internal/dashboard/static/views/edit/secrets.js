@@ -21,7 +21,7 @@ const VALUED = /(<(?:[\w.-]+:)?(parameter|constant|argument)\b[^<>]*?\bname\s*=\
 /** What comes before a secret in any text, and then the secret. */
 const IN_TEXT = [
   /(:\/\/[^/\s:<]*:)((?!\d+(?![^/\s<]*@)|\{[\w.-]+\}(?![^/\s<]*@))(?:[^/\s<]*(?=@)|[^/\s<"']+))/g,
-  /((?:passw(?:or)?d|pwd|secret|token|[?&;_-](?:key|sig|signature|auth|code|appid)|apikey)(?:["']\s*:\s*["']?|=))([^\s&"'<]+)/gi,
+  /((?:passw(?:or)?d|pwd|secret|token|[?&;_-](?:key|sig|signature|auth|code|appid)|apikey)(?:["']\s*:\s*["']?|=(?!=)))([^\s&"'<]+)/gi,
   /((?:authorization|cookie|api-key):[ \t]*)([^\r\n<]+)/gi,
   /(\w:\/\/[^\s<"']*?[/=]|:\/\/)((?=[\w-]*[\dA-Z])(?:[\w-]{30,}|[a-zA-Z\d]{16,}))/g,
   /(\bname\s*=\s*["'][\w-]*(?:password|token|secret)["']\s+value\s*=\s*["'])([^"'\r\n]+)/gi,

@@ -4,13 +4,14 @@ import {fill, h, icon, iconButton} from '../../dom.js';
 import {download} from '../../download.js';
 import {formatMoment} from '../../format.js';
 import {session} from '../../session.js';
-import {Draft} from './draft.js';
+import {Draft, isEdited} from './draft.js';
 import {decode, encode, toBase64} from './encoding.js';
 import {Program} from './source/program.js';
 import * as store from './store.js';
 import {modelText, templates} from './templates.js';
 
 /** @import {App} from '../../app.js' */
+/** @import {Version} from './draft.js' */
 /** @import {TextFile} from './encoding.js' */
 
 /** The most that a node keeps of a model's text, in bytes. */
@@ -54,16 +55,21 @@ export function createStart(app, edit) {
       };
       const discard = h('button', {class: 'button quiet', 'aria-label': `Discard the draft of ${name}`, onclick() {
         if (discard.textContent === 'Discard') return void (discard.textContent = 'Discard for good');
-        store.forget(id);
+        store.discard(id);
         showKept();
       }}, 'Discard');
       return h('div', {class: 'row kept-draft'},
         h('button', {class: 'link', onclick: reopen}, name || 'unnamed'), aside && h('span', {class: 'badge'}, 'reverted'),
         !app.status.models.some(model => model.name === name) && h('span', {class: 'badge'}, 'not running'),
         h('span', {class: 'muted spacer'}, formatMoment(saved)),
-        iconButton('download', 'Download', () => saveFile(version.path, encode(version.files[version.path]))), discard);
+        iconButton('download', 'Download', () => downloadEdited(version)), discard);
     })]);
   }
+}
+
+/** @param {Version} version */
+function downloadEdited(version) {
+  for (const [path, file] of Object.entries(version.files)) if (isEdited(version, path)) saveFile(path, encode(file));
 }
 
 /** Gives a draft those of some files, by their names, that it includes and lacks. @param {Draft} draft @param {Record<string, TextFile>} chosen */

@@ -1,7 +1,8 @@
 // Keeps drafts in the browser. Its lasting storage gets them without secrets, and the tab's own, which logging out clears, whole.
 
 import {hasToken} from '../../api.js';
-import {Draft} from './draft.js';
+import {remember} from '../../storage.js';
+import {Draft, newId} from './draft.js';
 import {withoutSecrets} from './secrets.js';
 
 /** @import {Version} from './draft.js' */
@@ -55,36 +56,49 @@ export function byId(id) {
   const live = [...open.keys()].find(draft => draft.id === id), lasting = read(localStorage, PREFIX + id);
   const stored = read(sessionStorage, PREFIX + id) ?? lasting;
   if (live || !stored) return live;
-  return keep(Object.assign(new Draft(stored.model, stored.version), {id}), stored.saved);
+  const draft = keep(Object.assign(new Draft(stored.model, stored.version), {id}), Math.min(stored.saved, lasting?.saved ?? Infinity));
+  if (lasting?.saved !== stored.saved) save(draft); // only this tab has this text
+  return draft;
 }
 
 /** The draft that editing a model goes on with. @param {string} model */
 export function byModel(model) {
-  const live = [...open.keys()].filter(draft => draft.model === model), own = list(sessionStorage).concat(list());
+  const live = [...open.keys()].filter(draft => draft.model === model), own = readAll(sessionStorage).concat(readAll(localStorage));
   return live.findLast(draft => draft.dirty) ?? live.at(-1) ?? byId(own.find(stored => stored.model === model && !stored.aside)?.id ?? '');
 }
 
 /** The stored drafts, newest first. */
-export function list(storage = localStorage) {
-  return Object.keys(storage).flatMap(key => read(storage, key) ?? []).sort((a, b) => b.saved - a.saved);
+export function list() {
+  const lasting = readAll(localStorage), ids = new Set(lasting.map(({id}) => id));
+  return [...lasting, ...readAll(sessionStorage).filter(({id}) => !ids.has(id))].sort((a, b) => b.saved - a.saved);
 }
 
-/** Keeps a copy of a draft that is about to be replaced. @param {Draft} draft */
+/** Keeps what a draft has now as a reverted one, and reports whether there was room. @param {Draft} draft */
 export function setAside(draft) {
-  if (draft.dirty) write(record(draft, String(Math.random()).slice(2), true));
-  for (const {id} of list().filter(stored => stored.aside).slice(MOST_ASIDE)) forget(id);
+  if (!draft.dirty) return true;
+  save(draft);
+  // It takes the place of the draft's own copy, so it needs no more room.
+  if (isUnsaved(draft) || !write(record(draft, true))) return false;
+  draft.id = newId();
+  draft.dispatchEvent(new Event('stored'));
+  for (const {id} of list().filter(stored => stored.aside).slice(MOST_ASIDE)) erase(id);
+  return true;
 }
 
-/** @param {string} id */
-export function forget(id) {
-  for (const [draft, {timer}] of open) {
-    if (draft.id === id && open.delete(draft)) clearTimeout(timer);
-  }
+/** Discards a draft, which then has the event "discarded". @param {string} id */
+export function discard(id) {
   erase(id);
+  for (const [draft, {timer}] of open) {
+    if (draft.id !== id) continue;
+    open.delete(draft);
+    clearTimeout(timer);
+    draft.dispatchEvent(new Event('discarded'));
+  }
 }
 
+/** Also tries again those for which there was no room. */
 export function saveAll() {
-  for (const [draft, {timer}] of open) if (timer) save(draft);
+  for (const [draft, {timer, failed}] of open) if (timer || failed) save(draft);
 }
 
 /** @param {Draft} draft */
@@ -96,36 +110,37 @@ function save(draft) {
   const theirs = read(localStorage, PREFIX + draft.id);
   if (theirs && theirs.saved !== state.saved) { // another tab has gone on with it, so they part
     sessionStorage.removeItem(PREFIX + draft.id);
-    draft.id = String(Math.random()).slice(2);
+    draft.id = newId();
   }
-  const stored = record(draft, draft.id, false);
+  const stored = record(draft, false);
   state.failed = draft.dirty && !write(stored);
   if (!draft.dirty) erase(draft.id);
   else if (!state.failed) state.saved = stored.saved;
   draft.dispatchEvent(new Event('stored'));
 }
 
-/** @param {Draft} draft @param {string} id @param {boolean} aside @returns {Stored} */
-function record({model, name, version}, id, aside) {
+/** @param {Draft} draft @param {boolean} aside @returns {Stored} */
+function record({id, model, name, version}, aside) {
   return {format: 1, id, model, name, saved: Date.now(), aside, version};
 }
 
-/** Reports whether there was room. @param {Stored} stored */
+/** Reports whether the lasting storage had room. The tab's own has room of its own. @param {Stored} stored */
 function write(stored) {
-  try {
-    localStorage.setItem(PREFIX + stored.id, JSON.stringify({...stored, version: withoutSecrets(stored.version, secretNames)}));
-    if (hasToken()) sessionStorage.setItem(PREFIX + stored.id, JSON.stringify(stored));
-    return true;
-  } catch (error) {
-    if (!(error instanceof DOMException)) throw error;
-    sessionStorage.removeItem(PREFIX + stored.id); // it would hide a newer lasting copy
-    return false;
-  }
+  const key = PREFIX + stored.id;
+  const lasts = remember(localStorage, key, JSON.stringify({...stored, version: withoutSecrets(stored.version, secretNames)}));
+  const whole = hasToken() && remember(sessionStorage, key, JSON.stringify(stored));
+  if (lasts && !whole) sessionStorage.removeItem(key); // it would hide the newer lasting copy
+  return lasts;
 }
 
 /** @param {string} id */
 function erase(id) {
   for (const storage of [localStorage, sessionStorage]) storage.removeItem(PREFIX + id);
+}
+
+/** @param {Storage} storage */
+function readAll(storage) {
+  return Object.keys(storage).flatMap(key => read(storage, key) ?? []).sort((a, b) => b.saved - a.saved);
 }
 
 /** @param {Storage} storage @param {string} key @returns {Stored | undefined} */

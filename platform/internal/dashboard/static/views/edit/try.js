@@ -4,6 +4,7 @@ import {ApiError, send} from '../../api.js';
 import {createPlot} from '../../charts/fixed.js';
 import {fill, h, iconButton, setText} from '../../dom.js';
 import {formatDuration} from '../../format.js';
+import {remember} from '../../storage.js';
 import {field, group} from './fields.js';
 import {pick} from './picker.js';
 
@@ -61,7 +62,7 @@ export function createTry(draft, review, signal) {
 
   /** @param {Partial<Setup>} changes */
   function change(changes) {
-    sessionStorage.setItem(key, JSON.stringify(Object.assign(setup, changes)));
+    remember(sessionStorage, key, JSON.stringify(Object.assign(setup, changes)));
     run();
   }
 

@@ -1,7 +1,9 @@
 // One draft in the Edit view: its diagram, text and try, with the buttons that undo, revert and apply it.
 
+import {openDialog} from '../../dialog.js';
 import {fill, h, iconButton, setText} from '../../dom.js';
 import {plural} from '../../format.js';
+import {remember} from '../../storage.js';
 import {createAlerts} from './alerts.js';
 import {Builder} from './builder.js';
 import {Diagram} from './diagram.js';
@@ -66,7 +68,7 @@ export function mountWorkbench(root, app, draft, language, openOther, signal) {
   /** @param {string} wanted */
   function show(wanted) {
     const mode = wanted === (isNarrow() ? 'both' : 'details') ? 'diagram' : wanted;
-    sessionStorage.setItem(modeKey, panes.dataset.mode = mode);
+    remember(sessionStorage, modeKey, panes.dataset.mode = mode);
     for (const button of modes) button.ariaPressed = String(button.dataset.mode === mode);
     diagram.viewport.fit();
     attempt.show(mode === 'try');
@@ -130,10 +132,17 @@ export function mountWorkbench(root, app, draft, language, openOther, signal) {
   function revert() {
     const source = review.latest ?? draft.version.base;
     if (!source || !canRevert()) return;
-    setAside(draft);
-    draft.model = draft.name;
-    draft.push(versionOf(source));
-    app.notify('Reverted. Undo brings the draft back, and it is also kept under New….');
+    /** @param {string} notice */
+    const replace = notice => {
+      draft.model = draft.name;
+      draft.push(versionOf(source));
+      app.notify(notice);
+    };
+    if (setAside(draft)) return replace('Reverted. Undo brings the draft back, and New… lists it too.');
+    const dialog = openDialog('The draft cannot be kept', '',
+      h('p', {class: 'dialog-body'}, 'The browser has no room for it. Download it first, or open New… and discard other drafts.'),
+      h('footer', null, h('button', {class: 'button', onclick: () => dialog.close()}, 'Cancel'),
+        h('button', {class: 'button revert-anyway', onclick: () => (dialog.close(), replace('Reverted. Only Undo brings the draft back.'))}, 'Revert anyway')));
   }
 
   /** A field whose text is not in the draft yet keeps the browser's own undo. @param {EventTarget | null} target */

@@ -30,10 +30,14 @@ export function addPart(scope, {kind, of}, language) {
   return {name, splices: insert(tag, tag.children.at(-1), {kind, attributes: {name, [kind === 'use' ? 'component' : 'class']: of, period}})};
 }
 
-/** Adds a copy right after the original. @param {Scope} scope @param {Tag} tag */
+/** Adds a copy right after the original. Where that reads itself, so does the copy. @param {Scope} scope @param {Tag} tag */
 export function duplicate(scope, tag) {
   const name = freeName(scope, tag.name.includes('{') ? `${tag.name}_copy` : tag.name.replace(/(?<=\D)\d+$/, ''));
   const changes = [...setAttribute(tag, 'name', name), ...setAttribute(tag, 'was', '')];
+  for (const input of tag.all('input').filter(each => each.name === tag.name)) {
+    const label = [`${tag.name}.${input.get('attribute')}`, tag.name].find(word => mentions(tag, word));
+    changes.push(...setAttribute(input, 'name', name), ...label && !input.get('as') ? setAttribute(input, 'as', label) : []);
+  }
   const xml = applySplices(tag.file.text.slice(tag.start, tag.end), changes.map(each => ({...each, from: each.from - tag.start, to: each.to - tag.start})));
   return {name, splices: insertText(tag, tag, xml)};
 }
