@@ -125,12 +125,12 @@ func (p *eventPrinter) print(list events.List) error {
 			p.log.Warn("older events are no longer kept", "kind", d.Kind, "model", d.Model, "count", d.Count, "until", d.Until.Format(time.RFC3339))
 		}
 	}
-	switch nodes := strings.Join(list.Unreachable, ","); {
-	case nodes == p.unreachable:
-	case nodes == "":
+	switch nodes := strings.Join(list.Unreachable, ","); nodes {
+	case p.unreachable:
+	case "":
 		p.log.Info("all nodes are in reach again")
 	default:
-		p.log.Warn("some nodes could not be asked; the alarms, failures and refusals that they have recorded are missing", "nodes", nodes)
+		p.log.Warn("some nodes could not be asked; the last alarms, failures and refusals that they have recorded may be missing", "nodes", nodes)
 	}
 	p.unreachable = strings.Join(list.Unreachable, ",")
 	return nil

@@ -38,8 +38,8 @@ func (b *bench) change(rollback int, names ...string) *contract.Change {
 	return change
 }
 
-func (b *bench) stop() *contract.Change {
-	return b.ask(contract.Request{Action: contract.Stop, Model: "m"})
+func (b *bench) stop() {
+	b.ask(contract.Request{Action: contract.Stop, Model: "m"})
 }
 
 // origins returns those of the running agents, in their order.

@@ -22,9 +22,9 @@ func (b *bench) platform(out io.Writer, args ...string) (*process, error) {
 // client runs a client command, and returns what it prints.
 func (b *bench) client(args ...string) (string, error) { return b.output(b.binary, args...) }
 
-// status calls `status --json` with further arguments.
-func (b *bench) status(args ...string) (status managers.Status, err error) {
-	text, err := b.client(append([]string{"status", "--json"}, args...)...)
+// status calls `status --json`.
+func (b *bench) status() (status managers.Status, err error) {
+	text, err := b.client("status", "--json")
 	if err != nil {
 		return status, err
 	}

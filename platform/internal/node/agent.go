@@ -121,11 +121,12 @@ func (n *Node) Get(ctx context.Context, model, agent string, key ...string) ([]l
 			}
 		}
 		got, err := n.getFrom(ctx, d, i, key)
-		if got.Unknown != "" {
+		switch {
+		case got.Unknown != "":
 			return nil, managers.Unknown.Errorf("%s", got.Unknown)
-		} else if err == nil && len(key) == 0 {
+		case err == nil && len(key) == 0:
 			return n.unmix(ctx, d, i, got.Readings), nil
-		} else if err == nil {
+		case err == nil:
 			return got.Readings, nil
 		}
 		if pause(ctx, searchPause); ctx.Err() != nil {
