@@ -98,7 +98,7 @@ export function mount(root, app, signal) {
   /** @param {Journal} journal */
   function showGaps({dropped, unreachable}) {
     const lost = dropped?.reduce((sum, {count}) => sum + count, 0);
-    fill(gaps, unreachable?.[0] && h('p', {class: 'callout warn'}, `What only these nodes have seen is missing, because they do not answer: ${unreachable.join(', ')}`),
+    fill(gaps, unreachable?.[0] && h('p', {class: 'callout warn'}, `These nodes do not answer, so the last events that they have recorded may be missing: ${unreachable.join(', ')}`),
       Boolean(lost) && h('p', {class: 'callout'}, `The journal no longer has ${plural(lost ?? 0, 'event')} of this time.`));
   }
 
