@@ -7,6 +7,8 @@ import {blankAt, pointOf, Series} from './series.js';
 
 /** How many earlier spans of a watch are kept. */
 const MAX_SPANS = 30;
+/** For how many milliseconds without a sample the history is asked whether the node stood still. */
+const PAUSE = 2000;
 
 /** A text that is the same for the same signal. @param {Signal} signal */
 function signalId({agent, attribute, key}) {
@@ -26,6 +28,8 @@ export class Line {
   mended = 0;
   /** The time until which the watch has vouched for the last point. */
   vouched = -Infinity;
+  /** When its agent was last out of reach, unless the history has been asked about that since. @type {number | null} */
+  silentAt = null;
   /** Why the history could not be read, and what it lacks. Both may be ''. */
   trouble = '';
   warning = '';
@@ -40,6 +44,8 @@ export class Line {
   #exact = [];
   /** The latest sample that the watch has brought. @type {Point | null} */
   #latest = null;
+  /** The time between that and the one before. */
+  #interval = 0;
   /** Whether samples may be missing before the next. */
   #broken = true;
   /** Whether a new watch may still repeat samples that are here. */
@@ -79,6 +85,18 @@ export class Line {
     return series;
   }
 
+  /** Fills the gaps in an answer that lacks a node's part with what the line has got earlier. @param {Point[]} points */
+  withKnown(points) {
+    const {series} = this;
+    return points.flatMap((point, i) => {
+      const next = points[i + 1]?.time ?? Infinity, end = Math.min(next, series.known);
+      if (point.quality !== 'gap' || end <= point.time) return point;
+      const at = series.indexAt(point.time), inForce = series.points[at];
+      const first = inForce ? heldAt(inForce, point.time) : point;
+      return [first, ...series.points.slice(at + 1).filter(other => other.time < end), ...end < next ? [blankAt(end, 'gap')] : []];
+    });
+  }
+
   /** Takes all that the history has of a span. @param {Point[]} points @param {number} until @param {boolean} current */
   setPast(points, until, current) {
     this.series.set(this.withPast(points, until, current).points);
@@ -89,7 +107,7 @@ export class Line {
   extend(points) {
     const before = points[0].time - 0.001;
     this.#exact = this.#exact.filter(span => span.from <= before).map(({from, to}) => ({from, to: Math.min(to, before)}));
-    this.series.set(this.series.points.filter(point => point.time < points[0].time).concat(points));
+    this.series.set(this.series.points.filter(point => point.time < points[0].time).concat(points.slice(points[1]?.time === points[0].time ? 1 : 0)));
   }
 
   /** @param {{from: number, to: number}} span */
@@ -136,6 +154,9 @@ export class Line {
   /** The history knows better what came before the first sample, and what a repeated one means. @param {Point} point @param {boolean} repeated */
   #takeRecorded(point, repeated) {
     const follows = !this.#broken && !repeated && !this.dated;
+    const interval = follows && this.#latest ? point.time - this.#latest.time : 0;
+    if (interval > Math.max(PAUSE, 1.5 * this.#interval)) this.breaks++;
+    this.#interval = interval;
     if (!follows) this.#endExact();
     [this.#latest, this.#broken] = [point, false];
     if (!follows) return void this.breaks++;
@@ -193,10 +214,30 @@ export class Line {
 /** Puts samples in place of the points of a span. What was in force at its end goes on from there. @param {Point[]} points @param {{from: number, to: number}} span @param {Point[]} samples */
 function overlay(points, {from, to}, samples) {
   const earlier = points.filter(point => point.time < from);
+  samples = withGaps(samples, points);
   if (to === Infinity) return earlier.concat(samples);
   const time = to + 0.001, inForce = points.findLast(point => point.time <= time) ?? blankAt(time, 'gap');
-  const resumed = {...inForce, time, nanos: undefined, summary: inForce.summary && inForce.summary.until > time ? inForce.summary : undefined};
-  return earlier.concat(samples, resumed, points.filter(point => point.time > time));
+  return earlier.concat(samples, heldAt(inForce, time), points.filter(point => point.time > time));
+}
+
+/** Returns a point as it is still in force at a time. @param {Point} point @param {number} time @returns {Point} */
+function heldAt(point, time) {
+  return time === point.time ? point : {...point, time, nanos: undefined, summary: point.summary && point.summary.until > time ? point.summary : undefined};
+}
+
+/**
+ * Adds the history's gaps where the watch has brought nothing either, as when the node stood still.
+ * @param {Point[]} watched which may have such gaps already @param {Point[]} past
+ */
+function withGaps(watched, past) {
+  const gaps = past.flatMap((point, i) => point.quality === 'gap' && past[i + 1] ? [{from: point.time, to: past[i + 1].time}] : []);
+  const samples = watched.filter(point => point.nanos !== undefined);
+  return gaps.length === 0 ? samples : samples.flatMap((sample, i) => {
+    const next = samples[i + 1]?.time ?? Infinity;
+    const within = next - sample.time < PAUSE ? [] : gaps.map(gap => ({from: Math.max(gap.from, sample.time + 0.001), to: Math.min(gap.to, next)}));
+    return [sample, ...within.filter(({from, to}) => to - from > PAUSE / 2).flatMap(({from, to}) =>
+      [blankAt(from, 'gap'), ...to < next ? [heldAt(sample, to)] : []])];
+  });
 }
 
 /** @param {Point} point */
