@@ -65,6 +65,17 @@ func (f *flattener) input(node ast.Node) (register uint8, ok bool) {
 	return 0, false
 }
 
+// weight ranks a constant below an input, and that below all else. The lighter of two operands is cheaper as the second.
+func (f *flattener) weight(node ast.Node) int {
+	if _, ok := f.constant(node); ok {
+		return 0
+	}
+	if _, ok := f.input(node); ok {
+		return 1
+	}
+	return 2
+}
+
 // node adds the operations that leave a node's value in x.
 func (f *flattener) node(node ast.Node) bool {
 	if value, ok := f.constant(node); ok {
@@ -81,10 +92,7 @@ func (f *flattener) node(node ast.Node) bool {
 		return f.node(n.Node) && (n.Operator == "+" || f.line(-1, noOffset))
 	case *ast.BinaryNode:
 		code, known := operatorCodes[n.Operator]
-		_, constant := f.constant(n.Left)
-		_, named := f.input(n.Left)
-		_, simple := n.Right.(*ast.IdentifierNode)
-		if commutes := code == cell.Add || code == cell.Multiply; known && commutes && (constant || named && !simple) {
+		if commutes := code == cell.Add || code == cell.Multiply; commutes && f.weight(n.Left) < f.weight(n.Right) {
 			return f.node(n.Right) && f.combine(code, n.Left)
 		}
 		return known && f.node(n.Left) && f.combine(code, n.Right)

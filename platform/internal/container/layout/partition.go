@@ -14,6 +14,10 @@ const (
 	// them is cut into a pipeline, where at most maxCrossing agents' samples cross the cut.
 	laneSize    = 1024
 	maxCrossing = 8
+	// Agents that do not depend on each other go into lanes of smallLane, each of which steps through many instants while
+	// its state is in the nearest cache. Lanes grow beyond that once there would be more than manyLanes.
+	smallLane = 32
+	manyLanes = 64
 	// elsewhere is the home of agents on other nodes.
 	elsewhere = -1
 )
@@ -274,7 +278,7 @@ func pack(pieces [][]int, cores int, virtual bool) [][]int {
 	}
 	share := max((total+cores-1)/cores, 2*laneSize)
 	if virtual {
-		share = min((total+cores-1)/cores, laneSize)
+		share = min((total+cores-1)/cores, laneSize, max(smallLane, total/manyLanes))
 	}
 	var lanes [][]int
 	for _, piece := range pieces {
