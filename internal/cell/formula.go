@@ -18,7 +18,6 @@ type Op struct {
 	Code     Code
 	Register uint8
 	A, B     float64
-	Function func(float64) float64
 }
 
 // A Code says what an [Op] makes of x. Below, r is its register.
@@ -30,7 +29,6 @@ const (
 	Clamp                // min(max(x, A), B)
 	DivideBy             // x / A
 	Abs                  // |x|
-	Call                 // Function(x)
 	Constant             // A
 	Load                 // r
 	Store                // x, which is also put in r
@@ -40,5 +38,4 @@ const (
 	Divide               // x / r
 	Min                  // min(x, r)
 	Max                  // max(x, r)
-	Power                // x ^ r
 )

@@ -92,6 +92,8 @@ type Lane struct {
 	gaveUp    bool
 	// date is the own time of what the step under way writes, or zero.
 	date int64
+	// registers are those of the formula that is being calculated.
+	registers [cell.Registers]float64
 	// before holds a guarded member's attributes during its step.
 	before []cell.Cell
 

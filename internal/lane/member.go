@@ -8,22 +8,24 @@ import (
 	"github.com/tsdlplatform/tsdl-platform/internal/host"
 )
 
-// A node is one stop on an instant's way through the lane. It is all that the lane reads of a member on a short path.
+// A node is one stop on an instant's way through the lane. For most members on a short path, it is all that the lane reads.
 type node struct {
 	last  int64 // the time of the last step
 	steps uint64
-	// index is that of the member, or the complement of that of the feed.
-	index int32
-	path  path
-	// viewed says that an input has a view, and followsUp that more than its readers in the lane must hear of a step.
-	viewed, followsUp bool
-	// These are the member's own.
-	inputs  []input
-	cells   []cell.Cell
-	readers []reader
+	// in is the cell of the first input, and out that of the only attribute, or nil.
+	in, out *cell.Cell
 	formula cell.Formula
+	// reader is the first node that out triggers, or the spare flag.
+	reader int32
+	path   path
+	// wide says that there are further inputs or readers. Viewed says that an input has a view, and followsUp that more
+	// than the readers in the lane must hear of a step.
+	wide, viewed, followsUp bool
+
 	agent   agents.Agent
 	resumed time.Duration // as in its ticks
+	// index is that of the member, or the complement of that of the feed.
+	index int32
 }
 
 // A source is a member or a feed, as its readers see it.

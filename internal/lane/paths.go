@@ -16,9 +16,12 @@ const (
 	general path = iota
 	// A direct member is running and has stepped. Nothing times, guards or saves its steps, and none of its inputs can be late.
 	direct
-	// A calculated member is direct, and its step is a [cell.Formula].
+	// A calculated member is direct, has no view and nothing to follow up, and its step is a [cell.Formula].
 	calculated
 )
+
+// present stands in for the first input of a member that has none.
+var present cell.Cell
 
 // classify chooses a member's path. Call it whenever that may change.
 func (l *Lane) classify(m *member) {
@@ -35,19 +38,28 @@ func (l *Lane) classify(m *member) {
 		n.viewed = n.viewed || in.view != nil
 	}
 	_, flushes := n.agent.(agents.Flusher)
-	n.path, n.inputs, n.cells, n.readers = direct, m.inputs, m.cells, m.readers
 	n.followsUp = flushes || m.exported || m.paced || m.shadows != nil || m.shape().Traits.Has(agents.Finite)
-	if agent, ok := n.agent.(cell.Calculator); ok && agent.Formula() != nil {
+	n.path, n.in, n.out, n.reader, n.wide = direct, &present, nil, int32(len(l.nodes)), len(m.inputs) > 1 || len(m.readers) > 1
+	if len(m.inputs) > 0 {
+		n.in = m.inputs[0].cell
+	}
+	if len(m.cells) == 1 && m.cells[0].Kind != cell.Floats {
+		n.out = &m.cells[0]
+	}
+	if len(m.readers) > 0 {
+		n.reader = m.readers[0].node
+	}
+	if agent, ok := n.agent.(cell.Calculator); ok && !n.viewed && !n.followsUp && agent.Formula() != nil {
 		n.path, n.formula = calculated, agent.Formula()
 	}
 }
 
 // good brings a member's views up to date, and reports whether no input has a flag.
-func (l *Lane) good(n *node) bool {
+func (l *Lane) good(m *member) bool {
 	var flags cell.Flags
-	for i := range n.inputs {
-		in := &n.inputs[i]
-		if n.viewed && in.view != nil && !in.view.Follow() {
+	for i := range m.inputs {
+		in := &m.inputs[i]
+		if in.view != nil && !in.view.Follow() {
 			in.view.Refresh(l.start, l.at.Time)
 		}
 		flags |= in.cell.Flags
@@ -58,31 +70,26 @@ func (l *Lane) good(n *node) bool {
 // stepDirect steps the members from node i on, for as long as they are due and need no more than their short paths.
 // It returns the next node.
 func (l *Lane) stepDirect(i int) int {
-	nodes, due, now, stamp := l.nodes, l.due, l.at.Time, l.frame.Stamp
-	for ; i < len(nodes) && due[i] != 0; i++ {
-		n := &nodes[i]
+	for ; i < len(l.nodes) && l.due[i] != 0; i++ {
+		n := &l.nodes[i]
 		if n.path == calculated {
-			next := l.calculate(i)
-			if next > i {
+			if next := l.calculate(i); next > i {
 				i = next - 1
 				continue
 			}
 		}
+		now := l.at.Time
 		if n.path == general || n.last > now {
 			return i
 		}
-		if n.viewed {
-			if !l.good(n) {
+		if n.wide || n.viewed {
+			if !l.good(&l.members[n.index]) {
 				return i
 			}
-		} else {
-			for j := range n.inputs {
-				if n.inputs[j].cell.Flags != 0 {
-					return i
-				}
-			}
+		} else if n.in.Flags != 0 {
+			return i
 		}
-		l.next, due[i] = i, 0
+		l.next, l.due[i] = i, 0
 		if n.followsUp && l.members[n.index].paced {
 			l.tellPacer(&l.members[n.index])
 		}
@@ -93,20 +100,16 @@ func (l *Lane) stepDirect(i int) int {
 		}
 		n.last = now
 		n.steps++
-		only, cells := none, n.cells
-		for j := range cells {
-			switch c := &cells[j]; {
-			case c.Flags&(cell.Written|cell.Clearing) == 0:
-			case c.Flags&(cell.Clearing|cell.Rated) == 0 && c.Kind != cell.Floats:
-				c.Stamp, c.Time, c.Flags, only = stamp, now, 0, only.with(j)
-			default:
-				only = l.members[n.index].commitCell(j, stamp, now, 0, only)
+		var only written
+		if c := n.out; c != nil && c.Flags == cell.Written {
+			c.Stamp, c.Time, c.Flags = l.frame.Stamp, now, 0
+			if l.due[n.reader] = 1; n.wide {
+				l.trigger(&l.members[n.index].source)
 			}
-		}
-		for _, r := range n.readers {
-			if cells[r.attribute].ChangedAt(stamp) {
-				due[r.node] = 1
-			}
+		} else {
+			m := &l.members[n.index]
+			only = m.commit(l.frame.Stamp, now, 0)
+			l.trigger(&m.source)
 		}
 		if n.followsUp {
 			l.followUp(&l.members[n.index], only)
@@ -126,27 +129,27 @@ func (l *Lane) followUp(m *member, only written) {
 	}
 }
 
-// calculate is stepDirect for calculated members. It calls no agent, so along a chain the value stays in a register.
+// calculate is stepDirect for calculated members. It makes no call, so along a chain the value stays in a register.
 func (l *Lane) calculate(i int) int {
 	nodes, due, now, stamp := l.nodes, l.due, l.at.Time, l.frame.Stamp
-	var registers [cell.Registers]float64
+	registers := &l.registers
 	var x float64
 	var holder *cell.Cell // of x
 	for ; i < len(nodes) && due[i] != 0; i++ {
 		n := &nodes[i]
-		if n.path != calculated || n.last > now || n.viewed && !l.good(n) {
+		if n.path != calculated || n.last > now {
 			return i
 		}
-		if first := n.inputs[0].cell; first != holder {
-			if x = first.Float; first.Flags != 0 {
+		if n.in != holder {
+			if x = n.in.Float; n.in.Flags != 0 {
 				return i
 			}
 		}
-		registers[0] = x
-		for j := 1; j < len(n.inputs); j++ {
-			c := n.inputs[j].cell
-			if registers[j%cell.Registers] = c.Float; c.Flags != 0 {
-				return i
+		if registers[0] = x; n.wide {
+			for j, in := range l.members[n.index].inputs {
+				if registers[j%cell.Registers] = in.cell.Float; in.cell.Flags != 0 {
+					return i
+				}
 			}
 		}
 		for j := range n.formula {
@@ -167,8 +170,6 @@ func (l *Lane) calculate(i int) int {
 				x /= op.A
 			case cell.Abs:
 				x = math.Abs(x)
-			case cell.Call:
-				x = op.Function(x)
 			case cell.Constant:
 				x = op.A
 			case cell.Load:
@@ -187,22 +188,18 @@ func (l *Lane) calculate(i int) int {
 				x = min(x, *r)
 			case cell.Max:
 				x = max(x, *r)
-			case cell.Power:
-				x = math.Pow(x, *r)
 			}
 		}
 		if x-x != 0 { // it is NaN or infinite
 			return i
 		}
-		holder = &n.cells[0]
+		holder = n.out
 		holder.Float, holder.Stamp, holder.Time, holder.Flags = x, stamp, now, 0
-		due[i], n.last = 0, now
-		n.steps++
-		for _, r := range n.readers {
-			due[r.node] = 1
-		}
-		if n.followsUp {
-			l.followUp(&l.members[n.index], 0)
+		due[i], due[n.reader], n.last = 0, 1, now
+		if n.steps++; n.wide {
+			for _, r := range l.members[n.index].readers {
+				due[r.node] = 1
+			}
 		}
 	}
 	return i

@@ -224,24 +224,19 @@ func (l *Lane) spread(m *member, now int64, only written, flags byte) {
 // commit stamps the attributes that a step wrote or cleared.
 func (m *member) commit(stamp uint64, now int64, quality cell.Flags) written {
 	only := none
-	for i := range m.cells {
-		only = m.commitCell(i, stamp, now, quality, only)
-	}
-	return only
-}
-
-// commitCell is commit for one attribute, given what the step wrote of those before it.
-func (m *member) commitCell(i int, stamp uint64, now int64, quality cell.Flags, only written) written {
-	switch c := &m.cells[i]; {
-	case c.Flags&cell.Written != 0:
-		c.Commit(stamp, now, quality)
-		if c.Kind == cell.Floats {
-			m.ownVector(i)
+	for i, cells := 0, m.cells; i < len(cells); i++ {
+		switch c := &cells[i]; {
+		case c.Flags&(cell.Written|cell.Clearing) == 0:
+		case c.Flags&cell.Written != 0:
+			c.Commit(stamp, now, quality)
+			if c.Kind == cell.Floats {
+				m.ownVector(i)
+			}
+			only = only.with(i)
+		default:
+			c.Settle(stamp, now, quality)
+			only = withClearing
 		}
-		return only.with(i)
-	case c.Flags&cell.Clearing != 0:
-		c.Settle(stamp, now, quality)
-		return withClearing
 	}
 	return only
 }

@@ -12,4 +12,4 @@ import (
 // Classes returns the classes of this package.
 func Classes() []agents.Class { return []agents.Class{pidClass, stateSpaceClass} }
 
-func finite(x float64) bool { return !math.IsNaN(x) && !math.IsInf(x, 0) }
+func finite(x float64) bool { return math.Abs(x) <= math.MaxFloat64 }

@@ -63,6 +63,22 @@ type pid struct {
 
 	period              time.Duration
 	hasEnable, hasTrack bool
+	// filter is Filter in seconds. The others remember the length of a step, and the time over which a slope is taken.
+	filter   float64
+	dt, span inSeconds
+}
+
+// inSeconds converts a duration that is mostly the same as the last time.
+type inSeconds struct {
+	duration time.Duration
+	seconds  float64
+}
+
+func (s *inSeconds) of(d time.Duration) float64 {
+	if d != s.duration {
+		s.duration, s.seconds = d, d.Seconds()
+	}
+	return s.seconds
 }
 
 // A pidState is what the controller knew after a step.
@@ -113,7 +129,7 @@ func (p *pid) Start(env agents.Env) error {
 	if err := p.Declare(shape); err != nil {
 		return err
 	}
-	p.period = shape.Period
+	p.period, p.filter = shape.Period, p.Filter.Seconds()
 	p.hasEnable, p.hasTrack = connected(shape, "enable"), connected(shape, "track")
 	if p.Last.Acted {
 		p.retune(&p.Last)
@@ -161,7 +177,8 @@ func (p *pid) Step(t agents.Tick) error {
 		p.Value.Set(p.limit(p.Last.Output))
 		return nil
 	}
-	next := p.advance(t)
+	next := p.Last
+	p.advance(&next, t)
 	if t.Dt > 0 {
 		p.Usual = max(t.Dt, p.Usual/2)
 	}
@@ -186,8 +203,8 @@ func (p *pid) follow() {
 	p.Value.SetStale(false)
 }
 
-func (p *pid) advance(t agents.Tick) pidState {
-	s, dt := p.Last, t.Dt
+func (p *pid) advance(s *pidState, t agents.Tick) {
+	dt := t.Dt
 	measured, written := p.Measured.Get(), int64(t.Elapsed)-t.UnixNano+p.Measured.Time().UnixNano()
 	s.Age += dt
 	switch {
@@ -196,21 +213,20 @@ func (p *pid) advance(t agents.Tick) pidState {
 		s.Slope, s.Measured, s.Written, s.Age = 0, measured, written, 0
 	case s.Age > 0 && (p.period > 0 || written != s.Written):
 		// A step that only the setpoint triggered tells nothing about the slope.
-		s.Slope = (float64(s.Slope*p.Filter.Seconds()) + (measured - s.Measured)) / (p.Filter + s.Age).Seconds()
+		s.Slope = (float64(s.Slope*p.filter) + (measured - s.Measured)) / p.span.of(p.Filter+s.Age)
 		s.Measured, s.Written, s.Age = measured, written, 0
 	}
 	s.Acted, s.Gains, s.Error = true, p.gains(), p.Setpoint.Get()-measured
-	direct := p.direct(&s)
+	direct := p.direct(s)
 	if p.Tracked {
 		s.Output = p.limit(s.Output)
 		s.Integral = s.Output - direct
-		return s
+		return
 	}
 	// The integral may move as far as brings the output to a limit, and always away from one.
 	lowest, highest := min(s.Integral, p.Min-direct), max(s.Integral, p.Max-direct)
-	s.Integral = min(max(s.Integral+float64(p.Ki*s.Error*dt.Seconds()), lowest), highest)
+	s.Integral = min(max(s.Integral+float64(p.Ki*s.Error*p.dt.of(dt)), lowest), highest)
 	s.Output = p.limit(direct + s.Integral)
-	return s
 }
 
 // silence reports whether a step is so long that the sensor must have been silent.

@@ -92,7 +92,7 @@ func (f *flattener) node(node ast.Node) bool {
 		return f.node(n.Node) && (n.Operator == "+" || f.line(-1, noOffset))
 	case *ast.BinaryNode:
 		code, known := operatorCodes[n.Operator]
-		if commutes := code == cell.Add || code == cell.Multiply; commutes && f.weight(n.Left) < f.weight(n.Right) {
+		if commutes := code == cell.Add || code == cell.Multiply; known && commutes && f.weight(n.Left) < f.weight(n.Right) {
 			return f.node(n.Right) && f.combine(code, n.Left)
 		}
 		return known && f.node(n.Left) && f.combine(code, n.Right)
@@ -103,15 +103,13 @@ func (f *flattener) node(node ast.Node) bool {
 	return false
 }
 
-var operatorCodes = map[string]cell.Code{"+": cell.Add, "-": cell.Subtract, "*": cell.Multiply, "/": cell.Divide, "^": cell.Power, "**": cell.Power}
+var operatorCodes = map[string]cell.Code{"+": cell.Add, "-": cell.Subtract, "*": cell.Multiply, "/": cell.Divide}
 
 // call applies a function to x and its further arguments.
 func (f *flattener) call(name string, rest []ast.Node) bool {
 	switch name {
 	case "abs":
 		return f.add(cell.Op{Code: cell.Abs})
-	case "pow":
-		return f.combine(cell.Power, rest[0])
 	case "min", "max", "clamp":
 		for i, arg := range rest {
 			code := cell.Min
@@ -124,12 +122,12 @@ func (f *flattener) call(name string, rest []ast.Node) bool {
 		}
 		return true
 	}
-	return unaryFunctions[name] != nil && f.add(cell.Op{Code: cell.Call, Function: unaryFunctions[name]})
+	return false
 }
 
 // combine applies an operation to x and a second operand.
 func (f *flattener) combine(code cell.Code, operand ast.Node) bool {
-	if c, ok := f.constant(operand); ok && code != cell.Power {
+	if c, ok := f.constant(operand); ok {
 		return f.withConstant(code, c)
 	}
 	if register, ok := f.input(operand); ok {
@@ -143,7 +141,7 @@ func (f *flattener) combine(code cell.Code, operand ast.Node) bool {
 	f.free++
 	ok := f.node(operand)
 	f.free--
-	if code == cell.Subtract || code == cell.Divide || code == cell.Power {
+	if code == cell.Subtract || code == cell.Divide {
 		f.ops = append(f.ops, cell.Op{Code: cell.Store, Register: first + 1}, cell.Op{Code: cell.Load, Register: first})
 		first++
 	}
