@@ -5,6 +5,9 @@ import (
 	"sync/atomic"
 )
 
+// pageSize is small, because Badger copies a whole page for each read of one value.
+const pageSize = 4 << 10
+
 // A table holds named values, which it packs into pages. Badger spends some microseconds on each of its keys, whatever
 // the value's size, and a node may write 100,000 small values a second.
 //
@@ -17,7 +20,7 @@ type table struct {
 	// numbered counts the page numbers that have been given out, and free lists those that are not in use.
 	numbered uint32
 	free     []uint32
-	// recent is the page that get has read last. Badger copies a whole page for each read, and neighbours are mostly read in a row.
+	// recent is the page that get has read last. Neighbours are mostly read in a row.
 	recent atomic.Pointer[pageData]
 }
 
@@ -37,7 +40,7 @@ type slot struct {
 	unsaved bool
 }
 
-// A page is one value in the database. If it is larger than partSize, it has only one slot.
+// A page is one value in the database. If it is larger than pageSize, it has only one slot.
 type page struct {
 	number uint32
 	// slots were written to it, and live is the size of those that still are in it, counting each as one byte more.
@@ -60,7 +63,7 @@ type pageReader struct {
 
 // read returns a copy of a value.
 func (r *pageReader) read(c *slot) []byte {
-	if c.page.size > partSize {
+	if c.page.size > pageSize {
 		return r.t.get(keyOf(r.kind, c.page.number))
 	}
 	if c.page != r.page {
@@ -78,7 +81,7 @@ func (tb *table) get(t *txn, id entryID) []byte {
 	if c == nil {
 		return nil
 	}
-	if c.page.size > partSize {
+	if c.page.size > pageSize {
 		return t.get(keyOf(tb.kind, c.page.number))
 	}
 	recent := tb.recent.Load()
@@ -154,7 +157,7 @@ func (w *pageWriter) release(c *slot) {
 }
 
 func (w *pageWriter) place(c *slot, data []byte) {
-	if w.open != nil && len(w.data)+len(w.open.slots)+len(data) > partSize {
+	if w.open != nil && len(w.data)+len(w.open.slots)+len(data) > pageSize {
 		w.flush()
 	}
 	if w.open == nil {

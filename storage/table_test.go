@@ -32,7 +32,7 @@ func TestPagesKeepEveryValueInTwiceItsRoom(t *testing.T) {
 			e := Entry{Name: fmt.Sprint(random.IntN(1 + random.IntN(names)))}
 			switch odds := random.IntN(300); {
 			case odds == 0:
-				e.Data = noise(partSize - 2 + random.IntN(5))
+				e.Data = noise(pageSize - 2 + random.IntN(5))
 			case odds > 30:
 				e.Data = bytes.Repeat([]byte{byte(random.Int())}, sizes[random.IntN(len(sizes))])
 			}
