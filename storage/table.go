@@ -2,6 +2,7 @@ package storage
 
 import (
 	"hash/maphash"
+	"slices"
 	"sync/atomic"
 )
 
@@ -164,7 +165,7 @@ func (w *pageWriter) place(c *slot, data []byte) {
 		// The first value is not copied, which matters if it is large.
 		w.open, w.data = &page{number: w.number()}, data[:len(data):len(data)]
 	} else {
-		w.data = append(w.data, data...)
+		w.data = append(slices.Grow(w.data, pageSize-len(w.data)), data...)
 	}
 	p := w.open
 	c.page, c.at, c.size = p, p.size, len(data)

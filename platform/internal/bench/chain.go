@@ -62,6 +62,7 @@ func compareChain(b *bench, n, instants int, linear float64) error {
 	b.report(row{
 		measure: grouped(n) + " agents: CPU a step that is not linear",
 		figure:  fmt.Sprintf("%.1f ns", other.step), peer: fmt.Sprintf("bare loop %.1f ns", other.bare),
+		target: "≤ 2 × the bare loop", met: met(other.step <= 2*other.bare),
 	})
 	program, err := buildActors(b)
 	if err != nil {

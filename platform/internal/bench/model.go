@@ -9,8 +9,7 @@ import (
 	"time"
 )
 
-// The class and body of an agent that calculates scaled(x), built in and in the plugin. A lane
-// works out a linear formula by itself, which abs rules out.
+// The class and body of an agent that calculates scaled(x), built in and in the plugin.
 var (
 	exprStage   = stage{"expr", parameter("value", "x * 1.0001 + 1")}
 	absStage    = stage{"expr", parameter("value", "abs(x) * 1.0001 + 1")}

@@ -117,7 +117,7 @@ func (p *Pending) send(call func(context.Context, checkpointCopy) (copyAnswer, e
 
 // copyWith leaves out the unchanged records and the data of pieces, unless they are wanted.
 func (p *Pending) copyWith(wanted shortfall) (copied checkpointCopy, size int) {
-	copied.Unchanged = map[string]stamp{}
+	copied.Records, copied.Unchanged = make([]storage.Bundle, 0, len(p.records)), map[string]stamp{}
 	for i, rec := range p.records {
 		if !p.changed[i] && !wanted.Records {
 			copied.Unchanged[rec.Name] = stampOf(rec.Data)

@@ -2,6 +2,7 @@ package checkpoint
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/tsdlplatform/tsdl-platform/internal/lane"
 	"github.com/tsdlplatform/tsdl-platform/managers"
@@ -55,7 +56,7 @@ func (l *Lane) cover(p *Pending) error {
 // encode adds the lane's records to a checkpoint. Whole is false if a link has dropped what a reader needs.
 // Only a durable record needs the samples that readers have yet to acknowledge, of which it takes what room allows.
 func (l *Lane) encode(p *Pending, serial uint64, durable bool, room *int) (whole bool, err error) {
-	whole = true
+	whole, p.records = true, slices.Grow(p.records, len(l.Members))
 	for i := range l.Members {
 		m := &l.Members[i]
 		rec := Record{stamp: stamp{Epoch: m.Slot.Epoch, Serial: serial, Time: l.Time}, since: m.Slot.Since, born: m.Slot.Born}

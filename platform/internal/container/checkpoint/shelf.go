@@ -108,8 +108,7 @@ func (s *shelf) digest(b *storage.Bundle) uint64 {
 func (s *shelf) putOwn(run string, records []storage.Bundle, progress storage.Bundle, always, clustered bool) (changed []bool, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	var put []storage.Bundle
-	var heads []head
+	put, heads := make([]storage.Bundle, 0, len(records)+1), make([]head, 0, len(records))
 	changed = make([]bool, len(records))
 	for i := range records {
 		rec := &records[i]
@@ -177,8 +176,7 @@ func (s *shelf) putCopies(run string, records []storage.Bundle, unchanged map[st
 	for name, latest := range unchanged {
 		lacks.Records = lacks.Records || head{stamp: latest, held: true}.replaces(s.head(run, name))
 	}
-	var put []storage.Bundle
-	var heads []head
+	put, heads := make([]storage.Bundle, 0, len(records)), make([]head, 0, len(records))
 	for _, rec := range records {
 		h := headOf(&rec)
 		if h.Epoch < s.head(run, rec.Name).born { // its name has gone to a later agent
