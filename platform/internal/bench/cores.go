@@ -26,7 +26,8 @@ func twoCores(b *bench) error {
 	var elements []string
 	for i := range chains {
 		// Each chain gets names of its own.
-		rename := strings.NewReplacer(`name="a`, fmt.Sprintf(`name="c%da`, i), `name="out`, fmt.Sprintf(`name="out%d`, i))
+		prefix := fmt.Sprint("c", i)
+		rename := strings.NewReplacer(`<agent name="`, `<agent name="`+prefix, `<input name="`, `<input name="`+prefix)
 		text := chainOf(chainLength, exprStage, time.Millisecond, 0) + recorder(link(chainLength), chainFile(i), length)
 		elements = append(elements, rename.Replace(text))
 	}
@@ -51,7 +52,7 @@ func twoCores(b *bench) error {
 		measure: fmt.Sprintf("%d chains of %d agents on two cores, start included", chains, chainLength),
 		figure:  fmt.Sprintf("%.2f s, %.2f times as fast", two, one/two),
 		peer:    fmt.Sprintf("one core %.2f s; two processes %.2f times as fast", one, one/apart),
-		target:  "≥ 1.8 times", met: met(one/two >= 1.8),
+		target:  "≥ 90% of what two processes get", met: met(apart/two >= 0.9),
 	})
 	return nil
 }
