@@ -78,7 +78,7 @@ func (h handlers) routes() []route {
 		{"GET " + agent + "/keys", "getKeys", access.View, "List the keys of a keyed agent, with their values.", answer(h.keys, keysParameters...)},
 		{"GET " + agent + "/history", "getHistory", access.View, "Give the past values of an agent or a key.", answer(h.trend, trendParameters...)},
 		{"GET " + agent + "/history/contents", "getHistoryContents", access.View, "List the attributes and keys that have a history.", answer(h.contents, contentsParameters...)},
-		{"PATCH " + agent + "/parameters", "setParameters", access.Operate, "Change parameters, and keep the agent's state.", accept(maxParams, h.set)},
+		{"PATCH " + agent + "/parameters", "setParameters", access.Operate, "Change parameters, and keep the agent's state. A value of null leaves an optional one out.", accept(maxParams, h.set)},
 		{"DELETE " + agent + "/parameters", "unsetParameters", access.Operate, "End settings, so that the file's values hold again.", answer(h.unset, option[[]string]("name", "Only these parameters."))},
 		{"POST " + agent + "/hold", "holdAgent", access.Engineer, "Hold an agent, or those of a use.", answer(h.request(managers.Hold))},
 		{"POST " + agent + "/resume", "resumeAgent", access.Engineer, "Resume an agent, or those of a use.", answer(h.request(managers.Resume))},
