@@ -87,11 +87,12 @@ func (u *succession) renamed() *contract.Deployment {
 // deploy is like the function of its name. Agents that come back have their holds.
 func (u *succession) deploy() (*contract.Deployment, *contract.Change, error) {
 	req, before := *u.req, u.before
-	if u.Ended != nil {
+	switch {
+	case u.Ended != nil:
 		req.Version, req.Restart, req.PriorSettings, before = 0, "", nil, nil
-	} else if u.resumes {
+	case u.resumes:
 		before = nil
-	} else if before != nil {
+	case before != nil:
 		req.PriorSettings = before.Settings
 	}
 	d, change, err := deploy(before, &req, u.now)

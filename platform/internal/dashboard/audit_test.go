@@ -9,7 +9,7 @@ import (
 
 func TestRevisionsAndEvents(t *testing.T) {
 	t.Parallel()
-	node, p := editOnNode(t, draftedModel)
+	node, p := editOnNode(t)
 	client := node.Client
 	rollBackTo := func(revision, preview string, want float64) {
 		t.Helper()

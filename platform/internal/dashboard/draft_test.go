@@ -22,13 +22,13 @@ const draftedModel = `<model name="m" period="50ms">
   </agent>
 </model>`
 
-// editOnNode applies a text as m.xml to a node of its own, and opens the Edit view.
-func editOnNode(t *testing.T, text string) (*platformtest.Node, *page) {
+// editOnNode applies draftedModel as m.xml to a node of its own, and opens the Edit view.
+func editOnNode(t *testing.T) (*platformtest.Node, *page) {
 	t.Helper()
 	needBrowser(t)
 	node := platformtest.New(t).StartNode("a", "--bootstrap")
 	node.Client.AwaitNodes(1, 1)
-	node.Client.Write("m.xml", text)
+	node.Client.Write("m.xml", draftedModel)
 	node.Client.OK("apply", "m.xml")
 	p := openDashboard(t, strings.TrimSpace(node.Client.OK("dashboard").Stdout))
 	p.click(`nav a[href^="#/edit"]`)
@@ -45,7 +45,7 @@ func (p *page) paste(old, text string) {
 
 func TestADraftIsNeverLost(t *testing.T) {
 	t.Parallel()
-	node, p := editOnNode(t, draftedModel)
+	node, p := editOnNode(t)
 	client := node.Client
 	is := func(want float64) func(platformtest.Value) bool {
 		return func(v platformtest.Value) bool { return v.Float() == want }
@@ -144,7 +144,7 @@ func (p *page) awaitStored(storage string, parts ...string) {
 
 func TestDraftsInTwoTabsAndFullStorage(t *testing.T) {
 	t.Parallel()
-	node, p := editOnNode(t, draftedModel)
+	node, p := editOnNode(t)
 	p.replace("41", "42")
 	p.awaitStored("localStorage", ">42<")
 
@@ -197,7 +197,7 @@ func TestDraftsInTwoTabsAndFullStorage(t *testing.T) {
 
 func TestApplyTellsWhatItDoes(t *testing.T) {
 	t.Parallel()
-	node, p := editOnNode(t, draftedModel)
+	node, p := editOnNode(t)
 
 	// While the node has not answered, the draft cannot be reverted.
 	p.replace("41", "42")
