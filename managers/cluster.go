@@ -87,6 +87,7 @@ type cluster struct {
 func Open(config Config, settings Cluster) (*Managers, error) {
 	config.Self.Boot, config.Self.Negotiates = rand.Text(), settings.Rebalancing.On()
 	m := newManagers(config, settings)
+	m.global.Aligned = make(chan struct{})
 	log, err := consensus.Open(consensus.Config{
 		Name: config.Self.Name, Dir: filepath.Join(settings.DataDir, raftDir), Store: settings.RaftStore, Bootstrap: settings.Bootstrap,
 		Stream: settings.Network.Raft(), Machine: machine{m.replica, config.Self.Build}, Patience: settings.Patience, Log: config.Log,

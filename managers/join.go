@@ -38,6 +38,7 @@ func (m *Managers) join() {
 		return
 	}
 	c.Align(m.ctx, m.Leader())
+	close(m.global.Aligned)
 	m.running.Go(func() { m.local.KeepLeases(m.ctx) })
 	m.running.Go(func() { m.keepFolder(path) })
 	m.running.Go(m.report)

@@ -33,6 +33,8 @@ type Manager struct {
 	// Now returns the time on the cluster's clock, in nanoseconds, and Date the date.
 	Now  func() int64
 	Date func() time.Time
+	// Aligned, unless nil, is closed once Now tells the cluster's time. Until then it goes by a date that may be wrong.
+	Aligned chan struct{}
 	// Usage returns the last report of each node, dead ones included. It may be nil.
 	Usage func() map[string]*contract.Usage
 
@@ -47,6 +49,9 @@ func (g *Manager) Handle(ctx context.Context, l *acl.Letter, agree func()) (acl.
 	}
 	req := l.Request
 	if err := req.Check(); err != nil {
+		return acl.Letter{}, err
+	}
+	if err := g.awaitClock(ctx, req); err != nil {
 		return acl.Letter{}, err
 	}
 	if req.Action == contract.Foresee {
@@ -91,6 +96,24 @@ func (g *Manager) Handle(ctx context.Context, l *acl.Letter, agree func()) (acl.
 		change.Version = s.Models[req.Model].Version
 	}
 	return acl.Letter{Change: change}, err
+}
+
+// alignTime bounds how long a request waits for a leader that has only just started.
+const alignTime = 5 * time.Second
+
+// awaitClock keeps a wrong time out of a deployment, where it would put later changes in the wrong order. A node
+// sets its clock once it has registered.
+func (g *Manager) awaitClock(ctx context.Context, req *contract.Request) error {
+	if g.Aligned == nil || req.Action == contract.Register {
+		return nil
+	}
+	select {
+	case <-g.Aligned:
+		return nil
+	case <-ctx.Done():
+	case <-time.After(alignTime):
+	}
+	return contract.Unavailable.Errorf("the leader has yet to set its clock by the cluster's")
 }
 
 // commit plans a command from the latest state until one takes effect, or there is nothing to do.
