@@ -45,12 +45,9 @@ func unpluggedPLC(t *testing.T) *plc {
 func (p *plc) plug() *plc {
 	var err error
 	p.server, err = modbus.NewServer(&modbus.ServerConfiguration{URL: "tcp://" + p.address, MaxClients: 100, Logger: log.New(io.Discard, "", 0)}, p)
-	if err == nil {
-		err = p.server.Start()
-	}
-	if err != nil {
-		p.t.Fatal(err)
-	}
+	harness.Must(p.t, err)
+	// A program that another test is just starting holds a copy of the last listener for a moment.
+	harness.Await(p.t, "the device's port", p.server.Start)
 	return p
 }
 
