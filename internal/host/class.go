@@ -24,6 +24,8 @@ type class struct {
 	// The built-in classes are spared that question, which would slow the start of a large model.
 	redeclares bool
 	builtin    bool
+	// own says that the class is part of the platform, which converts its earlier state and needs none kept.
+	own bool
 	// declared is its latest answer to that question, which tasks would otherwise ask for each batch.
 	declared atomic.Pointer[declaration]
 }
@@ -55,6 +57,8 @@ func readClass(def agents.Class) (*class, error) {
 	}
 	_, declares := sample.(agents.Declarer)
 	c.builtin = strings.HasPrefix(t.Elem().PkgPath(), reflect.TypeFor[agents.Input]().PkgPath()+"/builtin/")
+	engine := strings.TrimSuffix(reflect.TypeFor[class]().PkgPath(), "host")
+	c.own = c.builtin || strings.HasPrefix(t.Elem().PkgPath(), engine) && !strings.HasSuffix(t.Elem().PkgPath(), "_test")
 	c.redeclares = declares && !c.builtin && seen["output "+spec.Any]
 	return c, nil
 }

@@ -159,7 +159,10 @@ func (in *Instance) start() error {
 	if agent != nil {
 		in.Agent = agent
 	}
-	if agent != nil && in.mismatch != nil { // whatever is kept has caused a warning
+	if kept != nil && in.mismatch == nil {
+		in.mismatch = new(mismatch)
+	}
+	if agent != nil && in.mismatch != nil {
 		in.mismatch.kept = kept
 	}
 	if err == nil {
@@ -191,7 +194,11 @@ func (in *Instance) NewAgent(saved []byte) (agent agents.Agent, kept *state.Kept
 		return agent, nil, in.Conceal(problems[0])
 	}
 	err = Guard(func() (err error) {
-		kept, err = state.Restore(root, in.class.state, saved)
+		if in.class.own {
+			kept, err = state.Restore(root, in.class.state, saved)
+		} else {
+			kept, err = state.RestoreAll(root, in.class.state, saved, connectorsField[0].Name)
+		}
 		return err
 	})
 	if err != nil {

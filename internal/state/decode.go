@@ -24,12 +24,13 @@ func readField(r *wire.Reader) (name string, body wire.Reader) {
 	return name, body
 }
 
-// decode reads one value into v, which must be settable and zero.
-func decode(r *wire.Reader, v reflect.Value, depth int) error {
-	return decodeTagged(r, r.Byte(), v, depth)
+// decode reads one value into v, which must be settable and zero. Unless d is nil, that keeps what structs no longer have.
+// It does not reach into lists, where nothing tells which element is which once they have shifted.
+func decode(r *wire.Reader, v reflect.Value, depth int, d *dropped) error {
+	return decodeTagged(r, r.Byte(), v, depth, d)
 }
 
-func decodeTagged(r *wire.Reader, tag byte, v reflect.Value, depth int) error {
+func decodeTagged(r *wire.Reader, tag byte, v reflect.Value, depth int, d *dropped) error {
 	if depth > maxDepth {
 		r.Fail()
 		return r.Err
@@ -42,9 +43,9 @@ func decodeTagged(r *wire.Reader, tag byte, v reflect.Value, depth int) error {
 			tag = r.Byte()
 		}
 		v.Set(reflect.New(v.Type().Elem()))
-		err = decodeTagged(r, tag, v.Elem(), depth+1)
+		err = decodeTagged(r, tag, v.Elem(), depth+1, d)
 	case tag == tagPointer:
-		err = decode(r, v, depth+1)
+		err = decode(r, v, depth+1, d)
 	case tag == tagBytes:
 		err = setBytes(v, r.Bytes())
 	case tag == tagBool && kind == reflect.Bool:
@@ -70,13 +71,13 @@ func decodeTagged(r *wire.Reader, tag byte, v reflect.Value, depth int) error {
 		}
 		v.Set(reflect.ValueOf(list))
 	case tag == tagFloats:
-		err = setList(v, r.Count(), func(element reflect.Value) error { return decodeTagged(r, tagFloat, element, depth+1) })
+		err = setList(v, r.Count(), func(element reflect.Value) error { return decodeTagged(r, tagFloat, element, depth+1, nil) })
 	case tag == tagList:
-		err = setList(v, r.Count(), func(element reflect.Value) error { return decode(r, element, depth+1) })
+		err = setList(v, r.Count(), func(element reflect.Value) error { return decode(r, element, depth+1, nil) })
 	case tag == tagMap && kind == reflect.Map:
-		err = decodeMap(r, v, depth+1)
+		err = decodeMap(r, v, depth+1, d)
 	case tag == tagStruct && kind == reflect.Struct:
-		err = decodeStruct(r, v, depth+1)
+		err = decodeStruct(r, v, depth+1, d)
 	default:
 		err = errMisfit
 	}
@@ -159,35 +160,60 @@ func setList(v reflect.Value, n int, set func(element reflect.Value) error) erro
 	return nil
 }
 
-func decodeMap(r *wire.Reader, v reflect.Value, depth int) error {
+func decodeMap(r *wire.Reader, v reflect.Value, depth int, d *dropped) error {
 	v.Set(reflect.MakeMap(v.Type()))
 	for range r.Count() {
 		key, element := reflect.New(v.Type().Key()).Elem(), reflect.New(v.Type().Elem()).Elem()
-		if err := decode(r, key, depth); err != nil {
+		rest := r.Data
+		if err := decode(r, key, depth, nil); err != nil {
 			return err
 		}
-		if err := decode(r, element, depth); err != nil {
+		outer := d.enter(rest[:len(rest)-len(r.Data)])
+		if err := decode(r, element, depth, d); err != nil {
 			return err
 		}
+		d.leave(outer)
 		v.SetMapIndex(key, element)
 	}
 	return nil
 }
 
 // decodeStruct matches fields by name. A struct that has none of the saved fields is another type altogether.
-func decodeStruct(r *wire.Reader, v reflect.Value, depth int) error {
+func decodeStruct(r *wire.Reader, v reflect.Value, depth int, d *dropped) error {
 	n, matched := r.Count(), false
+	if depth > maxDroppedDepth {
+		d = nil
+	}
+	gone := d.recall(v, depth)
 	for range n {
+		rest := r.Data
 		name, body := readField(r)
-		if f, ok := v.Type().FieldByName(name); ok && len(f.Index) == 1 {
-			matched = true
-			if err := decode(&body, Expose(v.Field(f.Index[0])), depth); err != nil {
-				return err
+		field, has := fieldOf(v, name)
+		if !has {
+			if d != nil && r.Err == nil {
+				gone = append(gone, rest[:len(rest)-len(r.Data)]...)
 			}
+			continue
 		}
+		matched = true
+		field.SetZero() // it may have been recalled
+		outer := d.enter([]byte(name))
+		if err := decode(&body, field, depth, d); err != nil {
+			return err
+		}
+		d.leave(outer)
 	}
 	if n > 0 && !matched {
 		return errMisfit
 	}
+	d.keep(gone)
 	return nil
+}
+
+// fieldOf returns a struct's own field of that name.
+func fieldOf(v reflect.Value, name string) (field reflect.Value, has bool) {
+	if f, ok := v.Type().FieldByName(name); ok && len(f.Index) == 1 {
+		return Expose(v.Field(f.Index[0])), true
+	}
+	return field, false
 }

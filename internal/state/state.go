@@ -6,11 +6,13 @@
 package state
 
 import (
+	"cmp"
 	"encoding"
 	"errors"
 	"fmt"
 	"reflect"
 	"slices"
+	"strings"
 
 	"github.com/tsdlplatform/tsdl-platform/internal/wire"
 )
@@ -70,7 +72,55 @@ func Extend(b []byte, root reflect.Value, fields []Field) ([]byte, error) {
 // Restore sets the fields of root from what Append added. It converts a value to its field's type if
 // nothing is lost by that. Otherwise the field is zeroed, and the value is returned in kept, which is
 // nil if all values fit. A value that was kept earlier and fits again goes back into its field.
+// Values without a field are forgotten.
 func Restore(root reflect.Value, fields []Field, data []byte) (kept *Kept, err error) {
+	return restoreFields(root, fields, data, nil)
+}
+
+// RestoreAll is like [Restore], but also keeps the values without a field, so that an earlier version of the class
+// finds them. It leaves out the foreign one, which is saved by someone else.
+func RestoreAll(root reflect.Value, fields []Field, data []byte, foreign string) (kept *Kept, err error) {
+	if len(data) == 0 {
+		return nil, nil
+	}
+	var orphans []savedValue
+	within := map[string]*dropped{}
+	for _, f := range fields {
+		within[f.Name] = new(dropped)
+	}
+	for r := (wire.Reader{Data: data[1:]}); data[0] == version && len(r.Data) > 0 && r.Err == nil; {
+		rest := r.Data
+		name, body := readField(&r)
+		if name != foreign && within[name] == nil {
+			orphans = append(orphans, savedValue{field: name, data: slices.Clone(rest[:len(rest)-len(r.Data)])})
+		}
+		if field, marked := strings.CutPrefix(name, droppedMark); marked && within[field] != nil {
+			if within[field].earlier, err = readDropped(body); err != nil {
+				return nil, fmt.Errorf("field %q: %w", field, err)
+			}
+		}
+	}
+	if kept, err = restoreFields(root, fields, data, within); err != nil {
+		return nil, err
+	}
+	for _, f := range fields {
+		d := within[f.Name]
+		if d.met || len(d.now) > 0 {
+			orphans = slices.DeleteFunc(orphans, func(v savedValue) bool { return v.field == droppedMark+f.Name })
+		}
+		if len(d.now) > 0 {
+			orphans = append(orphans, d.saved(f.Name))
+		}
+	}
+	if len(orphans) > 0 {
+		kept = cmp.Or(kept, new(Kept))
+		kept.orphans, kept.alone = orphans, len(fields) == 0
+	}
+	return kept, nil
+}
+
+// restoreFields has each field followed by its entry of within, if it has one.
+func restoreFields(root reflect.Value, fields []Field, data []byte, within map[string]*dropped) (kept *Kept, err error) {
 	if len(data) == 0 {
 		return nil, nil
 	}
@@ -92,7 +142,15 @@ func Restore(root reflect.Value, fields []Field, data []byte) (kept *Kept, err e
 		if seen[i] {
 			into, list = reflect.New(field.Type()).Elem(), &earlier
 		}
-		switch err := decode(&body, into, 0); {
+		d := within[name]
+		if d != nil { // only the value that ends up in the field counts
+			d = &dropped{earlier: d.earlier}
+		}
+		err := decode(&body, into, 0, d)
+		if err == nil && d != nil {
+			within[name] = d
+		}
+		switch {
 		case errors.Is(err, errMisfit):
 			into.SetZero()
 			*list = append(*list, savedValue{field: name, data: slices.Clone(rest[:len(rest)-len(r.Data)])})

@@ -242,6 +242,13 @@ func TestFormat1(t *testing.T) {
 func FuzzRestore(f *testing.F) {
 	f.Add(stored(f))
 	f.Fuzz(func(t *testing.T, data []byte) {
+		var less struct{ x struct{ Flag bool } }
+		if kept, err := RestoreAll(reflect.ValueOf(&less).Elem(), only, data, ""); err == nil {
+			saved, _ := save(less.x)
+			if _, err := RestoreAll(reflect.ValueOf(&less).Elem(), only, kept.Append(saved), ""); err != nil {
+				t.Errorf("%+v does not come back: %v", less, err)
+			}
+		}
 		value, _, err := restore[everything](data)
 		if err != nil {
 			return

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/tsdlplatform/tsdl-platform/agents"
 	"github.com/tsdlplatform/tsdl-platform/internal/disk/simdisk"
@@ -143,5 +144,32 @@ func TestAnAgentThatNeverStartsKeepsNoBuildOut(t *testing.T) {
 			c.failf("plugins", "a sound build: %v", err)
 		}
 		c.checkSums("plugins", "plugins", "first", "second", "third")
+	})
+}
+
+func TestAFailedBuildLosesNoStateFieldOfTheAgentsThatDidStart(t *testing.T) {
+	scenario(t, schedule{nodes: 3}, func(c *cluster) {
+		p := c.first()
+		c.mustApplyBuild(p, 1)
+		for agent, h := range map[string]*host{"first": c.hosts[1], "each": c.hosts[1], "second": c.hosts[2]} {
+			c.mustMove("plugins", agent, h)
+		}
+		time.Sleep(20 * time.Second)
+		sums := map[string]float64{}
+		for _, agent := range []string{"first", "each"} {
+			got, err := c.values("plugins", agent)
+			if sums[agent] = got["sum"]; err != nil || got["sum"] == 0 {
+				c.failf("plugins", "%s has %v, %v", agent, got, err)
+			}
+		}
+		if _, err := p.applyBuild(p.ctx, 2, dropsField); err == nil || !strings.Contains(err.Error(), "taken back") {
+			c.failf("plugins", "a flawed build: %v", err)
+		}
+		time.Sleep(2 * time.Second)
+		for agent, before := range sums {
+			if got, err := c.values("plugins", agent); err != nil || got["sum"] <= before {
+				c.failf("plugins", "the sum of %s was %v, and it now has %v, %v", agent, before, got, err)
+			}
+		}
 	})
 }

@@ -30,6 +30,7 @@ const (
 	doesNotStart = "does-not-start"
 	keyFails     = "fails-for-a-key"
 	taskFails    = "fails-for-tasks"
+	dropsField   = "drops-a-field"
 )
 
 // acceptPlugins gives the hosts the platforms in turn. A fourth host takes no plugins.
@@ -47,6 +48,9 @@ func (p *process) acceptPlugins(settings *node.Cluster) {
 		}
 		class := agents.Define[sentTally]("sent", "Is a tally that shows its build's number.")
 		class.New = func() agents.Agent { return &sentTally{number: number, flaw: flaw} }
+		if flaw == dropsField {
+			class = agents.Define[forgetfulTally]("sent", "Has no sum, and fails to start as one agent.")
+		}
 		job := agents.Define[sentJob]("sent.job", "Passes on its input, and has no state.")
 		job.New = func() agents.Agent { return &sentJob{flaw: flaw} }
 		classes, err := agenthost.NewCatalogue(class, job)
@@ -96,6 +100,33 @@ func (t *sentTally) Step(agents.Tick) error {
 		t.OutSum.Set(t.Sum)
 		t.OutLast.Set(t.N.Get())
 		t.OutNumber.Set(float64(t.number))
+	}
+	return nil
+}
+
+// A forgetfulTally is a sentTally without the sum in its state.
+type forgetfulTally struct {
+	N agents.In[float64] `input:"n"`
+
+	OutSamples agents.Out[float64] `output:"samples"`
+	OutSum     agents.Out[float64] `output:"sum"`
+	OutLast    agents.Out[float64] `output:"last"`
+	OutNumber  agents.Out[float64] `output:"number"`
+
+	Samples float64 `state:"samples"`
+}
+
+func (*forgetfulTally) Start(env agents.Env) error {
+	if env.Name() == "second" {
+		return errors.New("it cannot start")
+	}
+	return nil
+}
+
+func (t *forgetfulTally) Step(agents.Tick) error {
+	if t.N.Fresh() {
+		t.Samples++
+		t.OutLast.Set(t.N.Get())
 	}
 	return nil
 }
