@@ -117,6 +117,9 @@ func (m *Managers) Start() {
 	m.running.Go(m.followWithoutDisk)
 	m.running.Go(m.route)
 	m.running.Go(m.keepCopies)
+	if !m.config.Self.Witness {
+		m.running.Go(m.spreadAsides)
+	}
 	m.running.Go(m.watchPartner)
 	if m.config.Self.Negotiates {
 		m.running.Go(m.negotiate)

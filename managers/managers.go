@@ -47,8 +47,8 @@ type Config struct {
 	Secure func(context.Context) error
 	// Fetch, on a cluster, brings the node the content that is in use, and starts the plugins among it.
 	Fetch func(context.Context) error
-	// CopyAsides, on a cluster, brings the node the newest of the state that is set aside.
-	CopyAsides func(context.Context, []*Aside) error
+	// CopyAside, on a cluster, brings the node its share of the newest state in an aside.
+	CopyAside func(context.Context, *Aside, Share) error
 	// Tasks, unless nil, tells how busy the node's queue of tasks is.
 	Tasks func() TaskLoad
 	// Exposed, unless nil, returns the properties that agents expose, and a channel that is closed

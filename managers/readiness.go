@@ -110,10 +110,19 @@ func (m *Managers) askForCopies(ctx context.Context, s *global.State, self *Node
 		}
 	}
 	// The nodes have just answered, so content that none of them gives is really missing.
-	if err := m.config.Fetch(ctx); err != nil || self.Behind == 0 {
+	if err := m.config.Fetch(ctx); err != nil {
 		return err
 	}
-	return m.config.CopyAsides(ctx, s.Archive.Asides) // no checkpoint brings what was set aside meanwhile
+	share := Scarce
+	if self.Behind != 0 {
+		share = Everything
+	}
+	for _, aside := range s.Archive.Asides { // no checkpoint brings these
+		if err := m.config.CopyAside(ctx, aside, share); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // secureFor answers [contract.Secure].

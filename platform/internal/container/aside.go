@@ -34,19 +34,6 @@ func (c *Container) RecordedClasses(run string) (classes map[string]string, late
 	return c.node.checkpoints.Classes(run)
 }
 
-// CopyAsides puts on this node's disk the newest records and the outboxes that the live nodes have of some asides.
-func (c *Container) CopyAsides(ctx context.Context, asides []*managers.Aside) error {
-	for _, aside := range asides {
-		if err := c.node.checkpoints.CopyAside(ctx, aside); err != nil {
-			return fmt.Errorf("copy the state that was set aside of model %q: %w", aside.Model, err)
-		}
-		if err := c.node.outboxes.Copy(ctx, boxes.KeptKeys(aside, true)); err != nil {
-			return fmt.Errorf("copy the outboxes that were set aside of model %q: %w", aside.Model, err)
-		}
-	}
-	return nil
-}
-
 // SizeOf returns the bytes that this node holds for an aside, in records and outboxes.
 func (c *Container) SizeOf(aside *managers.Aside) int {
 	size := c.node.checkpoints.SizeOf(aside)

@@ -51,7 +51,7 @@ func (c *OutboxCut) Gather(ctx context.Context) error {
 	if c.store == nil || !c.clustered {
 		return nil
 	}
-	if err := c.store.Copy(ctx, c.keys); err != nil {
+	if err := c.store.Copy(ctx, c.keys, func([]string) bool { return true }); err != nil {
 		return fmt.Errorf("copy the outboxes: %w", err)
 	}
 	return nil

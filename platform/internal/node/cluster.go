@@ -155,7 +155,7 @@ func (n *Node) join() error {
 			Self: self, Container: n.container, Usage: n.usage.Load, Log: config.Log,
 			Now: n.time.Clock.Now, Date: n.time.Clock.Date, Outvoted: n.time.Outvoted,
 			Tasks: n.container.TaskLoad, Exposed: n.container.Exposed, Disk: n.container.DiskTrouble, Vet: n.vet,
-			Secure: n.container.Secure, Fetch: n.fetchContent, CopyAsides: n.container.CopyAsides,
+			Secure: n.container.Secure, Fetch: n.fetchContent, CopyAside: n.container.CopyAside,
 			Events: n.events.Copy,
 		},
 		managers.Cluster{

@@ -2,6 +2,7 @@ package simulation
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -235,12 +236,21 @@ func TestARollbackTellsOfStateThatIsOutOfReachAndCanBeRepeated(t *testing.T) {
 		began := c.began()
 		time.Sleep(3 * time.Second)
 		c.mustStop(a, "hours")
-		copyHolder.kill()
-		copyHolder.drive, copyHolder.raft = simdisk.New(), newRaftFiles()
-		copyHolder.start()
-		c.awaitWhole()
 		b.kill()
-		time.Sleep(5 * time.Second)
+		copyHolder.kill()
+		folder := copyHolder.drive.Mount()
+		names, err := folder.List(dataDir)
+		for _, name := range names {
+			if strings.HasPrefix(name, "checkpoint") {
+				err = errors.Join(err, folder.Remove(dataDir+"/"+name))
+			}
+		}
+		if err != nil {
+			c.failf("undo", "%v", err)
+		}
+		copyHolder.drive.Kill()
+		copyHolder.start()
+		time.Sleep(15 * time.Second)
 		if change, err := a.rollBack(a.ctx, "hours", 0); err != nil || !slices.ContainsFunc(change.Notes, func(note string) bool {
 			return strings.HasPrefix(note, "could not bring back the state of keepsake, because the nodes that may have it are out of reach")
 		}) {
@@ -251,6 +261,61 @@ func TestARollbackTellsOfStateThatIsOutOfReachAndCanBeRepeated(t *testing.T) {
 		c.mustRollBack(a, "hours", 3)
 		if c.began() != began {
 			c.failf("undo", "the keepsake has started afresh")
+		}
+	})
+}
+
+func TestStateThatIsSetAsideOutlastsOneLossAfterAnother(t *testing.T) {
+	for name, meanwhile := range map[string]func(*cluster, *host){
+		"replaced at once": func(*cluster, *host) {},
+		"removed": func(c *cluster, lost *host) {
+			c.await("progress", func() error {
+				_, err := c.first().Command(c.first().ctx, managers.Request{Action: managers.Remove, Node: lost.name})
+				return err
+			})
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			scenario(t, schedule{nodes: 3}, func(c *cluster) {
+				a := c.first()
+				c.deploy(submission("hours", keepsakeAgent))
+				c.mustMove("hours", "keepsake", c.hosts[1])
+				for _, class := range []string{"witness", "keepsake"} { // it begins anew, so node a has never had it
+					c.deploy(submission("hours", strings.Replace(keepsakeAgent, `class="keepsake"`, fmt.Sprintf("class=%q", class), 1)))
+				}
+				began := c.began()
+				time.Sleep(3 * time.Second)
+				c.mustStop(a, "hours")
+				for _, h := range c.hosts[1:] {
+					h.kill()
+					meanwhile(c, h)
+					h.drive, h.raft = simdisk.New(), newRaftFiles()
+					h.start()
+					c.awaitWhole()
+					c.awaitReady()
+				}
+				if c.mustRollBack(a, "hours", 0); c.began() != began {
+					c.failf("undo", "the keepsake has started afresh")
+				}
+			})
+		})
+	}
+}
+
+func TestTheLiveNodesCopyWhatALostOneHadSetAside(t *testing.T) {
+	scenario(t, schedule{nodes: 3}, func(c *cluster) {
+		a, b := c.first(), c.hosts[1]
+		c.deploy(submission("hours", `<agent name="only-on-b" class="keepsake" period="100" container="b"/>`))
+		time.Sleep(3 * time.Second)
+		c.mustStop(a, "hours")
+		time.Sleep(20 * time.Second)
+		holds := func() bool { return c.hosts[0].drive.Keeps(dataDir, []byte("agent/only-on-b")) }
+		if holds() {
+			c.failf("undo", "node a has a third copy")
+		}
+		b.kill()
+		if time.Sleep(20 * time.Second); !holds() {
+			c.failf("undo", "only node c has the state")
 		}
 	})
 }

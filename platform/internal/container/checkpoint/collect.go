@@ -1,12 +1,10 @@
 package checkpoint
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"maps"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -16,12 +14,8 @@ import (
 	"github.com/tsdlplatform/tsdl-platform/storage"
 )
 
-const (
-	// collectBatch is about the most bytes in one answer.
-	collectBatch = 4 << 20
-	// copyBatch is how many agents of an aside are copied at once.
-	copyBatch = 4096
-)
+// collectBatch is about the most bytes in one answer.
+const collectBatch = 4 << 20
 
 var errUnanswered = errors.New("a live node has not answered")
 
@@ -43,6 +37,8 @@ type collectAnswer struct {
 // A Collection holds the newest records that the nodes in reach have of some agents.
 type Collection struct {
 	records map[string]storage.Bundle
+	// holders names the nodes that have each of them.
+	holders map[string][]string
 	// Silent counts the other nodes that have not answered, dead or alive. Awaited says that the cluster has not given them all up.
 	Silent  int
 	Awaited bool
@@ -74,54 +70,18 @@ func (k *Keeper) Survey(ctx context.Context, aside *managers.Aside) (*Collection
 	return k.collect(ctx, collectRequest{Aside: aside, StampsOnly: true})
 }
 
-// CopyAside puts the newest records of an aside's agents on this node's disk. What one call has copied, the next passes over.
-func (k *Keeper) CopyAside(ctx context.Context, aside *managers.Aside) error {
-	newest, err := k.Survey(ctx, aside)
-	if err != nil || newest.Awaited {
-		return cmp.Or(err, errUnanswered)
-	}
-	err = k.shelf.eachKept(aside, func(own storage.Bundle) error {
-		if rec := newest.records[own.Name]; !headOf(&rec).replaces(headOf(&own)) {
-			delete(newest.records, own.Name)
-		}
-		return nil
-	})
-	if err != nil || len(newest.records) == 0 {
-		return err
-	}
-	lacking := map[string]bool{}
-	for name := range newest.records {
-		whole, _ := spec.SplitPart(strings.TrimPrefix(name, agentPrefix))
-		lacking[whole] = true
-	}
-	some := *aside
-	some.Settings = nil
-	for some.Agents = range slices.Chunk(slices.DeleteFunc(slices.Clone(aside.Agents), func(k managers.KeptAgent) bool { return !lacking[k.Name] }), copyBatch) {
-		found, err := k.Collect(ctx, &some)
-		if err != nil || found.Awaited {
-			return cmp.Or(err, errUnanswered)
-		}
-		records := found.Records()
-		for i := range records {
-			records[i].Pieces = slices.DeleteFunc(slices.Clone(records[i].Pieces), storage.Piece.Lost)
-		}
-		if _, err := k.shelf.putCopies(aside.Run, records, nil); err != nil {
-			return err
-		}
-	}
-	_ = k.saver.await(k.saver.begin()) // this node reports its own disk, and a copy in memory serves too
-	return nil
-}
-
 func (k *Keeper) collect(ctx context.Context, req collectRequest) (*Collection, error) {
-	c := &Collection{records: map[string]storage.Bundle{}}
+	c := &Collection{records: map[string]storage.Bundle{}, holders: map[string][]string{}}
 	var mu sync.Mutex
-	take := func(answer collectAnswer) error {
+	take := func(node string, answer collectAnswer) error {
 		mu.Lock()
 		defer mu.Unlock()
 		for _, rec := range answer.Records {
-			if held := c.records[rec.Name]; headOf(&rec).replaces(headOf(&held)) {
-				c.records[rec.Name] = rec
+			switch held := c.records[rec.Name]; {
+			case headOf(&rec).replaces(headOf(&held)):
+				c.records[rec.Name], c.holders[rec.Name] = rec, []string{node}
+			case !headOf(&held).replaces(headOf(&rec)) && !slices.Contains(c.holders[rec.Name], node):
+				c.holders[rec.Name] = append(c.holders[rec.Name], node)
 			}
 		}
 		return nil
@@ -129,7 +89,7 @@ func (k *Keeper) collect(ctx context.Context, req collectRequest) (*Collection, 
 	if cluster := k.config.Cluster; cluster != nil {
 		peers := cluster.Peers()
 		answered := mesh.Gather(slices.Values(peers.Alive), func(node string) (bool, error) {
-			return true, collectService.Follow(ctx, cluster.Mesh, node, req, take)
+			return true, collectService.Follow(ctx, cluster.Mesh, node, req, func(answer collectAnswer) error { return take(node, answer) })
 		})
 		c.Silent, c.copies = peers.All-len(answered), peers.Copies
 		if peers.Outdated {
@@ -137,7 +97,7 @@ func (k *Keeper) collect(ctx context.Context, req collectRequest) (*Collection, 
 		}
 		c.Awaited = len(answered) < len(peers.Alive)+len(peers.Missed) || c.Silent > 1 && !cluster.Led()
 	}
-	return c, k.serveCollect(ctx, req, take)
+	return c, k.serveCollect(ctx, req, func(answer collectAnswer) error { return take(k.config.Node, answer) })
 }
 
 // collectFinal gathers the last records of an aside's agents. It waits a while for nodes that may be alive.
