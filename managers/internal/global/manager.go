@@ -55,15 +55,18 @@ func (g *Manager) Handle(ctx context.Context, l *acl.Letter, agree func()) (acl.
 		return acl.Letter{}, err
 	}
 	if req.Action == contract.Foresee {
-		s, _ := g.Replica.State()
-		plan, err := foresee(newPlacer(s.informed(g.Usage), s.Nodes), req)
-		return acl.Letter{Change: &contract.Change{Model: req.Model, Plan: plan}}, err
+		change := &contract.Change{Model: req.Model}
+		return acl.Letter{Change: change}, g.onceJoined(ctx, l, func() (err error) {
+			s, _ := g.Replica.State()
+			change.Plan, err = foresee(newPlacer(s.informed(g.Usage), s.Nodes), req)
+			return err
+		})
 	}
 	change, models := &contract.Change{Model: req.Model}, []string{req.Model}
 	// A node remembers how its last change went, which is old news to a request that changes nothing.
 	strict := req.Action == contract.Deploy
 	var replaced *contract.Deployment
-	err := g.commitVetted(ctx, req, func(s *State) (c *Command, err error) {
+	plan := func(s *State) (c *Command, err error) {
 		if req.Model == "" && req.Token == nil { // for a token, the nodes need only catch up
 			models = slices.Collect(maps.Keys(s.Models))
 		}
@@ -76,7 +79,8 @@ func (g *Manager) Handle(ctx context.Context, l *acl.Letter, agree func()) (acl.
 		strict = (req.Action == contract.Deploy || req.Action == contract.Unset) && !c.empty() && c.Put[req.Model].Failure == ""
 		c.Request, replaced = req.ID, s.Models[req.Model]
 		return c, nil
-	})
+	}
+	err := g.onceJoined(ctx, l, func() error { return g.commitVetted(ctx, req, plan) })
 	if err != nil {
 		return acl.Letter{}, err
 	}
