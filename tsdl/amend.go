@@ -207,29 +207,35 @@ func declareAgain(classes Catalogue, info *spec.Class, params []agents.Param, ol
 	return shape, nil
 }
 
-// reshape returns an agent's shape for new parameters. It keeps the old attributes.
+// reshape returns an agent's shape for new parameters. It keeps the old attributes, and the old way of running.
 func reshape(classes Catalogue, info *spec.Class, oldParams, params []agents.Param, old *agents.Shape, zone string) (*agents.Shape, error) {
 	shape, err := declareAgain(classes, info, params, old, zone)
 	if err != nil {
 		return nil, err
 	}
-	before, after := describeAttributes(old), describeAttributes(shape)
-	if !slices.Equal(before, after) && old.Reads == "" {
+	const mayChange = agents.LastStep | agents.Zoned
+	rescheduled := func(from *agents.Shape) bool {
+		return shape.Period != from.Period || (shape.Traits^from.Traits)&^mayChange != 0
+	}
+	base, before, after := old, describeAttributes(old), describeAttributes(shape)
+	if !slices.Equal(before, after) && old.Reads == "" || rescheduled(old) && shape.Reads == old.Reads {
 		// The cause may be a newer version of the class, and not the parameters.
 		if unchanged, err := declareAgain(classes, info, oldParams, old, zone); err == nil {
-			before = describeAttributes(unchanged)
+			if base = unchanged; old.Reads == "" { // otherwise it may be the file that has changed
+				before = describeAttributes(unchanged)
+			}
 		}
 	}
 	const advice = "; change the model's file instead"
 	switch {
 	case !slices.Equal(before, after):
 		return nil, fmt.Errorf("its attributes would change from %v to %v"+advice, nameList(slices.Values(before)), nameList(slices.Values(after)))
-	case shape.Period != old.Period || (shape.Traits^old.Traits)&^(agents.LastStep|agents.Zoned) != 0:
+	case rescheduled(old) && rescheduled(base):
 		return nil, errors.New("the way it is scheduled would change" + advice)
 	case shape.Writes != old.Writes:
 		return nil, errors.New("the file that it writes would change" + advice)
 	}
-	shape.Attributes = old.Attributes
+	shape.Attributes, shape.Period, shape.Traits = old.Attributes, old.Period, old.Traits&^mayChange|shape.Traits&mayChange
 	spec.DropUnusedZone(shape)
 	return shape, nil
 }

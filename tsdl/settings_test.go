@@ -126,3 +126,20 @@ func TestSettingsThatCannotBeKeptOrEnded(t *testing.T) {
 	_, settings, err := tsdl.Unset(set.model, set.settings, "smooth", []string{"alpha"}, catalogue(t))
 	equal(t, "a parameter that is not set can be unset", err == nil && len(settings) == 1, true)
 }
+
+// The last release's mqtt.publish with a period, for one, had no trait ChecksLease.
+func TestASettingFitsAModelThatAnEarlierVersionOfTheClassHasChecked(t *testing.T) {
+	for _, trait := range []agents.Traits{agents.ChecksLease, agents.Blocking} {
+		m := mustLoad(t, tunable)
+		earlier := *m.Agents[0].Shape
+		earlier.Traits ^= trait
+		m.Agents[0].Shape = &earlier
+		set := tuned{model: m}.set(t, "wave", "amplitude", "7")
+		equal(t, "the traits after a set", set.model.Agents[0].Shape.Traits, earlier.Traits)
+		unset, _, err := tsdl.Unset(set.model, set.settings, "wave", nil, catalogue(t))
+		if err != nil {
+			t.Fatal(err)
+		}
+		equal(t, "the traits after an unset", unset.Agents[0].Shape.Traits, earlier.Traits)
+	}
+}
