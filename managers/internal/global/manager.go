@@ -66,8 +66,9 @@ func (g *Manager) Handle(ctx context.Context, l *acl.Letter, agree func()) (acl.
 	// A node remembers how its last change went, which is old news to a request that changes nothing.
 	strict := req.Action == contract.Deploy
 	var replaced *contract.Deployment
+	var seen *State
 	plan := func(s *State) (c *Command, err error) {
-		if req.Model == "" && req.Token == nil { // for a token, the nodes need only catch up
+		if seen = s; req.Model == "" && req.Token == nil { // for a token, the nodes need only catch up
 			models = slices.Collect(maps.Keys(s.Models))
 		}
 		if slices.Contains(s.Requests, req.ID) {
@@ -96,6 +97,9 @@ func (g *Manager) Handle(ctx context.Context, l *acl.Letter, agree func()) (acl.
 		err = g.endTrial(ctx, req, replaced, err)
 	}
 	s, _ := g.Replica.State()
+	if req.DryRun { // its version must not vouch for a later change
+		s = seen
+	}
 	if change.Version = s.Revision; s.Models[req.Model] != nil {
 		change.Version = s.Models[req.Model].Version
 	}

@@ -29,6 +29,10 @@ type succession struct {
 }
 
 func newSuccession(s *State, req *contract.Request, now int64) (*succession, error) {
+	if req.Rollback != 0 && req.Version != 0 && s.stoppedSince(req.Model, req.Version) {
+		req = new(*req)
+		req.Version = 0
+	}
 	u := &succession{state: s, req: req, now: now, old: s.Models[req.Model], before: s.Models[req.Model]}
 	if outdated(req, u.old) {
 		return nil, contract.Outdated.Errorf("model %q has changed meanwhile", req.Model)
@@ -48,6 +52,13 @@ func newSuccession(s *State, req *contract.Request, now int64) (*succession, err
 		u.before = u.renamed()
 	}
 	return u, err
+}
+
+// stoppedSince reports whether a model is stopped, and has been neither applied nor stopped after a revision of the state.
+func (s *State) stoppedSince(model string, version uint64) bool {
+	return s.Models[model] == nil && version <= s.Revision &&
+		!slices.ContainsFunc(s.Archive.Revisions, func(r contract.Revision) bool { return r.Model == model && r.Version > version }) &&
+		!slices.ContainsFunc(s.Archive.Asides, func(a *contract.Aside) bool { return a.Model == model && a.Version > version })
 }
 
 // revises reports whether the request makes a revision. One that changes the settings of an agent does not.

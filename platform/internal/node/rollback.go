@@ -25,6 +25,8 @@ type RollbackOptions struct {
 	// Revision is zero for the one before the present one or, if the model is stopped, for its last.
 	Revision int  `json:"revision,omitempty"`
 	DryRun   bool `json:"dry_run,omitempty"`
+	// Base, unless zero, is the version that a dry run has given. The model must not have changed since.
+	Base uint64 `json:"base_version,omitempty"`
 }
 
 // Rollback applies an earlier revision of a model again, and gives each of its agents the state that it had, wherever
@@ -52,7 +54,7 @@ func (n *Node) Rollback(ctx context.Context, model string, options RollbackOptio
 		return nil, err
 	}
 	s := &Submission{
-		Name: model, Virtual: text.Virtual, Start: text.Start, Limit: text.Limit, DryRun: options.DryRun,
+		Name: model, Virtual: text.Virtual, Start: text.Start, Limit: text.Limit, DryRun: options.DryRun, Base: options.Base,
 		Bundle: revision.Bundle.OrEmpty(), Kept: true, rollback: revision.Number,
 	}
 	m, err := n.checkRevision(ctx, s, text)

@@ -19,6 +19,36 @@ func (r *rig) rollBack(revision int) *managers.Change {
 	return must(r.Rollback(r.Context(), "m", node.RollbackOptions{Revision: revision}))(r.T)
 }
 
+func TestARollbackUndoesNoChangeThatItsCallerHasNotSeen(t *testing.T) {
+	t.Parallel()
+	valued := func(value int) string {
+		return model(fmt.Sprintf(`<agent name="limit" class="constant"><parameter name="value">%d</parameter></agent>`, value), `<agent name="tick" class="sine" period="1s"/>`)
+	}
+	r := start(t, node.Config{DataDir: t.TempDir()}, valued(1))
+	preview := func() uint64 {
+		return must(r.Rollback(r.Context(), "m", node.RollbackOptions{Revision: 1, DryRun: true}))(t).Version
+	}
+	stop := func() { must(r.Stop(r.Context(), "m"))(t) }
+	for _, c := range []struct {
+		what              string
+		before, meanwhile func()
+	}{
+		{"an apply", func() { r.submit(valued(2)) }, func() { r.submit(valued(3)) }},
+		{"a set", func() { r.submit(valued(2)) }, func() { r.set("limit", "value", "4") }},
+		{"a stop", func() {}, stop},
+		{"a start", stop, func() { r.submit(valued(5)) }},
+		{"a start and a stop", stop, func() { r.submit(valued(6)); stop() }},
+	} {
+		c.before()
+		seen := preview()
+		c.meanwhile()
+		if _, err := r.Rollback(r.Context(), "m", node.RollbackOptions{Revision: 1, Base: seen}); managers.FaultOf(err) != managers.Outdated {
+			t.Fatalf("after %s, the rollback gives %v", c.what, err)
+		}
+		must(r.Rollback(r.Context(), "m", node.RollbackOptions{Revision: 1, Base: preview()}))(t)
+	}
+}
+
 func (r *rig) submit(text string) *managers.Change {
 	r.Helper()
 	return must(r.Apply(r.Context(), &node.Submission{Path: "m.xml", Files: map[string][]byte{"m.xml": []byte(text)}}))(r.T)

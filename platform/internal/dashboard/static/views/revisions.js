@@ -116,7 +116,7 @@ async function confirmRollback(app, model, revision, done) {
   const cancel = h('button', {class: 'button', onclick: () => dialog.close()}, 'Cancel');
   const dialog = openDialog(`Roll ${model} back to revision ${revision}`, '', body, h('footer', null, cancel, go));
   /** @param {boolean} dry_run @returns {Promise<Change>} */
-  const request = dry_run => send('POST', `${modelPath(model)}/rollback`, {revision, dry_run}, AbortSignal.timeout(120_000));
+  const request = dry_run => send('POST', `${modelPath(model)}/rollback`, {revision, dry_run, base_version: dry_run ? undefined : previewed}, AbortSignal.timeout(120_000));
   /** The version of the model that the preview is of. @type {number | undefined | null} */
   let previewed = null;
   await preview();
@@ -143,6 +143,12 @@ async function confirmRollback(app, model, revision, done) {
       app.notify([`Rolled ${model} back to revision ${revision}`, summarise(await request(false))].filter(Boolean).join(': '), 'ok');
       dialog.close();
     } catch (error) {
+      if (error instanceof ApiError && error.status === 409 && dialog.open) {
+        setText(go, 'Roll back');
+        setText(cancel, 'Cancel');
+        if (await preview()) go.disabled = false;
+        return;
+      }
       const unknown = error instanceof ApiError && (error.status === 0 || error.status === 503);
       const text = messageOf(error) + (unknown ? ' The rollback may still take effect.' : '');
       setText(go, 'Roll back');
