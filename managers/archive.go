@@ -57,5 +57,15 @@ func (m *Managers) Expire(ctx context.Context, room int, size func(*Aside) int) 
 	return err
 }
 
+// ForgetRevisions has the cluster forget the oldest revisions, whose tables and plugins do not fit in a room on this node.
+func (m *Managers) ForgetRevisions(ctx context.Context, room int64, size func(hash string) int64) error {
+	excess := m.state().ExcessRevisions(room, size)
+	if len(excess) == 0 || !m.Current() {
+		return nil
+	}
+	_, err := m.Request(ctx, Request{Action: contract.Expire, Node: m.config.Self.Name, Revisions: excess})
+	return err
+}
+
 // ListNames lists the first of some names, for a note.
 func ListNames(names []string) string { return contract.ListNames(names) }

@@ -38,6 +38,15 @@ type Revision struct {
 	Added, Changed, Removed int
 }
 
+// A RevisionID names a [Revision].
+type RevisionID struct {
+	Model  string
+	Number int
+}
+
+// ID returns the revision's name.
+func (r *Revision) ID() RevisionID { return RevisionID{r.Model, r.Number} }
+
 // An Aside lists the state that one change has taken away from a run. The agents' records and outboxes stay
 // on the nodes that had them, for as long as it is in the archive.
 type Aside struct {

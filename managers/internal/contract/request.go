@@ -33,7 +33,7 @@ const (
 	Migrate Action = "migrate"
 	// Record commits events, and changes nothing else.
 	Record Action = "record"
-	// Expire forgets the asides whose time is over, and those that a node has no room for.
+	// Expire forgets the asides whose time is over, and the asides and revisions that a node has no room for.
 	Expire Action = "expire"
 	// Register describes a node that has just started.
 	Register Action = "register"
@@ -122,8 +122,9 @@ type Request struct {
 	// Rollback, unless zero, is the revision whose state the agents get back. Lost names those whose state was not found.
 	Rollback int
 	Lost     []string
-	// Asides are the versions of those that Node has no room for.
-	Asides []uint64
+	// Asides are the versions of those that Node has no room for, and Revisions those whose tables and plugins it has none for.
+	Asides    []uint64
+	Revisions []RevisionID
 
 	// Migration holds the terms on which Node takes the agent.
 	Migration *Migration

@@ -21,6 +21,8 @@ type ArchiveEdit struct {
 	// Expired names asides to forget, and Abandoned a run that never started, whose revisions are forgotten.
 	Expired   []uint64
 	Abandoned string
+	// Forgotten names further revisions to forget.
+	Forgotten []contract.RevisionID
 }
 
 func (c *Command) archive() *ArchiveEdit {
@@ -35,7 +37,9 @@ func edited(a contract.Archive, e *ArchiveEdit, models map[string]*contract.Depl
 	if e == nil {
 		return a
 	}
-	revisions := slices.DeleteFunc(slices.Clone(a.Revisions), func(r contract.Revision) bool { return r.Run == e.Abandoned })
+	revisions := slices.DeleteFunc(slices.Clone(a.Revisions), func(r contract.Revision) bool {
+		return r.Run == e.Abandoned || slices.Contains(e.Forgotten, r.ID())
+	})
 	for _, added := range e.Revisions {
 		if at := slices.IndexFunc(revisions, func(r contract.Revision) bool { return r.Model == added.Model && r.Number == added.Number }); at >= 0 {
 			revisions[at] = added

@@ -33,6 +33,7 @@ func decide(s *State, req *contract.Request, now int64) (*Command, *contract.Cha
 		err = decideAccess(s, c, req)
 	case contract.Expire:
 		decideExpire(s, c, req, now)
+		forgetRevisions(s, c, req)
 	case contract.Record:
 		c.Events = req.Events
 	default:

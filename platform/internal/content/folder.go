@@ -237,6 +237,16 @@ func (r *reader) Read(p []byte) (int, error) {
 	return n, err
 }
 
+// size is zero for content that is not there.
+func (f *folder) size(hash string) int64 {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if it := f.items[hash]; it != nil {
+		return it.size
+	}
+	return 0
+}
+
 // lacks returns those of some hashes whose content is not there.
 func (f *folder) lacks(hashes []string) (missing []string) {
 	f.mu.Lock()

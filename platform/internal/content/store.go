@@ -157,6 +157,9 @@ func (s *Store) Has(hash string) bool {
 	return found
 }
 
+// Size returns the bytes that some content takes on this node, and leaves its grace alone.
+func (s *Store) Size(hash string) int64 { return s.folder.size(hash) }
+
 // Open returns some content and its size. It checks the content first, and fetches it if this
 // node has no sound copy. Should the file change meanwhile, the reader ends with [ErrDamaged].
 func (s *Store) Open(ctx context.Context, hash string) (io.ReadCloser, int64, error) {

@@ -2,6 +2,7 @@ package node
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"time"
 
@@ -11,11 +12,13 @@ import (
 const (
 	// asideRoom bounds the bytes that a node holds of state that was set aside, beside the latest.
 	asideRoom = 256 << 20
+	// revisionRoom bounds the bytes that it holds of the tables and plugins of earlier revisions.
+	revisionRoom = 2 << 30
 	// asideInterval is how often it looks for any whose time is over.
 	asideInterval = time.Minute
 )
 
-// tendAsides has state that was set aside forgotten when it is too old or too large, until ctx ends.
+// tendAsides has revisions and state that was set aside forgotten when they are too old or too large, until ctx ends.
 func (n *Node) tendAsides(ctx context.Context) {
 	// An aside is measured once a later one has come, and so after its last records have.
 	sizes := map[uint64]int{}
@@ -29,8 +32,8 @@ func (n *Node) tendAsides(ctx context.Context) {
 			return sizes[aside.Version]
 		})
 		maps.DeleteFunc(sizes, func(version uint64, _ int) bool { return !measured[version] })
-		if err != nil {
-			n.config.Log.Debug("forget state that was set aside", "error", err)
+		if err = errors.Join(err, n.managers.ForgetRevisions(ctx, revisionRoom, n.content.Size)); err != nil {
+			n.config.Log.Debug("forget revisions, or state that was set aside", "error", err)
 			changed = nil // the next tick is soon enough
 		}
 		if n.cluster == nil { // a cluster's managers do so with each state that they save

@@ -35,7 +35,7 @@ func (n *Node) Diff(ctx context.Context, model string, from, to int) (*Differenc
 		d.To = r.latest()
 	}
 	if from == 0 {
-		d.From = max(d.To-1, r.list[0].Number)
+		d.From = r.list[max(slices.IndexFunc(r.list, func(listed managers.Revision) bool { return listed.Number >= d.To })-1, 0)].Number
 	}
 	var files [2]map[string]textdiff.Text
 	var bundles [2]*managers.Bundle

@@ -125,6 +125,8 @@ func (r *modelRevisions) find(number int) (managers.Revision, error) {
 	switch {
 	case at >= 0:
 		return r.list[at], nil
+	case r.list[0].Number < number && number < r.latest():
+		return managers.Revision{}, managers.Unknown.Errorf("revision %d of model %q has been forgotten, to make room for later tables and plugins", number, r.model)
 	case len(r.list) == 1:
 		return managers.Revision{}, managers.Unknown.Errorf("model %q has no revision %d; its only one is %d", r.model, number, r.latest())
 	}
