@@ -76,7 +76,9 @@ func requestEvent(s *State, c *Command, req *contract.Request, change *contract.
 	case req.Action == contract.Stop:
 		e.Changes = EndsOfSettings(change.EndedSettings)
 	case req.Action == contract.Move:
-		if i, found := old.Model.Find(req.Agent); found {
+		if i, found := old.Model.Find(req.Agent); found && old.Slots[i].Node == next.Slots[i].Node {
+			e.Node, e.Text = "", "it is on node "+req.Node+" already, and rebalancing now leaves it there"
+		} else if found {
 			e.Node, e.Changes = "", []contract.ValueChange{{Name: "node", Old: old.Slots[i].Node, New: next.Slots[i].Node}}
 		}
 	case req.Action == contract.Operate:

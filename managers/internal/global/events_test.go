@@ -72,3 +72,14 @@ func TestTheStateKeepsFewAndBoundedEvents(t *testing.T) {
 		t.Errorf("of one command's events, it keeps %d", len(b.Events))
 	}
 }
+
+func TestAMoveToTheSameNodeTellsOfNoChangeOfNode(t *testing.T) {
+	b := newBench(t, "c").run(model("x"))
+	c, _, err := decide(b.State, &contract.Request{Action: contract.Move, Model: "m", Agent: "x", Node: "c"}, 0)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if len(c.Events) != 1 || len(c.Events[0].Changes) > 0 || !strings.Contains(c.Events[0].Text, "on node c already") {
+		t.Errorf("got %+v", c.Events)
+	}
+}
