@@ -35,10 +35,12 @@ func TestParseHistogram(t *testing.T) {
 }
 
 func TestSearch(t *testing.T) {
-	for capacity, want := range map[float64]float64{0: 0, 13: 12.5, 57: 55, 1000: 100} {
-		got, err := search(10, 100, 6, func(rate float64) (bool, error) { return rate <= capacity, nil })
-		if err != nil || got != want {
-			t.Errorf("capacity %v: found %v, %v; want %v", capacity, got, err, want)
+	for _, stride := range []float64{2, 1.125} {
+		for capacity, want := range map[float64]float64{0: 0, 13_000: 13_000, 57_000: 57_000, 1e6: highestRate} {
+			got, err := search(20_000, stride, func(rate float64) (bool, error) { return rate <= capacity, nil })
+			if err != nil || got > want || 1.07*got < want {
+				t.Errorf("capacity %v in strides of %v: found %v, %v; want up to 7%% below %v", capacity, stride, got, err, want)
+			}
 		}
 	}
 }

@@ -6,11 +6,11 @@ import (
 	"time"
 )
 
-// keyed runs a keyed ewma in virtual time. One run with a single key gives the memory that is not
-// the keys'.
+// keyed runs a keyed ewma in virtual time. Runs with a single key give the rate to compare with, and
+// the memory that is not the keys'.
 func keyed(b *bench) error {
 	keys, samples := sized(b, 100_000, 2_000), sized(b, 10_000_000, 20_000)
-	var rates, shuffledRates, peaks []float64
+	var rates, shuffledRates, oneRates, shares, sizes []float64
 	for range sized(b, 3, 1) {
 		c, err := runKeyed(b, keys, samples, inTurn(keys))
 		if err != nil {
@@ -20,20 +20,24 @@ func keyed(b *bench) error {
 		if err != nil {
 			return err
 		}
-		rates, peaks = append(rates, float64(samples)/c.wall.Seconds()), append(peaks, c.peak)
-		shuffledRates = append(shuffledRates, float64(samples)/other.wall.Seconds())
+		one, err := runKeyed(b, 1, samples, inTurn(1))
+		if err != nil {
+			return err
+		}
+		rates, sizes = append(rates, float64(samples)/c.wall.Seconds()), append(sizes, (c.peak-one.peak)/float64(keys))
+		shuffledRates, oneRates = append(shuffledRates, float64(samples)/other.wall.Seconds()), append(oneRates, float64(samples)/one.wall.Seconds())
+		shares = append(shares, 100*one.wall.Seconds()/other.wall.Seconds())
 	}
-	one, err := runKeyed(b, 1, samples, inTurn(1))
-	if err != nil {
-		return err
-	}
-	rate, size := median(rates), (median(peaks)-one.peak)/float64(keys)
+	rate, share, size, one := median(rates), median(shares), median(sizes), "one key "+grouped(median(oneRates))
 	b.report(
 		row{
 			measure: grouped(keys) + " keys in turn: samples a second", figure: grouped(rate),
-			peer: "one key " + grouped(float64(samples)/one.wall.Seconds()), target: "≥ 2,000,000", met: met(rate >= 2e6),
+			peer: one, target: "≥ 2,000,000", met: met(rate >= 2e6),
 		},
-		row{measure: "the same, in a new order each round", figure: grouped(median(shuffledRates))},
+		row{
+			measure: "the same, in a new order each round", figure: fmt.Sprintf("%s, %.0f%%", grouped(median(shuffledRates)), share),
+			peer: one, target: "≥ 60% of one key", met: met(share >= 60),
+		},
 		row{measure: "memory a key", figure: fmt.Sprintf("%.0f bytes", size), target: "≤ 500 bytes", met: met(size <= 500)},
 	)
 	return nil

@@ -29,6 +29,9 @@ type workload struct {
 
 var workloads = []workload{
 	{name: "loops", about: "125 control loops in virtual time, against hand-written Go", run: controlLoops},
+	{name: "fleet", about: "20,000 devices that report in no order, in virtual time, against hand-written Go", run: keyedFleet},
+	{name: "stations", about: "25 of the example station in virtual time, against hand-written Go", run: manyStations},
+	{name: "loops-live", about: "the control loops in real time, with checkpoints and history", run: liveLoops},
 	{name: "chain", about: "1,000 to 100,000 chained expr agents in virtual time, against a bare Go loop and protoactor-go", run: chain},
 	{name: "uses", about: "loading 10,000 uses of a component with ten agents, against the same model written flat", run: uses},
 	{name: "cores", about: "independent chains on two cores, against one", run: twoCores},

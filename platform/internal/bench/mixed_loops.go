@@ -15,7 +15,7 @@ const (
 
 func controlLoops(b *bench) error {
 	return mix{
-		about: fmt.Sprint(loopCount, " control loops of 8 agents"), period: loopPeriod, instants: sized(b, 100_000, 500), limit: 3,
+		about: fmt.Sprint(loopCount, " control loops of 8 agents"), period: loopPeriod, instants: sized(b, 100_000, 5_000), limit: 3,
 		model: func(last time.Duration) string {
 			return model("loops", loopsOf(0, loopCount), loopResults(last, 0, loopCount-1))
 		},

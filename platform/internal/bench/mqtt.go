@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"runtime"
+	"slices"
 	"time"
 )
 
@@ -20,57 +21,54 @@ const (
 // promptly is how soon after its schedule ends a load must have been sent and answered.
 const promptly = 100 * time.Millisecond
 
-type mqttFigures struct {
-	perCPUSecond, p99, resident, highest float64
-	// limit says what ended the search for the highest rate.
-	limit string
-}
-
 func mqtt(b *bench) error {
-	broker, err := startBroker(b)
+	ours, err := startRelay(b, func(broker string) (*process, string, error) {
+		if err := b.write("model.xml", relayModel(broker)); err != nil {
+			return nil, "", err
+		}
+		engine, err := b.serve("model.xml")
+		return engine, "the platform", err
+	})
 	if err != nil {
 		return err
 	}
-	if err := b.write("model.xml", relayModel(broker.addr)); err != nil {
-		return err
-	}
-	engine, err := b.serve("model.xml")
-	if err != nil {
-		return err
-	}
-	ours, err := measureRelay(b, broker, engine)
-	if err != nil {
-		return err
-	}
-	cpu := row{measure: "messages a CPU-second at 10,000 a second", figure: grouped(ours.perCPUSecond), target: "≥ 2 × Node-RED"}
-	rate := row{measure: "highest rate a second without loss", figure: ours.rate(), target: "≥ Node-RED"}
-	p99 := row{measure: "p99 latency at 1,000 a second", figure: micros(ours.p99), target: "≤ Node-RED"}
-	resident := row{measure: "peak memory up to 10,000 a second", figure: mebibytes(ours.resident), target: "≤ 50 MiB", met: met(ours.resident <= 50*mib)}
-
-	engine, name, err := startNodeRED(b, broker.addr)
+	defer ours.close()
+	relays := []*relayTest{ours}
+	theirs, err := startRelay(b, func(broker string) (*process, string, error) { return startNodeRED(b, broker) })
 	switch {
 	case errors.Is(err, exec.ErrNotFound):
 		b.note(fmt.Sprintf("No comparison with Node-RED: %v.", err))
 	case err != nil:
 		return err
 	default:
-		theirs, err := measureRelay(b, broker, engine)
-		if err != nil {
-			return fmt.Errorf("%s: %w", name, err)
-		}
+		defer theirs.close()
+		relays = append(relays, theirs)
+	}
+	if err := measureRelays(b, relays); err != nil {
+		return err
+	}
+
+	cpu := row{measure: "messages a CPU-second at 10,000 a second", figure: grouped(ours.perCPUSecond), target: "≥ 2 × Node-RED"}
+	rate := row{measure: "highest rate a second without loss", figure: ours.rate(), target: "> Node-RED"}
+	p99 := row{measure: "p99 latency at 1,000 a second", figure: spread(ours.p99s, micros), target: "< Node-RED"}
+	resident := row{measure: "peak memory up to 10,000 a second", figure: mebibytes(ours.resident), target: "≤ 50 MiB", met: met(ours.resident <= 50*mib)}
+	if theirs != nil {
 		cpu.peer, cpu.met = "Node-RED "+grouped(theirs.perCPUSecond), met(ours.perCPUSecond >= 2*theirs.perCPUSecond)
-		rate.peer, rate.met = "Node-RED "+theirs.rate(), met(ours.highest > 0 && ours.highest >= theirs.highest)
-		p99.peer, p99.met = "Node-RED "+micros(theirs.p99), met(ours.p99 <= theirs.p99)
+		rate.peer, rate.met = "Node-RED "+theirs.rate(), met(median(ours.highest) > median(theirs.highest))
+		p99.peer, p99.met = "Node-RED "+spread(theirs.p99s, micros), met(median(ours.p99s) < median(theirs.p99s))
 		resident.peer = "Node-RED " + mebibytes(theirs.resident)
-		b.note("The peer is " + name + ", with a switch node and a range node.")
+		b.note("The peer is " + theirs.name + ", with a switch node and a range node.")
 	}
 	b.report(cpu, rate, p99, resident)
-	b.note(fmt.Sprintf("Rates count inputs. Latency includes both passes through the broker. "+
-		"A rate counts if every output has arrived %v after the last input was due.", promptly))
+	b.note(fmt.Sprintf("Rate and latency are the median and the range of %d runs. Rates count inputs. Latency includes both passes through the broker. "+
+		"A rate counts if every output has arrived %v after the last input was due.", len(ours.highest), promptly))
 	return nil
 }
 
-func (f mqttFigures) rate() string { return fmt.Sprintf("%s (%s)", grouped(f.highest), f.limit) }
+// spread gives the median of some figures, and their range.
+func spread(figures []float64, format func(float64) string) string {
+	return fmt.Sprintf("%s (%s to %s)", format(median(figures)), format(slices.Min(figures)), format(slices.Max(figures)))
+}
 
 func relayModel(broker string) string {
 	fields := func(of string) string { return input(of, "id", "id") + input(of, "t", "t") + input(of, "temp", "temp") }
@@ -82,54 +80,97 @@ func relayModel(broker string) string {
 		agent("out", "mqtt.publish", 0, fields("hot"), at, parameter("topic", outTopic)))
 }
 
-// A relayTest loads one engine.
+// A relayTest loads one engine through a broker of its own, and keeps its figures.
 type relayTest struct {
 	*load
+	name           string
 	broker, engine *process
+
+	perCPUSecond, resident float64
+	// These have an element for each run.
+	p99s, highest []float64
+	// limit says what ended the latest search for the highest rate.
+	limit string
 }
 
-// measureRelay stops the engine when it is done.
-func measureRelay(b *bench, broker *broker, engine *process) (f mqttFigures, err error) {
-	l, err := newLoad(b.ctx, broker.addr)
+func (r *relayTest) rate() string { return spread(r.highest, grouped[float64]) + "; " + r.limit }
+
+// startRelay returns once the engine answers.
+func startRelay(b *bench, start func(broker string) (engine *process, name string, err error)) (*relayTest, error) {
+	broker, err := startBroker(b)
 	if err != nil {
-		return f, err
+		return nil, err
 	}
-	defer l.close()
-	if err := b.await(engine, l.probe); err != nil {
-		return f, err
+	r := &relayTest{broker: broker.process}
+	if r.engine, r.name, err = start(broker.addr); err != nil {
+		return nil, err
 	}
-	r, length := relayTest{l, broker.process, engine}, sized(b, 3*time.Second, 300*time.Millisecond)
+	if r.load, err = newLoad(b.ctx, broker.addr); err != nil {
+		return nil, err
+	}
+	if err := b.await(r.engine, r.probe); err != nil {
+		r.close()
+		return nil, err
+	}
+	return r, nil
+}
+
+// measureRelays lets the engines take turns, so that a slow minute of the machine hits them alike.
+// The searches come last, since their backlogs would disturb latency and memory.
+func measureRelays(b *bench, relays []*relayTest) error {
+	runs, length := sized(b, 5, 2), sized(b, 3*time.Second, 300*time.Millisecond)
+	for _, stage := range []struct {
+		runs    int
+		measure func(*relayTest, time.Duration) error
+	}{{1, (*relayTest).measureCPU}, {runs, (*relayTest).measureLatency}, {runs, (*relayTest).measureRate}} {
+		for range stage.runs {
+			for _, r := range relays {
+				if err := stage.measure(r, length); err != nil {
+					return fmt.Errorf("%s: %w", r.name, err)
+				}
+			}
+		}
+	}
+	return nil
+}
+
+func (r *relayTest) measureCPU(length time.Duration) error {
 	if _, err := r.lossless(steadyRate, length); err != nil { // the warm-up
-		return f, err
+		return err
 	}
-	steady, err := r.lossless(steadyRate, length)
+	t, err := r.lossless(steadyRate, length)
+	r.perCPUSecond = float64(t.sent) / (t.engineCores * t.took.Seconds())
+	return err
+}
+
+// measureLatency also notes the peak of memory so far.
+func (r *relayTest) measureLatency(length time.Duration) error {
+	t, err := r.lossless(lightRate, length)
 	if err != nil {
-		return f, err
+		return err
 	}
-	light, err := r.lossless(lightRate, 5*length) // a 99th percentile needs many
-	if err != nil {
-		return f, err
+	u, err := r.engine.usage()
+	r.p99s, r.resident = append(r.p99s, percentile(t.latencies, 99)), u.peak
+	return err
+}
+
+// measureRate saves time by searching from the median so far, in small strides.
+func (r *relayTest) measureRate(length time.Duration) error {
+	first, stride := 2.0*steadyRate, 2.0
+	if before := median(r.highest); before > 0 {
+		first, stride = before, 1.125
 	}
-	u, err := engine.usage()
-	if err != nil {
-		return f, err
-	}
-	f = mqttFigures{
-		perCPUSecond: float64(steady.sent) / (steady.engineCores * steady.took.Seconds()),
-		p99:          percentile(light.latencies, 99), resident: u.peak, limit: "the end of the search",
-	}
-	f.highest, err = search(steadyRate, highestRate, sized(b, 7, 2), func(rate float64) (bool, error) {
+	r.limit = "limit: the end of the search"
+	rate, err := search(first, stride, func(rate float64) (bool, error) {
 		t, err := r.try(rate, length/2)
 		if err != nil || t.sustained() {
 			return true, err
 		}
-		f.limit = t.limit()
+		r.limit = t.limit()
 		return false, nil
 	})
-	if err != nil {
-		return f, err
-	}
-	return f, engine.stop()
+	r.highest = append(r.highest, rate)
+	return err
 }
 
 // A trial is a burst, with the share of a core that each party used.
@@ -138,7 +179,7 @@ type trial struct {
 	engineCores, brokerCores, loadCores float64
 }
 
-func (r relayTest) try(rate float64, length time.Duration) (t trial, err error) {
+func (r *relayTest) try(rate float64, length time.Duration) (t trial, err error) {
 	before, err := cpuTime(os.Getpid())
 	if err != nil {
 		return t, err
@@ -155,7 +196,7 @@ func (r relayTest) try(rate float64, length time.Duration) (t trial, err error) 
 	return t, err
 }
 
-func (r relayTest) lossless(rate float64, length time.Duration) (trial, error) {
+func (r *relayTest) lossless(rate float64, length time.Duration) (trial, error) {
 	t, err := r.try(rate, length)
 	if err == nil && t.lost > 0 {
 		err = fmt.Errorf("%d outputs were lost at %s messages a second", t.lost, grouped(rate))
@@ -181,11 +222,11 @@ func (t trial) limit() string {
 	return "above it, a backlog grew"
 }
 
-// search returns the highest rate that held in a number of tries, or zero. It doubles the rate from
-// twice low until one fails, which keeps backlogs small, and then bisects.
-func search(low, high float64, tries int, holds func(rate float64) (bool, error)) (float64, error) {
+// search returns the highest rate that held, to within 7%, or zero if none above lightRate did. It multiplies or
+// divides the first rate by the stride until one has held and one has failed, which keeps backlogs small, and then bisects.
+func search(first, stride float64, holds func(rate float64) (bool, error)) (float64, error) {
 	best, failed := 0.0, math.Inf(1)
-	for rate := 2 * low; tries > 0 && best < high; tries-- {
+	for rate := first; failed > 1.07*best && best < highestRate && rate > lightRate; {
 		ok, err := holds(rate)
 		if err != nil {
 			return 0, err
@@ -195,8 +236,13 @@ func search(low, high float64, tries int, holds func(rate float64) (bool, error)
 		} else {
 			failed = rate
 		}
-		if rate = (best + failed) / 2; math.IsInf(failed, 1) {
-			rate = min(2*best, high)
+		switch {
+		case best == 0:
+			rate /= stride
+		case math.IsInf(failed, 1):
+			rate = min(rate*stride, highestRate)
+		default:
+			rate = (best + failed) / 2
 		}
 	}
 	return best, nil

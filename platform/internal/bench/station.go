@@ -5,15 +5,20 @@ import (
 	"path/filepath"
 )
 
+func stationFolder(b *bench) (string, error) {
+	root, err := goCommand(b.ctx, "list", "-m", "-f", "{{.Dir}}")
+	return filepath.Join(root, "examples", "station"), err
+}
+
 // station times the example's test of a whole day, which checks the day's report itself.
 func station(b *bench) error {
-	root, err := goCommand(b.ctx, "list", "-m", "-f", "{{.Dir}}")
+	folder, err := stationFolder(b)
 	if err != nil {
 		return err
 	}
 	var walls, cpus []float64
 	for range sized(b, 3, 1) {
-		p, err := b.platform(nil, "test", filepath.Join(root, "examples", "station", "day.xml"))
+		p, err := b.platform(nil, "test", filepath.Join(folder, "day.xml"))
 		if err != nil {
 			return err
 		}
