@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/tsdlplatform/tsdl-platform/internal/secret"
 	"github.com/tsdlplatform/tsdl-platform/internal/spec"
@@ -22,7 +23,7 @@ var (
 	// A mask keeps the line breaks of what it hides, so that all later lines keep their numbers.
 	maskPattern = regexp.MustCompile(`\(hidden:([\w.#-]+)\s*\)`)
 	notInMask   = regexp.MustCompile(`[^\w.-]+`)
-	reference   = regexp.MustCompile(`\{[\pL_][\pL\pN_.-]*\}`)
+	reference   = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\{[\pL_][\pL\pN_.-]*\}`) })
 )
 
 // HasMask reports whether a value has a mask in it.
@@ -190,7 +191,7 @@ func (f *finder) survey(path string) {
 			continue
 		}
 		for _, s := range f.dormant(e, value) {
-			for _, name := range reference.FindAllString(value[s.From:s.To], -1) {
+			for _, name := range reference().FindAllString(value[s.From:s.To], -1) {
 				f.secretNames[strings.Trim(name, "{}")] = true
 			}
 		}
@@ -224,7 +225,7 @@ func (f *finder) pieces(place spec.Place, e xmlfile.Raw, value string) (pieces [
 // literals returns what some spans of a text say, without the names of constants.
 func literals(text string, spans []secret.Span) (pieces []string) {
 	for _, s := range spans {
-		for _, piece := range reference.Split(text[s.From:s.To], -1) {
+		for _, piece := range reference().Split(text[s.From:s.To], -1) {
 			if piece = strings.TrimSpace(piece); piece != "" {
 				pieces = append(pieces, piece)
 			}

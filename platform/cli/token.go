@@ -8,6 +8,7 @@ import (
 	"os"
 	"regexp"
 	"strings"
+	"sync"
 	"text/tabwriter"
 	"time"
 
@@ -30,7 +31,9 @@ func (f *tokenFlag) register(flags *pflag.FlagSet) {
 }
 
 // wellFormed matches a token that was created, and the key's own.
-var wellFormed = regexp.MustCompile(`^(?:` + regexp.QuoteMeta(access.TokenPrefix) + `\w{26,}\.[\w-]{22}|[\w-]{43})$`)
+var wellFormed = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^(?:` + regexp.QuoteMeta(access.TokenPrefix) + `\w{26,}\.[\w-]{22}|[\w-]{43})$`)
+})
 
 // token returns nothing if the key is to be used. A flag counts for more than a variable. No error repeats a token.
 func (f *clientFlags) token() (string, error) {
@@ -49,7 +52,7 @@ func (f *clientFlags) token() (string, error) {
 	case f.path != "" || text == "":
 		return "", nil
 	}
-	if text = strings.Trim(text, "\ufeff \t\r\n"); !wellFormed.MatchString(text) {
+	if text = strings.Trim(text, "\ufeff \t\r\n"); !wellFormed().MatchString(text) {
 		return "", managers.Wrong.Errorf("%s does not hold a whole token, as `platform token create` prints it", from)
 	}
 	return text, nil

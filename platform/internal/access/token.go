@@ -6,6 +6,7 @@ import (
 	"encoding/hex"
 	"regexp"
 	"strings"
+	"sync"
 	"unicode/utf8"
 
 	"github.com/tsdlplatform/tsdl-platform/managers"
@@ -35,14 +36,14 @@ func ParseToken(text string) (hash string, pin key.Pin) {
 }
 
 // tokenName leaves the length to maxName, since a counted repeat of these classes takes megabytes to compile.
-var tokenName = regexp.MustCompile(`^[\pL\pN][\pL\pN_.@-]*$`)
+var tokenName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[\pL\pN][\pL\pN_.@-]*$`) })
 
 const maxName = 64
 
 // Check refuses a name or a role that no new token can have.
 func (c Caller) Check() error {
 	switch {
-	case !tokenName.MatchString(c.Name) || utf8.RuneCountInString(c.Name) > maxName:
+	case !tokenName().MatchString(c.Name) || utf8.RuneCountInString(c.Name) > maxName:
 		return managers.Wrong.Errorf(`a token's name begins with a letter or a digit, and has up to 64 of those and "_.@-", unlike %q`, c.Name)
 	case strings.EqualFold(c.Name, KeyName):
 		return managers.Wrong.Errorf("%q is the name of the key's own token", KeyName)

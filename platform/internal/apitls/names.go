@@ -7,9 +7,12 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 )
 
-var hostName = regexp.MustCompile(`^(\*\.)?([a-z0-9_]([a-z0-9_-]{0,61}[a-z0-9_])?\.)*([a-z0-9_][a-z0-9_-]{0,61})?[a-z0-9_]$`)
+var hostName = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^(\*\.)?([a-z0-9_]([a-z0-9_-]{0,61}[a-z0-9_])?\.)*([a-z0-9_][a-z0-9_-]{0,61})?[a-z0-9_]$`)
+})
 
 // ValidName reports whether a certificate can be issued for a host's name or an address.
 func ValidName(name string) bool {
@@ -25,7 +28,7 @@ func classify(candidates []string) (names []string, addresses []net.IP) {
 			if ip := net.IP(address.AsSlice()); !ip.IsUnspecified() && !slices.ContainsFunc(addresses, ip.Equal) {
 				addresses = append(addresses, ip)
 			}
-		} else if len(name) <= 253 && hostName.MatchString(name) && !slices.Contains(names, name) {
+		} else if len(name) <= 253 && hostName().MatchString(name) && !slices.Contains(names, name) {
 			names = append(names, name)
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 )
 
 // maxRuns bounds the combinations of a sweep.
@@ -62,14 +63,14 @@ func parseAxis(text string) (axis, error) {
 // A range's ends are numbers, perhaps with a unit.
 const end = `\s*([-+]?(?:\d{1,30}(?:\.\d{0,30})?|\.\d{1,30})(?:[eE][-+]?\d{1,2})?)([a-zµ]*)\s*`
 
-var rangePattern = regexp.MustCompile(`^` + end + `:` + end + `:\s*(.*)$`)
+var rangePattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^` + end + `:` + end + `:\s*(.*)$`) })
 
 // parseItem returns the values of a range, or else the item itself.
 func parseItem(item string) ([]string, error) {
 	if item == "" {
 		return nil, errors.New("a value is empty")
 	}
-	parts := rangePattern.FindStringSubmatch(item)
+	parts := rangePattern().FindStringSubmatch(item)
 	if parts == nil {
 		return []string{item}, nil
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+	"sync"
 	"time"
 	_ "time/tzdata" // for a machine without zones
 
@@ -114,8 +115,12 @@ func parseZone(name string) (*time.Location, error) {
 }
 
 var (
-	offsetInName = regexp.MustCompile(`(?i)(?:GMT|UTC)\s*[+-]\s*\d{1,2}(?::?\d\d)?|[+-]\d\d:\d\d`)
-	wordInName   = regexp.MustCompile(`[A-Z][a-z]+(?:/[A-Z][A-Za-z_-]+)+|[A-Z]+(?:/[A-Z]+)?`)
+	offsetInName = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`(?i)(?:GMT|UTC)\s*[+-]\s*\d{1,2}(?::?\d\d)?|[+-]\d\d:\d\d`)
+	})
+	wordInName = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`[A-Z][a-z]+(?:/[A-Z][A-Za-z_-]+)+|[A-Z]+(?:/[A-Z]+)?`)
+	})
 	// seasonal maps the pairs by which some loggers say that they follow daylight saving.
 	seasonal = map[string]string{
 		"EST/EDT": "America/New_York", "CST/CDT": "America/Chicago", "MST/MDT": "America/Denver",
@@ -126,10 +131,10 @@ var (
 
 // zoneIn returns the zone that a column's name mentions, as parseZone reads it, or "".
 func zoneIn(column string) (string, error) {
-	if offset := offsetInName.FindString(column); offset != "" {
+	if offset := offsetInName().FindString(column); offset != "" {
 		return offset, nil
 	}
-	for _, word := range wordInName.FindAllString(column, -1) {
+	for _, word := range wordInName().FindAllString(column, -1) {
 		if zone := seasonal[word]; zone != "" {
 			return zone, nil
 		}

@@ -7,16 +7,19 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/tsdlplatform/tsdl-platform/agents"
 	"github.com/tsdlplatform/tsdl-platform/internal/cell"
 	"github.com/tsdlplatform/tsdl-platform/internal/port"
 )
 
-var deviceName = regexp.MustCompile(`(?i:(^|[^a-z])(id|uu?id|dev|device|deveui|imei|mac|serial|sensor|machine|meter|station))$|[a-z](Id|ID)$|(?i:(dev|device|sensor|machine|node)id)$`)
+var deviceName = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?i:(^|[^a-z])(id|uu?id|dev|device|deveui|imei|mac|serial|sensor|machine|meter|station))$|[a-z](Id|ID)$|(?i:(dev|device|sensor|machine|node)id)$`)
+})
 
 // NamesDevice reports whether a name such as id, deviceId or serial is likely that of a device's ID.
-func NamesDevice(name string) bool { return deviceName.MatchString(name) }
+func NamesDevice(name string) bool { return deviceName().MatchString(name) }
 
 // NoDevice is the list of ID fields that says that there are none.
 const NoDevice = "none"

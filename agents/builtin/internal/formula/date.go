@@ -68,7 +68,7 @@ func parseDate(text string, layouts []string, zone *time.Location) (time.Time, e
 }
 
 // zoneName leaves out the other files in a machine's folder of zones, such as localtime.
-var zoneName = regexp.MustCompile(`^$|^[A-Z+-][\w:+-]{0,30}(/[A-Z][\w+-]{0,30}){0,2}$`)
+var zoneName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^$|^[A-Z+-][\w:+-]{0,30}(/[A-Z][\w+-]{0,30}){0,2}$`) })
 
 // zones spares each step the reading of a file. It is emptied when full.
 var zones = struct {
@@ -83,7 +83,7 @@ func namedZone(name string) (*time.Location, error) {
 	if zone := zones.named[name]; zone != nil {
 		return zone, nil
 	}
-	if zoneName.MatchString(name) {
+	if zoneName().MatchString(name) {
 		if zone, err := dates.NamedZone(name); err == nil {
 			if len(zones.named) == most {
 				clear(zones.named)

@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 	"unicode/utf8"
 
 	"github.com/expr-lang/expr/file"
@@ -64,11 +65,11 @@ func brief(boxed any) string {
 	return "a value of type " + typeName(boxed)
 }
 
-var plainPath = regexp.MustCompile(`^[\pL_][\pL\d_]*(\.[\pL_][\pL\d_]*)*$`)
+var plainPath = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[\pL_][\pL\d_]*(\.[\pL_][\pL\d_]*)*$`) })
 
 // spell returns a label as a formula has to write it.
 func spell(label string) string {
-	if plainPath.MatchString(label) {
+	if plainPath().MatchString(label) {
 		return label
 	}
 	return "$env[" + strconv.Quote(label) + "]"

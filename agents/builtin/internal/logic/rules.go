@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/tsdlplatform/tsdl-platform/agents"
@@ -47,7 +48,7 @@ func (l line) problem(err error) error {
 }
 
 var (
-	stateName = regexp.MustCompile(`^[\pL_][\pL\d_]*$`)
+	stateName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[\pL_][\pL\d_]*$`) })
 	afterForm = regexp.MustCompile(`^after\s+([\d.].*)$`)
 	// A "for" in quotes is part of the formula.
 	forForm = regexp.MustCompile(`^(?:(.*)\s)?for\s+([-\d.][^"'\x60]*)$`)
@@ -67,7 +68,7 @@ func parseChart(text string) (*chart, error) {
 		if count++; count > maxRules {
 			return nil, l.problem(fmt.Errorf("there may be at most %d rules", maxRules))
 		}
-		if count == 1 && stateName.MatchString(l.text) {
+		if count == 1 && stateName().MatchString(l.text) {
 			if _, err := c.state(l.text, l); err != nil {
 				problems = append(problems, l.problem(err))
 			}
@@ -133,7 +134,7 @@ func (c *chart) state(name string, l line) (int, error) {
 		return i, nil
 	case name == "state":
 		return 0, errors.New(`no state can be called "state", because the attribute of that name tells the present one`)
-	case !stateName.MatchString(name):
+	case !stateName().MatchString(name):
 		return 0, fmt.Errorf("%.40q cannot name a state; use letters, digits and _, and begin with a letter", name)
 	}
 	c.states, c.named = append(c.states, name), append(c.named, l)

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/tsdlplatform/tsdl-platform/internal/zone"
@@ -28,7 +29,9 @@ var (
 	dayWords = map[string]days{"daily": everyDay, "everyday": everyDay, "weekday": 0b11111, "weekend": 0b11 << 5}
 
 	// tokens finds times, words and single signs. A time's groups are its hour, minute, second and half of the day.
-	tokens = regexp.MustCompile(`(\d+)(?:[:.](\d+))?(?::(\d+))?(?: *([ap])\.?m\b\.?| *h\b)?|\pL+\.?|\S`)
+	tokens = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`(\d+)(?:[:.](\d+))?(?::(\d+))?(?: *([ap])\.?m\b\.?| *h\b)?|\pL+\.?|\S`)
+	})
 	// plainSigns undoes what word processors make of spaces and hyphens.
 	plainSigns = strings.NewReplacer("\u00a0", " ", "\u202f", " ", "\u2009", " ", "–", "-", "—", "-", "−", "-", "‐", "-", "‑", "-", "..", "-", "every day", "daily")
 )
@@ -63,7 +66,7 @@ type parser struct {
 
 // entry reads days and their ranges of time, in either order. After a comma, more of both may follow.
 func (p *parser) entry(text string) error {
-	p.rest = tokens.FindAllStringSubmatch(plainSigns.Replace(strings.ToLower(text)), -1)
+	p.rest = tokens().FindAllStringSubmatch(plainSigns.Replace(strings.ToLower(text)), -1)
 	p.skipSeparators()
 	timesFirst := p.atTime()
 	for len(p.rest) > 0 {

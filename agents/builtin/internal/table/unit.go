@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"unicode"
 
 	"github.com/tsdlplatform/tsdl-platform/agents/builtin/internal/lines"
@@ -14,7 +15,9 @@ import (
 // maxUnitCell is longer than any number with its unit.
 const maxUnitCell = 48
 
-var unitSigns = regexp.MustCompile(`^[\pL°%‰℃℉][\pL23²³°%/·*^]{0,9}( ?[A-Z]{1,2})?$`)
+var unitSigns = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^[\pL°%‰℃℉][\pL23²³°%/·*^]{0,9}( ?[A-Z]{1,2})?$`)
+})
 
 // cutUnit divides a cell such as "21.5 °C". The unit is nil unless the cell is a number and a unit.
 func cutUnit(cell []byte) (number, unit []byte) {
@@ -34,7 +37,7 @@ func cutUnit(cell []byte) (number, unit []byte) {
 	if attached && (bytes.ContainsAny(unit, "kKmMGT") || !bytes.ContainsAny(number, ".,")) {
 		return nil, nil
 	}
-	if !unitSigns.Match(unit) || !isUnit(unit) || !isNumber(number) {
+	if !unitSigns().Match(unit) || !isUnit(unit) || !isNumber(number) {
 		return nil, nil
 	}
 	return number, unit
