@@ -54,6 +54,12 @@ func memory(pid int) (resident, peak float64, err error) {
 	return procBytes(status, "VmRSS"), procBytes(status, "VmHWM"), err
 }
 
+// privateMemory is the resident memory that no file backs, and that the system therefore cannot just drop.
+func privateMemory(pid int) (float64, error) {
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
+	return procBytes(status, "RssAnon"), err
+}
+
 // cpuTime reads the clock that clock_getcpuclockid(3) names, which is finer than /proc's 10 ms.
 func cpuTime(pid int) (time.Duration, error) {
 	var t unix.Timespec

@@ -12,6 +12,7 @@ var errNotLinux = errors.New("the benchmark runs only on Linux, whose /proc it m
 
 func hardware() (string, error)                      { return "", errNotLinux }
 func memory(int) (resident, peak float64, err error) { return 0, 0, errNotLinux }
+func privateMemory(int) (float64, error)             { return 0, errNotLinux }
 func cpuTime(int) (time.Duration, error)             { return 0, errNotLinux }
 func familyUsage(int) (usage, error)                 { return usage{}, errNotLinux }
 func tie(*exec.Cmd)                                  {}
