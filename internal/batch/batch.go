@@ -128,9 +128,12 @@ func write(item []byte, attributes []*cell.Cell, env agents.Env) error {
 		if tag>>1-1 >= uint64(len(attributes)) {
 			return wire.ErrDamaged
 		}
-		value := cell.Cell{Kind: attributes[tag>>1-1].Kind, Flags: quality | cell.Flags(tag&1)*cell.Stale}
-		cell.ReadValue(&r, &value)
-		Set(attributes[tag>>1-1], &value)
+		c := attributes[tag>>1-1]
+		if c.Kind == cell.Floats {
+			c.Floats = nil // its readers may hold the last
+		}
+		cell.ReadValue(&r, c)
+		c.Flags = cell.Written | cell.Rated | quality | cell.Flags(tag&1)*cell.Stale
 	}
 	return r.Err
 }

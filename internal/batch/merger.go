@@ -1,6 +1,8 @@
 package batch
 
 import (
+	"unsafe"
+
 	"github.com/tsdlplatform/tsdl-platform/agents"
 	"github.com/tsdlplatform/tsdl-platform/internal/cell"
 	"github.com/tsdlplatform/tsdl-platform/internal/instant"
@@ -38,16 +40,42 @@ func (m *merger) Begin(at instant.Instant) { m.Queue.At = at }
 func (m *merger) Next() instant.Instant    { return m.Queue.Next() }
 
 func (m *merger) Step(agents.Tick) error {
+	if item := m.sole(); item != nil {
+		return write(item, m.attributes, m.env)
+	}
 	m.items = m.items[:0]
 	m.collect(m.Queue.TakeDue())
 	for i := range m.Batches {
 		if m.Batches[i].Fresh() {
-			m.collect([]byte(m.Batches[i].Text()))
+			m.collect(bytesOf(m.Batches[i].Text()))
 		}
 	}
 	m.Queue.pushInOrder(m.items)
 	return m.Queue.Pop(m.attributes, m.env)
 }
+
+// sole returns the item if this instant has only one, as most do. That needs neither an order nor the queue.
+func (m *merger) sole() []byte {
+	if len(m.Queue.Waiting)+len(m.Queue.Deferred) > 0 {
+		return nil
+	}
+	var r wire.Reader
+	for i := range m.Batches {
+		if in := &m.Batches[i]; in.Fresh() {
+			if r.Data != nil {
+				return nil
+			}
+			r.Data = bytesOf(in.Text())
+		}
+	}
+	if item := r.Bytes(); len(item) > 0 && item[0] != losses && len(r.Data) == 0 {
+		return item
+	}
+	return nil
+}
+
+// bytesOf spares a copy of a batch that is only read.
+func bytesOf(batch string) []byte { return unsafe.Slice(unsafe.StringData(batch), len(batch)) }
 
 // collect adds a batch to the items of this instant.
 func (m *merger) collect(batch []byte) {

@@ -49,3 +49,23 @@ func ReadValue(r *wire.Reader, c *Cell) {
 		r.Fail()
 	}
 }
+
+// SkipValue passes over a value of the given kind.
+func SkipValue(r *wire.Reader, kind uint8) {
+	switch kind {
+	case Float:
+		r.Fixed()
+	case Int:
+		r.Uint()
+	case Bool:
+		r.Byte()
+	case String:
+		r.Bytes()
+	case Floats:
+		for n := r.Count(); n > 0 && r.Err == nil; n-- {
+			r.Fixed()
+		}
+	default:
+		r.Fail()
+	}
+}

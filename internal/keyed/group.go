@@ -114,6 +114,8 @@ type group struct {
 	policy Policy
 	table  table
 	timers timers
+	// others is empty unless the group is a shard.
+	others census
 
 	frame  cell.Frame
 	inputs []input
@@ -211,6 +213,10 @@ func (g *group) Start(env agents.Env) error {
 	}
 	for i := range g.Listed {
 		key := port.CellOf(&g.Listed[i])
+		if !g.owns(&key) {
+			g.others.addListed(g.encode(&key))
+			continue
+		}
 		e := g.table.find(&key)
 		if e == nil {
 			e = g.add(&key)
@@ -271,13 +277,13 @@ func (g *group) connect() {
 func (g *group) OnFailure(policy Policy) { g.policy = policy }
 
 func (g *group) Count() Count {
-	return Count{Steps: g.Head.Steps, Keys: uint64(g.table.own), Evicted: g.Head.Evicted, Refused: g.Head.Refused}
+	return Count{Steps: g.Head.Steps, Keys: uint64(g.table.size), Evicted: g.Head.Evicted, Refused: g.Head.Refused}
 }
 
 func (g *group) Size() int {
 	const entry = int(unsafe.Sizeof(instance{}) + 2*unsafe.Sizeof(bucket{}))
 	// An instance's state is in its agent, in the copy that it restarts from, and in the store.
-	return g.table.size*entry + g.table.own*(g.agentSize+len(g.slots)*int(unsafe.Sizeof(slot{}))+3*g.changes.meanSize)
+	return g.others.bytes() + g.table.size*(entry+g.agentSize+len(g.slots)*int(unsafe.Sizeof(slot{}))+3*g.changes.meanSize)
 }
 
 // Hold implements [agents.Holder].

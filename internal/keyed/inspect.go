@@ -128,7 +128,7 @@ func appendAlarm(alarms []spec.Alarm, e *instance) []spec.Alarm {
 	return alarms
 }
 
-// scan visits one slice of the instances that are not ghosts. It begins with an empty cursor, and returns one at the end.
+// scan visits one slice of the instances. It begins with an empty cursor, and returns one at the end.
 //
 // Between slices, keys come and go and the table grows, which moves the others. So a slice is not a range of buckets, but
 // the keys whose hash led into that range when the scan began. A key that is there throughout is visited exactly once.
@@ -146,7 +146,7 @@ func (t *table) scan(cursor []byte, visit func(*instance)) (next []byte, err err
 	for base := uint64(0); base <= mask; base += size {
 		for i := base + from; i < base+to || t.buckets[i&mask].instance != nil; i++ {
 			b := &t.buckets[i&mask]
-			if home := i - (i-b.hash)&mask; b.instance != nil && home >= base+from && home < base+to && b.instance.flags&ghost == 0 {
+			if home := i - (i-b.hash)&mask; b.instance != nil && home >= base+from && home < base+to {
 				visit(b.instance)
 			}
 		}

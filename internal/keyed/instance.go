@@ -16,13 +16,12 @@ import (
 	"github.com/tsdlplatform/tsdl-platform/internal/host"
 	"github.com/tsdlplatform/tsdl-platform/internal/instant"
 	"github.com/tsdlplatform/tsdl-platform/internal/port"
-	"github.com/tsdlplatform/tsdl-platform/internal/spec"
 	"github.com/tsdlplatform/tsdl-platform/internal/state"
 )
 
 // An instance is the agent of one key. What every sample touches comes first.
 type instance struct {
-	// agent is nil for a ghost, and after a failure.
+	// agent is nil until its first step, and after a failure.
 	agent agents.Agent
 	slots []slot
 	// older and newer link the instances by their last use, which was number used at the time seen.
@@ -50,7 +49,7 @@ type flags uint16
 
 // The flags up to savedFlags are kept in checkpoints.
 const (
-	// A ghost is another shard's key. Every shard follows all keys, so that all evict the same.
+	// A ghost is a key of the census, as it is saved. No instance has this flag.
 	ghost flags = 1 << iota
 	stepped
 	// An instance that is stopped has failed for good or finished, and one that is down has failed
@@ -71,7 +70,7 @@ const (
 	// receiving says that it has had an inbox.
 	receiving
 
-	savedFlags = ghost | stepped | stopped | down
+	savedFlags = stepped | stopped | down
 )
 
 // A slot holds one of an instance's values.
@@ -160,21 +159,11 @@ func setBits(c *cell.Cell, bits uint64) {
 	}
 }
 
-// owns reports whether a key is this shard's.
-func (g *group) owns(key *cell.Cell) bool {
-	return g.Shards <= 1 || spec.ShardOf(port.ValueOf(key), g.Shards) == g.Shard
-}
-
 // add puts a key in the table, without an agent yet.
 func (g *group) add(key *cell.Cell) *instance {
-	e := &instance{group: g, timer: instant.Never}
-	if !g.owns(key) {
-		e.flags = ghost
-	} else {
-		e.slots = make([]slot, len(g.slots))
-		for i := range e.slots {
-			e.slots[i].flags = cell.Missing
-		}
+	e := &instance{group: g, timer: instant.Never, slots: make([]slot, len(g.slots))}
+	for i := range e.slots {
+		e.slots[i].flags = cell.Missing
 	}
 	g.table.add(key, e)
 	return e
@@ -182,7 +171,7 @@ func (g *group) add(key *cell.Cell) *instance {
 
 // start gives an instance an agent, in the state that it has to restore.
 func (g *group) start(e *instance) {
-	if e.flags&(ghost|stopped) != 0 {
+	if e.flags&stopped != 0 {
 		return
 	}
 	cells := g.prototype.Cells

@@ -15,10 +15,7 @@ func (g *group) lookUp(text string) *instance {
 	if err != nil {
 		return nil
 	}
-	if e := g.table.find(new(port.CellOf(&value))); e != nil && e.flags&ghost == 0 {
-		return e
-	}
-	return nil
+	return g.table.find(new(port.CellOf(&value)))
 }
 
 // Operate implements [spec.Operable].
@@ -85,9 +82,7 @@ func (g *group) stepForced() {
 		if stepped {
 			g.step(e)
 		}
-		if e.flags&ghost == 0 {
-			g.repeat(e, stepped)
-		}
+		g.repeat(e, stepped)
 	}
 	clear(g.due)
 	g.due, g.changedForces = g.due[:0], nil
@@ -123,9 +118,6 @@ func (g *group) releaseHeld(key *keyInput) {
 	}
 	g.holdsForced = false
 	for e := range g.table.all() {
-		if e.flags&ghost != 0 {
-			continue
-		}
 		for _, in := range slices.Concat(key.prompt, key.delayed) {
 			if s := &e.slots[in.slot]; s.flags&cell.Forced != 0 && in.port.Fresh() && port.Of(in.port).Cell.Flags&cell.Forced == 0 {
 				s.flags &^= cell.Forced

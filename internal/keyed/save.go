@@ -17,12 +17,15 @@ type changeLog struct {
 	// kept is false while that checkpoint has to hold them all.
 	kept bool
 	list []*instance
+	// gone lists the keys that have left the census. Its others have changed if they were used after uses.
+	gone []string
+	uses uint64
 	// meanSize is that of the instances in the last changes.
 	meanSize int
 }
 
 func (g *group) changed(e *instance) {
-	if !g.changes.kept || e.flags&dirty != 0 || !g.keeps(e) {
+	if !g.changes.kept || e.flags&dirty != 0 {
 		return
 	}
 	e.flags |= dirty
@@ -32,21 +35,16 @@ func (g *group) changed(e *instance) {
 	}
 }
 
-// keeps reports whether checkpoints hold an instance. Only an exact resumption needs the ghosts.
-func (g *group) keeps(e *instance) bool { return e.flags&ghost == 0 || g.run.Virtual }
-
 func (g *group) Changes() []byte {
 	list, whole := g.changes.list, !g.changes.kept
 	if whole {
 		list = slices.Collect(g.table.all())
-	} else if len(list) == 0 {
-		return nil
 	}
 	b := beginChanges(make([]byte, 0, 64*len(list)+2), whole)
 	var key, data, state []byte
 	for _, e := range list {
 		data = data[:0]
-		if e.flags&evicted == 0 && g.keeps(e) {
+		if e.flags&evicted == 0 {
 			state = g.appendState(state[:0], e)
 			data = g.appendInstance(data, e, state)
 		}
@@ -57,8 +55,16 @@ func (g *group) Changes() []byte {
 		}
 		e.flags = e.flags&^dirty | stored
 	}
+	meanSize := g.changes.meanSize
+	if len(list) > 0 {
+		meanSize = len(b) / len(list)
+	}
+	b = g.appendOthers(b, whole)
 	clear(g.changes.list)
-	g.changes = changeLog{kept: true, list: g.changes.list[:0], meanSize: len(b) / max(len(list), 1)}
+	g.changes = changeLog{kept: true, list: g.changes.list[:0], uses: g.Head.Uses, meanSize: meanSize}
+	if !whole && len(b) == changesHeader {
+		return nil
+	}
 	return b
 }
 
@@ -83,9 +89,6 @@ func (g *group) appendInstance(b []byte, e *instance, state []byte) []byte {
 		saved |= awake
 	}
 	b = appendUse(b, saved, e.used, e.seen)
-	if e.flags&ghost != 0 {
-		return b
-	}
 	b = wire.AppendBool(binary.AppendVarint(b, int64(e.seen-e.last)), e.place != 0)
 	if e.place != 0 {
 		b = instant.Append(b, e.timer)
@@ -108,6 +111,10 @@ func (g *group) appendInstance(b []byte, e *instance, state []byte) []byte {
 // appendUse adds the beginning of an instance, which is all of a ghost.
 func appendUse(b []byte, saved flags, used uint64, seen time.Duration) []byte {
 	return binary.AppendVarint(binary.AppendUvarint(append(b, byte(saved)), used), int64(seen))
+}
+
+func readUse(r *wire.Reader) (saved flags, used uint64, seen time.Duration) {
+	return flags(r.Byte()), r.Uint(), time.Duration(r.Int())
 }
 
 // appendSlot adds a value. Its time is saved as the difference from previous, which it then replaces.
@@ -156,6 +163,13 @@ func (g *group) restore() error {
 		if r.Err != nil || len(data) == 0 || g.table.find(&key) != nil {
 			continue
 		}
+		if !g.owns(&key) {
+			other, r := g.others.add(g.encode(&key)), wire.Reader{Data: data}
+			if _, other.used, other.seen = readUse(&r); r.Err != nil {
+				return r.Err
+			}
+			continue
+		}
 		e := g.add(&key)
 		all = append(all, e)
 		if !g.readInstance(e, data, was.Slots, places) {
@@ -185,12 +199,9 @@ func (g *group) restore() error {
 // readInstance reports whether the data was sound. Places says where each saved slot is now, if anywhere.
 func (g *group) readInstance(e *instance, data []byte, types []slotType, places []int) bool {
 	r := &wire.Reader{Data: data}
-	saved := flags(r.Byte())
-	e.used, e.seen = r.Uint(), time.Duration(r.Int())
-	if saved&ghost != 0 && e.flags&ghost == 0 { // the key has come from another shard
+	var saved flags
+	if saved, e.used, e.seen = readUse(r); saved&ghost != 0 { // the key has come from another shard
 		e.flags |= down
-	}
-	if (saved|e.flags)&ghost != 0 {
 		return r.Err == nil
 	}
 	e.flags, e.last = e.flags|saved&(savedFlags|awake), e.seen-time.Duration(r.Int())

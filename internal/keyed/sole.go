@@ -16,7 +16,7 @@ func (g *group) allowsSole() bool {
 			return false
 		}
 	}
-	return len(g.keys) == 1 && g.Shards == 0
+	return len(g.keys) == 1
 }
 
 // sole returns the instance if this is such an instant, and otherwise nil. It changes nothing.

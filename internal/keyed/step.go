@@ -1,7 +1,6 @@
 package keyed
 
 import (
-	"cmp"
 	"math"
 	"slices"
 	"time"
@@ -40,6 +39,10 @@ func (g *group) Step(t agents.Tick) error {
 	} else if err := g.stepAll(); err != nil {
 		return err
 	}
+	if len(g.batch) > 0 {
+		g.Outputs[0].SetText(string(g.batch))
+		g.batch = g.batch[:0]
+	}
 	for e := g.table.oldest; g.Idle > 0 && e != nil && g.now-e.seen >= g.Idle; e = g.table.oldest {
 		g.evict(e)
 	}
@@ -47,7 +50,7 @@ func (g *group) Step(t agents.Tick) error {
 }
 
 func (g *group) setTime(t agents.Tick) {
-	if t.Resumed != 0 && g.table.size > 0 {
+	if t.Resumed != 0 && g.table.size+g.others.size > 0 {
 		g.Head.Gaps += max(t.Elapsed-g.tick.Elapsed-t.Dt, 0)
 	}
 	outer := port.Of(g.keys[0].port).Frame
@@ -93,10 +96,6 @@ func (g *group) stepAll() error {
 		g.due[i] = nil
 	}
 	g.due = g.due[:0]
-	if len(g.batch) > 0 {
-		g.Outputs[0].SetText(string(g.batch))
-		g.batch = g.batch[:0]
-	}
 	for k := range g.keys {
 		if key := &g.keys[k]; len(key.delayed) > 0 && key.instance != nil {
 			g.hold(key.instance, key.delayed, 0)
@@ -126,6 +125,8 @@ func (g *group) receive(k int) {
 	if len(g.Head.Leads) > 0 && g.alreadyRead(k, value) {
 		if e := g.table.find(value); e != nil && e.seen == g.now { // see awaitsReplay
 			g.touch(e)
+		} else if other := g.findOther(value); other != nil && other.seen == g.now {
+			g.touchOther(other)
 		}
 		return
 	}
@@ -134,7 +135,6 @@ func (g *group) receive(k int) {
 		return
 	}
 	switch g.touch(e); {
-	case e.flags&ghost != 0:
 	case e.flags&stopped != 0:
 		g.env.Drop(1)
 	default:
@@ -166,27 +166,29 @@ func (g *group) anyFresh(inputs []*input) bool {
 	return false
 }
 
-// instanceFor returns nil for a key that cannot have one. Only one shard counts that.
+// instanceFor returns nil for another shard's key, and for one that cannot have an instance. Only one shard counts that.
 func (g *group) instanceFor(key *cell.Cell) *instance {
 	if e := g.table.find(key); e != nil {
 		return e
+	}
+	if other := g.findOther(key); other != nil {
+		g.touchOther(other)
+		return nil
 	}
 	if len(key.Text) > maxKeyBytes || math.IsNaN(key.Float) {
 		g.env.Skip(1 - min(g.Shard, 1))
 		return nil
 	}
-	for g.table.size >= g.Max {
-		// To evict a key that is in use would cost it its state, and its next sample would evict another.
-		if e := g.table.oldest; e == nil || g.now-e.seen < cmp.Or(g.Idle, defaultIdle) {
-			if g.owns(key) {
-				g.Head.Refused++
-				g.env.Drop(1)
-			}
-			return nil
-		}
-		g.evict(g.table.oldest)
+	switch room, own := g.makeRoom(), g.owns(key); {
+	case room && own:
+		return g.add(key)
+	case room:
+		g.touchOther(g.others.add(g.encode(key)))
+	case own:
+		g.Head.Refused++
+		g.env.Drop(1)
 	}
-	return g.add(key)
+	return nil
 }
 
 // evict removes an instance, unless it has an alarm that an operator is yet to see. That one's silence begins anew.
@@ -202,9 +204,7 @@ func (g *group) evict(e *instance) {
 	g.dismiss(e)
 	g.timers.set(e, instant.Never)
 	g.table.remove(e)
-	if e.flags&ghost == 0 {
-		g.Head.Evicted++
-	}
+	g.Head.Evicted++
 	g.changed(e)
 	e.flags |= evicted | stopped
 }

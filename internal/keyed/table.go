@@ -21,8 +21,8 @@ type table struct {
 	buckets []bucket
 	// id tells the cursors of its scans from those of an earlier table.
 	id uint64
-	// size counts the instances, and own those that are not ghosts.
-	size, own      int
+	// size counts the instances.
+	size           int
 	oldest, newest *instance
 }
 
@@ -87,9 +87,6 @@ func (t *table) add(key *cell.Cell, e *instance) {
 	i, hash := t.locate(key)
 	e.bits, _ = t.identify(key)
 	e.text, t.buckets[i] = strings.Clone(key.Text), bucket{hash, e} // the text may be part of a long message
-	if e.flags&ghost == 0 {
-		t.own++
-	}
 }
 
 func (t *table) grow() {
@@ -116,9 +113,6 @@ func (t *table) remove(e *instance) {
 	}
 	t.buckets[gap] = bucket{}
 	t.size--
-	if e.flags&ghost == 0 {
-		t.own--
-	}
 }
 
 // use makes an instance the last to be evicted.

@@ -20,6 +20,8 @@ type feed struct {
 	canWait, strict bool
 	// node is negative if all readers are delayed.
 	node int
+	// route is nil unless only shards read it.
+	route *route
 
 	// head is the instant of the next sample, or Never. Its flags have been read from data, which
 	// holds the rest of chunks[0]. seq is its number.
@@ -210,6 +212,8 @@ func (l *Lane) pass(f *feed) bool {
 		l.catchUp(f, l.at)
 	}
 	switch {
+	case f.head == l.at && f.route != nil && l.routeSample(f):
+		l.load(f)
 	case f.head == l.at:
 		l.apply(f, l.frame.Stamp)
 		if f.unreachable {

@@ -103,6 +103,8 @@ type extra struct {
 	timer, wake, retry event
 	// fired is the stamp of the last instant in which one of its events made the member due.
 	fired uint64
+	// passedOver is that of the last in which a route spared it a step.
+	passedOver uint64
 	// last is the step that the trait LastStep asks for, which falls on lastAt.
 	last   event
 	lastAt Instant

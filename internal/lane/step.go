@@ -138,7 +138,7 @@ func (l *Lane) stepTime(m *member) int64 {
 func (l *Lane) forgo(m *member) {
 	switch {
 	case m.in.Finished, l.dueForNothing(m):
-	case m.in.Spec.Keyed != nil && m.in.Spec.Keyed.Shard > 0: // the first shard has the same sample
+	case m.in.Spec.Keyed != nil && m.in.Spec.Keyed.Shard > 0: // the first shard counts for all
 	case m.clock == nil:
 		m.more().counters.Dropped++
 	case m.state == Failed && !m.stopped:

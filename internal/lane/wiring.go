@@ -47,6 +47,7 @@ func newLane(run host.Run, plan *Plan, instances []*host.Instance, wake func()) 
 	if plan.Mode != Unrecorded {
 		l.addJournal(plan)
 	}
+	l.findRoutes()
 	return l, nil
 }
 

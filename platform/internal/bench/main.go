@@ -73,6 +73,7 @@ var workloads = []workload{
 	{name: "plan", about: "planning 1,000 agents on 50 nodes and 10,000 on 100, against both baselines", run: plan},
 	{name: "arima", about: "four ARIMA orders on 80,000 points, against statsmodels", run: arima},
 	{name: "forecast", about: "a backlog of ARIMA tasks on one node and on two, with a core each", run: forecast},
+	{name: "shards", about: "a fleet in four shards on one node and on two, with a core each", run: shards},
 	{name: "nodes", about: "25 nodes run a model, and then idle", run: manyNodes},
 }
 

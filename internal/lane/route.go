@@ -1,0 +1,141 @@
+package lane
+
+import (
+	"github.com/tsdlplatform/tsdl-platform/internal/cell"
+	"github.com/tsdlplatform/tsdl-platform/internal/keyed"
+	"github.com/tsdlplatform/tsdl-platform/internal/spec"
+	"github.com/tsdlplatform/tsdl-platform/internal/wire"
+)
+
+// A route gives each sample of a feed only to the shards that have its key. If none of those is in the lane, the
+// sample is not even decoded. Whatever is unusual about a sample, all shards step for it, with the same result.
+type route struct {
+	// shards are all of the feed's readers.
+	shards []*member
+	// key is the attribute that holds their key, and read has a bit for each that they read.
+	key  int
+	read uint64
+}
+
+// maxRouted is how many attributes, and how many shards, a route has bits for.
+const maxRouted = 64
+
+// findRoutes gives a route to each feed that only shards read, and those only for one key and its values.
+func (l *Lane) findRoutes() {
+	barred := map[*feed]bool{}
+	for i := range l.members {
+		m := &l.members[i]
+		for j, in := range m.inputs {
+			if f := in.from.feed; f != nil && !barred[f] && !f.addToRoute(m, j) {
+				f.route, barred[f] = nil, true
+			}
+		}
+	}
+}
+
+// addToRoute takes in a member's input from the feed, and reports whether the feed can still have a route.
+func (f *feed) addToRoute(m *member, j int) bool {
+	key, in := m.keyInputFor(j), &m.inputs[j]
+	if key == nil || in.delayed || in.attribute >= maxRouted {
+		return false
+	}
+	if f.route == nil {
+		f.route = &route{key: int(key.attribute)}
+	}
+	r := f.route
+	r.read |= 1 << in.attribute
+	if len(r.shards) == 0 || r.shards[len(r.shards)-1] != m {
+		r.shards = append(r.shards, m)
+	}
+	return r.key == int(key.attribute) && len(r.shards) <= maxRouted
+}
+
+// keyInputFor returns the input that says whose the values of a shard's input j are. It returns nil if the
+// shard must see all of them.
+func (m *member) keyInputFor(j int) (key *input) {
+	k := m.in.Spec.Keyed
+	if k == nil || k.Shards <= 1 || m.outside {
+		return nil
+	}
+	// Keys count as used in the order of their inputs, so the lane must come to their feeds in that order.
+	last := -1
+	for _, index := range k.Keys {
+		in := &m.inputs[index]
+		if in.from.feed == nil || in.from.feed.node <= last || in.view != nil {
+			return nil
+		}
+		if last = in.from.feed.node; in.from == m.inputs[j].from {
+			key = in
+		}
+	}
+	for _, in := range k.Inputs {
+		if in.Source == spec.Shared && in.Index == j || in.Source == spec.Held && m.inputs[in.Index].from != m.inputs[k.Keys[in.Key]].from {
+			return nil
+		}
+	}
+	return key
+}
+
+// routeSample takes the sample that a feed has for this instant, unless it reports that this is not an ordinary one.
+func (l *Lane) routeSample(f *feed) bool {
+	r := f.route
+	if f.flags&^sampleDated != 0 || f.failed || f.unreachable || f.seq != f.position.Seq+1 || f.cells[r.key].Flags&cell.Missing != 0 {
+		return false
+	}
+	key, rest, ok := r.scan(f)
+	if !ok {
+		return false
+	}
+	digest, taken := keyed.DigestOf(key), false
+	for _, m := range r.shards {
+		if !l.passOver(m, digest) {
+			l.due[m.node], taken = 1, true
+		}
+	}
+	if taken {
+		l.apply(f, l.frame.Stamp)
+		return true
+	}
+	f.cells[r.key].Time = f.head.Time // from which a silence counts
+	f.data.Data, f.position = rest, Position{At: f.head, Seq: f.seq}
+	f.seq++
+	return true
+}
+
+// scan returns the encoded key of the feed's next sample, and the data after that sample. It reports whether the
+// sample has all that the shards read, and nothing that is forced.
+func (r *route) scan(f *feed) (key, rest []byte, ok bool) {
+	data, missing := wire.Reader{Data: f.data.Data}, r.read
+	if f.flags&sampleDated != 0 {
+		data.Int()
+	}
+	for tag := data.Uint(); tag != 0; tag = data.Uint() {
+		attribute, value := tag>>1-1, data.Data
+		if attribute >= uint64(len(f.cells)) {
+			return nil, nil, false
+		}
+		cell.SkipValue(&data, f.cells[attribute].Kind)
+		if missing &^= 1 << attribute; attribute == uint64(r.key) {
+			key = value[:len(value)-len(data.Data)]
+		}
+	}
+	return key, data.Data, missing == 0 && data.Err == nil
+}
+
+// passOver reports whether a shard can do without a step for a key's sample, which then counts as one.
+func (l *Lane) passOver(m *member, key keyed.Digest) bool {
+	n := &l.nodes[m.node]
+	if l.due[m.node] != 0 || m.state != Running || !m.paced || m.lost || n.steps == 0 || n.last > l.at.Time || l.inGap(m) || l.metered(m) {
+		return false
+	}
+	shard, ok := m.extra.pacer.(keyed.Shard)
+	if !ok || !shard.PassOver(Instant{Time: l.at.Time - l.start, Index: l.at.Index}, key) {
+		return false
+	}
+	n.last = l.at.Time
+	if m.extra.passedOver != l.frame.Stamp {
+		m.extra.passedOver = l.frame.Stamp
+		n.steps++
+	}
+	return true
+}
