@@ -68,10 +68,21 @@ func (m *member) keyInputFor(j int) (key *input) {
 			key = in
 		}
 	}
+	holds, holdsForKey := false, false
 	for _, in := range k.Inputs {
-		if in.Source == spec.Shared && in.Index == j || in.Source == spec.Held && m.inputs[in.Index].from != m.inputs[k.Keys[in.Key]].from {
+		if in.Source == spec.Shared && in.Index == j {
 			return nil
 		}
+		if in.Source == spec.Held {
+			whose := &m.inputs[k.Keys[in.Key]]
+			if m.inputs[in.Index].from != whose.from {
+				return nil
+			}
+			holds, holdsForKey = true, holdsForKey || whose == key
+		}
+	}
+	if holds && !holdsForKey { // a key that brings no values does not count as used
+		return nil
 	}
 	return key
 }
