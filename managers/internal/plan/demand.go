@@ -32,6 +32,9 @@ func Demands(m *spec.Model, measured func(agent int) (contract.Demand, bool)) (a
 			Name: a.Name, Load: guessedCPU * r.likely, Flow: guessedBytes * r.likely,
 			CPU: d.CPU * r.known, Output: d.Bytes * r.known, Memory: d.Memory, Inputs: make([]int, len(a.Inputs)),
 		}
+		if a.Role == spec.Whole {
+			all[i].ShardOf = a.Of
+		}
 		if known || a.CPU > 0 || a.ZeroCPU {
 			all[i].Load, blind = d.CPU*r.likely, false
 		}

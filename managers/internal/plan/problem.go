@@ -45,6 +45,8 @@ type Node struct {
 // An Agent is what has to be placed.
 type Agent struct {
 	Name string
+	// ShardOf names the agent whose shard it is, if any.
+	ShardOf string
 	// Load is its operations a second in the cost, and Flow the bytes a second of each input that reads it.
 	Load, Flow float64
 	// CPU and Output are what is known of Load and Flow.

@@ -31,6 +31,7 @@ func Solve(p *Problem, how contract.Planning, effort Effort) (*Solution, error) 
 	}
 	solver := l.solve(how, effort)
 	if p.Spread && !Baseline(solver) {
+		l.dealShards()
 		l.occupy()
 	}
 	s := assess(p, how.TrafficWeight, l.at)
