@@ -29,6 +29,8 @@ type census struct {
 	listed map[Digest]bool
 	// queue holds copies of entries, longest silent first. A copy is void once its entry has changed.
 	queue []censusEntry
+	// fetched keeps the compiler from leaving out the reads of fetch.
+	fetched uint64
 }
 
 type censusEntry struct {
@@ -66,6 +68,19 @@ func (c *census) find(d Digest) *censusEntry {
 		return e
 	}
 	return nil
+}
+
+// fetch brings the entries of some keys into the cache. The processor waits for them all at once, and would
+// otherwise wait for each in turn.
+func (c *census) fetch(keys []Digest) {
+	if c.size == 0 {
+		return
+	}
+	mask, sum := uint64(len(c.entries)-1), uint64(0)
+	for _, d := range keys {
+		sum += c.entries[d[0]&mask].used + c.entries[(d[0]+1)&mask].used
+	}
+	c.fetched = sum
 }
 
 // add returns a key's entry, which it makes if need be.

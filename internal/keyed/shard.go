@@ -15,9 +15,13 @@ type Shard interface {
 	// PassOver reports whether it knows a key as another shard's. If so, the call has had the effect of a step in
 	// which that key, with all its inputs, was the only news. The instant counts from the start.
 	PassOver(at instant.Instant, key Digest) bool
+	// Expect makes the calls of PassOver for the given keys quicker, and has no other effect.
+	Expect(keys []Digest)
 }
 
 var _ Shard = (*group)(nil)
+
+func (g *group) Expect(keys []Digest) { g.others.fetch(keys) }
 
 func (g *group) PassOver(at instant.Instant, key Digest) bool {
 	other := g.others.find(key)

@@ -2,6 +2,7 @@ package lane
 
 import (
 	"github.com/tsdlplatform/tsdl-platform/internal/cell"
+	"github.com/tsdlplatform/tsdl-platform/internal/instant"
 	"github.com/tsdlplatform/tsdl-platform/internal/keyed"
 	"github.com/tsdlplatform/tsdl-platform/internal/spec"
 	"github.com/tsdlplatform/tsdl-platform/internal/wire"
@@ -15,10 +16,21 @@ type route struct {
 	// key is the attribute that holds their key, and read has a bit for each that they read.
 	key  int
 	read uint64
+
+	// These describe the samples that have been scanned, of which some have been taken: where the values of each
+	// start, their size, and the key.
+	starts         [lookAhead]*byte
+	sizes          [lookAhead]int
+	keys           [lookAhead]keyed.Digest
+	taken, scanned int
 }
 
-// maxRouted is how many attributes, and how many shards, a route has bits for.
-const maxRouted = 64
+const (
+	// maxRouted is how many attributes a route has bits for.
+	maxRouted = 64
+	// lookAhead is how many keys the shards fetch from memory at once.
+	lookAhead = 32
+)
 
 // findRoutes gives a route to each feed that only shards read, and those only for one key and its values.
 func (l *Lane) findRoutes() {
@@ -47,7 +59,7 @@ func (f *feed) addToRoute(m *member, j int) bool {
 	if len(r.shards) == 0 || r.shards[len(r.shards)-1] != m {
 		r.shards = append(r.shards, m)
 	}
-	return r.key == int(key.attribute) && len(r.shards) <= maxRouted
+	return r.key == int(key.attribute)
 }
 
 // keyInputFor returns the input that says whose the values of a shard's input j are. It returns nil if the
@@ -93,13 +105,13 @@ func (l *Lane) routeSample(f *feed) bool {
 	if f.flags&^sampleDated != 0 || f.failed || f.unreachable || f.seq != f.position.Seq+1 || f.cells[r.key].Flags&cell.Missing != 0 {
 		return false
 	}
-	key, rest, ok := r.scan(f)
+	key, rest, ok := r.next(f)
 	if !ok {
 		return false
 	}
-	digest, taken := keyed.DigestOf(key), false
+	taken := false
 	for _, m := range r.shards {
-		if !l.passOver(m, digest) {
+		if !l.passOver(m, key) {
 			l.due[m.node], taken = 1, true
 		}
 	}
@@ -113,34 +125,80 @@ func (l *Lane) routeSample(f *feed) bool {
 	return true
 }
 
-// scan returns the encoded key of the feed's next sample, and the data after that sample. It reports whether the
+// next returns the feed's next sample, and reports whether it can be routed.
+func (r *route) next(f *feed) (key keyed.Digest, rest []byte, ok bool) {
+	values := f.data.Data
+	if r.taken == r.scanned || len(values) == 0 || &values[0] != r.starts[r.taken] {
+		r.scanAhead(f)
+	}
+	if r.scanned == 0 {
+		return key, nil, false
+	}
+	r.taken++
+	return r.keys[r.taken-1], values[r.sizes[r.taken-1]:], true
+}
+
+// scanAhead finds the keys of the feed's next samples, up to one that cannot be routed, and tells the shards of them.
+func (r *route) scanAhead(f *feed) {
+	r.taken, r.scanned = 0, 0
+	data := wire.Reader{Data: f.data.Data}
+	for flags := f.flags; r.scanned < lookAhead && flags&^sampleDated == 0; flags = data.Byte() {
+		values := data.Data
+		key := r.scan(&data, flags, f.cells)
+		if key == nil {
+			break
+		}
+		r.starts[r.scanned], r.sizes[r.scanned], r.keys[r.scanned] = &values[0], len(values)-len(data.Data), keyed.DigestOf(key)
+		r.scanned++
+		instant.Read(&data)
+	}
+	for _, m := range r.shards {
+		if shard := m.shard(); shard != nil && r.scanned > 1 {
+			shard.Expect(r.keys[:r.scanned])
+		}
+	}
+}
+
+// scan passes over the values of a sample, and returns its encoded key. That is nil unless the
 // sample has all that the shards read, and nothing that is forced.
-func (r *route) scan(f *feed) (key, rest []byte, ok bool) {
-	data, missing := wire.Reader{Data: f.data.Data}, r.read
-	if f.flags&sampleDated != 0 {
+func (r *route) scan(data *wire.Reader, flags byte, cells []cell.Cell) (key []byte) {
+	if flags&sampleDated != 0 {
 		data.Int()
 	}
+	missing := r.read
 	for tag := data.Uint(); tag != 0; tag = data.Uint() {
 		attribute, value := tag>>1-1, data.Data
-		if attribute >= uint64(len(f.cells)) {
-			return nil, nil, false
+		if attribute >= uint64(len(cells)) {
+			return nil
 		}
-		cell.SkipValue(&data, f.cells[attribute].Kind)
-		if missing &^= 1 << attribute; attribute == uint64(r.key) {
+		cell.SkipValue(data, cells[attribute].Kind)
+		missing &^= 1 << attribute
+		if attribute == uint64(r.key) {
 			key = value[:len(value)-len(data.Data)]
 		}
 	}
-	return key, data.Data, missing == 0 && data.Err == nil
+	if missing != 0 || data.Err != nil {
+		return nil
+	}
+	return key
+}
+
+// shard returns nil unless the member is a running keyed agent.
+func (m *member) shard() keyed.Shard {
+	if m.state != Running || !m.paced {
+		return nil
+	}
+	shard, _ := m.extra.pacer.(keyed.Shard)
+	return shard
 }
 
 // passOver reports whether a shard can do without a step for a key's sample, which then counts as one.
 func (l *Lane) passOver(m *member, key keyed.Digest) bool {
-	n := &l.nodes[m.node]
-	if l.due[m.node] != 0 || m.state != Running || !m.paced || m.lost || n.steps == 0 || n.last > l.at.Time || l.inGap(m) || l.metered(m) {
+	n, shard := &l.nodes[m.node], m.shard()
+	if shard == nil || l.due[m.node] != 0 || m.lost || n.steps == 0 || n.last > l.at.Time || l.inGap(m) || l.metered(m) {
 		return false
 	}
-	shard, ok := m.extra.pacer.(keyed.Shard)
-	if !ok || !shard.PassOver(Instant{Time: l.at.Time - l.start, Index: l.at.Index}, key) {
+	if !shard.PassOver(Instant{Time: l.at.Time - l.start, Index: l.at.Index}, key) {
 		return false
 	}
 	n.last = l.at.Time
