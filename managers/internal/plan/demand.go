@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"github.com/tsdlplatform/tsdl-platform/agents"
 	"github.com/tsdlplatform/tsdl-platform/internal/spec"
 	"github.com/tsdlplatform/tsdl-platform/managers/internal/contract"
 )
@@ -32,7 +33,7 @@ func Demands(m *spec.Model, measured func(agent int) (contract.Demand, bool)) (a
 			Name: a.Name, Load: guessedCPU * r.likely, Flow: guessedBytes * r.likely,
 			CPU: d.CPU * r.known, Output: d.Bytes * r.known, Memory: d.Memory, Inputs: make([]int, len(a.Inputs)),
 		}
-		if a.Role == spec.Whole {
+		if a.Role == spec.Whole && !a.Shape.Traits.Has(agents.Sink|agents.Live) { // a connector's outbox is handed over only within a node
 			all[i].ShardOf = a.Of
 		}
 		if known || a.CPU > 0 || a.ZeroCPU {

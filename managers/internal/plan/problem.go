@@ -45,7 +45,7 @@ type Node struct {
 // An Agent is what has to be placed.
 type Agent struct {
 	Name string
-	// ShardOf names the agent whose shard it is, if any.
+	// ShardOf names the agent whose shard it is, if those are to be spread.
 	ShardOf string
 	// Load is its operations a second in the cost, and Flow the bytes a second of each input that reads it.
 	Load, Flow float64
