@@ -370,6 +370,9 @@ func (l *Lane) respond() {
 	l.publish()
 }
 
+// Virtual reports whether the lane runs in virtual time.
+func (l *Lane) Virtual() bool { return l.run.Virtual }
+
 // Busy implements [Runner].
 func (l *Lane) Busy(context.Context) (Call, error) {
 	call := l.call.Load()

@@ -10,6 +10,7 @@ import (
 
 	"github.com/tsdlplatform/tsdl-platform/internal/host"
 	"github.com/tsdlplatform/tsdl-platform/internal/lane"
+	"github.com/tsdlplatform/tsdl-platform/plugins/internal/channel"
 	"github.com/tsdlplatform/tsdl-platform/plugins/internal/pb"
 	"github.com/tsdlplatform/tsdl-platform/plugins/internal/protocol"
 )
@@ -70,7 +71,7 @@ func (p *Process) Open(ctx context.Context, plan *lane.Plan, wake func()) (lane.
 	stop := context.AfterFunc(ctx, end)
 	var err error
 	if r.stream, err = p.service.Lane(life); err == nil {
-		err = r.roundTrip(&pb.Request{Opening: &pb.Opening{Lane: r.number, Plan: protocol.EncodePlan(plan)}})
+		err = r.open(plan)
 	}
 	if !stop() || err != nil {
 		r.forget()
@@ -84,12 +85,32 @@ type remoteLane struct {
 	process *Process
 	number  uint64
 	stream  pb.Plugin_LaneClient
+	// channel is nil if the exchanges go over the stream.
+	channel *channel.Channel
 	end     context.CancelFunc
 	out     pb.Request
 	in      pb.Response
 	decoder protocol.Decoder
 	// outdated holds the imports if the plugin needs their samples downgraded.
 	outdated []lane.Import
+}
+
+// open sends the plan, and offers a channel if one is to be had.
+func (r *remoteLane) open(plan *lane.Plan) error {
+	opening := &pb.Opening{Lane: r.number, Plan: protocol.EncodePlan(plan)}
+	r.channel, opening.Channel = r.process.offerChannel()
+	if err := r.callStream(&pb.Request{Opening: opening}); err != nil {
+		return err
+	}
+	if r.channel == nil || r.in.Joined == nil {
+		r.closeChannel()
+		return nil
+	}
+	if r.in.Joined.Virtual {
+		r.channel.AllowSpinning()
+	}
+	context.AfterFunc(r.stream.Context(), r.channel.Interrupt)
+	return nil
 }
 
 // downgraded returns a request that an earlier lane can read. It leaves the given one as it is.
@@ -114,7 +135,11 @@ func (r *remoteLane) Exchange(req *lane.Request, resp *lane.Response) error {
 	if req.Lease != 0 {
 		r.out.Sent = time.Now().UnixNano()
 	}
-	err := r.roundTrip(&r.out)
+	call := r.callStream
+	if r.channel != nil {
+		call = r.callChannel
+	}
+	err := call(&r.out)
 	if err == nil {
 		err = r.decoder.DecodeResponse(resp, &r.in)
 	}
@@ -124,7 +149,7 @@ func (r *remoteLane) Exchange(req *lane.Request, resp *lane.Response) error {
 	return nil
 }
 
-func (r *remoteLane) roundTrip(m *pb.Request) error {
+func (r *remoteLane) callStream(m *pb.Request) error {
 	// Sending on a broken stream gives EOF, and receiving then gives the reason.
 	if err := r.stream.Send(m); err != nil && !errors.Is(err, io.EOF) {
 		return err
@@ -145,11 +170,13 @@ func (r *remoteLane) Close() {
 	defer r.forget()
 	timer := time.AfterFunc(grace, func() { r.process.kill(errors.New("its process stopped answering, and was killed")) })
 	defer timer.Stop()
+	r.closeChannel()
 	_ = r.stream.CloseSend()
 	_ = r.stream.RecvMsg(&r.in)
 }
 
 func (r *remoteLane) forget() {
+	r.closeChannel()
 	r.end()
 	r.process.wakes.Delete(r.number)
 }

@@ -35,6 +35,7 @@ var errKilled = errors.New("its process was killed by the platform")
 // A Process is one launch of a plugin. It implements [lane.Host].
 type Process struct {
 	name    string
+	log     *slog.Logger
 	child   *child
 	service pb.PluginClient
 	classes []*spec.Class
@@ -47,7 +48,8 @@ type Process struct {
 	relay   sync.WaitGroup
 
 	lastLane atomic.Uint64
-	wakes    sync.Map // of lane numbers to func()
+	wakes    sync.Map     // of lane numbers to func()
+	channels atomic.Int32 // how many lanes have one
 	outboxes remotebox.Lender
 }
 
@@ -74,7 +76,7 @@ func launch(ctx context.Context, name string, program *program, log *slog.Logger
 			return c, c.prepare(cmd.Env, socketDir)
 		},
 	})
-	p := &Process{name: name, child: c, release: sync.OnceFunc(client.Kill)}
+	p := &Process{name: name, log: log, child: c, release: sync.OnceFunc(client.Kill)}
 	stop := context.AfterFunc(ctx, func() { c.kill(context.Cause(ctx)) })
 	err = p.connect(client)
 	_ = os.RemoveAll(c.socketDir)

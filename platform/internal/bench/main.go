@@ -40,6 +40,7 @@ var workloads = []workload{
 	{name: "plugin", about: "a plugin agent without feedback in virtual time", run: pluginSteps},
 	{name: "plugin-ticks", about: "1,000 plugin agents at 10 ms", run: pluginTicks},
 	{name: "plugin-loop", about: "a 1 ms feedback loop through a plugin", run: pluginLoop},
+	{name: "plugin-virtual", about: "a feedback loop through a plugin in virtual time, against a bare round trip", run: pluginVirtualLoop},
 	{name: "csv", about: "CSV through a window to CSV", run: csvWindow},
 	{name: "keyed", about: "a keyed ewma with 100,000 keys in virtual time", run: keyed},
 	{name: "small", about: "the start and the memory of a small model", run: small},
@@ -100,7 +101,7 @@ func main() {
 	flag.Parse()
 	if o.list {
 		for _, w := range workloads {
-			fmt.Printf("%-14s%s\n", w.name, w.about)
+			fmt.Printf("%-16s%s\n", w.name, w.about)
 		}
 		return
 	}

@@ -77,7 +77,7 @@ func (x BoxOpening_Method) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use BoxOpening_Method.Descriptor instead.
 func (BoxOpening_Method) EnumDescriptor() ([]byte, []int) {
-	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{49, 0}
+	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{52, 0}
 }
 
 type BoxCall_Method int32
@@ -144,7 +144,7 @@ func (x BoxCall_Method) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use BoxCall_Method.Descriptor instead.
 func (BoxCall_Method) EnumDescriptor() ([]byte, []int) {
-	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{50, 0}
+	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{53, 0}
 }
 
 type Empty struct {
@@ -2210,8 +2210,10 @@ func (x *Notes) GetLate() uint64 {
 type Opening struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The number by which Busy and Events know the lane.
-	Lane          uint64 `protobuf:"varint,1,opt,name=lane" json:"lane,omitempty"`
-	Plan          *Plan  `protobuf:"bytes,2,opt,name=plan" json:"plan,omitempty"`
+	Lane uint64 `protobuf:"varint,1,opt,name=lane" json:"lane,omitempty"`
+	Plan *Plan  `protobuf:"bytes,2,opt,name=plan" json:"plan,omitempty"`
+	// An offer, which the plugin may pass over.
+	Channel       *Channel `protobuf:"bytes,3,opt,name=channel" json:"channel,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2260,6 +2262,181 @@ func (x *Opening) GetPlan() *Plan {
 	return nil
 }
 
+func (x *Opening) GetChannel() *Channel {
+	if x != nil {
+		return x.Channel
+	}
+	return nil
+}
+
+// A Channel names the files of package channel. Its messages are packed as in protocol/pack.go.
+// A change to either needs a new field in Opening.
+type Channel struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Requests      *OpenFile              `protobuf:"bytes,1,opt,name=requests" json:"requests,omitempty"`
+	Responses     *OpenFile              `protobuf:"bytes,2,opt,name=responses" json:"responses,omitempty"`
+	Mailboxes     *OpenFile              `protobuf:"bytes,3,opt,name=mailboxes" json:"mailboxes,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Channel) Reset() {
+	*x = Channel{}
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[28]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Channel) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Channel) ProtoMessage() {}
+
+func (x *Channel) ProtoReflect() protoreflect.Message {
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[28]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Channel.ProtoReflect.Descriptor instead.
+func (*Channel) Descriptor() ([]byte, []int) {
+	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{28}
+}
+
+func (x *Channel) GetRequests() *OpenFile {
+	if x != nil {
+		return x.Requests
+	}
+	return nil
+}
+
+func (x *Channel) GetResponses() *OpenFile {
+	if x != nil {
+		return x.Responses
+	}
+	return nil
+}
+
+func (x *Channel) GetMailboxes() *OpenFile {
+	if x != nil {
+		return x.Mailboxes
+	}
+	return nil
+}
+
+// An OpenFile is one that the platform holds open. The numbers tell whether the path leads to it.
+type OpenFile struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Path          string                 `protobuf:"bytes,1,opt,name=path" json:"path,omitempty"`
+	Device        uint64                 `protobuf:"varint,2,opt,name=device" json:"device,omitempty"`
+	Inode         uint64                 `protobuf:"varint,3,opt,name=inode" json:"inode,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *OpenFile) Reset() {
+	*x = OpenFile{}
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[29]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *OpenFile) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*OpenFile) ProtoMessage() {}
+
+func (x *OpenFile) ProtoReflect() protoreflect.Message {
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[29]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use OpenFile.ProtoReflect.Descriptor instead.
+func (*OpenFile) Descriptor() ([]byte, []int) {
+	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{29}
+}
+
+func (x *OpenFile) GetPath() string {
+	if x != nil {
+		return x.Path
+	}
+	return ""
+}
+
+func (x *OpenFile) GetDevice() uint64 {
+	if x != nil {
+		return x.Device
+	}
+	return 0
+}
+
+func (x *OpenFile) GetInode() uint64 {
+	if x != nil {
+		return x.Inode
+	}
+	return 0
+}
+
+type Joined struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Whether the lane runs in virtual time.
+	Virtual       bool `protobuf:"varint,1,opt,name=virtual" json:"virtual,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Joined) Reset() {
+	*x = Joined{}
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[30]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Joined) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Joined) ProtoMessage() {}
+
+func (x *Joined) ProtoReflect() protoreflect.Message {
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[30]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Joined.ProtoReflect.Descriptor instead.
+func (*Joined) Descriptor() ([]byte, []int) {
+	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{30}
+}
+
+func (x *Joined) GetVirtual() bool {
+	if x != nil {
+		return x.Virtual
+	}
+	return false
+}
+
 type Plan struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Run           string                 `protobuf:"bytes,1,opt,name=run" json:"run,omitempty"`
@@ -2273,7 +2450,7 @@ type Plan struct {
 
 func (x *Plan) Reset() {
 	*x = Plan{}
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[28]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2285,7 +2462,7 @@ func (x *Plan) String() string {
 func (*Plan) ProtoMessage() {}
 
 func (x *Plan) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[28]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2298,7 +2475,7 @@ func (x *Plan) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Plan.ProtoReflect.Descriptor instead.
 func (*Plan) Descriptor() ([]byte, []int) {
-	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{28}
+	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *Plan) GetRun() string {
@@ -2360,7 +2537,7 @@ type Member struct {
 
 func (x *Member) Reset() {
 	*x = Member{}
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[29]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2372,7 +2549,7 @@ func (x *Member) String() string {
 func (*Member) ProtoMessage() {}
 
 func (x *Member) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[29]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2385,7 +2562,7 @@ func (x *Member) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Member.ProtoReflect.Descriptor instead.
 func (*Member) Descriptor() ([]byte, []int) {
-	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{29}
+	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *Member) GetName() string {
@@ -2519,7 +2696,7 @@ type Operation struct {
 
 func (x *Operation) Reset() {
 	*x = Operation{}
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[30]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2531,7 +2708,7 @@ func (x *Operation) String() string {
 func (*Operation) ProtoMessage() {}
 
 func (x *Operation) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[30]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2544,7 +2721,7 @@ func (x *Operation) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Operation.ProtoReflect.Descriptor instead.
 func (*Operation) Descriptor() ([]byte, []int) {
-	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{30}
+	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *Operation) GetAgent() string {
@@ -2639,7 +2816,7 @@ type Input struct {
 
 func (x *Input) Reset() {
 	*x = Input{}
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[31]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2651,7 +2828,7 @@ func (x *Input) String() string {
 func (*Input) ProtoMessage() {}
 
 func (x *Input) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[31]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2664,7 +2841,7 @@ func (x *Input) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Input.ProtoReflect.Descriptor instead.
 func (*Input) Descriptor() ([]byte, []int) {
-	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{31}
+	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *Input) GetFrom() int32 {
@@ -2730,7 +2907,7 @@ type Value struct {
 
 func (x *Value) Reset() {
 	*x = Value{}
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[32]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2742,7 +2919,7 @@ func (x *Value) String() string {
 func (*Value) ProtoMessage() {}
 
 func (x *Value) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[32]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2755,7 +2932,7 @@ func (x *Value) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Value.ProtoReflect.Descriptor instead.
 func (*Value) Descriptor() ([]byte, []int) {
-	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{32}
+	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *Value) GetType() uint32 {
@@ -2817,7 +2994,7 @@ type Import struct {
 
 func (x *Import) Reset() {
 	*x = Import{}
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[33]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2829,7 +3006,7 @@ func (x *Import) String() string {
 func (*Import) ProtoMessage() {}
 
 func (x *Import) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[33]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2842,7 +3019,7 @@ func (x *Import) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Import.ProtoReflect.Descriptor instead.
 func (*Import) Descriptor() ([]byte, []int) {
-	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{33}
+	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *Import) GetAgent() string {
@@ -2919,7 +3096,7 @@ type Lapse struct {
 
 func (x *Lapse) Reset() {
 	*x = Lapse{}
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[34]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2931,7 +3108,7 @@ func (x *Lapse) String() string {
 func (*Lapse) ProtoMessage() {}
 
 func (x *Lapse) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[34]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2944,7 +3121,7 @@ func (x *Lapse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Lapse.ProtoReflect.Descriptor instead.
 func (*Lapse) Descriptor() ([]byte, []int) {
-	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{34}
+	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *Lapse) GetAfter() *Instant {
@@ -2978,7 +3155,7 @@ type Instant struct {
 
 func (x *Instant) Reset() {
 	*x = Instant{}
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[35]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2990,7 +3167,7 @@ func (x *Instant) String() string {
 func (*Instant) ProtoMessage() {}
 
 func (x *Instant) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[35]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3003,7 +3180,7 @@ func (x *Instant) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Instant.ProtoReflect.Descriptor instead.
 func (*Instant) Descriptor() ([]byte, []int) {
-	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{35}
+	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *Instant) GetTime() int64 {
@@ -3044,7 +3221,7 @@ type Flows struct {
 
 func (x *Flows) Reset() {
 	*x = Flows{}
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[36]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3056,7 +3233,7 @@ func (x *Flows) String() string {
 func (*Flows) ProtoMessage() {}
 
 func (x *Flows) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[36]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3069,7 +3246,7 @@ func (x *Flows) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Flows.ProtoReflect.Descriptor instead.
 func (*Flows) Descriptor() ([]byte, []int) {
-	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{36}
+	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{39}
 }
 
 func (x *Flows) GetIndex() []int32 {
@@ -3174,7 +3351,7 @@ type Command struct {
 
 func (x *Command) Reset() {
 	*x = Command{}
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[37]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3186,7 +3363,7 @@ func (x *Command) String() string {
 func (*Command) ProtoMessage() {}
 
 func (x *Command) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[37]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3199,7 +3376,7 @@ func (x *Command) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Command.ProtoReflect.Descriptor instead.
 func (*Command) Descriptor() ([]byte, []int) {
-	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{37}
+	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{40}
 }
 
 func (x *Command) GetVerb() uint32 {
@@ -3234,7 +3411,7 @@ type Mail struct {
 
 func (x *Mail) Reset() {
 	*x = Mail{}
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[38]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3246,7 +3423,7 @@ func (x *Mail) String() string {
 func (*Mail) ProtoMessage() {}
 
 func (x *Mail) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[38]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3259,7 +3436,7 @@ func (x *Mail) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Mail.ProtoReflect.Descriptor instead.
 func (*Mail) Descriptor() ([]byte, []int) {
-	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{38}
+	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{41}
 }
 
 func (x *Mail) GetId() uint64 {
@@ -3301,7 +3478,7 @@ type Message struct {
 
 func (x *Message) Reset() {
 	*x = Message{}
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[39]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[42]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3313,7 +3490,7 @@ func (x *Message) String() string {
 func (*Message) ProtoMessage() {}
 
 func (x *Message) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[39]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[42]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3326,7 +3503,7 @@ func (x *Message) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Message.ProtoReflect.Descriptor instead.
 func (*Message) Descriptor() ([]byte, []int) {
-	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{39}
+	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{42}
 }
 
 func (x *Message) GetPerformative() string {
@@ -3429,7 +3606,7 @@ type Request struct {
 
 func (x *Request) Reset() {
 	*x = Request{}
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[40]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[43]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3441,7 +3618,7 @@ func (x *Request) String() string {
 func (*Request) ProtoMessage() {}
 
 func (x *Request) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[40]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[43]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3454,7 +3631,7 @@ func (x *Request) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Request.ProtoReflect.Descriptor instead.
 func (*Request) Descriptor() ([]byte, []int) {
-	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{40}
+	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{43}
 }
 
 func (x *Request) GetOpening() *Opening {
@@ -3628,6 +3805,7 @@ type Response struct {
 	Stalled       bool                   `protobuf:"varint,20,opt,name=stalled" json:"stalled,omitempty"`
 	Owes          bool                   `protobuf:"varint,30,opt,name=owes" json:"owes,omitempty"`
 	Sending       bool                   `protobuf:"varint,31,opt,name=sending" json:"sending,omitempty"`
+	Joined        *Joined                `protobuf:"bytes,50,opt,name=joined" json:"joined,omitempty"`
 	Journal       []byte                 `protobuf:"bytes,100,opt,name=journal" json:"journal,omitempty"`
 	Image         []byte                 `protobuf:"bytes,101,opt,name=image" json:"image,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -3636,7 +3814,7 @@ type Response struct {
 
 func (x *Response) Reset() {
 	*x = Response{}
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[41]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[44]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3648,7 +3826,7 @@ func (x *Response) String() string {
 func (*Response) ProtoMessage() {}
 
 func (x *Response) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[41]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[44]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3661,7 +3839,7 @@ func (x *Response) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Response.ProtoReflect.Descriptor instead.
 func (*Response) Descriptor() ([]byte, []int) {
-	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{41}
+	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{44}
 }
 
 func (x *Response) GetFlows() *Flows {
@@ -3818,6 +3996,13 @@ func (x *Response) GetSending() bool {
 	return false
 }
 
+func (x *Response) GetJoined() *Joined {
+	if x != nil {
+		return x.Joined
+	}
+	return nil
+}
+
 func (x *Response) GetJournal() []byte {
 	if x != nil {
 		return x.Journal
@@ -3842,7 +4027,7 @@ type Changes struct {
 
 func (x *Changes) Reset() {
 	*x = Changes{}
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[42]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[45]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3854,7 +4039,7 @@ func (x *Changes) String() string {
 func (*Changes) ProtoMessage() {}
 
 func (x *Changes) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[42]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[45]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3867,7 +4052,7 @@ func (x *Changes) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Changes.ProtoReflect.Descriptor instead.
 func (*Changes) Descriptor() ([]byte, []int) {
-	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{42}
+	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{45}
 }
 
 func (x *Changes) GetMember() int32 {
@@ -3898,7 +4083,7 @@ type Cost struct {
 
 func (x *Cost) Reset() {
 	*x = Cost{}
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[43]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[46]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3910,7 +4095,7 @@ func (x *Cost) String() string {
 func (*Cost) ProtoMessage() {}
 
 func (x *Cost) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[43]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[46]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3923,7 +4108,7 @@ func (x *Cost) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Cost.ProtoReflect.Descriptor instead.
 func (*Cost) Descriptor() ([]byte, []int) {
-	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{43}
+	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{46}
 }
 
 func (x *Cost) GetMember() int32 {
@@ -3988,7 +4173,7 @@ type Report struct {
 
 func (x *Report) Reset() {
 	*x = Report{}
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[44]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[47]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4000,7 +4185,7 @@ func (x *Report) String() string {
 func (*Report) ProtoMessage() {}
 
 func (x *Report) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[44]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[47]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4013,7 +4198,7 @@ func (x *Report) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Report.ProtoReflect.Descriptor instead.
 func (*Report) Descriptor() ([]byte, []int) {
-	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{44}
+	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{47}
 }
 
 func (x *Report) GetMember() int32 {
@@ -4115,7 +4300,7 @@ type Counters struct {
 
 func (x *Counters) Reset() {
 	*x = Counters{}
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[45]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[48]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4127,7 +4312,7 @@ func (x *Counters) String() string {
 func (*Counters) ProtoMessage() {}
 
 func (x *Counters) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[45]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[48]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4140,7 +4325,7 @@ func (x *Counters) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Counters.ProtoReflect.Descriptor instead.
 func (*Counters) Descriptor() ([]byte, []int) {
-	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{45}
+	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{48}
 }
 
 func (x *Counters) GetSteps() uint64 {
@@ -4201,7 +4386,7 @@ type BusyRequest struct {
 
 func (x *BusyRequest) Reset() {
 	*x = BusyRequest{}
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[46]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[49]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4213,7 +4398,7 @@ func (x *BusyRequest) String() string {
 func (*BusyRequest) ProtoMessage() {}
 
 func (x *BusyRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[46]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[49]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4226,7 +4411,7 @@ func (x *BusyRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BusyRequest.ProtoReflect.Descriptor instead.
 func (*BusyRequest) Descriptor() ([]byte, []int) {
-	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{46}
+	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{49}
 }
 
 func (x *BusyRequest) GetLane() uint64 {
@@ -4246,7 +4431,7 @@ type Call struct {
 
 func (x *Call) Reset() {
 	*x = Call{}
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[47]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[50]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4258,7 +4443,7 @@ func (x *Call) String() string {
 func (*Call) ProtoMessage() {}
 
 func (x *Call) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[47]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[50]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4271,7 +4456,7 @@ func (x *Call) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Call.ProtoReflect.Descriptor instead.
 func (*Call) Descriptor() ([]byte, []int) {
-	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{47}
+	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{50}
 }
 
 func (x *Call) GetSerial() uint32 {
@@ -4299,7 +4484,7 @@ type Event struct {
 
 func (x *Event) Reset() {
 	*x = Event{}
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[48]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[51]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4311,7 +4496,7 @@ func (x *Event) String() string {
 func (*Event) ProtoMessage() {}
 
 func (x *Event) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[48]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[51]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4324,7 +4509,7 @@ func (x *Event) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Event.ProtoReflect.Descriptor instead.
 func (*Event) Descriptor() ([]byte, []int) {
-	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{48}
+	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{51}
 }
 
 func (x *Event) GetWoken() []uint64 {
@@ -4355,7 +4540,7 @@ type BoxOpening struct {
 
 func (x *BoxOpening) Reset() {
 	*x = BoxOpening{}
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[49]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[52]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4367,7 +4552,7 @@ func (x *BoxOpening) String() string {
 func (*BoxOpening) ProtoMessage() {}
 
 func (x *BoxOpening) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[49]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[52]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4380,7 +4565,7 @@ func (x *BoxOpening) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BoxOpening.ProtoReflect.Descriptor instead.
 func (*BoxOpening) Descriptor() ([]byte, []int) {
-	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{49}
+	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{52}
 }
 
 func (x *BoxOpening) GetNumber() uint64 {
@@ -4434,7 +4619,7 @@ type BoxCall struct {
 
 func (x *BoxCall) Reset() {
 	*x = BoxCall{}
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[50]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[53]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4446,7 +4631,7 @@ func (x *BoxCall) String() string {
 func (*BoxCall) ProtoMessage() {}
 
 func (x *BoxCall) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[50]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[53]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4459,7 +4644,7 @@ func (x *BoxCall) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BoxCall.ProtoReflect.Descriptor instead.
 func (*BoxCall) Descriptor() ([]byte, []int) {
-	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{50}
+	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{53}
 }
 
 func (x *BoxCall) GetMethod() BoxCall_Method {
@@ -4530,7 +4715,7 @@ type BoxNews struct {
 
 func (x *BoxNews) Reset() {
 	*x = BoxNews{}
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[51]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[54]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4542,7 +4727,7 @@ func (x *BoxNews) String() string {
 func (*BoxNews) ProtoMessage() {}
 
 func (x *BoxNews) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[51]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[54]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4555,7 +4740,7 @@ func (x *BoxNews) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BoxNews.ProtoReflect.Descriptor instead.
 func (*BoxNews) Descriptor() ([]byte, []int) {
-	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{51}
+	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{54}
 }
 
 func (x *BoxNews) GetOpening() uint64 {
@@ -4634,7 +4819,7 @@ type BoxAnswer struct {
 
 func (x *BoxAnswer) Reset() {
 	*x = BoxAnswer{}
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[52]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[55]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4646,7 +4831,7 @@ func (x *BoxAnswer) String() string {
 func (*BoxAnswer) ProtoMessage() {}
 
 func (x *BoxAnswer) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[52]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[55]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4659,7 +4844,7 @@ func (x *BoxAnswer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BoxAnswer.ProtoReflect.Descriptor instead.
 func (*BoxAnswer) Descriptor() ([]byte, []int) {
-	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{52}
+	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{55}
 }
 
 func (x *BoxAnswer) GetError() string {
@@ -4703,7 +4888,7 @@ type Entry struct {
 
 func (x *Entry) Reset() {
 	*x = Entry{}
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[53]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[56]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4715,7 +4900,7 @@ func (x *Entry) String() string {
 func (*Entry) ProtoMessage() {}
 
 func (x *Entry) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[53]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[56]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4728,7 +4913,7 @@ func (x *Entry) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Entry.ProtoReflect.Descriptor instead.
 func (*Entry) Descriptor() ([]byte, []int) {
-	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{53}
+	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{56}
 }
 
 func (x *Entry) GetPlace() *Place {
@@ -4776,7 +4961,7 @@ type Cursor struct {
 
 func (x *Cursor) Reset() {
 	*x = Cursor{}
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[54]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[57]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4788,7 +4973,7 @@ func (x *Cursor) String() string {
 func (*Cursor) ProtoMessage() {}
 
 func (x *Cursor) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[54]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[57]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4801,7 +4986,7 @@ func (x *Cursor) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Cursor.ProtoReflect.Descriptor instead.
 func (*Cursor) Descriptor() ([]byte, []int) {
-	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{54}
+	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{57}
 }
 
 func (x *Cursor) GetFloor() uint64 {
@@ -4828,7 +5013,7 @@ type Place struct {
 
 func (x *Place) Reset() {
 	*x = Place{}
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[55]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[58]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4840,7 +5025,7 @@ func (x *Place) String() string {
 func (*Place) ProtoMessage() {}
 
 func (x *Place) ProtoReflect() protoreflect.Message {
-	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[55]
+	mi := &file_plugins_internal_pb_plugin_proto_msgTypes[58]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4853,7 +5038,7 @@ func (x *Place) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Place.ProtoReflect.Descriptor instead.
 func (*Place) Descriptor() ([]byte, []int) {
-	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{55}
+	return file_plugins_internal_pb_plugin_proto_rawDescGZIP(), []int{58}
 }
 
 func (x *Place) GetTerm() uint64 {
@@ -5051,10 +5236,21 @@ const file_plugins_internal_pb_plugin_proto_rawDesc = "" +
 	"\aoutages\x18\x03 \x01(\x04R\aoutages\x12\x16\n" +
 	"\x06outage\x18\x04 \x01(\tR\x06outage\x12\x14\n" +
 	"\x05files\x18\x05 \x03(\tR\x05files\x12\x12\n" +
-	"\x04late\x18\x06 \x01(\x04R\x04late\"D\n" +
+	"\x04late\x18\x06 \x01(\x04R\x04late\"t\n" +
 	"\aOpening\x12\x12\n" +
 	"\x04lane\x18\x01 \x01(\x04R\x04lane\x12%\n" +
-	"\x04plan\x18\x02 \x01(\v2\x11.tsdl.plugin.PlanR\x04plan\"\xa0\x01\n" +
+	"\x04plan\x18\x02 \x01(\v2\x11.tsdl.plugin.PlanR\x04plan\x12.\n" +
+	"\achannel\x18\x03 \x01(\v2\x14.tsdl.plugin.ChannelR\achannel\"\xa6\x01\n" +
+	"\aChannel\x121\n" +
+	"\brequests\x18\x01 \x01(\v2\x15.tsdl.plugin.OpenFileR\brequests\x123\n" +
+	"\tresponses\x18\x02 \x01(\v2\x15.tsdl.plugin.OpenFileR\tresponses\x123\n" +
+	"\tmailboxes\x18\x03 \x01(\v2\x15.tsdl.plugin.OpenFileR\tmailboxes\"L\n" +
+	"\bOpenFile\x12\x12\n" +
+	"\x04path\x18\x01 \x01(\tR\x04path\x12\x16\n" +
+	"\x06device\x18\x02 \x01(\x04R\x06device\x12\x14\n" +
+	"\x05inode\x18\x03 \x01(\x04R\x05inode\"\"\n" +
+	"\x06Joined\x12\x18\n" +
+	"\avirtual\x18\x01 \x01(\bR\avirtual\"\xa0\x01\n" +
 	"\x04Plan\x12\x10\n" +
 	"\x03run\x18\x01 \x01(\tR\x03run\x12-\n" +
 	"\amembers\x18\x02 \x03(\v2\x13.tsdl.plugin.MemberR\amembers\x12-\n" +
@@ -5193,7 +5389,7 @@ const file_plugins_internal_pb_plugin_proto_rawDesc = "" +
 	"\asecured\x18\x1e \x01(\x10R\asecured\x12\x16\n" +
 	"\x06settle\x18\x1f \x01(\bR\x06settle\x12\x14\n" +
 	"\x05image\x18d \x01(\bR\x05image\x12\x18\n" +
-	"\ajournal\x18e \x01(\fR\ajournal\"\x85\x06\n" +
+	"\ajournal\x18e \x01(\fR\ajournal\"\xb2\x06\n" +
 	"\bResponse\x12(\n" +
 	"\x05flows\x18\x01 \x01(\v2\x12.tsdl.plugin.FlowsR\x05flows\x12\x16\n" +
 	"\x06hungry\x18\x02 \x03(\x05R\x06hungry\x12\x12\n" +
@@ -5217,7 +5413,8 @@ const file_plugins_internal_pb_plugin_proto_rawDesc = "" +
 	"\achanges\x18\x13 \x03(\v2\x14.tsdl.plugin.ChangesR\achanges\x12\x18\n" +
 	"\astalled\x18\x14 \x01(\bR\astalled\x12\x12\n" +
 	"\x04owes\x18\x1e \x01(\bR\x04owes\x12\x18\n" +
-	"\asending\x18\x1f \x01(\bR\asending\x12\x18\n" +
+	"\asending\x18\x1f \x01(\bR\asending\x12+\n" +
+	"\x06joined\x182 \x01(\v2\x13.tsdl.plugin.JoinedR\x06joined\x12\x18\n" +
 	"\ajournal\x18d \x01(\fR\ajournal\x12\x14\n" +
 	"\x05image\x18e \x01(\fR\x05image\"5\n" +
 	"\aChanges\x12\x16\n" +
@@ -5349,7 +5546,7 @@ func file_plugins_internal_pb_plugin_proto_rawDescGZIP() []byte {
 }
 
 var file_plugins_internal_pb_plugin_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_plugins_internal_pb_plugin_proto_msgTypes = make([]protoimpl.MessageInfo, 56)
+var file_plugins_internal_pb_plugin_proto_msgTypes = make([]protoimpl.MessageInfo, 59)
 var file_plugins_internal_pb_plugin_proto_goTypes = []any{
 	(BoxOpening_Method)(0), // 0: tsdl.plugin.BoxOpening.Method
 	(BoxCall_Method)(0),    // 1: tsdl.plugin.BoxCall.Method
@@ -5381,34 +5578,37 @@ var file_plugins_internal_pb_plugin_proto_goTypes = []any{
 	(*Farewell)(nil),       // 27: tsdl.plugin.Farewell
 	(*Notes)(nil),          // 28: tsdl.plugin.Notes
 	(*Opening)(nil),        // 29: tsdl.plugin.Opening
-	(*Plan)(nil),           // 30: tsdl.plugin.Plan
-	(*Member)(nil),         // 31: tsdl.plugin.Member
-	(*Operation)(nil),      // 32: tsdl.plugin.Operation
-	(*Input)(nil),          // 33: tsdl.plugin.Input
-	(*Value)(nil),          // 34: tsdl.plugin.Value
-	(*Import)(nil),         // 35: tsdl.plugin.Import
-	(*Lapse)(nil),          // 36: tsdl.plugin.Lapse
-	(*Instant)(nil),        // 37: tsdl.plugin.Instant
-	(*Flows)(nil),          // 38: tsdl.plugin.Flows
-	(*Command)(nil),        // 39: tsdl.plugin.Command
-	(*Mail)(nil),           // 40: tsdl.plugin.Mail
-	(*Message)(nil),        // 41: tsdl.plugin.Message
-	(*Request)(nil),        // 42: tsdl.plugin.Request
-	(*Response)(nil),       // 43: tsdl.plugin.Response
-	(*Changes)(nil),        // 44: tsdl.plugin.Changes
-	(*Cost)(nil),           // 45: tsdl.plugin.Cost
-	(*Report)(nil),         // 46: tsdl.plugin.Report
-	(*Counters)(nil),       // 47: tsdl.plugin.Counters
-	(*BusyRequest)(nil),    // 48: tsdl.plugin.BusyRequest
-	(*Call)(nil),           // 49: tsdl.plugin.Call
-	(*Event)(nil),          // 50: tsdl.plugin.Event
-	(*BoxOpening)(nil),     // 51: tsdl.plugin.BoxOpening
-	(*BoxCall)(nil),        // 52: tsdl.plugin.BoxCall
-	(*BoxNews)(nil),        // 53: tsdl.plugin.BoxNews
-	(*BoxAnswer)(nil),      // 54: tsdl.plugin.BoxAnswer
-	(*Entry)(nil),          // 55: tsdl.plugin.Entry
-	(*Cursor)(nil),         // 56: tsdl.plugin.Cursor
-	(*Place)(nil),          // 57: tsdl.plugin.Place
+	(*Channel)(nil),        // 30: tsdl.plugin.Channel
+	(*OpenFile)(nil),       // 31: tsdl.plugin.OpenFile
+	(*Joined)(nil),         // 32: tsdl.plugin.Joined
+	(*Plan)(nil),           // 33: tsdl.plugin.Plan
+	(*Member)(nil),         // 34: tsdl.plugin.Member
+	(*Operation)(nil),      // 35: tsdl.plugin.Operation
+	(*Input)(nil),          // 36: tsdl.plugin.Input
+	(*Value)(nil),          // 37: tsdl.plugin.Value
+	(*Import)(nil),         // 38: tsdl.plugin.Import
+	(*Lapse)(nil),          // 39: tsdl.plugin.Lapse
+	(*Instant)(nil),        // 40: tsdl.plugin.Instant
+	(*Flows)(nil),          // 41: tsdl.plugin.Flows
+	(*Command)(nil),        // 42: tsdl.plugin.Command
+	(*Mail)(nil),           // 43: tsdl.plugin.Mail
+	(*Message)(nil),        // 44: tsdl.plugin.Message
+	(*Request)(nil),        // 45: tsdl.plugin.Request
+	(*Response)(nil),       // 46: tsdl.plugin.Response
+	(*Changes)(nil),        // 47: tsdl.plugin.Changes
+	(*Cost)(nil),           // 48: tsdl.plugin.Cost
+	(*Report)(nil),         // 49: tsdl.plugin.Report
+	(*Counters)(nil),       // 50: tsdl.plugin.Counters
+	(*BusyRequest)(nil),    // 51: tsdl.plugin.BusyRequest
+	(*Call)(nil),           // 52: tsdl.plugin.Call
+	(*Event)(nil),          // 53: tsdl.plugin.Event
+	(*BoxOpening)(nil),     // 54: tsdl.plugin.BoxOpening
+	(*BoxCall)(nil),        // 55: tsdl.plugin.BoxCall
+	(*BoxNews)(nil),        // 56: tsdl.plugin.BoxNews
+	(*BoxAnswer)(nil),      // 57: tsdl.plugin.BoxAnswer
+	(*Entry)(nil),          // 58: tsdl.plugin.Entry
+	(*Cursor)(nil),         // 59: tsdl.plugin.Cursor
+	(*Place)(nil),          // 60: tsdl.plugin.Place
 }
 var file_plugins_internal_pb_plugin_proto_depIdxs = []int32{
 	4,  // 0: tsdl.plugin.ClassList.classes:type_name -> tsdl.plugin.Info
@@ -5431,81 +5631,86 @@ var file_plugins_internal_pb_plugin_proto_depIdxs = []int32{
 	20, // 17: tsdl.plugin.Spec.keyed:type_name -> tsdl.plugin.Keyed
 	11, // 18: tsdl.plugin.Keyed.shape:type_name -> tsdl.plugin.Shape
 	21, // 19: tsdl.plugin.Keyed.inputs:type_name -> tsdl.plugin.KeyedInput
-	34, // 20: tsdl.plugin.Keyed.listed:type_name -> tsdl.plugin.Value
-	34, // 21: tsdl.plugin.KeyedInput.initial:type_name -> tsdl.plugin.Value
-	34, // 22: tsdl.plugin.KeyedInput.fallback:type_name -> tsdl.plugin.Value
+	37, // 20: tsdl.plugin.Keyed.listed:type_name -> tsdl.plugin.Value
+	37, // 21: tsdl.plugin.KeyedInput.initial:type_name -> tsdl.plugin.Value
+	37, // 22: tsdl.plugin.KeyedInput.fallback:type_name -> tsdl.plugin.Value
 	23, // 23: tsdl.plugin.StartResponse.failures:type_name -> tsdl.plugin.Failure
 	27, // 24: tsdl.plugin.StopResponse.farewells:type_name -> tsdl.plugin.Farewell
 	28, // 25: tsdl.plugin.Farewell.notes:type_name -> tsdl.plugin.Notes
-	30, // 26: tsdl.plugin.Opening.plan:type_name -> tsdl.plugin.Plan
-	31, // 27: tsdl.plugin.Plan.members:type_name -> tsdl.plugin.Member
-	35, // 28: tsdl.plugin.Plan.imports:type_name -> tsdl.plugin.Import
-	33, // 29: tsdl.plugin.Member.inputs:type_name -> tsdl.plugin.Input
-	32, // 30: tsdl.plugin.Member.operations:type_name -> tsdl.plugin.Operation
-	34, // 31: tsdl.plugin.Input.initial:type_name -> tsdl.plugin.Value
-	34, // 32: tsdl.plugin.Input.fallback:type_name -> tsdl.plugin.Value
-	13, // 33: tsdl.plugin.Import.attributes:type_name -> tsdl.plugin.Attribute
-	37, // 34: tsdl.plugin.Import.after:type_name -> tsdl.plugin.Instant
-	36, // 35: tsdl.plugin.Import.lapses:type_name -> tsdl.plugin.Lapse
-	37, // 36: tsdl.plugin.Lapse.after:type_name -> tsdl.plugin.Instant
-	37, // 37: tsdl.plugin.Lapse.until:type_name -> tsdl.plugin.Instant
-	32, // 38: tsdl.plugin.Command.operations:type_name -> tsdl.plugin.Operation
-	41, // 39: tsdl.plugin.Mail.message:type_name -> tsdl.plugin.Message
-	14, // 40: tsdl.plugin.Message.reply_by:type_name -> tsdl.plugin.Time
-	29, // 41: tsdl.plugin.Request.opening:type_name -> tsdl.plugin.Opening
-	37, // 42: tsdl.plugin.Request.end:type_name -> tsdl.plugin.Instant
-	38, // 43: tsdl.plugin.Request.flows:type_name -> tsdl.plugin.Flows
-	39, // 44: tsdl.plugin.Request.commands:type_name -> tsdl.plugin.Command
-	40, // 45: tsdl.plugin.Request.mail:type_name -> tsdl.plugin.Mail
-	37, // 46: tsdl.plugin.Request.files_end:type_name -> tsdl.plugin.Instant
-	38, // 47: tsdl.plugin.Response.flows:type_name -> tsdl.plugin.Flows
-	37, // 48: tsdl.plugin.Response.awaits:type_name -> tsdl.plugin.Instant
-	37, // 49: tsdl.plugin.Response.passed:type_name -> tsdl.plugin.Instant
-	37, // 50: tsdl.plugin.Response.reach:type_name -> tsdl.plugin.Instant
-	23, // 51: tsdl.plugin.Response.failures:type_name -> tsdl.plugin.Failure
-	46, // 52: tsdl.plugin.Response.reports:type_name -> tsdl.plugin.Report
-	40, // 53: tsdl.plugin.Response.replies:type_name -> tsdl.plugin.Mail
-	45, // 54: tsdl.plugin.Response.costs:type_name -> tsdl.plugin.Cost
-	44, // 55: tsdl.plugin.Response.changes:type_name -> tsdl.plugin.Changes
-	47, // 56: tsdl.plugin.Report.counters:type_name -> tsdl.plugin.Counters
-	51, // 57: tsdl.plugin.Event.opening:type_name -> tsdl.plugin.BoxOpening
-	0,  // 58: tsdl.plugin.BoxOpening.method:type_name -> tsdl.plugin.BoxOpening.Method
-	56, // 59: tsdl.plugin.BoxOpening.from:type_name -> tsdl.plugin.Cursor
-	1,  // 60: tsdl.plugin.BoxCall.method:type_name -> tsdl.plugin.BoxCall.Method
-	57, // 61: tsdl.plugin.BoxCall.place:type_name -> tsdl.plugin.Place
-	56, // 62: tsdl.plugin.BoxCall.cursor:type_name -> tsdl.plugin.Cursor
-	54, // 63: tsdl.plugin.BoxNews.answer:type_name -> tsdl.plugin.BoxAnswer
-	55, // 64: tsdl.plugin.BoxAnswer.entries:type_name -> tsdl.plugin.Entry
-	57, // 65: tsdl.plugin.Entry.place:type_name -> tsdl.plugin.Place
-	57, // 66: tsdl.plugin.Entry.origin:type_name -> tsdl.plugin.Place
-	57, // 67: tsdl.plugin.Cursor.places:type_name -> tsdl.plugin.Place
-	2,  // 68: tsdl.plugin.Plugin.Classes:input_type -> tsdl.plugin.Empty
-	7,  // 69: tsdl.plugin.Plugin.Declare:input_type -> tsdl.plugin.Question
-	7,  // 70: tsdl.plugin.Plugin.Bind:input_type -> tsdl.plugin.Question
-	15, // 71: tsdl.plugin.Plugin.Start:input_type -> tsdl.plugin.StartRequest
-	24, // 72: tsdl.plugin.Plugin.Stop:input_type -> tsdl.plugin.StopRequest
-	42, // 73: tsdl.plugin.Plugin.Lane:input_type -> tsdl.plugin.Request
-	48, // 74: tsdl.plugin.Plugin.Busy:input_type -> tsdl.plugin.BusyRequest
-	2,  // 75: tsdl.plugin.Plugin.Events:input_type -> tsdl.plugin.Empty
-	16, // 76: tsdl.plugin.Plugin.Work:input_type -> tsdl.plugin.WorkRequest
-	25, // 77: tsdl.plugin.Plugin.Secured:input_type -> tsdl.plugin.SecuredRequest
-	53, // 78: tsdl.plugin.Plugin.Outbox:input_type -> tsdl.plugin.BoxNews
-	3,  // 79: tsdl.plugin.Plugin.Classes:output_type -> tsdl.plugin.ClassList
-	8,  // 80: tsdl.plugin.Plugin.Declare:output_type -> tsdl.plugin.Answer
-	8,  // 81: tsdl.plugin.Plugin.Bind:output_type -> tsdl.plugin.Answer
-	22, // 82: tsdl.plugin.Plugin.Start:output_type -> tsdl.plugin.StartResponse
-	26, // 83: tsdl.plugin.Plugin.Stop:output_type -> tsdl.plugin.StopResponse
-	43, // 84: tsdl.plugin.Plugin.Lane:output_type -> tsdl.plugin.Response
-	49, // 85: tsdl.plugin.Plugin.Busy:output_type -> tsdl.plugin.Call
-	50, // 86: tsdl.plugin.Plugin.Events:output_type -> tsdl.plugin.Event
-	17, // 87: tsdl.plugin.Plugin.Work:output_type -> tsdl.plugin.WorkResponse
-	2,  // 88: tsdl.plugin.Plugin.Secured:output_type -> tsdl.plugin.Empty
-	52, // 89: tsdl.plugin.Plugin.Outbox:output_type -> tsdl.plugin.BoxCall
-	79, // [79:90] is the sub-list for method output_type
-	68, // [68:79] is the sub-list for method input_type
-	68, // [68:68] is the sub-list for extension type_name
-	68, // [68:68] is the sub-list for extension extendee
-	0,  // [0:68] is the sub-list for field type_name
+	33, // 26: tsdl.plugin.Opening.plan:type_name -> tsdl.plugin.Plan
+	30, // 27: tsdl.plugin.Opening.channel:type_name -> tsdl.plugin.Channel
+	31, // 28: tsdl.plugin.Channel.requests:type_name -> tsdl.plugin.OpenFile
+	31, // 29: tsdl.plugin.Channel.responses:type_name -> tsdl.plugin.OpenFile
+	31, // 30: tsdl.plugin.Channel.mailboxes:type_name -> tsdl.plugin.OpenFile
+	34, // 31: tsdl.plugin.Plan.members:type_name -> tsdl.plugin.Member
+	38, // 32: tsdl.plugin.Plan.imports:type_name -> tsdl.plugin.Import
+	36, // 33: tsdl.plugin.Member.inputs:type_name -> tsdl.plugin.Input
+	35, // 34: tsdl.plugin.Member.operations:type_name -> tsdl.plugin.Operation
+	37, // 35: tsdl.plugin.Input.initial:type_name -> tsdl.plugin.Value
+	37, // 36: tsdl.plugin.Input.fallback:type_name -> tsdl.plugin.Value
+	13, // 37: tsdl.plugin.Import.attributes:type_name -> tsdl.plugin.Attribute
+	40, // 38: tsdl.plugin.Import.after:type_name -> tsdl.plugin.Instant
+	39, // 39: tsdl.plugin.Import.lapses:type_name -> tsdl.plugin.Lapse
+	40, // 40: tsdl.plugin.Lapse.after:type_name -> tsdl.plugin.Instant
+	40, // 41: tsdl.plugin.Lapse.until:type_name -> tsdl.plugin.Instant
+	35, // 42: tsdl.plugin.Command.operations:type_name -> tsdl.plugin.Operation
+	44, // 43: tsdl.plugin.Mail.message:type_name -> tsdl.plugin.Message
+	14, // 44: tsdl.plugin.Message.reply_by:type_name -> tsdl.plugin.Time
+	29, // 45: tsdl.plugin.Request.opening:type_name -> tsdl.plugin.Opening
+	40, // 46: tsdl.plugin.Request.end:type_name -> tsdl.plugin.Instant
+	41, // 47: tsdl.plugin.Request.flows:type_name -> tsdl.plugin.Flows
+	42, // 48: tsdl.plugin.Request.commands:type_name -> tsdl.plugin.Command
+	43, // 49: tsdl.plugin.Request.mail:type_name -> tsdl.plugin.Mail
+	40, // 50: tsdl.plugin.Request.files_end:type_name -> tsdl.plugin.Instant
+	41, // 51: tsdl.plugin.Response.flows:type_name -> tsdl.plugin.Flows
+	40, // 52: tsdl.plugin.Response.awaits:type_name -> tsdl.plugin.Instant
+	40, // 53: tsdl.plugin.Response.passed:type_name -> tsdl.plugin.Instant
+	40, // 54: tsdl.plugin.Response.reach:type_name -> tsdl.plugin.Instant
+	23, // 55: tsdl.plugin.Response.failures:type_name -> tsdl.plugin.Failure
+	49, // 56: tsdl.plugin.Response.reports:type_name -> tsdl.plugin.Report
+	43, // 57: tsdl.plugin.Response.replies:type_name -> tsdl.plugin.Mail
+	48, // 58: tsdl.plugin.Response.costs:type_name -> tsdl.plugin.Cost
+	47, // 59: tsdl.plugin.Response.changes:type_name -> tsdl.plugin.Changes
+	32, // 60: tsdl.plugin.Response.joined:type_name -> tsdl.plugin.Joined
+	50, // 61: tsdl.plugin.Report.counters:type_name -> tsdl.plugin.Counters
+	54, // 62: tsdl.plugin.Event.opening:type_name -> tsdl.plugin.BoxOpening
+	0,  // 63: tsdl.plugin.BoxOpening.method:type_name -> tsdl.plugin.BoxOpening.Method
+	59, // 64: tsdl.plugin.BoxOpening.from:type_name -> tsdl.plugin.Cursor
+	1,  // 65: tsdl.plugin.BoxCall.method:type_name -> tsdl.plugin.BoxCall.Method
+	60, // 66: tsdl.plugin.BoxCall.place:type_name -> tsdl.plugin.Place
+	59, // 67: tsdl.plugin.BoxCall.cursor:type_name -> tsdl.plugin.Cursor
+	57, // 68: tsdl.plugin.BoxNews.answer:type_name -> tsdl.plugin.BoxAnswer
+	58, // 69: tsdl.plugin.BoxAnswer.entries:type_name -> tsdl.plugin.Entry
+	60, // 70: tsdl.plugin.Entry.place:type_name -> tsdl.plugin.Place
+	60, // 71: tsdl.plugin.Entry.origin:type_name -> tsdl.plugin.Place
+	60, // 72: tsdl.plugin.Cursor.places:type_name -> tsdl.plugin.Place
+	2,  // 73: tsdl.plugin.Plugin.Classes:input_type -> tsdl.plugin.Empty
+	7,  // 74: tsdl.plugin.Plugin.Declare:input_type -> tsdl.plugin.Question
+	7,  // 75: tsdl.plugin.Plugin.Bind:input_type -> tsdl.plugin.Question
+	15, // 76: tsdl.plugin.Plugin.Start:input_type -> tsdl.plugin.StartRequest
+	24, // 77: tsdl.plugin.Plugin.Stop:input_type -> tsdl.plugin.StopRequest
+	45, // 78: tsdl.plugin.Plugin.Lane:input_type -> tsdl.plugin.Request
+	51, // 79: tsdl.plugin.Plugin.Busy:input_type -> tsdl.plugin.BusyRequest
+	2,  // 80: tsdl.plugin.Plugin.Events:input_type -> tsdl.plugin.Empty
+	16, // 81: tsdl.plugin.Plugin.Work:input_type -> tsdl.plugin.WorkRequest
+	25, // 82: tsdl.plugin.Plugin.Secured:input_type -> tsdl.plugin.SecuredRequest
+	56, // 83: tsdl.plugin.Plugin.Outbox:input_type -> tsdl.plugin.BoxNews
+	3,  // 84: tsdl.plugin.Plugin.Classes:output_type -> tsdl.plugin.ClassList
+	8,  // 85: tsdl.plugin.Plugin.Declare:output_type -> tsdl.plugin.Answer
+	8,  // 86: tsdl.plugin.Plugin.Bind:output_type -> tsdl.plugin.Answer
+	22, // 87: tsdl.plugin.Plugin.Start:output_type -> tsdl.plugin.StartResponse
+	26, // 88: tsdl.plugin.Plugin.Stop:output_type -> tsdl.plugin.StopResponse
+	46, // 89: tsdl.plugin.Plugin.Lane:output_type -> tsdl.plugin.Response
+	52, // 90: tsdl.plugin.Plugin.Busy:output_type -> tsdl.plugin.Call
+	53, // 91: tsdl.plugin.Plugin.Events:output_type -> tsdl.plugin.Event
+	17, // 92: tsdl.plugin.Plugin.Work:output_type -> tsdl.plugin.WorkResponse
+	2,  // 93: tsdl.plugin.Plugin.Secured:output_type -> tsdl.plugin.Empty
+	55, // 94: tsdl.plugin.Plugin.Outbox:output_type -> tsdl.plugin.BoxCall
+	84, // [84:95] is the sub-list for method output_type
+	73, // [73:84] is the sub-list for method input_type
+	73, // [73:73] is the sub-list for extension type_name
+	73, // [73:73] is the sub-list for extension extendee
+	0,  // [0:73] is the sub-list for field type_name
 }
 
 func init() { file_plugins_internal_pb_plugin_proto_init() }
@@ -5519,7 +5724,7 @@ func file_plugins_internal_pb_plugin_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_plugins_internal_pb_plugin_proto_rawDesc), len(file_plugins_internal_pb_plugin_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   56,
+			NumMessages:   59,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -45,8 +45,9 @@ type PluginClient interface {
 	Bind(ctx context.Context, in *Question, opts ...grpc.CallOption) (*Answer, error)
 	Start(ctx context.Context, in *StartRequest, opts ...grpc.CallOption) (*StartResponse, error)
 	Stop(ctx context.Context, in *StopRequest, opts ...grpc.CallOption) (*StopResponse, error)
-	// The first request holds only an opening, and its response is empty. Each later pair is an
-	// exchange. The stream ends when the lane has been released.
+	// The first request holds only an opening, and its response at most says that the plugin has joined
+	// the channel. Each later pair is an exchange, which goes over that channel if there is one.
+	// The stream ends when the lane has been released, and its status tells why.
 	Lane(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[Request, Response], error)
 	Busy(ctx context.Context, in *BusyRequest, opts ...grpc.CallOption) (*Call, error)
 	Events(ctx context.Context, in *Empty, opts ...grpc.CallOption) (grpc.ServerStreamingClient[Event], error)
@@ -199,8 +200,9 @@ type PluginServer interface {
 	Bind(context.Context, *Question) (*Answer, error)
 	Start(context.Context, *StartRequest) (*StartResponse, error)
 	Stop(context.Context, *StopRequest) (*StopResponse, error)
-	// The first request holds only an opening, and its response is empty. Each later pair is an
-	// exchange. The stream ends when the lane has been released.
+	// The first request holds only an opening, and its response at most says that the plugin has joined
+	// the channel. Each later pair is an exchange, which goes over that channel if there is one.
+	// The stream ends when the lane has been released, and its status tells why.
 	Lane(grpc.BidiStreamingServer[Request, Response]) error
 	Busy(context.Context, *BusyRequest) (*Call, error)
 	Events(*Empty, grpc.ServerStreamingServer[Event]) error

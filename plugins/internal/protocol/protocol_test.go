@@ -152,6 +152,63 @@ func TestEveryFieldIsCarried(t *testing.T) {
 	})
 }
 
+func TestEveryFieldIsPackedAndNoneLingers(t *testing.T) {
+	var (
+		sentRequest, request   pb.Request
+		sentResponse, response pb.Response
+		decoder                Decoder
+	)
+	requestTrip := func(v lane.Request) (got lane.Request, err error) {
+		for i := range v.Commands {
+			v.Commands[i].Amendment = nil
+		}
+		EncodeRequest(&sentRequest, &v)
+		data, err := PackRequest(nil, &sentRequest)
+		err = errors.Join(err, UnpackRequest(&request, data), decoder.DecodeRequest(&got, &request))
+		clear(data)
+		return got, err
+	}
+	responseTrip := func(v lane.Response) (got lane.Response, err error) {
+		EncodeResponse(&sentResponse, &v)
+		data, err := PackResponse(nil, &sentResponse)
+		err = errors.Join(err, UnpackResponse(&response, data), decoder.DecodeResponse(&got, &response))
+		clear(data)
+		got.Amended = v.Amended
+		return got, err
+	}
+	checkCarried(t, requestTrip)
+	checkCarried(t, responseTrip)
+	if got, err := requestTrip(lane.Request{}); err != nil || !reflect.DeepEqual(got, lane.Request{Flows: []lane.Flow{}}) {
+		t.Errorf("an empty request became %+v, %v", got, err)
+	}
+	if got, err := responseTrip(lane.Response{}); err != nil || !reflect.DeepEqual(got, lane.Response{Flows: []lane.Flow{}}) {
+		t.Errorf("an empty response became %+v, %v", got, err)
+	}
+}
+
+// FuzzUnpackResponse checks that whatever is accepted can be packed again, to the same effect.
+func FuzzUnpackResponse(f *testing.F) {
+	var m pb.Response
+	EncodeResponse(&m, &lane.Response{Due: 7, Flows: []lane.Flow{{Chunks: []lane.Chunk{{Count: 1, Data: []byte("data")}}}}})
+	whole, err := PackResponse(nil, &m)
+	if err != nil {
+		f.Fatal(err)
+	}
+	for n := range whole {
+		f.Add(whole[:n+1])
+	}
+	f.Fuzz(func(t *testing.T, data []byte) {
+		var first, second pb.Response
+		if UnpackResponse(&first, data) != nil || new(Decoder).DecodeResponse(new(lane.Response), &first) != nil {
+			return
+		}
+		again, err := PackResponse(nil, &first)
+		if err = errors.Join(err, UnpackResponse(&second, again)); err != nil || !proto.Equal(&first, &second) {
+			t.Errorf("%v became %v, %v", &first, &second, err)
+		}
+	})
+}
+
 func TestASharedShapeIsSentOnce(t *testing.T) {
 	shared := &agents.Shape{Memo: "shared"}
 	m := EncodeStart(host.Run{}, []host.Spec{{Shape: shared}, {Shape: new(agents.Shape)}, {Shape: shared}})

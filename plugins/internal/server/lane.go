@@ -11,6 +11,7 @@ import (
 
 	"github.com/tsdlplatform/tsdl-platform/internal/lane"
 	"github.com/tsdlplatform/tsdl-platform/internal/wakeup"
+	"github.com/tsdlplatform/tsdl-platform/plugins/internal/channel"
 	"github.com/tsdlplatform/tsdl-platform/plugins/internal/pb"
 	"github.com/tsdlplatform/tsdl-platform/plugins/internal/protocol"
 )
@@ -35,14 +36,30 @@ func (s *server) Lane(stream pb.Plugin_LaneServer) error {
 	defer runner.Close()
 	s.runners.Store(number, runner)
 	defer s.runners.Delete(number)
-	if err := exchange(stream, runner); !errors.Is(err, io.EOF) {
+	var (
+		over         transport = streamTransport{stream}
+		confirmation pb.Response
+	)
+	if c := join(first.Opening.GetChannel()); c != nil {
+		defer c.Close()
+		context.AfterFunc(stream.Context(), c.Interrupt)
+		local, ok := runner.(*lane.Lane)
+		over, confirmation.Joined = channelTransport{c}, &pb.Joined{Virtual: ok && local.Virtual()}
+		if confirmation.Joined.Virtual {
+			c.AllowSpinning()
+		}
+	}
+	if err := stream.Send(&confirmation); err != nil {
 		return err
 	}
-	return nil
+	if err := exchange(over, runner); !errors.Is(err, io.EOF) && !errors.Is(err, channel.ErrClosed) {
+		return err
+	}
+	return stream.Context().Err()
 }
 
-// exchange confirms the opening, and then answers requests until the stream ends.
-func exchange(stream pb.Plugin_LaneServer, runner lane.Runner) error {
+// exchange answers requests until the transport ends.
+func exchange(over transport, runner lane.Runner) error {
 	var (
 		in      pb.Request
 		decoder protocol.Decoder
@@ -51,10 +68,7 @@ func exchange(stream pb.Plugin_LaneServer, runner lane.Runner) error {
 		out     pb.Response
 	)
 	for {
-		if err := stream.Send(&out); err != nil {
-			return err
-		}
-		if err := stream.RecvMsg(&in); err != nil {
+		if err := over.receive(&in); err != nil {
 			return err
 		}
 		if err := decoder.DecodeRequest(&req, &in); err != nil {
@@ -67,6 +81,9 @@ func exchange(stream pb.Plugin_LaneServer, runner lane.Runner) error {
 			return err
 		}
 		protocol.EncodeResponse(&out, &resp)
+		if err := over.send(&out); err != nil {
+			return err
+		}
 	}
 }
 

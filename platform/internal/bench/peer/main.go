@@ -1,7 +1,8 @@
-// Command peer is a process that the cluster's workloads run beside the platform.
+// Command peer is a process that workloads run beside the platform.
 //
-//	peer spin      keeps a core busy
-//	peer hop ADDR  reads wall times from a socket, and at its end prints how old each was in nanoseconds
+//	peer spin       keeps a core busy
+//	peer echo PATH  sends back what it reads from a Unix socket
+//	peer hop ADDR   reads wall times from a socket, and at its end prints how old each was in nanoseconds
 package main
 
 import (
@@ -26,8 +27,31 @@ func main() {
 		if err := hop(args[1]); err != nil {
 			log.Fatal(err)
 		}
+	case len(args) == 2 && args[0] == "echo":
+		if err := echo(args[1]); err != nil {
+			log.Fatal(err)
+		}
 	default:
-		log.Fatal("usage: peer spin | peer hop ADDR")
+		log.Fatal("usage: peer spin | peer echo PATH | peer hop ADDR")
+	}
+}
+
+func echo(path string) error {
+	conn, err := net.Dial("unix", path)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	for message := make([]byte, 1024); ; {
+		n, err := conn.Read(message)
+		if err == nil {
+			_, err = conn.Write(message[:n])
+		}
+		if errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
 	}
 }
 
