@@ -53,6 +53,16 @@ type Runner interface {
 	Close()
 }
 
+// A QuickRunner is a lane in another process, which at times can exchange without a wait.
+type QuickRunner interface {
+	Runner
+	// Ready reports whether TryExchange is worth trying. It may not be called during an exchange.
+	Ready() bool
+	// TryExchange is Exchange, but gives up within a fraction of a millisecond, whatever the lane does.
+	// If it is not done, the next call must be of Exchange, with the same request.
+	TryExchange(req *Request, resp *Response) (done bool, err error)
+}
+
 // A Call identifies one call into a member that has a Timeout.
 type Call struct {
 	// Serial differs from call to call, and is zero when none is under way.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 
+	"github.com/tsdlplatform/tsdl-platform/internal/lane"
 	"github.com/tsdlplatform/tsdl-platform/plugins/internal/channel"
 	"github.com/tsdlplatform/tsdl-platform/plugins/internal/pb"
 	"github.com/tsdlplatform/tsdl-platform/plugins/internal/protocol"
@@ -25,8 +26,29 @@ func (p *Process) offerChannel() (*channel.Channel, *pb.Channel) {
 	return nil, nil
 }
 
-func (r *remoteLane) callChannel(m *pb.Request) error {
-	err := r.channel.Send(func(b []byte) ([]byte, error) { return protocol.PackRequest(b, m) })
+var _ lane.QuickRunner = (*remoteLane)(nil)
+
+func (r *remoteLane) Ready() bool { return r.channel != nil && r.channel.Watched() }
+
+func (r *remoteLane) TryExchange(req *lane.Request, resp *lane.Response) (done bool, err error) {
+	if r.channel == nil {
+		return false, nil
+	}
+	r.encode(req)
+	r.sent = r.channel.TrySend(r.packRequest)
+	if !r.sent || !r.channel.Arrived() {
+		return false, nil
+	}
+	return true, r.Exchange(req, resp)
+}
+
+func (r *remoteLane) packRequest(b []byte) ([]byte, error) { return protocol.PackRequest(b, &r.out) }
+
+func (r *remoteLane) callChannel() (err error) {
+	if !r.sent {
+		err = r.channel.Send(r.packRequest)
+	}
+	r.sent = false
 	var data []byte
 	if err == nil {
 		data, err = r.channel.Receive()

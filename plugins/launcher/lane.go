@@ -87,6 +87,8 @@ type remoteLane struct {
 	stream  pb.Plugin_LaneClient
 	// channel is nil if the exchanges go over the stream.
 	channel *channel.Channel
+	// sent says that TryExchange has sent the request.
+	sent    bool
 	end     context.CancelFunc
 	out     pb.Request
 	in      pb.Response
@@ -128,18 +130,15 @@ func (r *remoteLane) downgraded(req lane.Request) *lane.Request {
 }
 
 func (r *remoteLane) Exchange(req *lane.Request, resp *lane.Response) error {
-	if r.outdated != nil {
-		req = r.downgraded(*req)
+	if !r.sent {
+		r.encode(req)
 	}
-	protocol.EncodeRequest(&r.out, req)
-	if req.Lease != 0 {
-		r.out.Sent = time.Now().UnixNano()
-	}
-	call := r.callStream
+	var err error
 	if r.channel != nil {
-		call = r.callChannel
+		err = r.callChannel()
+	} else {
+		err = r.callStream(&r.out)
 	}
-	err := call(&r.out)
 	if err == nil {
 		err = r.decoder.DecodeResponse(resp, &r.in)
 	}
@@ -147,6 +146,16 @@ func (r *remoteLane) Exchange(req *lane.Request, resp *lane.Response) error {
 		return r.process.explain(context.Background(), err)
 	}
 	return nil
+}
+
+func (r *remoteLane) encode(req *lane.Request) {
+	if r.outdated != nil {
+		req = r.downgraded(*req)
+	}
+	protocol.EncodeRequest(&r.out, req)
+	if req.Lease != 0 {
+		r.out.Sent = time.Now().UnixNano()
+	}
 }
 
 func (r *remoteLane) callStream(m *pb.Request) error {

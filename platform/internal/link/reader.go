@@ -128,6 +128,13 @@ func (r *Reader) Overrun() int64 {
 	return r.overrun
 }
 
+// Producer returns what publishes on the stream, or nil.
+func (r *Reader) Producer() Producer {
+	r.stream.mu.Lock()
+	defer r.stream.mu.Unlock()
+	return r.stream.producer
+}
+
 // Ask tells the producer that the reader is waiting for the watermark to pass an instant.
 func (r *Reader) Ask(at lane.Instant) {
 	s := r.stream

@@ -37,13 +37,25 @@ type Channel struct {
 	files
 	inbox, outbox *mailbox
 	spinner       spinner
+	// awaited says that the next message has had its spin.
+	awaited bool
 	// buffer holds the latest message, whether sent or received.
 	buffer []byte
 }
 
-// AllowSpinning lets Receive spend CPU to save time, if there is more than one core.
+// AllowSpinning lets this end spend CPU to save time, if there is more than one core.
 func (c *Channel) AllowSpinning() {
 	c.spinner = spinner{places: int32(min(runtime.GOMAXPROCS(0), runtime.NumCPU()) / 2), credit: maxCredit}
+}
+
+// Watched reports whether the other end is spinning, and so would take a message at once.
+func (c *Channel) Watched() bool { return c.outbox.watched() }
+
+// TrySend is like Send, but uses only the mailbox, and so never waits.
+func (c *Channel) TrySend(appendMessage func([]byte) ([]byte, error)) (sent bool) {
+	b, err := appendMessage(c.emptyBuffer())
+	c.keep(b)
+	return err == nil && c.outbox.put(b)
 }
 
 // Send sends what a function appends to a buffer.
@@ -60,6 +72,7 @@ func (c *Channel) Send(appendMessage func([]byte) ([]byte, error)) error {
 	if c.outbox.put(message) {
 		return nil
 	}
+	c.outbox.bypass()
 	binary.LittleEndian.PutUint32(b, uint32(len(message)))
 	for len(b) > 0 {
 		n, err := c.out.transfer(b)
@@ -71,11 +84,21 @@ func (c *Channel) Send(appendMessage func([]byte) ([]byte, error)) error {
 	return nil
 }
 
-// Receive waits for a message, which lasts until the next call of Send.
+// Arrived spins if that pays, and reports whether Receive would now return without a wait.
+func (c *Channel) Arrived() bool {
+	if !c.awaited {
+		c.awaited = true
+		c.spinner.await(c.inbox)
+	}
+	return c.inbox.full()
+}
+
+// Receive waits for a message, which lasts until the next is sent.
 func (c *Channel) Receive() (message []byte, err error) {
-	c.spinner.await(c.inbox)
+	arrived := c.Arrived()
+	c.awaited = false
 	defer c.inbox.reset()
-	if c.inbox.full() {
+	if arrived {
 		message, err = c.inbox.appendTo(c.emptyBuffer())
 		c.keep(message)
 		return message, err

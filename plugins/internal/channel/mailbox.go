@@ -21,17 +21,17 @@ type mailbox struct {
 	data          [mailboxSize - 8]byte
 }
 
-// put delivers a message if it fits and the receiver is watching. Otherwise the caller must use the pipe.
+// put delivers a message if it fits and the receiver is watching.
 func (m *mailbox) put(message []byte) bool {
-	if len(message) <= len(m.data) && m.watched() {
-		m.length.Store(uint32(copy(m.data[:], message)))
-		if m.state.CompareAndSwap(watched, filled) {
-			return true
-		}
+	if len(message) > len(m.data) || !m.watched() {
+		return false
 	}
-	m.state.Store(piped)
-	return false
+	m.length.Store(uint32(copy(m.data[:], message)))
+	return m.state.CompareAndSwap(watched, filled)
 }
+
+// bypass must come before a message is written to the pipe. It ends a spin, or prevents one.
+func (m *mailbox) bypass() { m.state.Store(piped) }
 
 // watch fails if the message is on its way already.
 func (m *mailbox) watch() bool { return m.state.CompareAndSwap(idle, watched) }

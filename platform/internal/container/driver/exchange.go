@@ -3,12 +3,14 @@ package driver
 import (
 	"errors"
 	"maps"
+	"sync"
 	"time"
 
 	"github.com/tsdlplatform/tsdl-platform/agents"
 
 	"github.com/tsdlplatform/tsdl-platform/internal/lane"
 	"github.com/tsdlplatform/tsdl-platform/internal/spec"
+	"github.com/tsdlplatform/tsdl-platform/platform/internal/clock"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/link"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/task"
 )
@@ -16,8 +18,18 @@ import (
 // An exchange holds what one drive keeps from one round with its lane to the next.
 type exchange struct {
 	*Driver
-	req  lane.Request
-	resp lane.Response
+	// turn guards the other fields. The drive's goroutine holds it, except while it sleeps: see follower.go.
+	turn  sync.Mutex
+	req   lane.Request
+	resp  lane.Response
+	alarm *clock.Alarm
+	// begun says that the request is yet to be answered, and halt that it tells the lane to halt.
+	begun, halt bool
+	// idle says that the next exchange waits for a wake, and ended that there is none. Then err is the drive's result.
+	idle, ended bool
+	err         error
+	// quick is nil unless the lane is a follower.
+	quick lane.QuickRunner
 	// streams is the driver's outlets, and patient lists those that can hold the lane back.
 	streams map[int]*link.Stream
 	patient []*link.Stream
@@ -41,9 +53,9 @@ var errHalted = errors.New("halted")
 
 // drive exchanges with an open lane until it is done, halted or lost.
 func (d *Driver) drive(runner lane.Runner) (err error) {
-	alarm := d.services.NewAlarm(d.Wake)
-	defer alarm.Close()
-	x := exchange{Driver: d, req: lane.Request{Start: d.start}, asked: lane.MinInstant}
+	x := &exchange{Driver: d, req: lane.Request{Start: d.start}, asked: lane.MinInstant}
+	x.alarm = d.services.NewAlarm(d.Wake)
+	defer x.alarm.Close()
 	if m := d.Members[0]; m.Agent.Tasks != nil {
 		tasks := task.Agent{Source: d.imports[0].Reader, Import: d.plan.Imports[0], Wake: d.Wake, Tally: m.Status.Tasks()}
 		if x.stage, err = d.services.OpenStage(m.Agent, tasks); err != nil {
@@ -53,45 +65,73 @@ func (d *Driver) drive(runner lane.Runner) (err error) {
 	}
 	_, x.local = runner.(*lane.Lane)
 	x.capture, x.opening = d.openCapture(runner), d.LacksParts()
-	for {
-		halt := x.prepare()
-		d.exchanges.Add(1)
-		err := runner.Exchange(&x.req, &x.resp)
-		if errors.Is(err, lane.ErrAbandoned) {
-			return err
+	x.turn.Lock() // for good, once the drive has ended
+	x.follow(runner)
+	for !x.ended {
+		if !x.begun {
+			x.begin()
 		}
-		d.exchanges.Add(1)
-		if err != nil {
-			return err
-		}
-		imaged := d.tape != nil && d.tape.Exchange(&x.req, &x.resp)
-		if x.deliver(); imaged {
-			x.recordImage()
-		}
-		switch resp := &x.resp; {
-		case halt && resp.Saved && resp.Reported:
-			return errHalted
-		case resp.Done && (resp.Reported && x.closing || !resp.Between):
-			return nil
-		case resp.Done:
-			x.closing = true
-		case x.opening:
-			x.opening = false
-		case resp.Due == 0 || x.pending():
-		case resp.Due == lane.Never.Time:
+		if x.finish(runner.Exchange(&x.req, &x.resp)); x.idle {
 			x.sleep()
-		default:
-			if wait := time.Duration(resp.Due - d.services.Clock.Now()); wait > 0 {
-				alarm.Set(wait, d.clocked && !d.services.Run.Virtual)
-				x.sleep()
-			}
+		}
+	}
+	return x.err
+}
+
+// begin comes before each exchange.
+func (x *exchange) begin() {
+	x.halt, x.begun, x.idle = x.prepare(), true, false
+	x.exchanges.Add(1)
+}
+
+// finish comes after each exchange. It may leave the drive idle, or ended.
+func (x *exchange) finish(err error) {
+	x.begun = false
+	if !errors.Is(err, lane.ErrAbandoned) {
+		x.exchanges.Add(1)
+	}
+	if err != nil {
+		x.ended, x.err = true, err
+		return
+	}
+	imaged := x.tape != nil && x.tape.Exchange(&x.req, &x.resp)
+	follower := x.claimFollower()
+	if x.deliver(); imaged {
+		x.recordImage()
+	}
+	x.decide()
+	if follower != nil {
+		follower.standIn(x.idle)
+	}
+}
+
+// decide works out what comes after a response.
+func (x *exchange) decide() {
+	switch s, resp := x.services, &x.resp; {
+	case x.halt && resp.Saved && resp.Reported:
+		x.ended, x.err = true, errHalted
+	case resp.Done && (resp.Reported && x.closing || !resp.Between):
+		x.ended = true
+	case resp.Done:
+		x.closing = true
+	case x.opening:
+		x.opening = false
+	case resp.Due == 0 || x.pending():
+	case resp.Due == lane.Never.Time:
+		x.idle = true
+	default:
+		if wait := time.Duration(resp.Due - s.Clock.Now()); wait > 0 {
+			x.alarm.Set(wait, x.clocked && !s.Run.Virtual)
+			x.idle = true
 		}
 	}
 }
 
 func (x *exchange) sleep() {
 	x.waiting.Store(!x.resp.Sending)
+	x.turn.Unlock()
 	<-x.wake
+	x.turn.Lock()
 	x.waiting.Store(false)
 }
 

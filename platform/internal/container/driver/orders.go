@@ -14,7 +14,11 @@ import (
 )
 
 // Wake makes the driver exchange with its lane. It implements [link.Producer].
-func (d *Driver) Wake() { d.wake.Raise() }
+func (d *Driver) Wake() {
+	if !d.claim.deferWake() {
+		d.wake.Raise()
+	}
+}
 
 // Ask implements [link.Producer]. The watermark of a live source is the present, so an exchange
 // moves it on, here or in the lanes upstream.
