@@ -94,6 +94,30 @@ func TestAKilledPluginKeepsAnExactSum(t *testing.T) {
 	}
 }
 
+func TestALoopThroughAPluginIsExactInVirtualTimeAndTimesOut(t *testing.T) {
+	sh := shellWith(t, `<model period="1">
+	  <plugin path="{PLUGIN}"/>
+	  <agent name="count" class="expr"><input name="total" attribute="steps" as="n"/><parameter name="value">n + 1</parameter></agent>
+	  <agent name="total" class="sum" timeout="1s">
+	    <input name="count"/>
+	    <parameter name="gate">{GATE}</parameter>
+	    <parameter name="stall-at">2001</parameter>
+	  </agent>
+	  {SINK}
+	</model>`)
+	sh.OK("run", "m.xml", "--virtual", "--for", "2s")
+	rows := numbers(t, sh, "out.csv")
+	if len(rows) != 2000 {
+		t.Errorf("got %d rows", len(rows))
+	}
+	for i, row := range rows {
+		if want := float64((i + 1) * (i + 2) / 2); row[0] != want {
+			t.Fatalf("the sum of 1 to %d is %v, want %v", i+1, row[0], want)
+		}
+	}
+	wantMatch(t, sh.Expect(1, "run", "m.xml", "--virtual", "--for", "3s").Stderr, "longer than 1s")
+}
+
 func TestWhatAPluginPrintsGoesToTheLog(t *testing.T) {
 	sh := shellWith(t, `<model clock="virtual" period="1s" duration="2s">
 	  <plugin path="{PLUGIN}"/>

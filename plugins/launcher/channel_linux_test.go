@@ -47,6 +47,27 @@ func TestALanesErrorIsTheSameOverAChannel(t *testing.T) {
 	}
 }
 
+func TestAnExchangeThatWasTriedIsMadeOnce(t *testing.T) {
+	p, _ := load(t, binary(t, "sound"))
+	remote := openPipeline(t, localPool(t), p.process, 1, nil)
+	remote.echoes = triesFirst{remote.echoes.(lane.QuickRunner)}
+	for i := range 1000 {
+		remote.tick(t, false)
+		if flows := remote.result.Flows; len(flows) != 1 || len(flows[0].Chunks) != 1 || flows[0].Chunks[0].Seq != uint64(i+1) {
+			t.Fatalf("exchange %d gave %+v", i, flows)
+		}
+	}
+}
+
+type triesFirst struct{ lane.QuickRunner }
+
+func (r triesFirst) Exchange(req *lane.Request, resp *lane.Response) error {
+	if done, err := r.TryExchange(req, resp); done {
+		return err
+	}
+	return r.QuickRunner.Exchange(req, resp)
+}
+
 func TestDamageOnAChannelEndsOnlyItsLane(t *testing.T) {
 	p, _ := load(t, binary(t, "sound"))
 	runner := act(t, p, "")

@@ -106,10 +106,10 @@ type Driver struct {
 	// historyKeys holds the members' [layout.Layout.HistoryKey].
 	historyKeys map[int]int
 
-	wake  wakeup.Signal
-	claim claim
-	// follower is nil, or the drive of a lane that reads this one, and for which this driver may stand in.
-	follower atomic.Pointer[exchange]
+	wake wakeup.Signal
+	gate wakeGate
+	// partner is nil, or the drive of a lane that reads this one, and whose turn this driver may borrow.
+	partner atomic.Pointer[exchange]
 	// eager says that the lane wants to hear of any news, not only of what triggers it.
 	eager atomic.Bool
 	// exchanges is odd during an exchange, and seen is what [Driver.Inspect] saw last.

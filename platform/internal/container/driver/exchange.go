@@ -18,7 +18,7 @@ import (
 // An exchange holds what one drive keeps from one round with its lane to the next.
 type exchange struct {
 	*Driver
-	// turn guards the other fields. The drive's goroutine holds it, except while it sleeps: see follower.go.
+	// turn guards the other fields. The drive's goroutine holds it, except while it sleeps: see partner.go.
 	turn  sync.Mutex
 	req   lane.Request
 	resp  lane.Response
@@ -28,7 +28,7 @@ type exchange struct {
 	// idle says that the next exchange waits for a wake, and ended that there is none. Then err is the drive's result.
 	idle, ended bool
 	err         error
-	// quick is nil unless the lane is a follower.
+	// quick is nil unless the lane is a partner.
 	quick lane.QuickRunner
 	// streams is the driver's outlets, and patient lists those that can hold the lane back.
 	streams map[int]*link.Stream
@@ -66,7 +66,7 @@ func (d *Driver) drive(runner lane.Runner) (err error) {
 	_, x.local = runner.(*lane.Lane)
 	x.capture, x.opening = d.openCapture(runner), d.LacksParts()
 	x.turn.Lock() // for good, once the drive has ended
-	x.follow(runner)
+	x.becomePartner(runner)
 	for !x.ended {
 		if !x.begun {
 			x.begin()
@@ -95,13 +95,13 @@ func (x *exchange) finish(err error) {
 		return
 	}
 	imaged := x.tape != nil && x.tape.Exchange(&x.req, &x.resp)
-	follower := x.claimFollower()
+	partner := x.borrowTurn()
 	if x.deliver(); imaged {
 		x.recordImage()
 	}
 	x.decide()
-	if follower != nil {
-		follower.standIn(x.idle)
+	if partner != nil {
+		partner.useTurn(x.idle)
 	}
 }
 

@@ -15,7 +15,7 @@ import (
 
 // Wake makes the driver exchange with its lane. It implements [link.Producer].
 func (d *Driver) Wake() {
-	if !d.claim.deferWake() {
+	if !d.gate.hold() {
 		d.wake.Raise()
 	}
 }
