@@ -200,7 +200,7 @@ func (l *Lane) countDropped(f *feed, samples uint64) {
 
 // catchUp takes the samples before an instant from a feed that triggers nobody.
 func (l *Lane) catchUp(f *feed, before Instant) {
-	for f.head.Before(before) {
+	for f.head.Before(before) && !f.keepsPulses() {
 		l.apply(f, 0)
 		l.load(f)
 	}
@@ -212,6 +212,8 @@ func (l *Lane) pass(f *feed) bool {
 		l.catchUp(f, l.at)
 	}
 	switch {
+	case f.head != Never && f.keepsPulses():
+		l.passPulses(f)
 	case f.head == l.at && f.route != nil && l.routeSample(f):
 		l.load(f)
 	case f.head == l.at:

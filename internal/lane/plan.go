@@ -160,6 +160,8 @@ type Import struct {
 	CanWait bool
 	// Strict says that the wait goes on while the agent cannot be reached.
 	Strict bool
+	// Pulses says that the agent is a button, and that the import has one reader, which has a period.
+	Pulses bool
 	// Lapses are those to repeat, in order.
 	Lapses []Lapse
 }

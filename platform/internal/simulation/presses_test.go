@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"strings"
+	"testing"
 	"time"
 
 	"github.com/tsdlplatform/tsdl-platform/managers"
@@ -37,5 +38,39 @@ func deployPresses(c *cluster) workload {
 				return err
 			})
 		},
+	}
+}
+
+func TestAReaderWithAPeriodSeesEachPressOfAFailover(t *testing.T) {
+	t.Parallel()
+	for name, lost := range map[string][]string{"the button": {"button"}, "the reader": {"edges"}, "both": {"button", "edges"}} {
+		t.Run(name, func(t *testing.T) {
+			scenario(t, schedule{seed: 11, nodes: 3}, func(c *cluster) {
+				c.deploy(submission("panel",
+					`<agent name="button" class="button"><parameter name="pulse">200ms</parameter></agent>`,
+					`<agent name="edges" class="expr" period="100"><input name="button" as="x"/>
+					  <input name="edges" attribute="was" as="before"/><input name="edges" attribute="value" as="n"/>
+					  <parameter name="was">x ? 1.0 : 0.0</parameter><parameter name="value">x and before == 0 ? n + 1.0 : n</parameter></agent>`))
+				p, victim := c.first(), c.hosts[1]
+				for _, agent := range []string{"button", "edges"} {
+					p.move(p.ctx, "panel", agent, c.hosts[0])
+				}
+				for _, agent := range lost {
+					p.move(p.ctx, "panel", agent, victim)
+				}
+				time.Sleep(2 * time.Second)
+				const presses = 5
+				for range presses {
+					if _, err := p.Press(p.ctx, node.Target{Model: "panel", Agent: "button"}); err != nil {
+						c.failf("presses", "%v", err)
+					}
+				}
+				victim.kill()
+				time.Sleep(10 * time.Second)
+				if got, err := c.values("panel", "edges"); got["value"] != presses {
+					c.failf("presses", "of %d presses, the reader has seen %v: %v", presses, got["value"], err)
+				}
+			})
+		})
 	}
 }

@@ -2988,6 +2988,7 @@ type Import struct {
 	CanWait       bool                   `protobuf:"varint,7,opt,name=can_wait,json=canWait" json:"can_wait,omitempty"`
 	Strict        bool                   `protobuf:"varint,8,opt,name=strict" json:"strict,omitempty"`
 	Lapses        []*Lapse               `protobuf:"bytes,9,rep,name=lapses" json:"lapses,omitempty"`
+	Pulses        bool                   `protobuf:"varint,10,opt,name=pulses" json:"pulses,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -3083,6 +3084,13 @@ func (x *Import) GetLapses() []*Lapse {
 		return x.Lapses
 	}
 	return nil
+}
+
+func (x *Import) GetPulses() bool {
+	if x != nil {
+		return x.Pulses
+	}
+	return false
 }
 
 type Lapse struct {
@@ -5305,7 +5313,7 @@ const file_plugins_internal_pb_plugin_proto_rawDesc = "" +
 	"\x05float\x18\x03 \x01(\x01R\x05float\x12\x10\n" +
 	"\x03int\x18\x04 \x01(\x12R\x03int\x12\x12\n" +
 	"\x04text\x18\x05 \x01(\tR\x04text\x12\x16\n" +
-	"\x06floats\x18\x06 \x03(\x01R\x06floats\"\xa8\x02\n" +
+	"\x06floats\x18\x06 \x03(\x01R\x06floats\"\xc0\x02\n" +
 	"\x06Import\x12\x14\n" +
 	"\x05agent\x18\x01 \x01(\tR\x05agent\x126\n" +
 	"\n" +
@@ -5317,7 +5325,9 @@ const file_plugins_internal_pb_plugin_proto_rawDesc = "" +
 	"\x04wait\x18\x06 \x01(\x03R\x04wait\x12\x19\n" +
 	"\bcan_wait\x18\a \x01(\bR\acanWait\x12\x16\n" +
 	"\x06strict\x18\b \x01(\bR\x06strict\x12*\n" +
-	"\x06lapses\x18\t \x03(\v2\x12.tsdl.plugin.LapseR\x06lapses\"o\n" +
+	"\x06lapses\x18\t \x03(\v2\x12.tsdl.plugin.LapseR\x06lapses\x12\x16\n" +
+	"\x06pulses\x18\n" +
+	" \x01(\bR\x06pulses\"o\n" +
 	"\x05Lapse\x12*\n" +
 	"\x05after\x18\x01 \x01(\v2\x14.tsdl.plugin.InstantR\x05after\x12*\n" +
 	"\x05until\x18\x02 \x01(\v2\x14.tsdl.plugin.InstantR\x05until\x12\x0e\n" +

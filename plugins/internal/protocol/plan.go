@@ -83,7 +83,7 @@ func encodeImport(v lane.Import) *pb.Import {
 	return &pb.Import{
 		Agent: v.Agent, Attributes: each(v.Attributes, encodeAttribute),
 		After: encodeInstant(nil, v.After.At), AfterSeq: v.After.Seq,
-		Since: v.Since, Wait: int64(v.Wait), CanWait: v.CanWait, Strict: v.Strict, Lapses: each(v.Lapses, encodeLapse),
+		Since: v.Since, Wait: int64(v.Wait), CanWait: v.CanWait, Strict: v.Strict, Pulses: v.Pulses, Lapses: each(v.Lapses, encodeLapse),
 	}
 }
 
@@ -91,7 +91,7 @@ func decodeImport(m *pb.Import) lane.Import {
 	return lane.Import{
 		Agent: m.Agent, Attributes: each(m.Attributes, decodeAttribute),
 		After: lane.Position{At: decodeInstant(m.After), Seq: m.AfterSeq},
-		Since: m.Since, Wait: time.Duration(m.Wait), CanWait: m.CanWait, Strict: m.Strict, Lapses: each(m.Lapses, decodeLapse),
+		Since: m.Since, Wait: time.Duration(m.Wait), CanWait: m.CanWait, Strict: m.Strict, Pulses: m.Pulses, Lapses: each(m.Lapses, decodeLapse),
 	}
 }
 

@@ -28,8 +28,8 @@ type importKey struct {
 	agent int
 	after lane.Position
 	since int64
-	// replayer names a reader that has lapses of its own to repeat.
-	replayer string
+	// reader names one that needs an import of its own, to repeat its lapses or to take a button's pulses.
+	reader string
 }
 
 // Wire plans a lane whose members resume from the given snapshots, of which any may be nil. An input comes
@@ -61,8 +61,10 @@ func (l *Layout) Wire(n int, snapshots []*lane.Snapshot, now int64, lapsed func(
 			} else if producer.Foreign { // it was running before
 				key.since = now
 			}
-			if triggers(a, j) && !follows(a) && lapsed(lapses.Join{Agent: a.Name, Producer: producer.Name}, key.after.At) {
-				key.replayer = a.Name
+			// A new reader has missed no tick, so it can read a button in its lane directly.
+			pulses := l.samplesButton(a, in.Agent) && (int(seat.Lane) != n || snapshots[member] != nil)
+			if pulses || triggers(a, j) && !follows(a) && lapsed(lapses.Join{Agent: a.Name, Producer: producer.Name}, key.after.At) {
+				key.reader = a.Name
 			} else if int(seat.Lane) == n && inStep(snapshots[member], snapshots[seat.Member], &l.Slots[i], position, familiar) {
 				continue
 			}
@@ -71,6 +73,7 @@ func (l *Layout) Wire(n int, snapshots []*lane.Snapshot, now int64, lapsed func(
 				k, imports[key] = len(links), len(links)
 				plan.Imports = append(plan.Imports, lane.Import{
 					Agent: producer.Name, Attributes: producer.Shape.Attributes, After: key.after, Since: key.since, CanWait: l.flows[in.Agent].canWait,
+					Pulses: pulses,
 				})
 				links = append(links, Link{
 					From: producer.Name, Live: l.flows[in.Agent].live, MayLeave: l.constraints(i).mayLeave(l.constraints(in.Agent)), Member: member, Input: j,
@@ -87,6 +90,19 @@ func (l *Layout) Wire(n int, snapshots []*lane.Snapshot, now int64, lapsed func(
 	}
 	l.findJoins(n, &plan, links)
 	return plan, links
+}
+
+// samplesButton reports whether an agent reads a button at its ticks in real time, and with no delay.
+func (l *Layout) samplesButton(a *spec.Agent, producer int) bool {
+	if p := &l.Model.Agents[producer]; p.Class != spec.ButtonClass || p.Custom || a.Shape.Period == 0 || l.Model.Virtual {
+		return false
+	}
+	for j, in := range a.Inputs {
+		if in.Agent == producer && a.Shape.Inputs[j].Delayed {
+			return false
+		}
+	}
+	return true
 }
 
 // inStep reports whether a reader has seen all that a producer in its lane has written. If it is familiar with
