@@ -101,10 +101,11 @@ func (l *Lane) scheduleOperation(o *operations) {
 }
 
 // releaseTime puts off the end of a force that falls into a member's gap, since a sample there would tell its readers and
-// the history that it was running. The end still comes before any step that the member may catch up on.
+// the history that it was running. The end still comes before any tick that the lane may catch up on, and
+// [Lane.endOverdueForces] brings it forward for any other step.
 func (l *Lane) releaseTime(m *member, end int64) int64 {
-	gap, hasBacklog := m.extra.gap, m.clock == nil && len(m.inputs) > 0 && len(l.feeds) > 0
-	if end <= gap.From || end >= gap.To || hasBacklog || m.in.Spec.Class == spec.ButtonClass {
+	gap := m.extra.gap
+	if end <= gap.From || end >= gap.To {
 		return end
 	}
 	var lag time.Duration
@@ -147,6 +148,21 @@ func (l *Lane) operate(m *member) {
 	if sets != nil {
 		l.setParams(m, sets)
 	}
+	l.changeForces(m, changed)
+}
+
+// endOverdueForces ends the forces that have run out by the step which a member is about to take.
+func (l *Lane) endOverdueForces(m *member) {
+	now := time.Duration(l.at.Time - l.start)
+	if slices.ContainsFunc(m.extra.operations.forces, func(f spec.Operation) bool { return f.Over(now) }) {
+		l.changeForces(m, nil)
+		l.due[m.node] = 0
+	}
+}
+
+// changeForces shows the forces that have just begun, and ends those that are over.
+func (l *Lane) changeForces(m *member, changed []spec.Operation) {
+	o, now := m.extra.operations, time.Duration(l.at.Time-l.start)
 	o.forces = slices.DeleteFunc(o.forces, func(f spec.Operation) bool {
 		if f.Over(now) {
 			changed = append(changed, f)

@@ -80,6 +80,9 @@ func (l *Lane) step(m *member) {
 		l.forgo(m)
 		return
 	}
+	if m.operated() {
+		l.endOverdueForces(m)
+	}
 	n, now := &l.nodes[m.node], l.stepTime(m)
 	var all, missing, tainted cell.Flags
 	late := false

@@ -214,22 +214,35 @@ func TestAForceLastsThroughUpdatesWhileItFits(t *testing.T) {
 
 func TestAForceThatEndsWhileTheNodeIsOffLeavesTheGapWhole(t *testing.T) {
 	t.Parallel()
-	text := model(`<agent name="x" class="setpoint"><parameter name="value">1</parameter></agent>`,
-		`<agent name="y" class="expr"><input name="x"/><parameter name="value">x</parameter></agent>`)
-	data := t.TempDir()
-	r := start(t, node.Config{DataDir: data}, text)
-	must(r.Force(t.Context(), node.Target{Model: "m", Agent: "x"}, node.Forcing{Values: map[string]*string{"value": new("5")}}, time.Hour))(t)
-	r.until("the reader has the forced value", func() bool { return r.values("y")["value"] == 5 })
-	r.close()
+	const setpoint = `class="setpoint"><parameter name="value">1</parameter></agent>`
+	for name, c := range map[string]struct{ x, forced, formula string }{
+		"a setpoint": {`<agent name="x" ` + setpoint, "5", "x"},
+		"a button":   {`<agent name="x" class="button"/>`, "true", "x ? 5.0 : 1.0"},
+		"a triggered agent": {
+			`<agent name="far" ` + setpoint + `<agent name="x" class="expr"><input name="far"/><parameter name="value">far</parameter></agent>`, "5", "x",
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			text := model(c.x, `<agent name="y" class="expr"><input name="x"/><parameter name="value">`+c.formula+`</parameter></agent>`)
+			config := node.Config{DataDir: t.TempDir(), Isolate: func(agent string) int { return map[string]int{"far": 1}[agent] }}
+			r := start(t, config, text)
+			r.until("the reader has a value", func() bool { return r.values("y")["value"] == 1 })
+			must(r.Force(t.Context(), node.Target{Model: "m", Agent: "x"}, node.Forcing{Values: map[string]*string{"value": &c.forced}}, time.Hour))(t)
+			r.until("the reader has the forced value", func() bool { return r.values("y")["value"] == 5 })
+			r.close()
 
-	back := time.Now().Add(8 * time.Hour)
-	r = start(t, node.Config{DataDir: data, Date: dated(back)}, text)
-	r.until("the reader has the agent's own value", func() bool { return r.values("y")["value"] == 1 })
-	for _, agent := range []string{"x", "y"} {
-		gaps := must(r.Trend(t.Context(), trend.Question{Model: "m", Agent: agent, Since: "4h"}))(t).Gaps
-		if len(gaps) == 0 || gaps[0].To.Before(back.Add(-time.Minute)) {
-			t.Errorf("%s was off until %v, but has the gaps %v", agent, back, gaps)
-		}
+			back := time.Now().Add(8 * time.Hour)
+			config.Date = dated(back)
+			r = start(t, config, text)
+			r.until("the reader has the agent's own value", func() bool { return r.values("y")["value"] == 1 })
+			for _, agent := range []string{"x", "y"} {
+				gaps := must(r.Trend(t.Context(), trend.Question{Model: "m", Agent: agent, Since: "4h"}))(t).Gaps
+				if len(gaps) == 0 || gaps[0].To.Before(back.Add(-time.Minute)) {
+					t.Errorf("%s was off until %v, but has the gaps %v", agent, back, gaps)
+				}
+			}
+		})
 	}
 }
 

@@ -41,6 +41,26 @@ func deployPresses(c *cluster) workload {
 	}
 }
 
+func TestAForceEndsOnTimeForTheSamplesThatHaveWaitedThroughAGap(t *testing.T) {
+	scenario(t, schedule{seed: 12, nodes: 3}, func(c *cluster) {
+		c.deploy(submission("m", counter,
+			`<agent name="x" class="expr" container="b"><input name="count"/><parameter name="value">count</parameter></agent>`,
+			`<agent name="forced" class="expr" container="a"><input name="x"/><input name="forced" as="n"/><parameter name="value">x == -1 ? n + 1.0 : n</parameter></agent>`))
+		p, b := c.first(), c.hosts[1]
+		time.Sleep(time.Second)
+		if _, err := p.Force(p.ctx, node.Target{Model: "m", Agent: "x"}, node.Forcing{Values: map[string]*string{"value": new("-1")}}, 4*time.Second); err != nil {
+			c.failf("forces", "%v", err)
+		}
+		b.kill()
+		time.Sleep(12 * time.Second)
+		b.start()
+		time.Sleep(10 * time.Second)
+		if got, err := c.values("m", "forced"); got["value"] < 20 || got["value"] > 22 {
+			c.failf("forces", "a force of 20 periods has held for %v samples: %v", got["value"], err)
+		}
+	})
+}
+
 func TestAReaderWithAPeriodSeesEachPressOfAFailover(t *testing.T) {
 	t.Parallel()
 	for name, lost := range map[string][]string{"the button": {"button"}, "the reader": {"edges"}, "both": {"button", "edges"}} {
