@@ -18,6 +18,10 @@ type gatherer struct {
 	// Nothing more of it is then kept, since that window may have held the beginnings or ends of spans.
 	used, lostWindow bool
 
+	// recorded is the date up to which it has flushed, and late says that it has taken an earlier sample since.
+	recorded int64
+	late     bool
+
 	// round counts the times that the queue has been drained.
 	round int64
 
@@ -194,6 +198,7 @@ func (g *gatherer) flush(until int64, all bool, store func(history.Window, []his
 	g.window.To = max(g.window.From, until)
 	taken = g.lostWindow || store(g.window, series)
 	g.window.From, g.lostWindow, g.spans, g.weight = g.window.To, g.lostWindow || !taken, nil, 0
+	g.recorded, g.late = until, false
 	g.predecessors.expire(until)
 	g.active = slices.DeleteFunc(g.active, func(t *track) bool { return t.release() })
 	return taken

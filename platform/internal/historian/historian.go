@@ -44,7 +44,7 @@ type Historian struct {
 	queue queue
 	// gaps counts the times that samples were left out.
 	gaps atomic.Uint64
-	late latecomers
+	next nextWrite
 
 	appended, written wakeup.Signal
 	stop              context.CancelFunc
@@ -55,6 +55,8 @@ type Historian struct {
 	// All that was queued before the moment gathered has been gathered. GatheredAt is the same on the monotonic clock.
 	gathered   moment
 	gatheredAt time.Time
+	// lateWritten, unless nil, is closed once the late samples that have been appended are written.
+	lateWritten <-chan struct{}
 	// repeatsUntil, unless zero, is a date in the future that was recorded before the date was set back.
 	repeatsUntil int64
 	// reported is how many gaps the log has been told of, and when.
@@ -186,9 +188,12 @@ func (h *Historian) renew(end int64, now moment) {
 }
 
 func (h *Historian) append(until int64, all bool) {
-	h.late.recorded.Store(until)
+	late := h.gatherer.late
 	if taken := h.gatherer.flush(until, all, h.store.Append); !taken {
 		h.gaps.Add(1)
+	}
+	if late {
+		h.lateWritten = h.next.await()
 	}
 	h.appended.Raise()
 }
@@ -202,7 +207,7 @@ func (h *Historian) reportGaps() {
 
 func (h *Historian) write(context.Context) error {
 	defer h.written.Raise()
-	defer h.late.beginWrite()()
+	defer h.next.begin()()
 	return h.store.Sync()
 }
 

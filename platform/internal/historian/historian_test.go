@@ -181,17 +181,20 @@ func TestAPowerCutLosesUnderTenSecondsAndLeavesAGap(t *testing.T) {
 }
 
 func TestLateSamplesOutlastAPowerCutOnceTheyAreWritten(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		n := start(t, simdisk.New()).open(historian.Member{})
-		n.write(2*time.Minute+time.Second, 1)
-		n.give(sample(10*time.Second, 0, 2, 0))
-		n.WriteLate()
-		n.drive.CutPower(rand.New(rand.NewPCG(1, 0)))
-		got := ask(t, start(t, n.drive)).Series[0].Points
-		if len(got) < 2 || string(got[1].Value) != "2" {
-			t.Errorf("the history has %v", got)
-		}
-	})
+	const now = 2*time.Minute + time.Second
+	for name, ahead := range map[string][]byte{"nothing": nil, "a present value": sample(0, quiet, 1, 0), "a sample in time": sample(now, 0, 3, 0)} {
+		synctest.Test(t, func(t *testing.T) {
+			n := start(t, simdisk.New()).open(historian.Member{})
+			n.write(now, 1)
+			n.give(append(ahead, sample(10*time.Second, 0, 2, 0)...))
+			n.WriteLate()
+			n.drive.CutPower(rand.New(rand.NewPCG(1, 0)))
+			got := ask(t, start(t, n.drive)).Series[0].Points
+			if len(got) < 2 || string(got[1].Value) != "2" {
+				t.Errorf("with %s ahead of the late sample, the history has %v", name, got)
+			}
+		})
+	}
 }
 
 func TestSilenceIsRecordedAndWritesLittle(t *testing.T) {

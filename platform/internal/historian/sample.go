@@ -23,7 +23,7 @@ func (g *gatherer) takeFloats(t *Tap, skew int64) {
 			return
 		}
 		m := &t.members[member]
-		if m.track == nil || m.Key != NoKey || m.lost || m.since != 0 || time+skew < m.repeated || i >= len(m.Attributes) || m.Attributes[i].Type != agents.Float {
+		if m.track == nil || m.Key != NoKey || m.lost || m.since != 0 || time+skew < max(m.repeated, g.recorded) || i >= len(m.Attributes) || m.Attributes[i].Type != agents.Float {
 			return
 		}
 		g.reader.SkipFloat()
@@ -49,6 +49,7 @@ func (g *gatherer) takeSample(t *Tap, exchange moment) {
 		}
 		return
 	}
+	g.late = g.late || at.date() < g.recorded
 	if m.since != 0 && m.from != 0 && at.time < m.since { // it goes on from a checkpoint, or has samples waiting
 		g.extendSpan(t, m, m.from-(m.since-at.time))
 	}

@@ -106,10 +106,7 @@ func (t *Tap) Write(now, skew int64, captured []byte) {
 		if q.add(event{tap: t, kind: resumed, at: t.historian.present()}, nil, queueLimit/2) {
 			t.paused.Store(false)
 		}
-	case len(captured) == 0:
-	case q.add(event{tap: t, kind: sampled, at: at}, captured, queueLimit):
-		t.noteLate(captured, skew)
-	default:
+	case len(captured) > 0 && !q.add(event{tap: t, kind: sampled, at: at}, captured, queueLimit):
 		first := &t.reader
 		if first.Reset(captured, t.attributes); first.Next() && !first.Quiet {
 			at.time = min(at.time, first.Time)
