@@ -194,7 +194,7 @@ func (c *Cut) notes() (notes []string) {
 			case p == nil:
 			case ahead(in, p.Written):
 				notes = append(notes, fmt.Sprintf("%s has read further than the last checkpoint of %s, which could not take a new one", name, producer))
-			case p.model == reader.model && in.Seq > 0 && in.At.Before(p.Written.At) && in.Seq < p.Released:
+			case in.Seq > 0 && in.At.Before(p.Written.At) && in.Seq < p.Released:
 				notes = append(notes, fmt.Sprintf("%s is so far behind %s that it will miss %d of its samples", name, producer, p.Released-in.Seq))
 			}
 		}

@@ -264,6 +264,9 @@ func (r *run) adopt(p *plan, fresh []*driver.Driver) (moved, removed []*driver.I
 	r.boxes.Arrange(l)
 	r.recorder.Arrange(l)
 	r.links.DismissGuests(l)
+	if cluster := r.node.Cluster; cluster != nil && !r.info.Virtual {
+		r.links.Expect(l, cluster.Deployments())
+	}
 	r.linked = r.links.Arrange(l)
 	for _, d := range p.drivers {
 		for producer := range d.Producers {

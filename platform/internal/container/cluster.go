@@ -23,6 +23,8 @@ type Cluster struct {
 	Peers      func() managers.Peers
 	Led        func() bool
 	Deployment func(model string) (d *managers.Deployment, current bool)
+	// Deployments returns what this node knows of the models that have not ended.
+	Deployments func() []*managers.Deployment
 	// Offer, unless nil, searches for a peer that will run some tasks.
 	Offer func(context.Context, managers.TaskOffer) (managers.Taker, bool)
 	// Locate finds an agent of another model: its run, and its node.

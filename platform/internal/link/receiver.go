@@ -37,6 +37,8 @@ type Receiver struct {
 	Dial func(ctx context.Context, hello *Hello) (Conn, error)
 	// Progress, unless nil, is told how far the sender's finite sources have come.
 	Progress func(reach lane.Instant, reading bool)
+	// Crowded, unless nil, asks for a checkpoint, so that the sender may forget samples. It must not block.
+	Crowded func()
 	// Lapses, unless nil, gets those of the sender's node.
 	Lapses  *lapses.Log
 	Virtual bool
@@ -208,7 +210,9 @@ func (r *Receiver) take(n *note) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	in := r.inlets[n.want]
-	in.Stream.Publish(n.chunks, n.at)
+	if crowded := in.Stream.Publish(n.chunks, n.at); crowded && r.Crowded != nil {
+		r.Crowded()
+	}
 	in.Stream.SetLost(n.number != 0)
 	for i := range n.chunks {
 		in.from, in.owed = lane.Max(in.from, n.chunks[i].Last), in.owed+cost(&n.chunks[i])
@@ -232,7 +236,7 @@ func (r *Receiver) answer() (frame []byte) {
 		}
 		// Without failover, having received a sample is enough.
 		acked := in.from
-		if !r.Virtual && r.Guest == "" {
+		if !r.Virtual {
 			acked = lane.Min(acked, in.Stream.Acknowledged())
 		}
 		if in.ackSent.Before(acked) {

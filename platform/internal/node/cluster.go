@@ -127,7 +127,11 @@ func (n *Node) join() error {
 	settings.Files, settings.Cluster = c.files, &container.Cluster{
 		Mesh: c.mesh, Locate: n.locate, Peers: func() managers.Peers { return n.managers.Peers() },
 		Deployment: n.deployment,
-		Led:        func() bool { return n.managers.Leader() != "" },
+		Deployments: func() []*managers.Deployment {
+			known, _ := n.managers.Deployments() // before the node has caught up, those of its file will do
+			return known
+		},
+		Led: func() bool { return n.managers.Leader() != "" },
 	}
 	if c.Rebalancing.On() {
 		settings.Cluster.Offer = func(ctx context.Context, offer managers.TaskOffer) (managers.Taker, bool) {

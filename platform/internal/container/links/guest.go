@@ -2,11 +2,13 @@ package links
 
 import (
 	"context"
+	"strings"
 	"sync"
 	"time"
 
 	"github.com/tsdlplatform/tsdl-platform/internal/lane"
 	"github.com/tsdlplatform/tsdl-platform/internal/spec"
+	"github.com/tsdlplatform/tsdl-platform/managers"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/container/layout"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/link"
 )
@@ -14,8 +16,8 @@ import (
 // guestTime is how long samples are kept for a guest that has lost its link.
 const guestTime = time.Minute
 
-// A Guest is a reader in another model. It never slows this one down, and this model's
-// checkpoints hold nothing for it.
+// A Guest is a reader in another model. It never slows this one down. Its samples are kept, also in this
+// model's checkpoints, until one of its own has them.
 type Guest struct {
 	sender *link.Sender
 	layout uint32
@@ -32,14 +34,43 @@ type guestKey struct{ node, run, agent string }
 func (l *Links) Admit(node, run string, a *spec.Agent) *Guest {
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	g := l.guest(node, run, a)
+	g.count(1)
+	return g
+}
+
+// Expect keeps samples for the readers that some other models have of this node's agents, as for guests that have just lost their links.
+func (l *Links) Expect(layout *layout.Layout, others []*managers.Deployment) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, d := range others {
+		producers := map[int]*spec.Agent{}
+		for i := 0; i < len(d.Model.Agents) && d.Failure == ""; i++ {
+			if a := &d.Model.Agents[i]; a.Foreign {
+				model, agent, _ := strings.Cut(a.Name, "/")
+				if _, here := layout.Seat(agent); here && model == l.run.Model {
+					producers[i] = &layout.Model.Agents[layout.Index[agent]]
+				}
+			}
+		}
+		for i := 0; i < len(d.Model.Agents) && len(producers) > 0; i++ {
+			for _, in := range d.Model.Agents[i].Inputs {
+				if a := producers[in.Agent]; a != nil {
+					l.guest(d.Slots[i].Node, d.ID, a)
+				}
+			}
+		}
+	}
+}
+
+func (l *Links) guest(node, run string, a *spec.Agent) *Guest {
 	key := guestKey{node, run, a.Name}
 	g := l.guests[key]
 	if g == nil {
-		g = &Guest{sender: link.NewGuestSender(a.Shape.Attributes), layout: lane.Layout(a.Shape.Attributes)}
+		g = &Guest{sender: link.NewGuestSender(a.Shape.Attributes), layout: lane.Layout(a.Shape.Attributes), left: time.Now()}
 		g.sender.Add(map[string]link.Offer{a.Name: {Stream: l.stream(a.Name)}})
 		l.guests[key] = g
 	}
-	g.count(1)
 	return g
 }
 

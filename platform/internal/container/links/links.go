@@ -38,6 +38,7 @@ type Links struct {
 	network Network
 	end     *ending.Ending
 	lapses  *lapses.Log
+	crowded func()
 
 	mu sync.Mutex
 	// streams are by agent. One that nothing outside its lane reads has none.
@@ -50,10 +51,10 @@ type Links struct {
 	guests   map[guestKey]*Guest
 }
 
-// New returns the links of a run that has none yet.
-func New(run *host.Run, network Network, end *ending.Ending, log *lapses.Log) *Links {
+// New returns the links of a run that has none yet. Crowded asks for a checkpoint, and must not block.
+func New(run *host.Run, network Network, end *ending.Ending, log *lapses.Log, crowded func()) *Links {
 	return &Links{
-		run: run, network: network, end: end, lapses: log, streams: map[string]*link.Stream{}, senders: map[string]*link.Sender{},
+		run: run, network: network, end: end, lapses: log, crowded: crowded, streams: map[string]*link.Stream{}, senders: map[string]*link.Sender{},
 		receivers: map[string]*link.Receiver{}, visitors: map[string]*link.Receiver{}, guests: map[guestKey]*Guest{},
 	}
 }
@@ -168,7 +169,7 @@ func (l *Links) newReceiver(node string) *link.Receiver {
 func (l *Links) newVisitor(name string) *link.Receiver {
 	model, agent, _ := strings.Cut(name, "/")
 	return &link.Receiver{
-		Guest: l.run.ID,
+		Guest: l.run.ID, Crowded: l.crowded, // this model's checkpoints may be far rarer than the producer's
 		Dial: func(ctx context.Context, hello *link.Hello) (link.Conn, error) {
 			run, node, err := l.network.Locate(model, agent)
 			if err != nil {
