@@ -159,9 +159,9 @@ func (c *committer) collect(peer bool) (group []share) {
 		}
 	}
 	c.mu.Unlock()
-	var alone time.Time
+	var doubtUntil time.Time
 	if c.copier != nil {
-		alone = c.copier.alone
+		doubtUntil = c.copier.doubtUntil()
 	}
 	size := 0
 	for _, b := range queue {
@@ -169,7 +169,7 @@ func (c *committer) collect(peer bool) (group []share) {
 			c.enlist(b, true)
 			continue
 		}
-		group = append(group, b.collect(groupSize, peer, alone))
+		group = append(group, b.collect(groupSize, peer, doubtUntil))
 		size += group[len(group)-1].size
 	}
 	return group

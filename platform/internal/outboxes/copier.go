@@ -18,6 +18,10 @@ type copier struct {
 	trouble error
 	// alone is since when it has looked for a peer in vain, or zero.
 	alone time.Time
+	// parted is since when the only other node has taken no copy although it counts as alive, or zero.
+	parted time.Time
+	// dialed is when the latest peer was found.
+	dialed time.Time
 	// census is how many other nodes were alive, and how many there were, when it last looked for a peer.
 	census [2]int
 	// introduced lists the outboxes that the peer has been told of, with their epochs. Sent says that it has a group to sync.
@@ -63,6 +67,7 @@ func (c *copier) connect(ctx context.Context, changed func()) bool {
 		peer, _, err := dial(ctx, c.network, node, hello{})
 		if err == nil {
 			c.peer, c.trouble, c.alone, c.introduced = peer, nil, time.Time{}, map[Key]uint64{}
+			c.dialed = time.Now()
 			changed()
 			return true
 		}
@@ -70,6 +75,9 @@ func (c *copier) connect(ctx context.Context, changed func()) bool {
 	}
 	if c.alone.IsZero() {
 		c.alone = time.Now()
+	}
+	if peers.All != 1 || len(peers.Alive) == 0 {
+		c.parted = time.Time{}
 	}
 	const alone = "the outbox has no copy on a second node"
 	switch {
@@ -106,14 +114,29 @@ func (c *copier) send(group []share) error {
 
 // awaitSync returns once what was sent is on the peer's disk.
 func (c *copier) awaitSync() (err error) {
-	if c.sent {
-		_, err = c.peer.receive()
+	if !c.sent {
+		return nil
+	}
+	if _, err = c.peer.receive(); err == nil {
+		c.parted = time.Time{}
 	}
 	return err
 }
 
+// doubtUntil returns the time after which a source must have been confirmed to commit without a peer, or zero if there
+// is one. A machine whose link to its partner is broken is confirmed by the witness, until the partner takes over.
+func (c *copier) doubtUntil() time.Time {
+	if c.peer == nil && !c.parted.IsZero() {
+		return c.parted.Add(takeoverTime)
+	}
+	return c.alone
+}
+
 // shun gives up a peer that has failed at what was begun at a time.
 func (c *copier) shun(err error, began time.Time) {
+	if began.Sub(c.dialed) > peerTime { // it has been in reach, even if there was nothing to copy
+		c.parted = time.Time{}
+	}
 	c.refuse(c.peer.node, err, began)
 	c.hangUp()
 }
@@ -122,6 +145,9 @@ func (c *copier) refuse(node string, err error, began time.Time) {
 	// A node that is slow to fail must not take up most of the time.
 	c.shunned[node] = time.Now().Add(retryPause + 4*min(time.Since(began), peerTime))
 	c.refusal = fmt.Errorf("node %s: %w", node, err)
+	if lost := c.peer != nil || errors.Is(err, errSilent); lost && c.parted.IsZero() { // one that is starting refuses at once
+		c.parted = time.Now()
+	}
 }
 
 func (c *copier) hangUp() {

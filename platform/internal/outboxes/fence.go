@@ -77,12 +77,12 @@ func (b *Box) Disconnect() {
 	}
 }
 
-// inDoubt reports whether nothing may be committed now, and then has the committer come back. Unless it is zero,
-// alone is since when there has been no peer for a copy.
-func (b *Box) inDoubt(confirmed, alone time.Time) bool {
+// inDoubt reports whether nothing may be committed now, and then has the committer come back. A confirmation from
+// before doubtUntil does not count.
+func (b *Box) inDoubt(confirmed, doubtUntil time.Time) bool {
 	f, age := &b.fence, time.Since(confirmed)
 	f.trouble = nil
-	if !b.Source || age < managers.LeaseTime && !confirmed.Before(alone) || f.connected() && f.unrivalled(confirmed, time.Now()) {
+	if !b.Source || age < managers.LeaseTime && !confirmed.Before(doubtUntil) || f.connected() && f.unrivalled(confirmed, time.Now()) {
 		return false
 	}
 	if age >= managers.LeaseTime {

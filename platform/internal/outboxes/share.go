@@ -26,8 +26,8 @@ type share struct {
 }
 
 // collect returns the box's share of a group, of about a size. A peer that is behind gets older entries first,
-// and the disk none that the peer is not sent too. Alone is as for [Box.inDoubt].
-func (b *Box) collect(size int, peer bool, alone time.Time) share {
+// and the disk none that the peer is not sent too. DoubtUntil is as for [Box.inDoubt].
+func (b *Box) collect(size int, peer bool, doubtUntil time.Time) share {
 	confirmed := b.confirmed()
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -35,7 +35,7 @@ func (b *Box) collect(size int, peer bool, alone time.Time) share {
 	if b.closed {
 		return s
 	}
-	if b.inDoubt(confirmed, alone) {
+	if b.inDoubt(confirmed, doubtUntil) {
 		return share{box: b, withheld: true}
 	}
 	for peer {

@@ -233,14 +233,7 @@ func TestOneMachineGoesOnWhenOnlyTheWitnessReachesBoth(t *testing.T) {
 		c.operate(other.running(), 3)
 		leader.start()
 		c.awaitReady()
-		sent := c.broker.sent()
-		c.await("messages", func() error { // those that were unacknowledged when the other was given up may come twice
-			got, err := c.values("pair", "census")
-			if err == nil && (got["whole"] < float64(2*sent) || got["repeated"] > 0) {
-				err = fmt.Errorf("of %d samples, the census has had %v", 2*sent, got)
-			}
-			return err
-		})
+		c.checkMessages("pair")
 		(&register{cluster: c}).checkExclusive()
 	})
 }

@@ -169,7 +169,7 @@ func (k *keeper) confirmed() time.Time {
 	if i, known := l.Index[k.agent.Name]; known && l.Contested(i) {
 		return b.Leases.Confirmed(k.agent.Name, k.slot.Epoch)
 	}
-	return time.Now()
+	return time.Now().Add(time.Hour) // it will have no successor, so it has none to wait for
 }
 
 func (k *keeper) open(key outboxes.Key, from outbox.Cursor, source bool) (outbox.Intake, error) {
