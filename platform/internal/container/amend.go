@@ -28,7 +28,8 @@ func (r *run) amend(d *managers.Deployment) (done bool, err error) {
 	if old.Source == nil || !old.Source.Equal(d.Source) { // and not just a setting
 		r.record(d)
 	}
-	l := r.keepLanes(d)
+	l := old.With(d)
+	r.keepLanes(l)
 	for _, in := range a.Inputs { // on another node, it may have got a new lane
 		if producer := d.Model.Agents[in.Agent].Name; !l.Here(i) && r.exported[producer] {
 			r.export(producer)
@@ -52,28 +53,31 @@ func (r *run) steer(d *managers.Deployment) bool {
 	next := old.With(d)
 	for n, planned := range old.Lanes {
 		for member, i := range planned.Agents {
-			if operations := next.OperationsOf(i); !slices.Equal(operations, old.OperationsOf(i)) {
-				old.drivers[n].Operate(member, operations)
-			}
-			if held := d.Slots[i].Held; held != old.Slots[i].Held {
-				old.drivers[n].Hold(member, held)
-			}
+			steerMember(old.drivers[n], member, old.Layout, i, next, i)
 		}
 	}
-	r.keepLanes(d)
+	r.keepLanes(next)
 	r.launch(nil)
 	return true
 }
 
-// keepLanes makes a deployment the run's, with the lanes that it has. A call of launch must follow.
-func (r *run) keepLanes(d *managers.Deployment) *layout.Layout {
+// steerMember hands a lane that goes on the new operations and hold of a member, which is agent i in the old layout and j in the next.
+func steerMember(d *driver.Driver, member int, old *layout.Layout, i int, next *layout.Layout, j int) {
+	if operations := next.OperationsOf(j); !slices.Equal(operations, old.OperationsOf(i)) {
+		d.Operate(member, operations)
+	}
+	if held := next.Slots[j].Held; held != old.Slots[i].Held {
+		d.Hold(member, held)
+	}
+}
+
+// keepLanes makes a layout with the same lanes the run's. A call of launch must follow.
+func (r *run) keepLanes(l *layout.Layout) {
 	// Links carry the version of the deployment, and the others would keep the old model in memory.
-	l := r.current().With(d)
 	r.links.StopReceivers()
 	r.publish(func(a *arrangement) { a.Layout = l })
 	r.boxes.Arrange(l)
 	r.recorder.Arrange(l)
 	r.exposer.Arrange(l, r.links.Stream)
 	r.links.Arrange(l)
-	return l
 }

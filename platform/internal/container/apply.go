@@ -207,16 +207,14 @@ func (r *run) passVerdicts(old *arrangement, p *plan) {
 			if change.Verdict == spec.Added || !old.Here(change.Old) {
 				continue
 			}
-			if operations := p.layout.OperationsOf(i); p.drivers[n] != nil && !slices.Equal(operations, old.OperationsOf(change.Old)) {
-				p.drivers[n].Operate(member, operations)
+			if p.drivers[n] != nil {
+				steerMember(p.drivers[n], member, old.Layout, change.Old, p.layout, i)
 			}
 			switch was := &old.Slots[change.Old]; {
 			case was.Born != slot.Born:
 				r.instances[p.layout.Model.Agents[i].Name].Change(spec.Reset)
 			case change.Verdict != spec.Same || was.Since != slot.Since:
 				r.instances[p.layout.Model.Agents[i].Name].Change(change.Verdict)
-			case p.drivers[n] != nil && was.Held != slot.Held:
-				p.drivers[n].Hold(member, slot.Held)
 			}
 		}
 	}
