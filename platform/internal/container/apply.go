@@ -76,11 +76,12 @@ func (r *run) resume() error {
 	return nil
 }
 
-// refuseLatecomers fails a run that has ended on this node, if a deployment brings it further agents.
+// refuseLatecomers fails a run that has ended on this node, if a deployment brings it agents that have yet to finish.
 func (r *run) refuseLatecomers(d *managers.Deployment) {
 	for i, slot := range d.Slots {
 		name := d.Model.Agents[i].Name
-		if driver, _ := r.current().find(name); slot.Node == r.node.Node && driver == nil {
+		_, known := r.current().Index[name]
+		if driver, _ := r.current().find(name); slot.Node == r.node.Node && driver == nil && (!known || !r.complete) {
 			r.end.RecordError(fmt.Errorf("agent %q could not finish: it came to node %s after the run had ended there", name, r.node.Node))
 		}
 	}

@@ -36,6 +36,7 @@ func (c *Container) join() *checkpoint.Cluster {
 	n, cluster := c.node, c.node.Cluster
 	cluster.Mesh.Handle(linkService, c.serveLink)
 	taskService.Handle(cluster.Mesh, c.serveTasks)
+	endService.Handle(cluster.Mesh, c.serveEnd)
 	if n.DataDir != "" {
 		n.outboxes = outboxes.New(n.Disk, n.DataDir, outboxNetwork{cluster, n.Node}, n.Log)
 		n.outboxes.Current = func() bool {

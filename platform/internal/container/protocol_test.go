@@ -9,6 +9,7 @@ import (
 
 func TestEveryFieldThatIsSentComesBack(t *testing.T) {
 	roundTrip(t, taskService)
+	roundTrip(t, endService)
 }
 
 func roundTrip[Q, A any](t *testing.T, s mesh.Service[Q, A]) { protocoltest.Method[Q, A](t, string(s)) }

@@ -71,6 +71,10 @@ type run struct {
 	jobs      chan func()
 	ended     chan struct{}
 	published atomic.Pointer[arrangement]
+	// finished is the latest version of the deployment whose agents here have all come to the end. Complete says,
+	// once the run has ended, that all unpinned agents on other nodes had too.
+	finished atomic.Uint64
+	complete bool
 
 	// Only the loop uses these, which are by agent. Linked holds the agents that a lane reads through their
 	// streams, on whichever node, and exported those whose lanes here feed their streams.
@@ -178,7 +182,23 @@ func (r *run) loop() {
 	if r.node.Observed || !r.info.Virtual {
 		helpers.Go(func() { r.keepReporting(ctx) })
 	}
+	for more := true; more; more = r.awaitOthers(ctx) {
+		r.serve(ctx)
+		r.finish()
+	}
+	r.boxes.Close()
+	r.reportEnd()
+	r.endRecording()
+	cancel()
+	helpers.Wait()
+	r.end.Close()
+	close(r.ended)
+}
+
+// serve does the loop's jobs and takes checkpoints, until the run is over on this node.
+func (r *run) serve(ctx context.Context) {
 	due := time.NewTimer(r.info.Checkpoint)
+	defer due.Stop()
 	var saved time.Time
 	for !r.over() {
 		select {
@@ -198,14 +218,6 @@ func (r *run) loop() {
 			due.Reset(untilDue(r.node.Clock.Now(), r.tidy()))
 		}
 	}
-	due.Stop()
-	r.finish()
-	r.reportEnd()
-	r.endRecording()
-	cancel()
-	helpers.Wait()
-	r.end.Close()
-	close(r.ended)
 }
 
 // reportEnd records how a run on a single machine has ended. In a cluster, the leader does.
@@ -255,7 +267,6 @@ func (r *run) over() bool {
 
 // finish saves where the run ended, and closes the agents that no lane has closed.
 func (r *run) finish() {
-	defer r.boxes.Close()
 	// After a failure, the checkpoint from before it is the one to resume from.
 	if r.info.Durable && r.end.Err() == nil {
 		r.boxes.AwaitRelease()

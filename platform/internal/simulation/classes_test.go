@@ -21,6 +21,7 @@ func (p *process) classes() []agents.Class {
 	return append(p.upgradeClasses(),
 		witnesses, intakes, censuses,
 		agents.Define[tally]("tally", "Counts and adds up the samples of its input."),
+		agents.Define[reel]("reel", "Writes 1 to 50 in five seconds, as a file would.", agents.SelfTimed|agents.Finite),
 		agents.Define[keepsake]("keepsake", "Writes the time of its first step."),
 		agents.Define[chore]("chore", "Takes its time to pass on its input."),
 		agents.Define[laggard]("laggard", "Passes on its input, now in time and now too late.", agents.Blocking),

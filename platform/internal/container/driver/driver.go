@@ -153,6 +153,9 @@ type inlet struct {
 	// layout is that of the attributes which the lane expects.
 	layout uint32
 	full   bool
+	// lost and mark are as in the latest flow.
+	lost bool
+	mark lane.Instant
 	// watch is nil unless joins depend on it.
 	watch *lapseWatch
 }

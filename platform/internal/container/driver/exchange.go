@@ -40,6 +40,8 @@ type exchange struct {
 	opening bool
 	// closing says that the lane is done, and only has to report.
 	closing bool
+	// awaiting says that the lane is kept from its end, for the sake of a producer that fails over.
+	awaiting bool
 	// lapsedAt is the time for the exchange's lapses, which rises even on a coarse clock.
 	lapsedAt int64
 	// capture is nil unless the lane has a history.
@@ -107,6 +109,9 @@ func (x *exchange) finish(err error) {
 
 // decide works out what comes after a response.
 func (x *exchange) decide() {
+	if x.awaiting {
+		x.resp.Due = min(x.resp.Due, x.req.Now+int64(failoverPoll))
+	}
 	switch s, resp := x.services, &x.resp; {
 	case x.halt && resp.Saved && resp.Reported:
 		x.ended, x.err = true, errHalted
@@ -183,6 +188,7 @@ func (x *exchange) prepare() (halt bool) {
 		flow := &req.Flows[len(req.Flows)-1]
 		flow.Index = i
 		x.source(in).Take(flow)
+		in.lost, in.mark = flow.Lost, flow.Mark
 		if in.watch != nil {
 			in.watch.feed(flow)
 		}
@@ -210,6 +216,8 @@ func (x *exchange) prepare() (halt bool) {
 	if s.Run.Virtual {
 		req.Skew = 0
 	}
+	x.awaiting = x.awaitsFailover()
+	req.Final = req.Final && !x.awaiting
 	if x.leased {
 		req.Lease = req.Now + int64(x.leaseLeft())
 	}

@@ -16,6 +16,8 @@ type Link struct {
 	Triggers, Live bool
 	// MayLeave says that its reader might fail over where the producer cannot.
 	MayLeave bool
+	// FailsOver says that the producer would go on elsewhere if its node were lost.
+	FailsOver bool
 	// Member is one of its readers, and Input one of that reader's inputs. That input's place in a
 	// snapshot says how far the link has been read.
 	Member, Input int
@@ -77,6 +79,7 @@ func (l *Layout) Wire(n int, snapshots []*lane.Snapshot, now int64, lapsed func(
 				})
 				links = append(links, Link{
 					From: producer.Name, Live: l.flows[in.Agent].live, MayLeave: l.constraints(i).mayLeave(l.constraints(in.Agent)), Member: member, Input: j,
+					FailsOver: l.node.Clustered && !l.Model.Virtual && producer.Container == "" && !producer.Foreign,
 				})
 			}
 			m.Inputs[j].From, m.Inputs[j].Imported = k, true
