@@ -20,6 +20,8 @@ type feed struct {
 	canWait, strict bool
 	// node is negative if all readers are delayed.
 	node int
+	// route is nil unless only shards read it.
+	route *route
 
 	// head is the instant of the next sample, or Never. Its flags have been read from data, which
 	// holds the rest of chunks[0]. seq is its number.
@@ -198,7 +200,7 @@ func (l *Lane) countDropped(f *feed, samples uint64) {
 
 // catchUp takes the samples before an instant from a feed that triggers nobody.
 func (l *Lane) catchUp(f *feed, before Instant) {
-	for f.head.Before(before) {
+	for f.head.Before(before) && !f.keepsPulses() {
 		l.apply(f, 0)
 		l.load(f)
 	}
@@ -210,6 +212,10 @@ func (l *Lane) pass(f *feed) bool {
 		l.catchUp(f, l.at)
 	}
 	switch {
+	case f.head != Never && f.keepsPulses():
+		l.passPulses(f)
+	case f.head == l.at && f.route != nil && l.routeSample(f):
+		l.load(f)
 	case f.head == l.at:
 		l.apply(f, l.frame.Stamp)
 		if f.unreachable {

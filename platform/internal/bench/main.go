@@ -29,6 +29,9 @@ type workload struct {
 
 var workloads = []workload{
 	{name: "loops", about: "125 control loops in virtual time, against hand-written Go", run: controlLoops},
+	{name: "fleet", about: "20,000 devices that report in no order, in virtual time, against hand-written Go", run: keyedFleet},
+	{name: "stations", about: "25 of the example station in virtual time, against hand-written Go", run: manyStations},
+	{name: "loops-live", about: "the control loops in real time, with checkpoints and history", run: liveLoops},
 	{name: "chain", about: "1,000 to 100,000 chained expr agents in virtual time, against a bare Go loop and protoactor-go", run: chain},
 	{name: "uses", about: "loading 10,000 uses of a component with ten agents, against the same model written flat", run: uses},
 	{name: "cores", about: "independent chains on two cores, against one", run: twoCores},
@@ -40,6 +43,7 @@ var workloads = []workload{
 	{name: "plugin", about: "a plugin agent without feedback in virtual time", run: pluginSteps},
 	{name: "plugin-ticks", about: "1,000 plugin agents at 10 ms", run: pluginTicks},
 	{name: "plugin-loop", about: "a 1 ms feedback loop through a plugin", run: pluginLoop},
+	{name: "plugin-virtual", about: "a feedback loop through a plugin in virtual time, against a bare round trip", run: pluginVirtualLoop},
 	{name: "csv", about: "CSV through a window to CSV", run: csvWindow},
 	{name: "keyed", about: "a keyed ewma with 100,000 keys in virtual time", run: keyed},
 	{name: "small", about: "the start and the memory of a small model", run: small},
@@ -70,6 +74,7 @@ var workloads = []workload{
 	{name: "plan", about: "planning 1,000 agents on 50 nodes and 10,000 on 100, against both baselines", run: plan},
 	{name: "arima", about: "four ARIMA orders on 80,000 points, against statsmodels", run: arima},
 	{name: "forecast", about: "a backlog of ARIMA tasks on one node and on two, with a core each", run: forecast},
+	{name: "shards", about: "a fleet in four shards on one node and on two, with a core each", run: shards},
 	{name: "nodes", about: "25 nodes run a model, and then idle", run: manyNodes},
 }
 
@@ -100,7 +105,7 @@ func main() {
 	flag.Parse()
 	if o.list {
 		for _, w := range workloads {
-			fmt.Printf("%-14s%s\n", w.name, w.about)
+			fmt.Printf("%-16s%s\n", w.name, w.about)
 		}
 		return
 	}

@@ -76,11 +76,12 @@ func (r *run) resume() error {
 	return nil
 }
 
-// refuseLatecomers fails a run that has ended on this node, if a deployment brings it further agents.
+// refuseLatecomers fails a run that has ended on this node, if a deployment brings it agents that have yet to finish.
 func (r *run) refuseLatecomers(d *managers.Deployment) {
 	for i, slot := range d.Slots {
 		name := d.Model.Agents[i].Name
-		if driver, _ := r.current().find(name); slot.Node == r.node.Node && driver == nil {
+		_, known := r.current().Index[name]
+		if driver, _ := r.current().find(name); slot.Node == r.node.Node && driver == nil && (!known || !r.complete) {
 			r.end.RecordError(fmt.Errorf("agent %q could not finish: it came to node %s after the run had ended there", name, r.node.Node))
 		}
 	}
@@ -207,16 +208,14 @@ func (r *run) passVerdicts(old *arrangement, p *plan) {
 			if change.Verdict == spec.Added || !old.Here(change.Old) {
 				continue
 			}
-			if operations := p.layout.OperationsOf(i); p.drivers[n] != nil && !slices.Equal(operations, old.OperationsOf(change.Old)) {
-				p.drivers[n].Operate(member, operations)
+			if p.drivers[n] != nil {
+				steerMember(p.drivers[n], member, old.Layout, change.Old, p.layout, i)
 			}
 			switch was := &old.Slots[change.Old]; {
 			case was.Born != slot.Born:
 				r.instances[p.layout.Model.Agents[i].Name].Change(spec.Reset)
 			case change.Verdict != spec.Same || was.Since != slot.Since:
 				r.instances[p.layout.Model.Agents[i].Name].Change(change.Verdict)
-			case p.drivers[n] != nil && was.Held != slot.Held:
-				p.drivers[n].Hold(member, slot.Held)
 			}
 		}
 	}
@@ -264,6 +263,9 @@ func (r *run) adopt(p *plan, fresh []*driver.Driver) (moved, removed []*driver.I
 	r.boxes.Arrange(l)
 	r.recorder.Arrange(l)
 	r.links.DismissGuests(l)
+	if cluster := r.node.Cluster; cluster != nil && !r.info.Virtual {
+		r.links.Expect(l, cluster.Deployments())
+	}
 	r.linked = r.links.Arrange(l)
 	for _, d := range p.drivers {
 		for producer := range d.Producers {

@@ -23,6 +23,8 @@ type Cluster struct {
 	Peers      func() managers.Peers
 	Led        func() bool
 	Deployment func(model string) (d *managers.Deployment, current bool)
+	// Deployments returns what this node knows of the models that have not ended.
+	Deployments func() []*managers.Deployment
 	// Offer, unless nil, searches for a peer that will run some tasks.
 	Offer func(context.Context, managers.TaskOffer) (managers.Taker, bool)
 	// Locate finds an agent of another model: its run, and its node.
@@ -34,6 +36,7 @@ func (c *Container) join() *checkpoint.Cluster {
 	n, cluster := c.node, c.node.Cluster
 	cluster.Mesh.Handle(linkService, c.serveLink)
 	taskService.Handle(cluster.Mesh, c.serveTasks)
+	endService.Handle(cluster.Mesh, c.serveEnd)
 	if n.DataDir != "" {
 		n.outboxes = outboxes.New(n.Disk, n.DataDir, outboxNetwork{cluster, n.Node}, n.Log)
 		n.outboxes.Current = func() bool {

@@ -107,6 +107,9 @@ type Driver struct {
 	historyKeys map[int]int
 
 	wake wakeup.Signal
+	gate wakeGate
+	// partner is nil, or the drive of a lane that reads this one, and whose turn this driver may borrow.
+	partner atomic.Pointer[exchange]
 	// eager says that the lane wants to hear of any news, not only of what triggers it.
 	eager atomic.Bool
 	// exchanges is odd during an exchange, and seen is what [Driver.Inspect] saw last.
@@ -150,6 +153,9 @@ type inlet struct {
 	// layout is that of the attributes which the lane expects.
 	layout uint32
 	full   bool
+	// lost and mark are as in the latest flow.
+	lost bool
+	mark lane.Instant
 	// watch is nil unless joins depend on it.
 	watch *lapseWatch
 }

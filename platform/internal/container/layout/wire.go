@@ -16,6 +16,8 @@ type Link struct {
 	Triggers, Live bool
 	// MayLeave says that its reader might fail over where the producer cannot.
 	MayLeave bool
+	// FailsOver says that the producer would go on elsewhere if its node were lost.
+	FailsOver bool
 	// Member is one of its readers, and Input one of that reader's inputs. That input's place in a
 	// snapshot says how far the link has been read.
 	Member, Input int
@@ -28,8 +30,8 @@ type importKey struct {
 	agent int
 	after lane.Position
 	since int64
-	// replayer names a reader that has lapses of its own to repeat.
-	replayer string
+	// reader names one that needs an import of its own, to repeat its lapses or to take a button's pulses.
+	reader string
 }
 
 // Wire plans a lane whose members resume from the given snapshots, of which any may be nil. An input comes
@@ -61,8 +63,10 @@ func (l *Layout) Wire(n int, snapshots []*lane.Snapshot, now int64, lapsed func(
 			} else if producer.Foreign { // it was running before
 				key.since = now
 			}
-			if triggers(a, j) && !follows(a) && lapsed(lapses.Join{Agent: a.Name, Producer: producer.Name}, key.after.At) {
-				key.replayer = a.Name
+			// A new reader has missed no tick, so it can read a button in its lane directly.
+			pulses := l.samplesButton(a, in.Agent) && (int(seat.Lane) != n || snapshots[member] != nil)
+			if pulses || triggers(a, j) && !follows(a) && lapsed(lapses.Join{Agent: a.Name, Producer: producer.Name}, key.after.At) {
+				key.reader = a.Name
 			} else if int(seat.Lane) == n && inStep(snapshots[member], snapshots[seat.Member], &l.Slots[i], position, familiar) {
 				continue
 			}
@@ -71,9 +75,11 @@ func (l *Layout) Wire(n int, snapshots []*lane.Snapshot, now int64, lapsed func(
 				k, imports[key] = len(links), len(links)
 				plan.Imports = append(plan.Imports, lane.Import{
 					Agent: producer.Name, Attributes: producer.Shape.Attributes, After: key.after, Since: key.since, CanWait: l.flows[in.Agent].canWait,
+					Pulses: pulses,
 				})
 				links = append(links, Link{
 					From: producer.Name, Live: l.flows[in.Agent].live, MayLeave: l.constraints(i).mayLeave(l.constraints(in.Agent)), Member: member, Input: j,
+					FailsOver: l.node.Clustered && !l.Model.Virtual && producer.Container == "" && !producer.Foreign,
 				})
 			}
 			m.Inputs[j].From, m.Inputs[j].Imported = k, true
@@ -87,6 +93,19 @@ func (l *Layout) Wire(n int, snapshots []*lane.Snapshot, now int64, lapsed func(
 	}
 	l.findJoins(n, &plan, links)
 	return plan, links
+}
+
+// samplesButton reports whether an agent reads a button at its ticks in real time, and with no delay.
+func (l *Layout) samplesButton(a *spec.Agent, producer int) bool {
+	if p := &l.Model.Agents[producer]; p.Class != spec.ButtonClass || p.Custom || a.Shape.Period == 0 || l.Model.Virtual {
+		return false
+	}
+	for j, in := range a.Inputs {
+		if in.Agent == producer && a.Shape.Inputs[j].Delayed {
+			return false
+		}
+	}
+	return true
 }
 
 // inStep reports whether a reader has seen all that a producer in its lane has written. If it is familiar with
