@@ -179,6 +179,24 @@ func TestABackupUnderLoadRestoresOntoOtherNodes(t *testing.T) {
 	})
 }
 
+func TestARestoreLosesNoSampleOnItsWayToAnotherModel(t *testing.T) {
+	t.Parallel()
+	old := newNode(t, "old").Client
+	old.OK("apply", writeModel(old, "m", `<agent name="count" class="expr" period="2"><input name="count" as="n"/><parameter name="value">n + 1</parameter></agent>`))
+	old.OK("apply", writeModel(old, "office", `<agent name="audit" class="expr"><input name="m/count" as="n"/>
+	  <input name="audit" attribute="last" as="before"/><input name="audit" attribute="skips" as="k"/>
+	  <parameter name="last">n</parameter><parameter name="skips">before > 0 and n != before + 1 ? k + 1.0 : k</parameter></agent>`))
+	old.AwaitValue("office/audit", "last", atLeast(50))
+	old.OK("backup", "plant.backup")
+	count := old.AwaitValue("m/count", "value", atLeast(0)).Float()
+
+	sh := newNode(t, "new").Client
+	sh.OK("restore", old.Path("plant.backup"))
+	if got := sh.AwaitAttributes("office/audit", "last", atLeast(count+50)); got["skips"].Float() > 0 {
+		t.Errorf("the reader has %v", got)
+	}
+}
+
 func TestABackupOfTheFirstVersionStillRestores(t *testing.T) {
 	t.Parallel()
 	sh := newNode(t, "c").Client
