@@ -13,11 +13,11 @@ import (
 const partSize = 32 << 10
 
 // Badger's memtable has one of these sizes. The small one keeps a small model's memory low. But Badger clears 3 MiB for
-// each table that it builds, so a database that takes many tables' worth in one update changes to the large one.
+// each table that it builds, so a database that takes much of one in a single update changes to the large one.
 const (
 	smallMemtable = 512 << 10
 	largeMemtable = 4 << 20
-	largeUpdate   = 4 * smallMemtable
+	largeUpdate   = smallMemtable / 4
 )
 
 // A database is Badger, with values of any size.

@@ -4,6 +4,8 @@ import (
 	"encoding/binary"
 	"fmt"
 	"reflect"
+	"sync"
+	"time"
 
 	"github.com/tsdlplatform/tsdl-platform/internal/wire"
 )
@@ -11,6 +13,30 @@ import (
 type encoder struct {
 	out []byte
 	err error
+}
+
+// A form is what encoding needs to know of a type, which reflection takes long to find out.
+type form struct {
+	marshals bool
+	// names are those of a struct's fields.
+	names []string
+}
+
+// forms holds a *form for each reflect.Type.
+var forms sync.Map
+
+func formOf(t reflect.Type) *form {
+	if known, ok := forms.Load(t); ok {
+		return known.(*form)
+	}
+	f := &form{marshals: marshals(t)}
+	if t.Kind() == reflect.Struct {
+		for field := range t.Fields() {
+			f.names = append(f.names, field.Name)
+		}
+	}
+	forms.Store(t, f)
+	return f
 }
 
 // field writes a name and the size of the value before the value, so that a reader can skip it.
@@ -28,9 +54,10 @@ func (e *encoder) value(v reflect.Value, depth int) {
 	if depth > maxDepth {
 		e.err = fmt.Errorf("it holds a cycle of pointers, or is nested more than %d deep", maxDepth)
 	}
-	switch kind := v.Kind(); {
+	kind := v.Kind()
+	switch form := formOf(v.Type()); {
 	case e.err != nil:
-	case marshals(v.Type()):
+	case form.marshals:
 		coder, _ := reflect.TypeAssert[selfCoding](v.Addr())
 		var data []byte
 		data, e.err = coder.MarshalBinary()
@@ -49,8 +76,8 @@ func (e *encoder) value(v reflect.Value, depth int) {
 		e.out = wire.AppendBytes(append(e.out, tagBytes), v.String())
 	case kind == reflect.Struct:
 		e.count(tagStruct, v.NumField())
-		for f, field := range v.Fields() {
-			e.field(f.Name, field, depth+1)
+		for i, name := range form.names {
+			e.field(name, v.Field(i), depth+1)
 		}
 	case kind != reflect.Array && v.IsNil():
 		e.out = append(e.out, tagNil)
@@ -79,6 +106,11 @@ func (e *encoder) list(v reflect.Value, depth int) {
 		e.count(tagFloats, len(*list))
 		for _, f := range *list {
 			e.out = wire.AppendFloat(e.out, f)
+		}
+	case *[]time.Duration:
+		e.count(tagList, len(*list))
+		for _, d := range *list {
+			e.out = binary.AppendVarint(append(e.out, tagInt), int64(d))
 		}
 	default:
 		e.count(tagList, v.Len())

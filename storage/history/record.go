@@ -135,6 +135,25 @@ func (r *Record) Add(o *Record) {
 	r.Flags |= mixed | Combined
 }
 
+// AddFloat is the short way of Add, for a good and finite float that follows a combination of such. It reports whether that was so.
+func (r *Record) AddFloat(time int64, value float64) bool {
+	share := 1 / float64(r.Count+1)
+	mean := r.Mean*(1-share) + value*share
+	if finite := mean-mean <= 0; !finite || r.Flags != Combined || r.Count == 0 || time < r.Time {
+		return false
+	}
+	if value < r.Min {
+		r.Min = value
+	} else if value > r.Max {
+		r.Max = value
+	}
+	if r.Mean = mean; mean <= r.Min || mean >= r.Max {
+		r.Mean = min(max(mean, r.Min), r.Max)
+	}
+	r.Time, r.Count, r.Bits = time, r.Count+1, math.Float64bits(value)
+	return true
+}
+
 // Round cuts the floats of a combined record to seven digits, which take far less room.
 func (r *Record) Round(t agents.Type) {
 	if r.Flags&Combined == 0 {

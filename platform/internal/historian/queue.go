@@ -8,7 +8,7 @@ import (
 
 const (
 	// queueLimit bounds the bytes that wait for the gatherer, which is woken at queueFilling.
-	queueLimit, queueFilling = 16 << 20, 128 << 10
+	queueLimit, queueFilling = 16 << 20, 512 << 10
 	// eventSize is what an event counts beside its samples.
 	eventSize = 48
 )

@@ -8,6 +8,7 @@ import (
 	"github.com/tsdlplatform/tsdl-platform/internal/cell"
 	"github.com/tsdlplatform/tsdl-platform/internal/lane"
 	"github.com/tsdlplatform/tsdl-platform/internal/port"
+	"github.com/tsdlplatform/tsdl-platform/internal/spec"
 	"github.com/tsdlplatform/tsdl-platform/internal/wire"
 	"github.com/tsdlplatform/tsdl-platform/storage/history"
 )
@@ -55,6 +56,7 @@ func (g *gatherer) takeSample(t *Tap, exchange moment) {
 	}
 	m.since, m.latest = 0, at.date()
 	replayed := at.time < t.opened.time && at.date() <= m.counted
+	plain := !replayed && at.date() >= m.repeated && m.Mode != spec.FullHistory
 
 	var tr *track
 	var date int64
@@ -66,6 +68,10 @@ func (g *gatherer) takeSample(t *Tap, exchange moment) {
 		if tr == nil {
 			tr = g.trackOf(t, m, s.Cells)
 			date = tr.distinct(at.date(), s.Date)
+		}
+		if plain && c.Flags == 0 && c.Kind == cell.Float {
+			g.weight += tr.addFloat(i, date, c.Float)
+			continue
 		}
 		record := recordOf(c, date)
 		if replayed { // its value is kept all the same, since it may differ this time

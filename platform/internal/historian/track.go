@@ -76,12 +76,16 @@ func (t *track) add(i int, r *history.Record) (weight int) {
 
 // addFloat is add for a good float.
 func (t *track) addFloat(i int, date int64, value float64) (weight int) {
-	if t.member.Mode != spec.FullHistory {
-		return t.add(i, &history.Record{Time: date, Count: 1, Bits: math.Float64bits(value), Min: value, Max: value, Mean: value})
-	}
 	a := &t.attributes[i]
-	a.floats, t.fresh = append(a.floats, history.Float{Time: date, Value: value}), true
-	return 1
+	t.fresh = true
+	switch {
+	case t.member.Mode == spec.FullHistory:
+		a.floats = append(a.floats, history.Float{Time: date, Value: value})
+		return 1
+	case a.inSecond == 1 && date < a.second+second && a.records[len(a.records)-1].AddFloat(date, value):
+		return 0
+	}
+	return t.add(i, &history.Record{Time: date, Count: 1, Bits: math.Float64bits(value), Min: value, Max: value, Mean: value})
 }
 
 func (t *track) hold(i int, r *history.Record) (weight int) {
