@@ -9,6 +9,6 @@ import "embed"
 //go:embed go.mod go.sum
 //go:embed agents/*.go agents/agenttest/*.go
 //go:embed internal/batch/*.go internal/cell/*.go internal/connector/*.go internal/cputime/*.go internal/graph/*.go internal/host/*.go internal/instant/*.go internal/keyed/*.go
-//go:embed internal/lane/*.go internal/outbox/*.go internal/port/*.go internal/reserved/*.go internal/secret/*.go internal/spec/*.go internal/state/*.go internal/wakeup/*.go internal/wire/*.go internal/zone/*.go
+//go:embed internal/lane/*.go internal/outbox/*.go internal/port/*.go internal/prefetch/*.go internal/prefetch/*.s internal/reserved/*.go internal/secret/*.go internal/spec/*.go internal/state/*.go internal/wakeup/*.go internal/wire/*.go internal/zone/*.go
 //go:embed plugins/*.go plugins/internal/*/*.go
 var SDK embed.FS

@@ -36,7 +36,8 @@ func (in *Input) Stale() bool { return in.port.Cell.Flags&(cell.Stale|cell.Lost)
 
 // Valid reports whether the input has a value to act on: a good one, or its fallback.
 func (in *Input) Valid() bool {
-	return in.port.Cell.Flags&cell.Fallback != 0 || in.Has() && !in.Stale()
+	flags := in.port.Cell.Flags
+	return flags&(cell.Missing|cell.Stale|cell.Lost) == 0 || flags&cell.Fallback != 0
 }
 
 // HasOwnTime reports whether the input is fresh, and its sample has a time of its own, such as a

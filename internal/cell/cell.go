@@ -57,14 +57,26 @@ type Cell struct {
 
 // Copy takes over the value, time and quality of src. It shares no memory with src afterwards.
 func (c *Cell) Copy(src *Cell) {
-	c.Float, c.Bool, c.Stamp, c.Time, c.Flags = src.Float, src.Bool, src.Stamp, src.Time, src.Flags
-	if c.Kind == Float || c.Kind == Bool {
+	if c.CopyScalar(src) {
 		return
 	}
-	if c.Int, c.Text = src.Int, src.Text; c.Kind == Floats {
+	c.Stamp, c.Time, c.Flags = src.Stamp, src.Time, src.Flags
+	if c.Text = src.Text; c.Kind == Floats {
 		c.Floats = append(c.Floats[:0], src.Floats...)
 	}
 }
+
+// CopyScalar is Copy for a float, int or bool. It reports whether the cell is one.
+func (c *Cell) CopyScalar(src *Cell) bool {
+	if c.Kind > Bool {
+		return false
+	}
+	c.Float, c.Int, c.Bool, c.Stamp, c.Time, c.Flags = src.Float, src.Int, src.Bool, src.Stamp, src.Time, src.Flags
+	return true
+}
+
+// WrittenGood reports whether a step has written the cell again, and it was good and stays so.
+func (c *Cell) WrittenGood() bool { return c.Flags&^Rated == Written }
 
 // Commit dates a value that was just written. It takes the given quality, Stale or zero, unless
 // the agent has rated it.
@@ -87,7 +99,7 @@ func (c *Cell) Clear(stamp uint64, time int64, stale bool) {
 }
 
 // ChangedAt reports whether the cell was written or cleared in the instant with the given stamp.
-func (c *Cell) ChangedAt(stamp uint64) bool { return c.Stamp&^clearedStamp == stamp }
+func (c *Cell) ChangedAt(stamp uint64) bool { return (c.Stamp^stamp)<<1 == 0 }
 
 // ClearedAt reports whether the cell was cleared in the instant with the given stamp.
 func (c *Cell) ClearedAt(stamp uint64) bool {
@@ -102,6 +114,17 @@ func (c *Cell) Settle(stamp uint64, time int64, quality Flags) {
 	case c.Flags&Clearing != 0:
 		c.Clear(stamp, time, c.Flags&Rated != 0)
 	}
+}
+
+// Untouched reports whether a step has left nothing to settle in the cells from an index on.
+func Untouched(cells []Cell, from int) bool {
+	// Stepping by offsets takes half the time of indexing, which multiplies.
+	const size = int(unsafe.Sizeof(Cell{}))
+	var flags Flags
+	for first, at := unsafe.Pointer(unsafe.SliceData(cells)), len(cells)*size-size; at >= from*size; at -= size {
+		flags |= (*Cell)(unsafe.Add(first, at)).Flags
+	}
+	return flags&(Written|Clearing) == 0
 }
 
 // Number returns a float, int or bool as a float.
@@ -124,6 +147,8 @@ type Frame struct {
 	Skew int64
 	// Date is the own time of the step under way, or zero. Shift is then how far that is from the clock's date.
 	Date, Shift int64
+	// Good says that no input of the step under way has a flag. While it is false, any may.
+	Good bool
 }
 
 // A Port is an agent's view of a Cell.

@@ -50,22 +50,22 @@ func ReadValue(r *wire.Reader, c *Cell) {
 	}
 }
 
-// SkipValue passes over a value of the given kind.
-func SkipValue(r *wire.Reader, kind uint8) {
+// ValueSize returns how many bytes the value of some kind takes with which b begins. For a damaged one, that is all of b.
+func ValueSize(b []byte, kind uint8) int {
 	switch kind {
 	case Float:
-		r.Fixed()
-	case Int:
-		r.Uint()
+		return min(8, len(b))
 	case Bool:
-		r.Byte()
-	case String:
-		r.Bytes()
-	case Floats:
-		for n := r.Count(); n > 0 && r.Err == nil; n-- {
-			r.Fixed()
-		}
-	default:
-		r.Fail()
+		return min(1, len(b))
 	}
+	n, size := binary.Uvarint(b)
+	switch {
+	case size <= 0 || kind != Int && n > uint64(len(b)):
+		return len(b)
+	case kind == String:
+		return min(size+int(n), len(b))
+	case kind == Floats:
+		return min(size+8*int(n), len(b))
+	}
+	return size
 }

@@ -7,16 +7,13 @@ type View struct {
 	// Initial and Fallback may be nil, and MaxAge zero.
 	Initial, Fallback *Cell
 	MaxAge            int64
+	// Plain says that the two cells are of one kind, and that MaxAge is zero.
+	Plain bool
 }
 
-// Follow is the short way of Refresh for a good float that cannot grow too old. It reports whether that was so.
+// Follow is the short way of Refresh for a good scalar that needs no conversion, and cannot grow too old. It reports whether that was so.
 func (v *View) Follow() bool {
-	c, of := &v.Cell, v.Of
-	if of.Flags != 0 || of.Kind != Float || v.MaxAge != 0 {
-		return false
-	}
-	c.Float, c.Stamp, c.Time, c.Flags = of.Float, of.Stamp, of.Time, 0
-	return true
+	return v.Plain && v.Of.Flags == 0 && v.Cell.CopyScalar(v.Of)
 }
 
 // Refresh brings the view up to date for a step at the given time of a run.

@@ -184,7 +184,14 @@ func (in *Instance) start() error {
 // reads what Inputs were connected to. The agent is nil if the class does not fit the shape. Kept is
 // what the agent could not take of its state, and must be saved with it.
 func (in *Instance) NewAgent(saved []byte) (agent agents.Agent, kept *state.Kept, err error) {
-	agent = in.class.new()
+	return in.MakeAgent(in.class.new(), saved)
+}
+
+// Presets reports whether the class's New fills in any field.
+func (in *Instance) Presets() bool { return !reflect.ValueOf(in.class.new()).Elem().IsZero() }
+
+// MakeAgent is NewAgent in a zero struct of the class that the caller has allocated.
+func (in *Instance) MakeAgent(agent agents.Agent, saved []byte) (_ agents.Agent, kept *state.Kept, err error) {
 	root := reflect.ValueOf(agent).Elem()
 	if err := in.connectInputs(root); err != nil {
 		return nil, nil, err

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"time"
 	"unsafe"
+
+	"github.com/tsdlplatform/tsdl-platform/internal/prefetch"
 )
 
 // A Digest stands for a key within this process. At 128 bits that no sender can foresee, no two keys share one.
@@ -29,8 +31,6 @@ type census struct {
 	listed map[Digest]bool
 	// queue holds copies of entries, longest silent first. A copy is void once its entry has changed.
 	queue []censusEntry
-	// fetched keeps the compiler from leaving out the reads of fetch.
-	fetched uint64
 }
 
 type censusEntry struct {
@@ -70,17 +70,11 @@ func (c *census) find(d Digest) *censusEntry {
 	return nil
 }
 
-// fetch brings the entries of some keys into the cache. The processor waits for them all at once, and would
-// otherwise wait for each in turn.
-func (c *census) fetch(keys []Digest) {
-	if c.size == 0 {
-		return
+// fetch has a key's entry brought into the cache.
+func (c *census) fetch(d Digest) {
+	if c.size > 0 {
+		prefetch.Range(unsafe.Pointer(&c.entries[d[0]&uint64(len(c.entries)-1)]), 2*unsafe.Sizeof(censusEntry{}))
 	}
-	mask, sum := uint64(len(c.entries)-1), uint64(0)
-	for _, d := range keys {
-		sum += c.entries[d[0]&mask].used + c.entries[(d[0]+1)&mask].used
-	}
-	c.fetched = sum
 }
 
 // add returns a key's entry, which it makes if need be.

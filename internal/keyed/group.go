@@ -74,7 +74,9 @@ func Wrap(classes *host.Catalogue, run *host.Run, spec host.Spec, log *slog.Logg
 	if sample == nil {
 		return nil, err
 	}
-	from := &origin{Keyed: spec.Keyed, run: run, prototype: prototype, saved: spec.Keys, revive: spec.Revive, allKeys: spec.AllKeys, unfit: err, agentSize: int(reflect.TypeOf(sample).Elem().Size())}
+	from := &origin{Keyed: spec.Keyed, run: run, prototype: prototype, saved: spec.Keys, revive: spec.Revive, allKeys: spec.AllKeys, unfit: err, agentType: reflect.TypeOf(sample).Elem()}
+	from.preset = prototype.Presets()
+	_, from.formulas = sample.(cell.Calculator)
 	from.stateful = len(classes.Class(spec.Class).State) > 0
 	_, from.saves = sample.(agents.Saver)
 	_, from.flushes = sample.(agents.Flusher)
@@ -97,7 +99,11 @@ type origin struct {
 	revive, allKeys          bool
 	unfit                    error
 	stateful, saves, flushes bool
-	agentSize                int
+	agentType                reflect.Type
+	// formulas says that the class is nothing else, so that one agent can serve all instances.
+	formulas bool
+	// preset says that the class's New gives a struct that is not zero.
+	preset bool
 }
 
 // Prototype implements [host.Wrapper].
@@ -128,6 +134,12 @@ type group struct {
 	slots          []slotType
 	firstAttribute int
 	out            []*cell.Cell
+	// inUse counts the attributes up to the last that any instance has a value for. Blank says that the cells of the rest are empty.
+	inUse int
+	blank bool
+	// shared is the agent of all instances, if their class is formulas.
+	shared agents.Agent
+	block  block
 
 	// These serve the step under way.
 	tick agents.Tick // on the run's clock
@@ -206,6 +218,9 @@ func (g *group) Start(env agents.Env) error {
 	}
 	g.out = port.Cells(g.Outputs)
 	g.table.init(uint8(env.Shape().Inputs[g.Keys[0]].Type))
+	if g.Idle > 0 || len(g.Head.Leads) > 0 {
+		g.table.order()
+	}
 	g.connect()
 	env.Drop(g.Head.Queue.Fit(port.Layout(env.Shape().Attributes)))
 	if err := g.restore(); err != nil {
@@ -272,6 +287,7 @@ func (g *group) connect() {
 	for _, a := range shape.Attributes {
 		g.slots = append(g.slots, slotType{Name: a.Name, Kind: uint8(a.Type)})
 	}
+	g.block = g.newBlock()
 }
 
 func (g *group) OnFailure(policy Policy) { g.policy = policy }
@@ -281,9 +297,8 @@ func (g *group) Count() Count {
 }
 
 func (g *group) Size() int {
-	const entry = int(unsafe.Sizeof(instance{}) + 2*unsafe.Sizeof(bucket{}))
 	// An instance's state is in its agent, in the copy that it restarts from, and in the store.
-	return g.others.bytes() + g.table.size*(entry+g.agentSize+len(g.slots)*int(unsafe.Sizeof(slot{}))+3*g.changes.meanSize)
+	return g.others.bytes() + g.table.size*(int(g.block.typ.Size()+2*unsafe.Sizeof(bucket{}))+3*g.changes.meanSize)
 }
 
 // Hold implements [agents.Holder].

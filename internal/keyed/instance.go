@@ -19,23 +19,8 @@ import (
 	"github.com/tsdlplatform/tsdl-platform/internal/state"
 )
 
-// An instance is the agent of one key. What every sample touches comes first.
+// An instance is the agent of one key. What every sample touches comes last, next to the rest of its block.
 type instance struct {
-	// agent is nil until its first step, and after a failure.
-	agent agents.Agent
-	slots []slot
-	// older and newer link the instances by their last use, which was number used at the time seen.
-	older, newer *instance
-	flags        flags
-	// place is one more than its index among the timers, or zero.
-	place int32
-	used  uint64
-	// seen, and last for its last step, are on the group's running time.
-	seen, last time.Duration
-	// bits or text is its key.
-	bits uint64
-	text string
-
 	group *group
 	timer instant.Instant
 	// restore is the state that it starts again from.
@@ -43,6 +28,23 @@ type instance struct {
 	// kept is what its agent could not take of that state.
 	kept  *state.Kept
 	woken atomic.Bool
+	// place is one more than its index among the timers, or zero.
+	place int32
+
+	// older and newer link the instances by their last use, which was number used at the time seen.
+	older, newer *instance
+	used         uint64
+	// seen, and last for its last step, are on the group's running time.
+	seen, last time.Duration
+	// bits or text is its key.
+	bits uint64
+	text string
+	// agent is nil until its first step, and after a failure.
+	agent agents.Agent
+	slots []slot
+	flags flags
+	// short holds the bytes of its text, if they fit.
+	short [22]byte
 }
 
 type flags uint16
@@ -69,6 +71,8 @@ const (
 	evicted
 	// receiving says that it has had an inbox.
 	receiving
+	// housed says that the room for an agent in its block has been used.
+	housed
 
 	savedFlags = stepped | stopped | down
 )
@@ -97,15 +101,14 @@ type slotType struct {
 
 func (s *slot) store(c *cell.Cell) {
 	s.time, s.flags = c.Time, c.Flags&(cell.Missing|cell.Stale|cell.Forced)
-	switch c.Kind {
-	case cell.String, cell.Floats:
-		if s.bulk == nil {
-			s.bulk = new(bulk)
-		}
-		s.bulk.text, s.bulk.floats = c.Text, append(s.bulk.floats[:0], c.Floats...)
-	default:
+	if c.Kind < cell.String {
 		s.bits = bitsOf(c)
+		return
 	}
+	if s.bulk == nil {
+		s.bulk = new(bulk)
+	}
+	s.bulk.text, s.bulk.floats = c.Text, append(s.bulk.floats[:0], c.Floats...)
 }
 
 func (s *slot) load(c *cell.Cell) {
@@ -161,7 +164,8 @@ func setBits(c *cell.Cell, bits uint64) {
 
 // add puts a key in the table, without an agent yet.
 func (g *group) add(key *cell.Cell) *instance {
-	e := &instance{group: g, timer: instant.Never, slots: make([]slot, len(g.slots))}
+	e := g.block.allocate()
+	e.group, e.timer = g, instant.Never
 	for i := range e.slots {
 		e.slots[i].flags = cell.Missing
 	}
@@ -174,11 +178,16 @@ func (g *group) start(e *instance) {
 	if e.flags&stopped != 0 {
 		return
 	}
+	if g.shared != nil {
+		e.agent, e.flags = g.shared, e.flags&^down
+		return
+	}
 	cells := g.prototype.Cells
+	g.blank = false
 	for i := range cells {
 		cells[i] = cell.Cell{Kind: cells[i].Kind, Flags: cell.Missing}
 	}
-	agent, kept, err := g.prototype.NewAgent(e.restore)
+	agent, kept, err := g.newAgent(e)
 	if starter, ok := agent.(agents.Starter); ok && err == nil {
 		err = host.Guard(func() error { return starter.Start(e) })
 	}
@@ -189,11 +198,14 @@ func (g *group) start(e *instance) {
 		g.fail(e, err)
 		return
 	}
-	e.agent, e.kept = agent, kept
+	if e.agent, e.kept = agent, kept; g.formulas {
+		g.shared = agent
+	}
 	for i := range cells {
 		if s := &e.slots[g.firstAttribute+i]; cells[i].Flags&cell.Written != 0 && s.flags&cell.Missing != 0 {
 			cells[i].Commit(0, g.tick.UnixNano, 0)
 			s.store(&cells[i])
+			g.inUse = max(g.inUse, i+1)
 		}
 	}
 	for _, name := range g.prototype.Unwritten() {
@@ -204,6 +216,7 @@ func (g *group) start(e *instance) {
 
 // failStep makes an instance's attributes stale, with the values that they had before the step.
 func (g *group) failStep(e *instance, err error) {
+	g.blank = false
 	for i := range g.prototype.Cells {
 		e.slots[g.firstAttribute+i].flags |= cell.Stale
 	}

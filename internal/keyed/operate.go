@@ -33,7 +33,7 @@ func (g *group) Operate(o spec.Operation) {
 }
 
 func (g *group) SetParams(params []agents.Param) error {
-	g.prototype.Spec.Params = params
+	g.prototype.Spec.Params, g.shared = params, nil
 	for _, e := range g.table.sorted() {
 		if e.agent == nil {
 			continue

@@ -1,7 +1,6 @@
 package keyed
 
 import (
-	"cmp"
 	"encoding/binary"
 	"slices"
 	"time"
@@ -176,7 +175,7 @@ func (g *group) restore() error {
 			return wire.ErrDamaged
 		}
 	}
-	slices.SortFunc(all, func(a, b *instance) int { return cmp.Compare(a.used, b.used) })
+	slices.SortFunc(all, g.table.compareUse)
 	for _, e := range all {
 		if !g.awaitsReplay(e) {
 			g.table.use(e)
@@ -213,7 +212,9 @@ func (g *group) readInstance(e *instance, data []byte, types []slotType, places 
 	for i, slot := range types {
 		c := readSlot(r, slot.Kind, &previous)
 		if places[i] >= 0 {
-			e.slots[places[i]].store(&c)
+			if e.slots[places[i]].store(&c); c.Flags&cell.Missing == 0 {
+				g.inUse = max(g.inUse, places[i]-g.firstAttribute+1)
+			}
 			g.holdsForced = g.holdsForced || c.Flags&cell.Forced != 0
 		}
 	}

@@ -15,13 +15,13 @@ type Shard interface {
 	// PassOver reports whether it knows a key as another shard's. If so, the call has had the effect of a step in
 	// which that key, with all its inputs, was the only news. The instant counts from the start.
 	PassOver(at instant.Instant, key Digest) bool
-	// Expect makes the calls of PassOver for the given keys quicker, and has no other effect.
-	Expect(keys []Digest)
+	// Expect makes a later call of PassOver for the key quicker, and has no other effect.
+	Expect(key Digest)
 }
 
 var _ Shard = (*group)(nil)
 
-func (g *group) Expect(keys []Digest) { g.others.fetch(keys) }
+func (g *group) Expect(key Digest) { g.others.fetch(key) }
 
 func (g *group) PassOver(at instant.Instant, key Digest) bool {
 	other := g.others.find(key)
@@ -67,6 +67,7 @@ func (g *group) makeRoom() bool {
 	// To evict a key that is in use would cost it its state, and its next sample would evict another.
 	silentSince := g.now - cmp.Or(g.Idle, defaultIdle)
 	for g.table.size+g.others.size >= g.Max {
+		g.table.order()
 		own, other := g.table.oldest, g.others.oldest(g.now)
 		switch {
 		case other != nil && other.seen <= silentSince && (own == nil || other.compare(lastUse{own.used, own.seen}) < 0):

@@ -261,6 +261,7 @@ func (g *group) takeTimers() {
 // load puts an instance's values in the cells, and returns what its inputs mean for a step.
 func (g *group) load(e *instance) (missing, quality cell.Flags) {
 	g.frame.Stamp++
+	g.frame.Good = false
 	dated := g.setDate(e.flags&sampled != 0)
 	g.loadAttributes(e)
 	for i := range g.inputs {
@@ -310,6 +311,7 @@ func (g *group) setDate(sampled bool) cell.Flags {
 }
 
 func (g *group) loadAttributes(e *instance) {
+	g.blank = false
 	for i, cells := 0, g.prototype.Cells; i < len(cells); i++ {
 		e.slots[g.firstAttribute+i].load(&cells[i])
 	}
@@ -351,12 +353,19 @@ func (g *group) stepLoaded(e *instance, quality cell.Flags) {
 	}
 	if err := guardedStep(e.agent, tick); err != nil {
 		g.failStep(e, err)
-		return
+	} else if !g.blank || !g.settleSole(e) {
+		g.settle(e, quality)
 	}
+}
+
+// settle stores what an instance's step has written, and passes it on.
+func (g *group) settle(e *instance, quality cell.Flags) {
+	g.blank = false
 	wrote := false
 	for i := range g.prototype.Cells {
 		if c := &g.prototype.Cells[i]; c.Flags&cell.Written != 0 {
 			c.Commit(g.frame.Stamp, g.tick.UnixNano, quality)
+			g.inUse = max(g.inUse, i+1)
 			s := &e.slots[g.firstAttribute+i]
 			s.store(c)
 			if g.date != 0 {
@@ -427,7 +436,11 @@ func (g *group) emit(e *instance) {
 	if g.date != 0 {
 		g.env.SetTime(time.Unix(0, g.date))
 	}
-	key := g.out[len(cells)]
+	g.emitKey(e)
+}
+
+func (g *group) emitKey(e *instance) {
+	key := g.out[len(g.out)-1]
 	setBits(key, e.bits)
 	if key.Kind == cell.String {
 		key.Text = e.text

@@ -16,14 +16,17 @@ func TestTheTableAgreesWithAList(t *testing.T) {
 		keys.init(kind)
 		var byUse []*instance
 		known := map[int]*instance{}
-		for range 20_000 {
+		for i := range 20_000 {
+			if i == 1000 {
+				keys.order()
+			}
 			n := random.IntN(300)
 			key := cell.Cell{Kind: kind, Float: float64(n), Int: int64(n)}
 			if kind == cell.String {
 				key.Text = strconv.Itoa(n)
 			}
 			e := keys.find(&key)
-			if e != known[n] || keys.size != len(known) || len(byUse) > 0 && keys.oldest != byUse[0] {
+			if e != known[n] || keys.size != len(known) || keys.ordered && len(byUse) > 0 && keys.oldest != byUse[0] {
 				t.Fatalf("with keys of kind %d, the table has lost track of key %d, its size or its oldest", kind, n)
 			}
 			byUse = slices.DeleteFunc(byUse, func(other *instance) bool { return other == e })
@@ -36,6 +39,7 @@ func TestTheTableAgreesWithAList(t *testing.T) {
 				delete(known, n)
 				continue
 			}
+			e.used = uint64(i)
 			keys.use(e)
 			known[n], byUse = e, append(byUse, e)
 		}

@@ -41,6 +41,8 @@ type Chunk struct {
 	// Layout is a hash of the names and types of the agent's attributes.
 	Layout uint32
 	Data   []byte
+	// buffer is nil unless the memory of Data is used again.
+	buffer *buffer
 }
 
 // A Flow is the news on one link.

@@ -21,6 +21,8 @@ type exportBuffer struct {
 	// size is that of the last chunk, and mark the last watermark sent.
 	size int
 	mark Instant
+	// buffers are those of the latest large chunks, oldest first.
+	buffers []*buffer
 }
 
 // export makes a member send its samples, starting with its present values.
@@ -98,9 +100,7 @@ func (l *Lane) appendSample(m *member, flags byte) {
 	c, at := &box.chunk, m.position.At
 	if c.Count == 0 {
 		c.First, c.Seq = at, m.position.Seq+1
-		if cap(c.Data) < max(box.size, 32) {
-			c.Data = make([]byte, 0, max(minBuffer, box.size+box.size/4))
-		}
+		box.renew(l.run.Virtual && l.journal == nil)
 	}
 	data := appendSample(c.Data, at, flags, m.date, m.cells, l.frame.Stamp)
 	count, emitted := c.Count+1, l.emitted+len(data)-len(c.Data)

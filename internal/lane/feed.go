@@ -22,6 +22,8 @@ type feed struct {
 	node int
 	// route is nil unless only shards read it.
 	route *route
+	// preview is nil unless it has the keys of some members.
+	preview *preview
 
 	// head is the instant of the next sample, or Never. Its flags have been read from data, which
 	// holds the rest of chunks[0]. seq is its number.
@@ -85,6 +87,9 @@ func (l *Lane) receive(f *feed, flow *Flow) {
 	for _, chunk := range flow.Chunks {
 		// A chunk with other attributes, which the caller could not transcode, is left out, and so counts as a gap.
 		if chunk.Layout == f.layout {
+			if l.journal != nil { // a recording reads the request after the exchange
+				chunk.Hold()
+			}
 			f.chunks = append(f.chunks, chunk)
 			f.backlog, f.bytes = f.backlog+chunk.Count, f.bytes+len(chunk.Data)
 		}
@@ -124,6 +129,10 @@ func (f *feed) readHead() bool {
 		if f.data.Data != nil {
 			done := &f.chunks[0]
 			f.backlog, f.bytes = f.backlog-done.Count, f.bytes-len(done.Data)
+			done.Release()
+			if f.route != nil { // it goes by addresses
+				f.route.scanned, f.route.taken = 0, 0
+			}
 			*done, f.data.Data = Chunk{}, nil
 			if len(f.chunks) == 1 {
 				f.chunks = f.chunks[:0]
@@ -210,6 +219,9 @@ func (l *Lane) catchUp(f *feed, before Instant) {
 func (l *Lane) pass(f *feed) bool {
 	if len(f.readers) == 0 {
 		l.catchUp(f, l.at)
+	}
+	if f.preview != nil && f.head == l.at {
+		f.preview.advance(f)
 	}
 	switch {
 	case f.head != Never && f.keepsPulses():

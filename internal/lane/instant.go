@@ -46,8 +46,9 @@ func (l *Lane) beginInstant() bool {
 			continue
 		}
 		l.ticked = true
+		due := l.due
 		for _, n := range e.clock.nodes {
-			l.due[n] = 1
+			due[n] = 1
 		}
 		if !l.run.Virtual {
 			l.measure(&e.clock.lateness)
@@ -131,7 +132,7 @@ func (l *Lane) permits(at, floor Instant) bool {
 	}
 	switch {
 	case !at.Before(end):
-		l.conclude(floor)
+		l.checkDone(floor)
 		return false
 	case l.run.Virtual:
 		return true
@@ -142,8 +143,8 @@ func (l *Lane) permits(at, floor Instant) bool {
 	return l.lease == 0 || l.now < l.lease || !l.needsLease
 }
 
-// conclude decides whether a lane that knows of no more instants before the end is done.
-func (l *Lane) conclude(floor Instant) {
+// checkDone decides whether a lane that knows of no more instants before the end is done.
+func (l *Lane) checkDone(floor Instant) {
 	switch {
 	case !l.final:
 	case l.run.Virtual:

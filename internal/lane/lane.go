@@ -55,6 +55,9 @@ type Lane struct {
 	pending  []*source
 	reach    Instant
 	lastWake Instant
+	// unixNano and elapsed are as in the ticks of the instant under way, unless that is irregular.
+	unixNano int64
+	elapsed  time.Duration
 	// irregular says that the instant is a late one or, in real time, not the first of its time. Only the general
 	// path then keeps the positions of members exact.
 	irregular bool

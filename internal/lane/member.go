@@ -8,32 +8,14 @@ import (
 	"github.com/tsdlplatform/tsdl-platform/internal/host"
 )
 
-// A node is one stop on an instant's way through the lane. For most members on a short path, it is all that the lane reads.
-type node struct {
-	last  int64 // the time of the last step
-	steps uint64
-	// in is the cell of the first input, and out that of the only attribute, or nil.
-	in, out *cell.Cell
-	formula cell.Formula
-	// reader is the first node that out triggers, or the spare flag.
-	reader int32
-	path   path
-	// wide says that there are further inputs or readers. Viewed says that an input has a view, and followsUp that more
-	// than the readers in the lane must hear of a step.
-	wide, viewed, followsUp bool
-
-	agent   agents.Agent
-	resumed time.Duration // as in its ticks
-	// index is that of the member, or the complement of that of the feed.
-	index int32
-}
-
 // A source is a member or a feed, as its readers see it.
 type source struct {
 	cells   []cell.Cell
 	readers []reader
 	// shadows hold the values from before the instant, for the attributes with delayed readers.
 	shadows []*cell.Cell
+	// lastDelayed is the node of the last of those readers.
+	lastDelayed int32
 	// position is how far a member has written, or a feed has been read.
 	position Position
 	mark     Instant
@@ -80,6 +62,8 @@ type member struct {
 	undoes bool
 	// isolated says that it has asked for a lane of its own.
 	isolated bool
+	// viewed says that an input has a view.
+	viewed bool
 	// paced says that extra has its agent as a pacer.
 	paced bool
 	// masked says that an attribute is forced, so that cells are not the agent's own.
@@ -206,9 +190,10 @@ func (s *source) cast() {
 
 // trigger makes the readers of the attributes that have changed in this instant due.
 func (l *Lane) trigger(s *source) {
+	cells, due, stamp := s.cells, l.due, l.frame.Stamp
 	for _, r := range s.readers {
-		if s.cells[r.attribute].ChangedAt(l.frame.Stamp) {
-			l.due[r.node] = 1
+		if cells[r.attribute].ChangedAt(stamp) {
+			due[r.node] = 1
 		}
 	}
 }

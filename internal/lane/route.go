@@ -27,9 +27,9 @@ type route struct {
 
 const (
 	// maxRouted is how many attributes a route has bits for.
-	maxRouted = 64
-	// lookAhead is how many keys the shards fetch from memory at once.
-	lookAhead = 32
+	maxRouted = 63
+	// A route scans lookAhead samples at once, and tells the shards of each key so many samples before it comes.
+	lookAhead, notice = 128, 4
 )
 
 // findRoutes gives a route to each feed that only shards read, and those only for one key and its values.
@@ -111,7 +111,11 @@ func (l *Lane) routeSample(f *feed) bool {
 	}
 	taken := false
 	for _, m := range r.shards {
-		if !l.passOver(m, key) {
+		shard := m.shard()
+		if shard != nil && r.taken+notice < r.scanned {
+			shard.Expect(r.keys[r.taken+notice])
+		}
+		if shard == nil || !l.passOver(m, shard, key) {
 			l.due[m.node], taken = 1, true
 		}
 	}
@@ -138,49 +142,20 @@ func (r *route) next(f *feed) (key keyed.Digest, rest []byte, ok bool) {
 	return r.keys[r.taken-1], values[r.sizes[r.taken-1]:], true
 }
 
-// scanAhead finds the keys of the feed's next samples, up to one that cannot be routed, and tells the shards of them.
+// scanAhead finds the keys of the feed's next samples, up to one that cannot be routed.
 func (r *route) scanAhead(f *feed) {
 	r.taken, r.scanned = 0, 0
 	data := wire.Reader{Data: f.data.Data}
 	for flags := f.flags; r.scanned < lookAhead && flags&^sampleDated == 0; flags = data.Byte() {
 		values := data.Data
-		key := r.scan(&data, flags, f.cells)
-		if key == nil {
+		key, present := scanSample(&data, flags, f.cells, r.key)
+		if key == nil || r.read&^present != 0 {
 			break
 		}
 		r.starts[r.scanned], r.sizes[r.scanned], r.keys[r.scanned] = &values[0], len(values)-len(data.Data), keyed.DigestOf(key)
 		r.scanned++
 		instant.Read(&data)
 	}
-	for _, m := range r.shards {
-		if shard := m.shard(); shard != nil && r.scanned > 1 {
-			shard.Expect(r.keys[:r.scanned])
-		}
-	}
-}
-
-// scan passes over the values of a sample, and returns its encoded key. That is nil unless the
-// sample has all that the shards read, and nothing that is forced.
-func (r *route) scan(data *wire.Reader, flags byte, cells []cell.Cell) (key []byte) {
-	if flags&sampleDated != 0 {
-		data.Int()
-	}
-	missing := r.read
-	for tag := data.Uint(); tag != 0; tag = data.Uint() {
-		attribute, value := tag>>1-1, data.Data
-		if attribute >= uint64(len(cells)) {
-			return nil
-		}
-		cell.SkipValue(data, cells[attribute].Kind)
-		missing &^= 1 << attribute
-		if attribute == uint64(r.key) {
-			key = value[:len(value)-len(data.Data)]
-		}
-	}
-	if missing != 0 || data.Err != nil {
-		return nil
-	}
-	return key
 }
 
 // shard returns nil unless the member is a running keyed agent.
@@ -193,9 +168,9 @@ func (m *member) shard() keyed.Shard {
 }
 
 // passOver reports whether a shard can do without a step for a key's sample, which then counts as one.
-func (l *Lane) passOver(m *member, key keyed.Digest) bool {
-	n, shard := &l.nodes[m.node], m.shard()
-	if shard == nil || l.due[m.node] != 0 || m.lost || n.steps == 0 || n.last > l.at.Time || l.inGap(m) || l.metered(m) {
+func (l *Lane) passOver(m *member, shard keyed.Shard, key keyed.Digest) bool {
+	n := &l.nodes[m.node]
+	if l.due[m.node] != 0 || m.lost || n.steps == 0 || n.last > l.at.Time || l.inGap(m) || l.metered(m) {
 		return false
 	}
 	if !shard.PassOver(Instant{Time: l.at.Time - l.start, Index: l.at.Index}, key) {

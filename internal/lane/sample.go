@@ -109,20 +109,15 @@ func putPlainSample(b *[plainSample]byte, time int64, attribute int, value float
 // readValues decodes the values of a sample whose instant and flags have been read. A quiet
 // sample leaves the stamps of values as they are. It returns the sample's own time, or zero.
 func readValues(r *wire.Reader, at Instant, flags byte, cells []cell.Cell, stamp uint64) (date int64) {
-	// Most samples are one good float.
-	if d := r.Data; flags == 0 && len(d) >= 10 && d[9] == 0 && d[0]&0x81 == 0 && uint(d[0]>>1-1) < uint(len(cells)) {
-		if c := &cells[d[0]>>1-1]; c.Kind == cell.Float && d[0] != 0 {
-			c.Float = math.Float64frombits(binary.LittleEndian.Uint64(d[1:]))
-			c.Stamp, c.Time, c.Flags, r.Data = stamp, at.Time, c.Flags&cell.Lost, d[10:]
-			return 0
-		}
-	}
 	var dated cell.Flags
 	if flags&sampleDated != 0 {
 		date, dated = r.Int(), cell.Dated
 	}
 	if flags&sampleClears != 0 {
 		readCleared(r, at, flags&sampleQuiet != 0, dated, cells, stamp)
+	}
+	if flags&sampleQuiet == 0 {
+		r.Data = readNumbers(r.Data, cells, stamp, at.Time, dated)
 	}
 	for tag := r.Uint(); tag != 0; tag = r.Uint() {
 		var quality cell.Flags
@@ -143,6 +138,27 @@ func readValues(r *wire.Reader, at Instant, flags byte, cells []cell.Cell, stamp
 		c.Flags |= quality | cell.Flags(tag&1)*cell.Stale
 	}
 	return date
+}
+
+// readNumbers is the short way of readValues, for as long as values are good floats and ints. It returns the rest.
+func readNumbers(d []byte, cells []cell.Cell, stamp uint64, time int64, dated cell.Flags) []byte {
+	for len(d) > 1 && d[0]&0x81 == 0 && uint(d[0]>>1)-1 < uint(len(cells)) {
+		c := &cells[d[0]>>1-1]
+		switch {
+		case c.Kind == cell.Float && len(d) > 8:
+			c.Float, d = math.Float64frombits(binary.LittleEndian.Uint64(d[1:])), d[9:]
+		case c.Kind == cell.Int:
+			u, size := binary.Uvarint(d[1:])
+			if size <= 0 {
+				return d
+			}
+			c.Int, d = int64(u>>1)^-int64(u&1), d[1+size:]
+		default:
+			return d
+		}
+		c.Stamp, c.Time, c.Flags = stamp, time, c.Flags&cell.Lost|dated
+	}
+	return d
 }
 
 func emptyCells(attributes []agents.Attribute) []cell.Cell {

@@ -11,6 +11,7 @@ import (
 
 // visit goes on through the due nodes of the instant. It returns false to wait for a feed.
 func (l *Lane) visit() bool {
+	l.unixNano, l.elapsed = l.at.Time+l.frame.Skew, time.Duration(l.at.Time-l.start)
 	for l.next < len(l.nodes) {
 		i := l.next
 		if l.due[i] == 0 {
@@ -23,7 +24,7 @@ func (l *Lane) visit() bool {
 		l.visited = i
 		next := i
 		if l.nodes[i].path != general && !l.irregular && !l.probing {
-			next = l.stepDirect(i)
+			next = int(l.stepDirect(&l.nodes[i]).place)
 		}
 		if next == i {
 			if !l.stepGeneral(i) {
@@ -84,6 +85,7 @@ func (l *Lane) step(m *member) {
 		l.endOverdueForces(m)
 	}
 	n, now := &l.nodes[m.node], l.stepTime(m)
+	l.frame.Good = false
 	var all, missing, tainted cell.Flags
 	late := false
 	for i := range m.inputs {

@@ -15,7 +15,7 @@ import (
 func newLane(run host.Run, plan *Plan, instances []*host.Instance, wake func()) (*Lane, error) {
 	l := &Lane{run: run, wake: wake, next: -1, at: MinInstant, passed: MinInstant, reach: MinInstant, frame: cell.Frame{Stamp: 1}}
 	l.members = make([]member, len(instances))
-	l.nodes = make([]node, 0, len(instances)+len(plan.Imports))
+	l.nodes = make([]node, 0, len(instances)+len(plan.Imports)+1)
 	for i, in := range instances {
 		m := &l.members[i]
 		*m = member{lane: l, in: in, plan: &plan.Members[i], index: int32(i), state: Initialized}
@@ -43,10 +43,11 @@ func newLane(run host.Run, plan *Plan, instances []*host.Instance, wake func()) 
 			return nil, fmt.Errorf("agent %q: %w", l.members[i].name(), err)
 		}
 	}
-	l.due = make([]byte, len(l.nodes)+1)
+	l.flagNodes()
 	if plan.Mode != Unrecorded {
 		l.addJournal(plan)
 	}
+	l.findPreviews()
 	l.findRoutes()
 	return l, nil
 }
@@ -88,6 +89,9 @@ func (l *Lane) connect(m *member) error {
 	m.node = int32(len(l.nodes))
 	l.nodes = append(l.nodes, node{agent: m.in.Agent, index: m.index})
 	for i, in := range m.inputs {
+		if m.viewed = m.viewed || in.view != nil; in.delayed {
+			in.from.lastDelayed = m.node
+		}
 		if m.shape().Period == 0 && !in.delayed && !m.plan.Inputs[i].Silent {
 			in.from.readers = append(in.from.readers, reader{attribute: in.attribute, node: m.node})
 		}

@@ -21,6 +21,15 @@ func Of[T agents.Input | agents.Output](field *T) *cell.Port {
 // OfField is [Of] for a struct's field, which may also be an In or an Out.
 func OfField(field reflect.Value) *cell.Port { return (*cell.Port)(field.Addr().UnsafePointer()) }
 
+// Age returns how long before a step an input was written. It takes a fraction of the time that [agents.Input.Time] does.
+func Age(in *agents.Input, t agents.Tick) time.Duration {
+	p := Of(in)
+	return time.Duration(t.UnixNano - p.Frame.Skew - p.Frame.Shift - p.Cell.Time)
+}
+
+// AllGood reports whether the step under way is known to have only good inputs. If not, they may still all be good.
+func AllGood(inputs []agents.Input) bool { return len(inputs) == 0 || Of(&inputs[0]).Frame.Good }
+
 // Rules returns the flags of an input that keep its agent from stepping, and those that make what
 // the agent writes stale.
 func Rules(b *agents.Binding, traits agents.Traits, hasFallback bool) (needs, taints cell.Flags) {
@@ -36,6 +45,7 @@ func Rules(b *agents.Binding, traits agents.Traits, hasFallback bool) (needs, ta
 // NewView returns an input's view of a cell. Initial and fallback may be nil.
 func NewView(of *cell.Cell, b *agents.Binding, initial, fallback *agents.Value, maxAge time.Duration) *cell.View {
 	v := &cell.View{Cell: cell.Cell{Kind: uint8(b.Type), Flags: cell.Missing}, Of: of, MaxAge: int64(maxAge)}
+	v.Plain = maxAge == 0 && of.Kind == v.Cell.Kind
 	if maxAge > 0 {
 		v.Cell.MaxAge = uint32(min((maxAge-1)/time.Millisecond+1, math.MaxUint32))
 	}

@@ -99,6 +99,7 @@ func (r *Reader) TakeCounting(flow *lane.Flow) (overrun int64) {
 			flow.Mark, flow.Lost = chunk.First, false
 			break
 		}
+		chunk.Hold()
 		flow.Chunks = append(flow.Chunks, *chunk)
 	}
 	r.news.Store(r.next < s.end())

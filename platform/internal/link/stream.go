@@ -83,6 +83,7 @@ func (s *Stream) Publish(chunks []lane.Chunk, mark lane.Instant) (crowded bool) 
 	defer s.mu.Unlock()
 	end := s.before(s.end())
 	for _, c := range chunks {
+		c.Hold()
 		end = size{end.samples + int64(c.Count), end.bytes + int64(len(c.Data)) + overhead}
 		s.entries, s.published = append(s.entries, entry{chunk: c, end: end}), c.Seq+uint64(c.Count)-1
 	}
@@ -119,6 +120,7 @@ func (s *Stream) Unacknowledged(upTo lane.Instant, ahead map[*Reader]lane.Instan
 	acked := s.acknowledged(ahead)
 	for _, e := range s.entries[s.head:] {
 		if acked.Before(e.chunk.Last) && !upTo.Before(e.chunk.First) {
+			e.chunk.Hold()
 			chunks = append(chunks, e.chunk)
 		}
 	}
@@ -223,6 +225,7 @@ func (s *Stream) trim() {
 
 func (s *Stream) dropFirst() {
 	samples := int64(s.entries[s.head].chunk.Count)
+	s.entries[s.head].chunk.Release()
 	s.offset, s.entries[s.head] = s.entries[s.head].end, entry{}
 	s.head++
 	s.first++

@@ -3,13 +3,9 @@
 // Products are wrapped in float64() before they are summed, so that every build rounds them alike.
 package control
 
-import (
-	"math"
-
-	"github.com/tsdlplatform/tsdl-platform/agents"
-)
+import "github.com/tsdlplatform/tsdl-platform/agents"
 
 // Classes returns the classes of this package.
 func Classes() []agents.Class { return []agents.Class{pidClass, stateSpaceClass} }
 
-func finite(x float64) bool { return math.Abs(x) <= math.MaxFloat64 }
+func finite(x float64) bool { return x-x <= 0 }

@@ -39,6 +39,7 @@ func (m matrix) needs(param string, height, width int, reason string) error {
 
 // dot multiplies a vector by the start of a row.
 func dot(row, vector []float64) (sum float64) {
+	row = row[:len(vector)]
 	for i, x := range vector {
 		sum += float64(row[i] * x)
 	}

@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"github.com/tsdlplatform/tsdl-platform/agents"
+	"github.com/tsdlplatform/tsdl-platform/internal/cell"
+	"github.com/tsdlplatform/tsdl-platform/internal/port"
 )
 
 var pidClass = agents.Define[pid]("pid", `Controls a process with a PID controller.
@@ -120,8 +122,8 @@ func (p *pid) Bind(s *agents.Shape) error {
 	return nil
 }
 
-func connected(s *agents.Shape, port string) bool {
-	return slices.ContainsFunc(s.Inputs, func(b agents.Binding) bool { return b.Label == port })
+func connected(s *agents.Shape, label string) bool {
+	return slices.ContainsFunc(s.Inputs, func(b agents.Binding) bool { return b.Label == label })
 }
 
 func (p *pid) Start(env agents.Env) error {
@@ -142,7 +144,7 @@ func (p *pid) retune(last *pidState) {
 	if limited := p.limit(last.Output); limited != last.Output {
 		last.Output, last.Integral = limited, p.limit(last.Integral)
 	}
-	switch direct := p.direct(last); {
+	switch direct := p.direct(last.Error, last.Slope); {
 	case p.Ki == 0 && p.hasTrack && last.Gains[1] == 0:
 		// The integral is the offset that tracking has left.
 	case p.Ki == 0:
@@ -166,29 +168,27 @@ func (p *pid) Step(t agents.Tick) error {
 		p.follow()
 		return nil
 	}
-	if !p.Setpoint.Has() || !p.Measured.Has() { // only with track does it step without them
-		p.Running = false
-		p.Value.Invalidate()
+	if !p.Setpoint.Valid() || !p.Measured.Valid() || p.hasEnable && (!p.Enable.Valid() || !p.Enable.Get()) {
+		p.freeze()
 		return nil
 	}
-	enabled := !p.hasEnable || p.Enable.Valid() && p.Enable.Get()
-	if !enabled || !p.Setpoint.Valid() || !p.Measured.Valid() {
-		p.Running = false
+	if p.Running = p.advance(t); !p.Running {
 		p.Value.Set(p.limit(p.Last.Output))
-		return nil
+		p.Value.SetStale(true)
 	}
-	next := p.Last
-	p.advance(&next, t)
 	if t.Dt > 0 {
 		p.Usual = max(t.Dt, p.Usual/2)
 	}
-	if p.Running = finite(p.direct(&next) + next.Integral); p.Running {
-		p.Last, p.Tracked = next, false
-	}
-	if p.Value.Set(p.limit(p.Last.Output)); !p.Running {
-		p.Value.SetStale(true)
-	}
 	return nil
+}
+
+func (p *pid) freeze() {
+	p.Running = false
+	if p.Setpoint.Has() && p.Measured.Has() {
+		p.Value.Set(p.limit(p.Last.Output))
+	} else { // only with track does it step without them
+		p.Value.Invalidate()
+	}
 }
 
 // follow takes a step in manual.
@@ -203,30 +203,43 @@ func (p *pid) follow() {
 	p.Value.SetStale(false)
 }
 
-func (p *pid) advance(s *pidState, t agents.Tick) {
-	dt := t.Dt
-	measured, written := p.Measured.Get(), int64(t.Elapsed)-t.UnixNano+p.Measured.Time().UnixNano()
-	s.Age += dt
+// advance takes a step in automatic, and writes the output. If that would not be finite, it changes nothing and returns false.
+func (p *pid) advance(t agents.Tick) bool {
+	s, dt := &p.Last, t.Dt
+	measured, written := p.Measured.Get(), int64(t.Elapsed-port.Age(&p.Measured.Input, t))
+	slope, age, sampled := s.Slope, s.Age+dt, true
 	switch {
 	case !p.Running || p.silence(dt):
-		dt = p.period
-		s.Slope, s.Measured, s.Written, s.Age = 0, measured, written, 0
-	case s.Age > 0 && (p.period > 0 || written != s.Written):
-		// A step that only the setpoint triggered tells nothing about the slope.
-		s.Slope = (float64(s.Slope*p.filter) + (measured - s.Measured)) / p.span.of(p.Filter+s.Age)
+		dt, slope = p.period, 0
+	case age > 0 && (p.period > 0 || written != s.Written):
+		slope = (float64(slope*p.filter) + (measured - s.Measured)) / p.span.of(p.Filter+age)
+	default: // a step that only the setpoint triggered tells nothing about the slope
+		sampled = false
+	}
+	e := p.Setpoint.Get() - measured
+	direct := p.direct(e, slope)
+	integral := s.Integral + float64(p.Ki*e*p.dt.of(dt))
+	if toMin, toMax := p.Min-direct, p.Max-direct; integral <= toMin || integral >= toMax {
+		// The integral may move as far as brings the output to a limit, and always away from one.
+		integral = min(max(integral, min(s.Integral, toMin)), max(s.Integral, toMax))
+	}
+	output := direct + integral
+	if p.Tracked {
+		output = p.limit(s.Output)
+		integral = output - direct
+	}
+	if !finite(direct + integral) {
+		return false
+	}
+	if s.Slope, s.Age = slope, age; sampled {
 		s.Measured, s.Written, s.Age = measured, written, 0
 	}
-	s.Acted, s.Gains, s.Error = true, p.gains(), p.Setpoint.Get()-measured
-	direct := p.direct(s)
-	if p.Tracked {
-		s.Output = p.limit(s.Output)
-		s.Integral = s.Output - direct
-		return
+	if !s.Acted { // otherwise Start has seen to the gains
+		s.Acted, s.Gains = true, p.gains()
 	}
-	// The integral may move as far as brings the output to a limit, and always away from one.
-	lowest, highest := min(s.Integral, p.Min-direct), max(s.Integral, p.Max-direct)
-	s.Integral = min(max(s.Integral+float64(p.Ki*s.Error*p.dt.of(dt)), lowest), highest)
-	s.Output = p.limit(direct + s.Integral)
+	s.Error, s.Integral, s.Output, p.Tracked = e, integral, p.limit(output), false
+	p.Value.Set(s.Output)
+	return true
 }
 
 // silence reports whether a step is so long that the sensor must have been silent.
@@ -238,6 +251,6 @@ func (p *pid) silence(dt time.Duration) bool {
 }
 
 // direct returns the proportional and derivative terms.
-func (p *pid) direct(s *pidState) float64 { return float64(p.Kp*s.Error) - float64(p.Kd*s.Slope) }
-func (p *pid) limit(u float64) float64    { return min(max(u, p.Min), p.Max) }
-func (p *pid) gains() [3]float64          { return [3]float64{p.Kp, p.Ki, p.Kd} }
+func (p *pid) direct(e, slope float64) float64 { return float64(p.Kp*e) - float64(p.Kd*slope) }
+func (p *pid) limit(u float64) float64         { return cell.Limit(u, p.Min, p.Max) }
+func (p *pid) gains() [3]float64               { return [3]float64{p.Kp, p.Ki, p.Kd} }

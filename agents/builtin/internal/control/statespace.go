@@ -41,6 +41,8 @@ type stateSpace struct {
 	X []float64 `state:"x"`
 	U []float64 `state:"u"`
 
+	// small is nil unless the system is.
+	small       *smallSystem
 	next        []float64
 	transitions transitions
 }
@@ -90,11 +92,14 @@ func (s *stateSpace) Start(agents.Env) error {
 	}
 	held := make([]float64, len(s.Inputs))
 	copy(held, s.U)
-	s.U, s.next = held, make([]float64, s.A.rows())
+	s.U, s.next, s.small = held, make([]float64, s.A.rows()), s.asSmall()
 	return nil
 }
 
 func (s *stateSpace) Step(t agents.Tick) error {
+	if s.small != nil && s.stepSmall(t.Dt) {
+		return nil
+	}
 	sound := true
 	switch {
 	case s.X == nil:

@@ -91,3 +91,26 @@ func TestStateSpaceProblems(t *testing.T) {
 		}
 	}
 }
+
+// A second output keeps a system off the way for small ones.
+func TestASmallSystemGivesTheSameBits(t *testing.T) {
+	inputs := []float64{0, math.Copysign(0, -1), 1, -0.3, 1e308, math.Inf(1), math.NaN()}
+	random := rand.New(rand.NewPCG(7, 8))
+	for _, system := range [][4]string{{"-0.7", "2", "1", "0"}, {"3", "1e300", "-1", "0.1"}, {"0 1; -4 -3", "0; 4", "1 0", "0"}, {"0 1; 0 0", "0; -1", "0.3 -2", "5"}} {
+		start := func(c, d string) *agenttest.Agent {
+			return agenttest.Start(t, stateSpaceClass, oneInput, param("a", system[0]), param("b", system[1]), param("c", c), param("d", d))
+		}
+		small, large := start(system[2], system[3]), start(system[2]+";"+system[2], system[3]+";"+system[3])
+		for i := range 300 {
+			u, dt := inputs[random.IntN(min(1+i/20, len(inputs)))], time.Duration(random.IntN(3))*time.Second
+			for _, a := range []*agenttest.Agent{small, large} {
+				a.Set("u", u)
+				a.Step(dt)
+			}
+			got, want := small.Get("y0").Float, large.Get("y0").Float
+			if math.Float64bits(got) != math.Float64bits(want) || small.Stale("y0") != large.Stale("y0") {
+				t.Fatalf("%q at step %d: got %v, want %v", system, i, got, want)
+			}
+		}
+	}
+}

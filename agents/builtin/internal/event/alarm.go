@@ -41,6 +41,8 @@ type alarm struct {
 	Until     time.Duration `state:"until"`
 
 	env agents.Env
+	// idle says that it is known to have asked for no step.
+	idle bool
 	// It has changed so many times at the time changed.
 	changed time.Duration
 	turns   uint16
@@ -130,12 +132,13 @@ func (a *alarm) announce(now time.Duration) {
 }
 
 func (a *alarm) schedule() {
-	switch pending := a.Holds && !a.On; {
+	pending, wasIdle := a.Holds && !a.On, a.idle
+	switch a.idle = !pending && a.Until == 0; {
 	case pending && (a.Until == 0 || a.Began+a.For < a.Until):
 		a.env.WakeAt(a.Began + a.For)
 	case a.Until != 0:
 		a.env.WakeAt(a.Until)
-	default:
+	case !wasIdle:
 		a.env.CancelWake()
 	}
 }

@@ -38,6 +38,8 @@ type threshold struct {
 	Alarm  bool          `state:"alarm"`
 
 	env agents.Env
+	// limit is Above or Below, whose pointers would cost each key of a fleet a miss of the cache.
+	limit float64
 }
 
 func (th *threshold) Declare(s *agents.Shape) error {
@@ -53,7 +55,11 @@ func (th *threshold) Declare(s *agents.Shape) error {
 }
 
 func (th *threshold) Start(env agents.Env) error {
-	th.env = env
+	if th.env = env; th.Above != nil {
+		th.limit = *th.Above
+	} else if th.Below != nil {
+		th.limit = *th.Below
+	}
 	if th.pending() {
 		env.WakeAt(th.Since + th.For)
 	}
@@ -66,6 +72,11 @@ func (th *threshold) Step(t agents.Tick) error {
 	wasActive, wasPending := th.Alarm, th.pending()
 	if x := th.X.Get(); !math.IsNaN(x) {
 		th.Beyond = th.exceeds(x)
+	}
+	if !wasPending && th.Beyond == wasActive { // as nearly always
+		th.Since = max(t.Elapsed, t.Resumed)
+		th.Active.Set(wasActive)
+		return nil
 	}
 	if !wasPending {
 		th.Since = t.Elapsed
@@ -93,7 +104,7 @@ func (th *threshold) exceeds(x float64) bool {
 		margin = th.Hysteresis
 	}
 	if th.Above != nil {
-		return x > *th.Above-margin
+		return x > th.limit-margin
 	}
-	return x < *th.Below+margin
+	return x < th.limit+margin
 }

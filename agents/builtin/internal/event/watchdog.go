@@ -6,6 +6,7 @@ import (
 
 	"github.com/tsdlplatform/tsdl-platform/agents"
 	"github.com/tsdlplatform/tsdl-platform/agents/builtin/internal/fields"
+	"github.com/tsdlplatform/tsdl-platform/internal/port"
 )
 
 var watchdogClass = agents.Define[watchdog]("watchdog", `Reports when samples stop coming.
@@ -98,5 +99,5 @@ func writtenAt(in *agents.Input, t agents.Tick) time.Duration {
 	if in.Fresh() {
 		return t.Elapsed
 	}
-	return t.Elapsed - time.Duration(t.UnixNano-in.Time().UnixNano())
+	return t.Elapsed - port.Age(in, t)
 }

@@ -22,6 +22,31 @@ var dateParts = map[string]func(time.Time) int{
 	"weekday": func(t time.Time) int { return (int(t.Weekday())+6)%7 + 1 },
 }
 
+// A minute is one on the clocks of a zone. It lasts from one date until another, in Unix nanoseconds.
+type minute struct {
+	from, until int64
+	// wall is a time in UTC that reads as the clocks do.
+	wall time.Time
+}
+
+// wallClock returns the step's date as the zone's clocks show it, to the minute. Looking up a zone's rules takes as long as many steps.
+func (s *scope) wallClock(zone *time.Location) time.Time {
+	if m := s.minute; m != nil && m.from <= s.date && s.date < m.until {
+		return m.wall
+	}
+	now := time.Unix(0, s.date).In(zone)
+	_, offset := now.Zone()
+	began := s.date - int64(now.Second())*int64(time.Second) - int64(now.Nanosecond())
+	if s.minute == nil {
+		s.minute = new(minute)
+	}
+	*s.minute = minute{from: s.date, until: began + int64(time.Minute), wall: now.UTC().Add(time.Duration(offset) * time.Second)}
+	if _, change := now.ZoneBounds(); !change.IsZero() && change.Sub(now) < time.Minute {
+		s.minute.until = min(s.minute.until, change.UnixNano())
+	}
+	return s.minute.wall
+}
+
 // location returns the model's zone, and notes that the formula depends on it.
 func (src *source) location() *time.Location {
 	src.zoned = true
@@ -34,7 +59,7 @@ func (src *source) resolveDatePart(node *ast.Node, call *ast.CallNode, name stri
 	switch own := name + " of a time"; len(call.Arguments) {
 	case 0:
 		src.byMinute = true
-		src.define(node, own, intTerm(func(s *scope) int64 { return int64(part(time.Unix(0, s.date).In(zone))) }))
+		src.define(node, own, intTerm(func(s *scope) int64 { return int64(part(s.wallClock(zone))) }))
 	case 1:
 		own = name + " of seconds"
 		call.Callee = &ast.IdentifierNode{Value: own}

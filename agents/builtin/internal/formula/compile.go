@@ -2,7 +2,9 @@ package formula
 
 import (
 	"fmt"
+	"math"
 	"slices"
+	"strconv"
 
 	"github.com/expr-lang/expr/ast"
 
@@ -121,6 +123,9 @@ func (src *source) builtin(name string, arg ast.Node) term {
 	switch name + " " + typeOf(arg).String() {
 	case "float float", "float int":
 		return src.compile(arg, agents.Float)
+	case "string int":
+		n := src.int(arg)
+		return textTerm(func(s *scope) string { return strconv.FormatInt(n(s), 10) })
 	case "int int":
 		return src.compile(arg, agents.Int)
 	case "int float":
@@ -142,7 +147,8 @@ func (src *source) call(name string, args []ast.Node, typ agents.Type) term {
 		}
 	}
 	if f := unaryFunctions[name]; f != nil {
-		return functionOf(f, src.compile(args[0], agents.Float))
+		x := src.float(args[0])
+		return floatTerm(func(s *scope) float64 { return f(x(s)) })
 	}
 	if f := binaryFunctions[name]; f != nil {
 		a, b := src.float(args[0]), src.float(args[1])
@@ -160,7 +166,8 @@ func (src *source) call(name string, args []ast.Node, typ agents.Type) term {
 	case name == "abs" && typ == agents.Int:
 		return intTerm(src.absolute(src.int(args[0])))
 	case name == "abs":
-		return absOf(src.compile(args[0], agents.Float))
+		x := src.float(args[0])
+		return floatTerm(func(s *scope) float64 { return math.Abs(x(s)) })
 	case typ == agents.Int:
 		return intTerm(selection(name, args, src.int))
 	}

@@ -120,7 +120,7 @@ func FuzzFormula(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		s, a := liveScope(t)
-		formula, err := newFormula(agents.Param{Value: text}, false, a.Shape(), nil)
+		formula, _, err := newFormula(agents.Param{Value: text}, false, a.Shape(), nil)
 		if formula.typ == agents.Unknown {
 			t.Error("the formula has no type")
 		}

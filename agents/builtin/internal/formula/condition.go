@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/tsdlplatform/tsdl-platform/agents"
+	"github.com/tsdlplatform/tsdl-platform/internal/port"
 )
 
 // A Condition is a formula that is true or false, for a class that has such formulas within its
@@ -29,6 +30,9 @@ func NewCondition(text string, s *agents.Shape) (*Condition, error) {
 // Valid reports whether every input that the condition reads has a value to act on. An input that
 // it tests with stale does not count.
 func (c *Condition) Valid(inputs []agents.Input) bool {
+	if port.AllGood(inputs) {
+		return true
+	}
 	for _, i := range c.program.condition.follows {
 		if !inputs[i].Valid() {
 			return false
@@ -53,5 +57,10 @@ func (c *Condition) Interval() time.Duration {
 func (c *Condition) Holds(_ agents.Env, t agents.Tick, inputs []agents.Input) (bool, error) {
 	c.scope.Inputs = inputs
 	c.scope.begin(t)
-	return c.program.run(&c.scope, nil)
+	if c.program.counted {
+		c.scope.renewBudget()
+	}
+	holds := c.program.condition.bool(&c.scope)
+	err := c.scope.takeFault()
+	return holds && err == nil, err
 }

@@ -34,7 +34,7 @@ func (src *source) useEarlier(node *ast.Node, f *formula) {
 		}
 	}
 	// The formula's closure is not final yet.
-	t := term{typ: f.typ}
+	t := term{typ: f.typ, result: f}
 	switch f.typ {
 	case agents.Float:
 		t.float = func(s *scope) float64 { return f.float(s) }

@@ -16,8 +16,6 @@ var exprClass = agents.Define[expr]("expr", exprDoc, agents.ReadsKey)
 type expr struct {
 	scope
 	program *program
-	// first is Outputs[0], one look-up nearer.
-	first agents.Output
 
 	Formulas []agents.Param  `param:"*" doc:"A formula for the attribute of this name, or the condition when."`
 	Outputs  []agents.Output `output:"*" doc:"One for each formula."`
@@ -51,18 +49,13 @@ func (e *expr) Start(env agents.Env) error {
 	if p.err != nil {
 		return p.err
 	}
-	e.program, e.first = p, e.Outputs[0]
+	e.program = p
 	e.Formulas = nil // each agent has a copy of the list, and the program is shared
 	return nil
 }
 
 // Formula implements [cell.Calculator].
-func (e *expr) Formula() cell.Formula {
-	if e.program.sole == nil {
-		return nil
-	}
-	return e.program.formulas[0].flat
-}
+func (e *expr) Formula() *cell.Formula { return e.program.flat }
 
 func (e *expr) Step(t agents.Tick) error {
 	e.begin(t)
@@ -71,12 +64,8 @@ func (e *expr) Step(t agents.Tick) error {
 		if e.fault != nil {
 			return e.takeFault()
 		}
-		e.first.SetFloat(v)
+		e.Outputs[0].SetFloat(v)
 		return nil
-	}
-	if p := e.program; p.simple && e.good() {
-		p.write(&e.scope, e.Outputs)
-		return e.takeFault()
 	}
 	_, err := e.program.run(&e.scope, e.Outputs)
 	return err

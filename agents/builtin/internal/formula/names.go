@@ -16,16 +16,19 @@ import (
 	"github.com/expr-lang/expr/parser"
 
 	"github.com/tsdlplatform/tsdl-platform/agents"
+	"github.com/tsdlplatform/tsdl-platform/internal/cell"
 	"github.com/tsdlplatform/tsdl-platform/internal/zone"
 )
 
 // A source is one formula on its way from text to closures.
 type source struct {
 	// name is that of the formula's parameter.
-	name   string
-	tree   *parser.Tree
-	config *conf.Config
-	inputs []agents.Binding
+	name string
+	// formula is what it becomes.
+	formula *formula
+	tree    *parser.Tree
+	config  *conf.Config
+	inputs  []agents.Binding
 	// earlier holds the agent's formulas above this one.
 	earlier []*formula
 	// variables holds what the tree's identifiers stand for, under names that no formula can use.
@@ -43,8 +46,8 @@ type source struct {
 
 // ambient holds the names that every formula sees, unless an input hides them.
 var ambient = map[string]term{
-	"t":   floatTerm(func(s *scope) float64 { return s.elapsed.Seconds() }),
-	"dt":  floatTerm(func(s *scope) float64 { return s.dt.Seconds() }),
+	"t":   floatTerm(func(s *scope) float64 { return s.elapsed.Seconds() }).flatAs(cell.Elapsed),
+	"dt":  floatTerm(func(s *scope) float64 { return s.dt.Seconds() }).flatAs(cell.Dt),
 	"pi":  floatConstant(math.Pi),
 	"inf": floatConstant(math.Inf(1)),
 	"nan": floatConstant(math.NaN()),
@@ -158,7 +161,7 @@ func (src *source) resolveCall(node *ast.Node, call *ast.CallNode) {
 			src.fail(call, "stale takes the name of one input")
 		} else if i, ok := src.input(arg, arg.Value); ok {
 			src.tested = append(src.tested, i)
-			src.define(node, "stale "+arg.Value, boolTerm(func(s *scope) bool { return s.Inputs[i].Stale() || !s.Inputs[i].Has() }))
+			src.define(node, "stale "+arg.Value, boolTerm(func(s *scope) bool { return s.Inputs[i].Stale() || !s.Inputs[i].Has() }).flatAs(cell.Constant))
 		}
 	}
 }

@@ -172,7 +172,7 @@ func TestOneNaNDoesNotStayInALoop(t *testing.T) {
 		s, a := liveScope(t)
 		shape := &agents.Shape{Loop: true, Inputs: slices.Clone(a.Shape().Inputs)}
 		shape.Inputs[len(shape.Inputs)-1] = agents.Binding{Label: "total", Type: agents.Float, Delayed: true}
-		f, err := newFormula(agents.Param{Name: "total", Value: formula}, false, shape, nil)
+		f, _, err := newFormula(agents.Param{Name: "total", Value: formula}, false, shape, nil)
 		if err != nil {
 			t.Fatal(err)
 		}

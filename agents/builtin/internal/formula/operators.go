@@ -178,75 +178,27 @@ func arithmetic(op string, a, b func(*scope) float64) func(*scope) float64 {
 	return func(s *scope) float64 { return math.Pow(a(s), b(s)) }
 }
 
-// fuse compiles arithmetic on floats into as few closures as it can, without changing any result.
+// fuse compiles arithmetic on floats. A constant operand needs no closure of its own.
 func fuse(op string, a, b term) term {
 	general := arithmetic(op, a.float, b.float)
-	var fused term
-	switch {
-	case a.constant && b.constant:
+	if a.constant && b.constant {
 		return floatConstant(general(nil))
-	case b.constant && op == "-":
-		fused = withConstant("+", a, -b.float(nil))
-	case b.constant:
-		fused = withConstant(op, a, b.float(nil))
-	case a.constant && (op == "+" || op == "*"):
-		fused = withConstant(op, b, a.float(nil))
-	case a.line.plain() && b.line.plain():
-		fused.float = ofInputs(op, a.line.input, b.line.input)
 	}
-	if fused.typ = agents.Float; fused.float == nil {
-		fused.float = general
+	if a.constant && (op == "+" || op == "*") {
+		a, b = b, a
 	}
-	return fused
-}
-
-func withConstant(op string, a term, c float64) term {
-	switch f := a.float; {
-	case op == "+" && a.line.unshifted():
-		return lineTerm(a.line.input, a.line.Scale, c)
-	case op == "*" && a.line.plain():
-		return lineTerm(a.line.input, c, noOffset)
-	case op == "+" && a.scaled != nil:
-		of, l := a.scaled.of, affine{Scale: a.scaled.by, Offset: c}
-		return floatTerm(func(s *scope) float64 { return l.At(of(s)) })
-	case op == "+":
+	if !b.constant {
+		return floatTerm(general)
+	}
+	switch f, c := a.float, b.float(nil); op {
+	case "+":
 		return floatTerm(func(s *scope) float64 { return f(s) + c })
-	case op == "*":
-		return term{typ: agents.Float, float: func(s *scope) float64 { return f(s) * c }, scaled: &scaled{f, c}}
-	case op == "/":
+	case "-":
+		return floatTerm(func(s *scope) float64 { return f(s) - c })
+	case "*":
+		return floatTerm(func(s *scope) float64 { return f(s) * c })
+	case "/":
 		return floatTerm(func(s *scope) float64 { return f(s) / c })
 	}
-	return term{}
-}
-
-func ofInputs(op string, i, j int) func(*scope) float64 {
-	switch op {
-	case "+":
-		return func(s *scope) float64 { return s.Inputs[i].Float() + s.Inputs[j].Float() }
-	case "-":
-		return func(s *scope) float64 { return s.Inputs[i].Float() - s.Inputs[j].Float() }
-	case "*":
-		return func(s *scope) float64 { return s.Inputs[i].Float() * s.Inputs[j].Float() }
-	}
-	return nil
-}
-
-// functionOf spares a function the call of its argument, if that is an input.
-func functionOf(f func(float64) float64, x term) term {
-	if x.line.plain() {
-		i := x.line.input
-		return floatTerm(func(s *scope) float64 { return f(s.Inputs[i].Float()) })
-	}
-	of := x.float
-	return floatTerm(func(s *scope) float64 { return f(of(s)) })
-}
-
-// absOf is [functionOf] for the one function that takes less time than a call.
-func absOf(x term) term {
-	if x.line.plain() {
-		i := x.line.input
-		return floatTerm(func(s *scope) float64 { return math.Abs(s.Inputs[i].Float()) })
-	}
-	of := x.float
-	return floatTerm(func(s *scope) float64 { return math.Abs(of(s)) })
+	return floatTerm(general)
 }

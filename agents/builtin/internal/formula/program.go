@@ -6,6 +6,7 @@ import (
 
 	"github.com/tsdlplatform/tsdl-platform/agents"
 	"github.com/tsdlplatform/tsdl-platform/internal/cell"
+	"github.com/tsdlplatform/tsdl-platform/internal/port"
 )
 
 // A program is the compiled form of one agent's parameters. It never changes, so agents share it.
@@ -13,11 +14,10 @@ type program struct {
 	formulas  []*formula
 	condition *formula
 	write     writer
-	// simple says that it has no condition, no work to count and no result to keep. While all inputs are good, the
-	// platform rates the results right, so a step can spare the cost of run.
-	simple bool
-	// sole is set if it is simple, and one float formula.
+	// sole is set if it is one float formula, with no condition and no work to count.
 	sole func(*scope) float64
+	// flat is nil unless all formulas are of numbers and bools, and need only operators and the common functions.
+	flat *cell.Formula
 	// results counts the formulas that others use.
 	results int
 	uses
@@ -29,8 +29,6 @@ type formula struct {
 	name string
 	term
 	uses
-	// flat is nil unless the formula is plain arithmetic.
-	flat cell.Formula
 	// follows lists the inputs whose staleness passes to the result.
 	follows []int
 	// shared says that a later formula uses it.
@@ -57,8 +55,12 @@ func (u *uses) add(other uses) {
 // newProgram compiles the parameters, of which the one named condition is the condition.
 func newProgram(params []agents.Param, condition string, s *agents.Shape) *program {
 	p := new(program)
+	var sources []*source
 	for _, param := range params {
-		f, err := newFormula(param, param.Name == condition, s, p.formulas)
+		f, src, err := newFormula(param, param.Name == condition, s, p.formulas)
+		if src != nil {
+			sources = append(sources, src)
+		}
 		if err != nil {
 			f.err = explain(err, param.Value)
 			p.err = errors.Join(p.err, agents.BadParam(param.Name, "%s", f.err))
@@ -82,39 +84,38 @@ func newProgram(params []agents.Param, condition string, s *agents.Shape) *progr
 		}
 		p.write = p.formulas[i].writer(p.write)
 	}
-	p.simple = p.condition == nil && !p.counted && p.results == 0
-	if p.simple && len(p.formulas) == 1 {
+	if p.err == nil && len(p.formulas) > 0 && len(sources) == len(params) {
+		p.flat = p.flatten(sources)
+	}
+	if p.condition == nil && !p.counted && len(p.formulas) == 1 {
 		p.sole = p.formulas[0].float
 	}
 	return p
 }
 
-// newFormula gives the formula a type even if it fails, so that its readers can still be checked.
-func newFormula(param agents.Param, condition bool, s *agents.Shape, earlier []*formula) (*formula, error) {
+// newFormula gives the formula a type even if it fails, so that its readers can still be checked. The source is nil unless it was compiled.
+func newFormula(param agents.Param, condition bool, s *agents.Shape, earlier []*formula) (*formula, *source, error) {
 	f := &formula{name: param.Name, term: term{typ: agents.Float}}
 	if param.Env != "" {
-		return f, errors.New("a formula cannot come from the environment; read a constant agent that does")
+		return f, nil, errors.New("a formula cannot come from the environment; read a constant agent that does")
 	}
 	src, err := parse(param.Name, param.Value, s, earlier)
 	if err != nil {
-		return f, err
+		return f, nil, err
 	}
 	if f.typ, err = src.check(s.Loop, condition); err != nil {
-		return f, err
+		return f, nil, err
 	}
 	if src.untyped {
 		f.uses = src.uses
-		return f, nil
+		return f, nil, nil
 	}
-	f.term = src.compile(src.tree.Node, f.typ)
-	if f.typ == agents.Float && src.err == nil {
-		f.flat = src.flatten()
-	}
+	f.term, src.formula = src.compile(src.tree.Node, f.typ), f
 	if s.Loop && f.typ == agents.Float {
 		f.term = src.guardOwnResult(src.guardInputs(f.term))
 	}
 	f.uses = src.uses
-	return f, src.err
+	return f, src, src.err
 }
 
 func (f *formula) follow(condition *formula, inputs []agents.Binding) {
@@ -159,7 +160,7 @@ func (p *program) run(s *scope, outputs []agents.Output) (holds bool, err error)
 	if err := s.takeFault(); err != nil || !holds {
 		return false, err
 	}
-	if len(p.formulas) > 1 {
+	if len(p.formulas) > 1 && !port.AllGood(s.Inputs) {
 		for i := range p.formulas {
 			outputs[i].SetStale(p.formulas[i].stale(s))
 		}

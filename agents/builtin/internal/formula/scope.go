@@ -18,19 +18,11 @@ type scope struct {
 	fault   error
 	budget  budget
 	results []result
+	// minute is nil until a formula asks for a part of the date.
+	minute *minute
 }
 
 func (s *scope) begin(t agents.Tick) { s.date, s.elapsed, s.dt = t.UnixNano, t.Elapsed, t.Dt }
-
-// good reports whether all inputs have values that are not stale.
-func (s *scope) good() bool {
-	for i := range s.Inputs {
-		if in := &s.Inputs[i]; in.Stale() || !in.Has() {
-			return false
-		}
-	}
-	return true
-}
 
 func (s *scope) fail(formula string, err error) {
 	if s.fault == nil {

@@ -1,9 +1,8 @@
 package formula
 
 import (
-	"math"
-
 	"github.com/tsdlplatform/tsdl-platform/agents"
+	"github.com/tsdlplatform/tsdl-platform/internal/cell"
 )
 
 // A term is a compiled part of a formula. Of its closures, the one for its type is set.
@@ -15,40 +14,17 @@ type term struct {
 	text   func(*scope) string
 	floats func(*scope) []float64
 
-	// The rest describes a float term's form, so that an operator can fuse with it.
-	constant bool
-	line     *line
-	scaled   *scaled
+	// The rest tells a flattener what a name stands for: a float that is constant, an input, an earlier formula's result,
+	// or what an operation gives while all inputs are good.
+	constant, isInput bool
+	input             int
+	result            *formula
+	op                *cell.Op
 }
 
-// A scaled term is the product of another and a constant.
-type scaled struct {
-	of func(*scope) float64
-	by float64
-}
-
-// A line is a linear formula of one input.
-type line struct {
-	affine
-	input int
-}
-
-// An affine function is Scale × x + Offset.
-type affine struct{ Scale, Offset float64 }
-
-// At rounds the product before adding to it, which some processors would otherwise skip.
-func (a affine) At(x float64) float64 { return float64(x*a.Scale) + a.Offset }
-
-// noOffset is the zero that changes nothing when it is added, not even the sign of a zero.
-var noOffset = math.Copysign(0, -1)
-
-func (l *line) unshifted() bool { return l != nil && l.Offset == 0 && math.Signbit(l.Offset) }
-func (l *line) plain() bool     { return l.unshifted() && l.Scale == 1 }
-
-func lineTerm(i int, scale, offset float64) term {
-	l := affine{Scale: scale, Offset: offset}
-	t := floatTerm(func(s *scope) float64 { return l.At(s.Inputs[i].Float()) })
-	t.line = &line{l, i}
+// flatAs returns the term with an operation that stands for it.
+func (t term) flatAs(code cell.Code) term {
+	t.op = &cell.Op{Code: code}
 	return t
 }
 
@@ -62,20 +38,21 @@ func always[T agents.Data](v T) func(*scope) T { return func(*scope) T { return 
 
 func floatConstant(v float64) term { return term{typ: agents.Float, float: always(v), constant: true} }
 
-func inputTerm(i int, typ agents.Type) term {
+func inputTerm(i int, typ agents.Type) (t term) {
 	switch typ {
 	case agents.Float:
-		return term{typ: typ, float: func(s *scope) float64 { return s.Inputs[i].Float() }, line: &line{affine{Scale: 1, Offset: noOffset}, i}}
+		t = floatTerm(func(s *scope) float64 { return s.Inputs[i].Float() })
 	case agents.Int:
-		return intTerm(func(s *scope) int64 { return s.Inputs[i].Int() })
+		t = intTerm(func(s *scope) int64 { return s.Inputs[i].Int() })
 	case agents.Bool:
-		return boolTerm(func(s *scope) bool { return s.Inputs[i].Bool() })
+		t = boolTerm(func(s *scope) bool { return s.Inputs[i].Bool() })
 	case agents.String:
-		return textTerm(func(s *scope) string { return s.Inputs[i].Text() })
+		t = textTerm(func(s *scope) string { return s.Inputs[i].Text() })
 	case agents.Floats:
-		return floatsTerm(func(s *scope) []float64 { return s.Inputs[i].Floats() })
+		t = floatsTerm(func(s *scope) []float64 { return s.Inputs[i].Floats() })
 	}
-	return term{}
+	t.isInput, t.input = true, i
+	return t
 }
 
 // A writer works out a list of formulas, and writes the results to their attributes if none has failed.

@@ -65,7 +65,7 @@ func (r *ramp) Step(t agents.Tick) error {
 		r.Started, r.Level, r.Target = true, x, x
 	}
 	dt := t.Dt
-	if r.env.Shape().Period == 0 { // the time that has passed belongs to the sample before
+	if !r.clocked { // the time that has passed belongs to the sample before
 		r.move(dt)
 		dt = 0
 	}

@@ -53,8 +53,8 @@ type states struct {
 	waker
 
 	chart *chart
-	// conditions has an element for each rule, which is nil for "after".
-	conditions []*formula.Condition
+	// exits lists the rules that leave each state.
+	exits [][]exit
 	// current is the index of Stay.State.
 	current int
 	// spare and entered are kept only for their memory.
@@ -68,6 +68,12 @@ type stay struct {
 	Time  stopwatch
 	// Conditions has an element for each rule with "for" that leaves the state.
 	Conditions []timedCondition
+}
+
+// An exit is a rule with its condition, which is nil for "after".
+type exit struct {
+	*rule
+	test *formula.Condition
 }
 
 type timedCondition struct {
@@ -100,12 +106,18 @@ func (st *states) compile(s *agents.Shape) (err error) {
 		return err
 	}
 	var problems []error
-	st.conditions = make([]*formula.Condition, len(st.chart.rules))
-	for i, r := range st.chart.rules {
-		if r.condition == "" {
-			continue
+	st.exits = make([][]exit, len(st.chart.states))
+	for i := range st.chart.rules {
+		r := exit{rule: &st.chart.rules[i]}
+		var err error
+		if r.condition != "" {
+			r.test, err = formula.NewCondition(r.condition, s)
 		}
-		st.conditions[i], err = formula.NewCondition(r.condition, s)
+		for state := range st.exits {
+			if r.leaves(state) {
+				st.exits[state] = append(st.exits[state], r)
+			}
+		}
 		if mistake, ok := errors.AsType[*formula.Error](err); ok {
 			err = errors.New(mistake.Message) // its place would count from the colon
 		}
@@ -143,8 +155,8 @@ func (st *states) Start(env agents.Env) error {
 // enter begins a stay, whose conditions use the given memory.
 func (st *states) enter(state int, memory []timedCondition) stay {
 	s := stay{State: st.chart.states[state], Conditions: memory[:0]}
-	for i := range st.chart.rules {
-		if r := &st.chart.rules[i]; r.leaves(state) && r.condition != "" && r.delay > 0 {
+	for _, r := range st.exits[state] {
+		if r.test != nil && r.delay > 0 {
 			s.Conditions = append(s.Conditions, timedCondition{Text: r.condition})
 		}
 	}
@@ -169,10 +181,10 @@ func (st *states) Step(t agents.Tick) error {
 		return err
 	}
 	isFirst := !st.Stay.Time.Running
-	writes := isFirst || len(st.entered) > 0 || st.env.Shape().Period > 0
+	writes := isFirst || len(st.entered) > 0 || st.clocked
 	s.Time.Running = true
 	st.current, st.Stay, st.spare = state, s, st.Stay.Conditions
-	for i := range st.Inputs {
+	for i := 0; i < len(st.Inputs) && !st.clocked; i++ {
 		wait, writes = min(wait, untilChange(&st.Inputs[i], t)), writes || st.Inputs[i].Fresh()
 	}
 	if writes {
@@ -187,11 +199,8 @@ func (st *states) Step(t agents.Tick) error {
 func (st *states) choose(t agents.Tick, state int, s *stay) (next *rule, wait time.Duration, err error) {
 	wait = agents.Forever
 	timed, blocked := s.Conditions, false
-	for i := range st.chart.rules {
-		r, condition := &st.chart.rules[i], st.conditions[i]
-		if !r.leaves(state) {
-			continue
-		}
+	for _, e := range st.exits[state] {
+		r, condition := e.rule, e.test
 		watch := &s.Time
 		if condition != nil {
 			watch = new(stopwatch)
@@ -226,7 +235,7 @@ func (st *states) choose(t agents.Tick, state int, s *stay) (next *rule, wait ti
 
 func (st *states) write() {
 	st.State.Set(st.Stay.State)
-	for i := range st.Flags {
-		st.Flags[i].SetBool(i == st.current)
+	for i, flags, current := 0, st.Flags, st.current; i < len(flags); i++ {
+		flags[i].SetBool(i == current)
 	}
 }

@@ -32,6 +32,8 @@ type waker struct {
 	Setup uint64 `state:"setup"`
 
 	env agents.Env
+	// idle says that it is known to have asked for no step.
+	idle, clocked bool
 }
 
 // start asks for a step at once if an update has changed the period or one of the parameters.
@@ -41,15 +43,19 @@ func (w *waker) start(env agents.Env, params ...any) {
 	if w.Setup != 0 && w.Setup != hash.Sum64() {
 		env.Wake()
 	}
-	w.env, w.Setup = env, hash.Sum64()
+	w.env, w.Setup, w.clocked = env, hash.Sum64(), env.Shape().Period > 0
 }
 
 // wakeIn asks for a step after the given time, or for none after [agents.Forever].
 func (w *waker) wakeIn(t agents.Tick, wait time.Duration) {
-	if wait >= agents.Forever-t.Elapsed {
-		w.env.CancelWake()
-	} else {
+	switch {
+	case w.clocked:
+	case wait < agents.Forever-t.Elapsed:
 		w.env.WakeAt(t.Elapsed + wait)
+		w.idle = false
+	case !w.idle:
+		w.env.CancelWake()
+		w.idle = true
 	}
 }
 
@@ -70,9 +76,7 @@ func lifeLeft(in *agents.Input, t agents.Tick) time.Duration {
 	if maxAge == 0 || !in.Has() {
 		return agents.Forever
 	}
-	return maxAge - age(in, t)
+	return maxAge - port.Age(in, t)
 }
-
-func age(in *agents.Input, t agents.Tick) time.Duration { return t.Time().Sub(in.Time()) }
 
 func lost(in *agents.Input) bool { return port.Of(in).Cell.Flags&cell.Lost != 0 }

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/tsdlplatform/tsdl-platform/agents"
+	"github.com/tsdlplatform/tsdl-platform/internal/port"
 )
 
 var totalClass = agents.Define[total]("total", `Adds up a rate, a meter's readings or samples.
@@ -159,7 +160,7 @@ func (tl *total) Step(t agents.Tick) error {
 
 // takeSample reports whether x has been written since the last step. A delayed input is never fresh.
 func (tl *total) takeSample(t agents.Tick) bool {
-	written := t.Elapsed - age(&tl.X.Input, t)
+	written := t.Elapsed - port.Age(&tl.X.Input, t)
 	isNew := tl.X.Fresh() || tl.X.Has() && written > tl.Seen
 	if isNew {
 		tl.Seen = written

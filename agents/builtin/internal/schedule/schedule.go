@@ -2,6 +2,7 @@
 package schedule
 
 import (
+	"math"
 	"time"
 
 	"github.com/tsdlplatform/tsdl-platform/agents"
@@ -32,6 +33,7 @@ type schedule struct {
 	Resumed time.Duration `state:"resumed"`
 
 	week    week
+	known   phase
 	zone    *time.Location
 	virtual bool
 	env     agents.Env
@@ -60,15 +62,17 @@ func (s *schedule) Start(env agents.Env) error {
 }
 
 func (s *schedule) Step(t agents.Tick) error {
-	now := t.Time().In(s.zone)
-	on, until := s.week.at(now)
+	if t.UnixNano < s.known.from || t.UnixNano >= s.known.until {
+		s.known = s.week.phaseAt(t.Time().In(s.zone))
+	}
+	on := s.known.on
 	if !s.Written || on != s.Was || t.Resumed != s.Resumed {
 		s.Value.Set(on)
 	}
 	s.Written, s.Was, s.Resumed = true, on, t.Resumed
 	wake := agents.Forever
-	if !until.IsZero() {
-		wake = t.Elapsed + until.Sub(now)
+	if s.known.until != math.MaxInt64 {
+		wake = t.Elapsed + time.Duration(s.known.until-t.UnixNano)
 	}
 	if !s.virtual {
 		wake = min(wake, t.Elapsed.Truncate(dateCheck)+dateCheck)
@@ -79,4 +83,18 @@ func (s *schedule) Step(t agents.Tick) error {
 		s.env.WakeAt(wake)
 	}
 	return nil
+}
+
+// A phase is a time in which a schedule does not change, in Unix nanoseconds.
+type phase struct {
+	on          bool
+	from, until int64
+}
+
+func (w week) phaseAt(t time.Time) phase {
+	on, until := w.at(t)
+	if until.IsZero() {
+		return phase{on, t.UnixNano(), math.MaxInt64}
+	}
+	return phase{on, t.UnixNano(), until.UnixNano()}
 }

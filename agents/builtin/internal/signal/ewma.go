@@ -1,10 +1,6 @@
 package signal
 
-import (
-	"math"
-
-	"github.com/tsdlplatform/tsdl-platform/agents"
-)
+import "github.com/tsdlplatform/tsdl-platform/agents"
 
 var ewmaClass = agents.Define[ewma]("ewma", `Smooths a signal with an exponentially weighted moving average.
 
@@ -32,4 +28,4 @@ func (e *ewma) Step(agents.Tick) error {
 	return nil
 }
 
-func finite(x float64) bool { return math.Abs(x) <= math.MaxFloat64 }
+func finite(x float64) bool { return x-x <= 0 }

@@ -115,3 +115,20 @@ func (m *median) sift(half int32, i int, e entry) {
 	}
 	put(i, e)
 }
+
+// A queue keeps its items side by side, and reuses its memory.
+type queue[T any] struct {
+	items []T
+	head  int
+}
+
+func (q *queue[T]) live() []T { return q.items[q.head:] }
+func (q *queue[T]) pop()      { q.head++ }
+func (q *queue[T]) clear()    { q.items, q.head = q.items[:0], 0 }
+
+func (q *queue[T]) push(item T) {
+	if len(q.items) == cap(q.items) && 2*q.head >= len(q.items) {
+		q.items, q.head = q.items[:copy(q.items, q.live())], 0
+	}
+	q.items = append(q.items, item)
+}

@@ -1,6 +1,9 @@
 package signal
 
-import "github.com/tsdlplatform/tsdl-platform/agents"
+import (
+	"github.com/tsdlplatform/tsdl-platform/agents"
+	"github.com/tsdlplatform/tsdl-platform/internal/cell"
+)
 
 // This file writes a window's attributes.
 
@@ -15,7 +18,7 @@ func (w *window) write() {
 	}
 	if w.wants.mean {
 		// Rounding must not take the mean outside the samples' range.
-		w.Mean.Set(min(max(s.sum/float64(n), s.min), s.max))
+		w.Mean.Set(cell.Limit(s.sum/float64(n), s.min, s.max()))
 	}
 	if w.wants.std && n > 1 {
 		w.Std.Set(w.series.std())
@@ -27,7 +30,7 @@ func (w *window) write() {
 		w.Min.Set(s.min)
 	}
 	if w.wants.max {
-		w.Max.Set(s.max)
+		w.Max.Set(s.max())
 	}
 	if w.wants.median {
 		w.Median.Set(w.series.median.value())
@@ -43,7 +46,7 @@ func (w *window) write() {
 	}
 	if w.wants.samples {
 		// The series may change again before the step ends.
-		w.written = append(w.written[:0], w.series.values.live()...)
+		w.written = append(w.written[:0], w.series.live()...)
 		w.Samples.Set(w.written)
 	}
 }

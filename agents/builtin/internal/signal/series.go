@@ -13,8 +13,10 @@ import (
 // there is a stack of summaries, each of one sample and all that follow it in that run. When the
 // older run is used up, the newer takes its place.
 type series struct {
-	values queue[float64]
-	times  queue[time.Duration]
+	// The samples are those of values and times from first on.
+	values []float64
+	times  []time.Duration
+	first  int
 	totals runs[total]
 	// spreads and median are nil unless they are wanted.
 	spreads *runs[spread]
@@ -52,17 +54,33 @@ func newSeries(saved savedSeries, withStd, withMedian bool) series {
 
 // save shares memory with the series.
 func (s *series) save() savedSeries {
-	return savedSeries{Values: s.values.live(), Times: s.times.live(), Older: len(s.totals.older)}
+	return savedSeries{Values: s.live(), Times: s.times[s.first:], Older: len(s.totals.older)}
 }
 
-func (s *series) len() int              { return len(s.values.live()) }
-func (s *series) oldest() time.Duration { return s.times.live()[0] }
-func (s *series) newest() time.Duration { return s.times.live()[s.len()-1] }
+func (s *series) live() []float64       { return s.values[s.first:] }
+func (s *series) len() int              { return len(s.values) - s.first }
+func (s *series) oldest() time.Duration { return s.times[s.first] }
+func (s *series) newest() time.Duration { return s.times[len(s.times)-1] }
+
+// slide is pop and push, if those need no more than the totals and the room at hand. It reports whether they did.
+func (s *series) slide(at time.Duration, x float64) bool {
+	n, older := len(s.values), len(s.totals.older)
+	if older == 0 || n >= cap(s.values) || n >= cap(s.times) || s.spreads != nil || s.median != nil {
+		return false
+	}
+	s.values, s.times = s.values[:n+1], s.times[:n+1]
+	s.values[n], s.times[n] = x, at
+	s.first++
+	s.totals.older, s.totals.newer = s.totals.older[:older-1], s.totals.newer.add(x)
+	return true
+}
 
 func (s *series) push(at time.Duration, x float64) {
-	s.values.push(x)
-	s.times.push(at)
-	s.totals.newer = s.totals.newer.merge(total{x, x, x})
+	if len(s.values) == cap(s.values) && 2*s.first >= len(s.values) {
+		s.values, s.times, s.first = s.values[:copy(s.values, s.live())], s.times[:copy(s.times, s.times[s.first:])], 0
+	}
+	s.values, s.times = append(s.values, x), append(s.times, at)
+	s.totals.newer = s.totals.newer.add(x)
 	if s.spreads != nil {
 		s.spreads.newer = s.spreads.newer.add(x)
 	}
@@ -81,8 +99,7 @@ func (s *series) pop() {
 	if s.spreads != nil {
 		s.spreads.older = s.spreads.older[:left]
 	}
-	s.values.pop()
-	s.times.pop()
+	s.first++
 	if s.median != nil {
 		s.median.pop()
 	}
@@ -91,14 +108,14 @@ func (s *series) pop() {
 // age makes the newer run the older one, which must be empty.
 func (s *series) age() {
 	tail, totals := noTotal, s.totals.older
-	for _, x := range slices.Backward(s.values.live()) {
-		tail = tail.merge(total{x, x, x})
+	for _, x := range slices.Backward(s.live()) {
+		tail = tail.add(x)
 		totals = append(totals, tail)
 	}
 	s.totals = runs[total]{totals, noTotal}
 	if s.spreads != nil {
 		tail, spreads := spread{}, s.spreads.older
-		for _, x := range slices.Backward(s.values.live()) {
+		for _, x := range slices.Backward(s.live()) {
 			tail = tail.add(x)
 			spreads = append(spreads, tail)
 		}
@@ -107,8 +124,7 @@ func (s *series) age() {
 }
 
 func (s *series) clear() {
-	s.values.clear()
-	s.times.clear()
+	s.values, s.times, s.first = s.values[:0], s.times[:0], 0
 	s.totals = runs[total]{s.totals.older[:0], noTotal}
 	if s.spreads != nil {
 		*s.spreads = runs[spread]{older: s.spreads.older[:0]}
@@ -126,7 +142,7 @@ func (s *series) total() total {
 }
 
 func (s *series) std() float64 {
-	if all := s.total(); !finite(all.min) || !finite(all.max) {
+	if all := s.total(); !finite(all.min) || !finite(all.max()) {
 		return math.NaN()
 	}
 	all := s.spread()
@@ -134,8 +150,8 @@ func (s *series) std() float64 {
 }
 
 func (s *series) rms() float64 {
-	if all := s.total(); !finite(all.min) || !finite(all.max) {
-		return max(math.Abs(all.min), math.Abs(all.max))
+	if all := s.total(); !finite(all.min) || !finite(all.max()) {
+		return max(math.Abs(all.min), math.Abs(all.max()))
 	}
 	all := s.spread()
 	return math.Hypot(all.mean, math.Sqrt(all.squares/all.n))
@@ -150,16 +166,20 @@ func (s *series) spread() spread {
 
 // A total and a spread each summarise some samples. They are small enough to stay in registers.
 type (
-	total struct{ sum, min, max float64 }
+	// The greatest sample is kept negated, since max takes twice the time of min.
+	total struct{ sum, min, negatedMax float64 }
 	// squares is the sum of the n samples' squared distances from their mean.
 	spread struct{ n, mean, squares float64 }
 )
 
-var noTotal = total{min: math.Inf(1), max: math.Inf(-1)}
+var noTotal = total{min: math.Inf(1), negatedMax: math.Inf(1)}
 
 func (a total) merge(b total) total {
-	return total{a.sum + b.sum, min(a.min, b.min), max(a.max, b.max)}
+	return total{a.sum + b.sum, min(a.min, b.min), min(a.negatedMax, b.negatedMax)}
 }
+
+func (a total) add(x float64) total { return a.merge(total{x, x, -x}) }
+func (a total) max() float64        { return -a.negatedMax }
 
 // add is Welford's update.
 func (a spread) add(x float64) spread {
@@ -175,21 +195,4 @@ func (a spread) merge(b spread) spread {
 	}
 	delta, share := b.mean-a.mean, b.n/(a.n+b.n)
 	return spread{a.n + b.n, a.mean + float64(delta*share), a.squares + b.squares + float64(delta*delta*a.n*share)}
-}
-
-// A queue keeps its items side by side, and reuses its memory.
-type queue[T any] struct {
-	items []T
-	head  int
-}
-
-func (q *queue[T]) live() []T { return q.items[q.head:] }
-func (q *queue[T]) pop()      { q.head++ }
-func (q *queue[T]) clear()    { q.items, q.head = q.items[:0], 0 }
-
-func (q *queue[T]) push(item T) {
-	if len(q.items) == cap(q.items) && 2*q.head >= len(q.items) {
-		q.items, q.head = q.items[:copy(q.items, q.live())], 0
-	}
-	q.items = append(q.items, item)
 }

@@ -74,6 +74,8 @@ type window struct {
 	written                    []float64
 	wants                      struct{ mean, std, min, max, median, sum, count, samples, rms, start bool }
 	tumbling, clocked, virtual bool
+	// plain says that it slides by its size, writes at each sample, and keeps no dates.
+	plain bool
 	// now is the window's time in this step, and base the date at its time zero, in Unix nanoseconds.
 	now  time.Duration
 	base int64
@@ -134,6 +136,7 @@ func (w *window) Start(env agents.Env) error {
 		costly := want == &w.wants.samples || want == &w.wants.start && w.Span == 0
 		*want = shape.Attributes[i].Read || !shape.Virtual && !costly
 	}
+	w.plain = !w.tumbling && w.Span == 0 && w.Every == 1 && !w.wants.start
 	w.fitOwnTime()
 	w.series = newSeries(w.Saved, w.wants.std || w.wants.rms, w.wants.median)
 	w.Saved = savedSeries{}
@@ -166,6 +169,11 @@ func (w *window) Save() error {
 }
 
 func (w *window) Step(t agents.Tick) error {
+	if w.plain && w.series.len() == w.Size && w.Seen >= w.Warmup && w.X.Valid() && w.series.slide(t.Elapsed, w.X.Get()) {
+		w.Seen++
+		w.write()
+		return nil
+	}
 	w.now, w.base = t.Elapsed, t.UnixNano-int64(t.Elapsed)
 	switch {
 	case w.Span > 0 && (w.Own.On || w.X.HasOwnTime()) && w.followsOwnTime(t):

@@ -125,6 +125,8 @@ func partition(m *spec.Model, homes []int, flows []flow, cores int) []Lane {
 	for r, i := range m.Order {
 		rank[i] = r
 	}
+	// Pieces that wait for nothing take turns, agent by agent, so that the processor can overlap their steps.
+	turn := make([]int, len(m.Agents))
 	var lanes []Lane
 	for _, k := range order {
 		var pieces [][]int
@@ -139,13 +141,27 @@ func partition(m *spec.Model, homes []int, flows []flow, cores int) []Lane {
 				pieces = append(pieces, component)
 			}
 		}
+		for _, piece := range pieces {
+			if selfContained(m, piece) {
+				for place, i := range piece {
+					turn[i] = place - len(m.Agents)
+				}
+			}
+		}
 		for _, members := range pack(pieces, cores, m.Virtual) {
-			slices.SortFunc(members, func(a, b int) int { return cmp.Compare(rank[a], rank[b]) })
+			slices.SortFunc(members, func(a, b int) int { return cmp.Or(cmp.Compare(turn[a], turn[b]), cmp.Compare(rank[a], rank[b])) })
 			lanes = append(lanes, Lane{Agents: members, Depth: k.depth})
 		}
 	}
 	slices.SortStableFunc(lanes, func(a, b Lane) int { return cmp.Compare(a.Depth, b.Depth) })
 	return lanes
+}
+
+// selfContained reports whether a piece is small, and reads no agent outside it.
+func selfContained(m *spec.Model, piece []int) bool {
+	return len(piece) < smallLane && !slices.ContainsFunc(piece, func(i int) bool {
+		return slices.ContainsFunc(m.Agents[i].Inputs, func(in spec.Input) bool { return !slices.Contains(piece, in.Agent) })
+	})
 }
 
 // kindsOf keeps a path that leaves a home from coming back to the same lane, unless it is a loop.
@@ -155,9 +171,9 @@ func kindsOf(m *spec.Model, homes []int) []kind {
 	for _, group := range m.Groups() {
 		var shared kind
 		for _, i := range group {
-			for _, in := range m.Agents[i].Inputs {
+			for j, in := range m.Agents[i].Inputs {
 				from := kinds[in.Agent]
-				if homes[in.Agent] != homes[i] {
+				if homes[in.Agent] != homes[i] || m.Virtual && bringsKeys(m, i, j) {
 					from.depth++
 					from.upstream |= 1 << (uint(homes[in.Agent]) % 64)
 				}
@@ -177,6 +193,13 @@ func kindsOf(m *spec.Model, homes []int) []kind {
 		}
 	}
 	return kinds
+}
+
+// bringsKeys reports whether an input is where keys enter a fleet. If its producer runs ahead in another lane, the
+// keyed agents can fetch each key's state from memory before its sample comes.
+func bringsKeys(m *spec.Model, agent, input int) bool {
+	a := &m.Agents[agent]
+	return a.Keyed != nil && a.Keyed.Keys[0] == input && m.Agents[a.Inputs[input].Agent].Keyed == nil
 }
 
 // waitOf returns an agent's longest wait. A triggered agent stays with its producers if it can.

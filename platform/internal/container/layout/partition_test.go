@@ -74,6 +74,28 @@ func TestALongChainIsCutButALongLoopIsNot(t *testing.T) {
 	}
 }
 
+// inOrder reports whether a lane keeps the model's order between each reader and its producer, and among all agents that wait for other lanes.
+func inOrder(members []int, inputs [][]int) bool {
+	var waiting []int
+	for place, i := range members {
+		for _, from := range inputs[i] {
+			if at := slices.Index(members, from); at < 0 {
+				waiting = append(waiting, i)
+			} else if (at < place) != (from < i) {
+				return false
+			}
+		}
+	}
+	return slices.IsSorted(waiting)
+}
+
+func TestIndependentAgentsTakeTurns(t *testing.T) {
+	lanes := split(graph(false, nil, []int{0}, nil, []int{2}), make([]int, 4))
+	if len(lanes) != 1 || !slices.Equal(lanes[0], []int{0, 2, 1, 3}) {
+		t.Errorf("two pairs have the lanes %v", lanes)
+	}
+}
+
 func TestEveryLocalAgentIsInOneLaneOfItsHome(t *testing.T) {
 	for seed := range uint64(300) {
 		random := rand.New(rand.NewPCG(seed, 0))
@@ -90,7 +112,7 @@ func TestEveryLocalAgentIsInOneLaneOfItsHome(t *testing.T) {
 		}
 		lanes := split(graph(seed%2 == 0, inputs...), homes)
 		for _, members := range lanes {
-			if !slices.IsSorted(members) || slices.ContainsFunc(members, func(i int) bool { return homes[i] != homes[members[0]] }) {
+			if !inOrder(members, inputs) || slices.ContainsFunc(members, func(i int) bool { return homes[i] != homes[members[0]] }) {
 				t.Fatalf("seed %d: the lane %v is out of order, or mixes the homes %v", seed, members, homes)
 			}
 		}
