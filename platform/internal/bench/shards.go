@@ -10,29 +10,38 @@ import (
 
 const fleetShards, alarmsFile = 4, "alarms.csv"
 
-// A pumpFleet has pumps that report their vibration in no order, one each millisecond.
-type pumpFleet struct{ pumps, samples, shards int }
+// A pumpFleet has pumps that report their load in no order, one each millisecond.
+type pumpFleet struct {
+	about                  string
+	pumps, samples, shards int
+	// costly says that each pump has a thermal model, and otherwise it has a median.
+	costly bool
+}
 
-// model raises an alarm for each pump whose median is high.
+// model raises an alarm for each pump that runs high.
 func (f pumpFleet) model() string {
-	keyedAgent := func(name, class, producer, attribute string, body ...string) string {
+	keyedAgent := func(name, class string, shards int, producer, attribute string, body ...string) string {
 		options := ` key="id"`
-		if f.shards > 0 {
-			options += fmt.Sprintf(` shards="%d"`, f.shards)
+		if shards > 0 {
+			options += fmt.Sprintf(` shards="%d"`, shards)
 		}
 		text := agent(name, class, 0, input(producer, "id", "id"), input(producer, attribute, "x"), strings.Join(body, ""))
 		return strings.Replace(text, " class=", options+" class=", 1)
 	}
+	limit := parameter("above", "6.5") + parameter("hysteresis", "1")
+	agents := keyedAgent("usual", "window", f.shards, "pumps", "load", parameter("size", "60")) + keyedAgent("worn", "threshold", f.shards, "usual", "median", limit)
+	if f.costly {
+		agents = keyedAgent("usual", "statespace", f.shards, "pumps", "load", parameter("a", "-0.3 0.1 0; 0.1 -0.2 0.1; 0 0.1 -0.1"), parameter("b", "0.2; 0; 0"), parameter("c", "1 0 0")) +
+			keyedAgent("worn", "threshold", 0, "usual", "y0", limit)
+	}
 	text := model("pumps",
 		agent("pumps", "expr", time.Millisecond, parameter("n", "int(t * 1000 + 0.5)"), parameter("hash", "n * n % 1000003 * 7919 + n"),
-			parameter("id", fmt.Sprintf("hash %% %d", f.pumps)), parameter("vibration", "hash % 1021 / 100")),
-		keyedAgent("usual", "window", "pumps", "vibration", parameter("size", "60")),
-		keyedAgent("worn", "threshold", "usual", "median", parameter("above", "6.5"), parameter("hysteresis", "1")),
-		agent("alarms", "csv.write", 0, input("worn", "id", "id"), input("worn", "event", "worn"), parameter("path", alarmsFile)))
+			parameter("id", fmt.Sprintf("hash %% %d", f.pumps)), parameter("load", "hash % 1021 / 100")),
+		agents, agent("alarms", "csv.write", 0, input("worn", "id", "id"), input("worn", "event", "worn"), parameter("path", alarmsFile)))
 	return strings.Replace(text, "<model ", fmt.Sprintf(`<model clock="virtual" duration="%dms" `, f.samples), 1)
 }
 
-// shards runs a fleet without shards on one node, and with them on one node and on two.
+// shards measures a fleet whose steps cost far more than their samples' travel, and one whose steps cost less.
 func shards(b *bench) error {
 	cores, err := allowedCores()
 	if err != nil {
@@ -42,38 +51,38 @@ func shards(b *bench) error {
 		b.note("It was left out, because it needs two cores.")
 		return nil
 	}
-	ways := [...]struct{ shards, nodes int }{{0, 1}, {fleetShards, 1}, {fleetShards, 2}}
-	fleet := pumpFleet{pumps: sized(b, 50_000, 2_000), samples: sized(b, 6_000_000, 100_000)}
-	var seconds, cpu [len(ways)][]float64
-	var first string
-	for i := range sized(b, 3, 1) * len(ways) {
-		way := i % len(ways)
-		fleet.shards, b.cores = ways[way].shards, cores[:ways[way].nodes]
-		r, err := fleet.run(b, ways[way].nodes)
+	b.note("Each node has one core, and the planner places the agents. The time runs from `apply` to the end of the run, and every run writes the same bytes.")
+	return errors.Join(
+		pumpFleet{about: "thermal models", costly: true, pumps: sized(b, 10_000, 1_000), samples: sized(b, 600_000, 20_000)}.measure(b, cores),
+		pumpFleet{about: "medians", pumps: sized(b, 50_000, 2_000), samples: sized(b, 4_000_000, 100_000)}.measure(b, cores))
+}
+
+// measure runs the fleet without shards on one node, and with them on one node and on two.
+func (f pumpFleet) measure(b *bench, cores []int) error {
+	var runs []pumpRun
+	for _, way := range []struct{ shards, nodes int }{{0, 1}, {fleetShards, 1}, {fleetShards, 2}} {
+		f.shards, b.cores = way.shards, cores[:way.nodes]
+		r, err := f.run(b, way.nodes)
 		if err != nil {
 			return err
 		}
-		if i == 0 {
-			first = r.alarms
-		}
-		if r.alarms != first || !strings.Contains(first, "true") || !strings.Contains(first, "false") {
+		runs = append(runs, r)
+		if first := runs[0].alarms; r.alarms != first || !strings.Contains(first, "true") || !strings.Contains(first, "false") {
 			return fmt.Errorf("run %d wrote %d bytes of alarms, and the one without shards %d; they must be the same, with alarms that begin and end",
-				i+1, len(r.alarms), len(first))
+				len(runs), len(r.alarms), len(first))
 		}
-		seconds[way], cpu[way] = append(seconds[way], r.took.Seconds()), append(cpu[way], r.cpu.Seconds())
 	}
-	whole, one, two := median(seconds[0]), median(seconds[1]), median(seconds[2])
+	whole, one, two := runs[0].took.Seconds(), runs[1].took.Seconds(), runs[2].took.Seconds()
 	b.report(row{
-		measure: fmt.Sprintf("%s samples of %s keys, in %d shards on two nodes", grouped(fleet.samples), grouped(fleet.pumps), fleetShards),
+		measure: fmt.Sprintf("%s %s, in %d shards on two nodes", grouped(f.pumps), f.about, fleetShards),
 		figure:  fmt.Sprintf("%.1f s, %.2f times as fast", two, one/two), peer: fmt.Sprintf("one node %.1f s", one),
 		target: "≥ 1.6 times", met: met(one/two >= 1.6),
 	}, row{
 		measure: "the same, against no shards", figure: fmt.Sprintf("%.2f times as fast", whole/two), peer: fmt.Sprintf("one node %.1f s", whole),
 	}, row{
-		measure: "CPU of both nodes", figure: fmt.Sprintf("%.1f s", median(cpu[2])),
-		peer: fmt.Sprintf("one node %.1f s, and %.1f s without shards", median(cpu[1]), median(cpu[0])),
+		measure: "CPU of both nodes", figure: fmt.Sprintf("%.1f s", runs[2].cpu.Seconds()),
+		peer: fmt.Sprintf("one node %.1f s, and %.1f s without shards", runs[1].cpu.Seconds(), runs[0].cpu.Seconds()),
 	})
-	b.note("Each node has one core, and the planner places the agents. The time runs from `apply` to the end of the run, and every run writes the same bytes.")
 	return nil
 }
 
