@@ -54,7 +54,7 @@ func readPage(t *testing.T, path string) page {
 func pages(t *testing.T) (all []page) {
 	t.Helper()
 	root := platformtest.Root(t)
-	for _, pattern := range []string{"*.md", "docs/*.md", "examples/*.md", "examples/*/*.md"} {
+	for _, pattern := range []string{"*.md", "docs/*.md", "docs/internals/*.md", "examples/*.md", "examples/*/*.md"} {
 		paths, _ := filepath.Glob(filepath.Join(root, pattern))
 		if len(paths) == 0 {
 			t.Fatalf("no page matches %s", pattern)
