@@ -190,6 +190,19 @@ func (in *Instance) NewAgent(saved []byte) (agent agents.Agent, kept *state.Kept
 // Presets reports whether the class's New fills in any field.
 func (in *Instance) Presets() bool { return !reflect.ValueOf(in.class.new()).Elem().IsZero() }
 
+// Erase makes a dismissed agent a zero struct again, which frees its state, and reports whether it has. It leaves alone
+// a plugin's agent and a connector, which a goroutine may still use.
+func (in *Instance) Erase(agent agents.Agent) bool {
+	if !in.class.builtin || in.Spec.Shape.Traits&(agents.Sink|agents.Live|agents.Finite|agents.Blocking) != 0 {
+		return false
+	}
+	for j, input := range in.Inputs { // they may be this agent's, and the next takes them over
+		in.Inputs[j] = new(*input)
+	}
+	reflect.ValueOf(agent).Elem().SetZero()
+	return true
+}
+
 // MakeAgent is NewAgent in a zero struct of the class that the caller has allocated.
 func (in *Instance) MakeAgent(agent agents.Agent, saved []byte) (_ agents.Agent, kept *state.Kept, err error) {
 	root := reflect.ValueOf(agent).Elem()

@@ -36,12 +36,14 @@ func (b *block) allocate() *instance {
 	return e
 }
 
-// newAgent makes an instance's next agent. Only its first is in its block, since a goroutine of that may linger.
+// newAgent makes an instance's next agent, if possible in its block.
 func (g *group) newAgent(e *instance) (agents.Agent, *state.Kept, error) {
-	if e.flags&housed != 0 || g.block.agentSize == 0 {
-		return g.prototype.NewAgent(e.restore)
+	if g.block.agentSize > 0 {
+		agent, _ := reflect.TypeAssert[agents.Agent](reflect.NewAt(g.agentType, unsafe.Add(unsafe.Pointer(e), g.block.agentAt)))
+		if e.flags&housed == 0 || g.prototype.Erase(agent) {
+			e.flags |= housed
+			return g.prototype.MakeAgent(agent, e.restore)
+		}
 	}
-	e.flags |= housed
-	agent, _ := reflect.TypeAssert[agents.Agent](reflect.NewAt(g.agentType, unsafe.Add(unsafe.Pointer(e), g.block.agentAt)))
-	return g.prototype.MakeAgent(agent, e.restore)
+	return g.prototype.NewAgent(e.restore)
 }

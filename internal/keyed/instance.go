@@ -21,6 +21,8 @@ import (
 
 // An instance is the agent of one key. What every sample touches comes last, next to the rest of its block.
 type instance struct {
+	// On a 32-bit machine too, the agent that follows is aligned for atomic access, like one that is allocated alone.
+	_     [0]atomic.Int64
 	group *group
 	timer instant.Instant
 	// restore is the state that it starts again from.

@@ -28,6 +28,7 @@ func (g *group) PassOver(at instant.Instant, key Digest) bool {
 	if other == nil || len(g.Head.Leads)+g.lostInputs > 0 {
 		return false
 	}
+	g.tick.UnixNano += at.Time - int64(g.tick.Elapsed)
 	g.Head.Queue.At, g.tick.Elapsed = at, time.Duration(at.Time)
 	g.now = g.tick.Elapsed - g.Head.Gaps
 	g.touchOther(other)

@@ -105,7 +105,8 @@ type Request struct {
 	// Throttle pauses the members and imports that can wait, in real time.
 	Throttle bool
 	// Pause finishes the instant under way, and begins no other.
-	Pause    bool
+	Pause bool
+	// The lane releases each chunk of Flows once it has read it, so one that a lane in this process made must be held: see [Chunk.Hold].
 	Flows    []Flow
 	Commands []Command
 	Mail     []Mail
