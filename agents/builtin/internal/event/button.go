@@ -12,8 +12,8 @@ import (
 
 var buttonClass = agents.Define[button](spec.ButtonClass, `Gives a pulse when an operator presses it.
 
-Its value is false at the start, and true for `+"`pulse`"+` after `+"`platform press MODEL/AGENT`"+`. A press during a pulse
-gets a pulse of its own, after a pause of the same length. A reader with a period sees every press if its period
+Its value is false at the start, and true for `+"`pulse`"+` after `+"`platform press MODEL/AGENT`"+`. Each press
+gets a pulse of its own, after a pause that is at least as long. A reader with a period sees every press if its period
 is no longer than the pulse. See [Operating a plant](operating.md#buttons).`+"\n\n```xml"+`
 <agent name="reset" class="button"/>
 `+"```", agents.SelfTimed)
@@ -71,10 +71,11 @@ func (b *button) Operate(press spec.Operation) {
 	if !b.env.Shape().Virtual {
 		rise++ // which leaves the press's own instant to the end of a pulse that was drawn out
 	}
-	if b.Used && rise <= b.Last+b.Pulse {
-		rise = b.Last + 2*b.Pulse
-	} else if b.On {
+	if b.On && rise > b.Last+b.Pulse {
 		b.Falls = min(b.Falls, press.At)
+	}
+	if b.Used { // a reader with a period must see the pause too
+		rise = max(rise, b.Last+2*b.Pulse)
 	}
 	b.Rises, b.Last, b.Used = append(b.Rises, rise), rise, true
 }

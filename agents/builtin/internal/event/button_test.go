@@ -56,3 +56,26 @@ func TestButtonForgetsPressesThatHaveWaitedThroughAStop(t *testing.T) {
 		t.Errorf("after the stop it has changed at %d s, and dropped %d presses", got, a.Notes().Dropped)
 	}
 }
+
+func TestButtonPausesForAWholePulseBeforeTheNext(t *testing.T) {
+	for name, options := range map[string][]agenttest.Option{"virtual": nil, "real": {agenttest.RealTime()}} {
+		b, class := new(button), buttonClass
+		class.New = func() agents.Agent {
+			b = new(button)
+			return b
+		}
+		a := agenttest.Start(t, class, options...)
+		a.Next()
+		var got []time.Duration
+		for _, at := range []time.Duration{time.Second, 2*time.Second + time.Millisecond, 6 * time.Second} {
+			b.Operate(spec.Operation{Verb: spec.Press, At: at})
+			if a.Step(at - a.Elapsed()); a.Written("value") {
+				got = append(got, at/time.Second)
+			}
+			got = append(got, changes(a)...)
+		}
+		if !slices.Equal(got, []time.Duration{1, 2, 3, 4, 6, 7}) {
+			t.Errorf("in %s time, it changes at %d s", name, got)
+		}
+	}
+}
