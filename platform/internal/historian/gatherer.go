@@ -22,6 +22,8 @@ type gatherer struct {
 	recorded int64
 	late     bool
 
+	// started is the date at which the process began to record.
+	started int64
 	// round counts the times that the queue has been drained.
 	round int64
 
@@ -40,8 +42,10 @@ type member struct {
 	Member
 	// from is the date at which its span began, or zero if it has none now.
 	from int64
-	// since is that time on the clock, until the span's first sample. Round is the gatherer's at that time.
+	// since is that time on the clock, until its samples have caught up with it. Round is the gatherer's at that time.
 	since, round int64
+	// backlog is nil unless it is catching up.
+	backlog *backlog
 	// earliest is a date before which its span must not reach, so that a gap ends the values that it has not taken over.
 	earliest int64
 	// latest is the date of its last sample. Its predecessor has counted those up to the date counted.
@@ -120,6 +124,7 @@ func (g *gatherer) beginTap(t *Tap, at moment, first bool) {
 
 func (g *gatherer) beginSpan(t *Tap, m *member, at moment) {
 	m.from, m.since, m.round, m.repeated, m.awaited = at.date(), at.time, g.round, at.date(), true
+	m.backlog = nil
 	g.addSpan(t, m, m.from, history.Open)
 }
 

@@ -72,7 +72,7 @@ func Start(store *history.Store, c *clock.Clock, log *slog.Logger) *Historian {
 	h.stop, h.queue.filling, h.gathered, h.gatheredAt = stop, wakeup.New(), h.present(), time.Now()
 	h.noteRecorded(store.End(), h.gathered)
 	h.gatherer = gatherer{
-		taps: map[*Tap]bool{}, window: firstWindow(store), batchWeight: store.BatchWeight(),
+		taps: map[*Tap]bool{}, window: firstWindow(store), batchWeight: store.BatchWeight(), started: h.gathered.date(),
 		predecessors: storedPredecessors(latest, h.gathered.date()), full: func() { h.flush(h.gathered) },
 	}
 	h.running.Go(func() { h.gather(ctx) })

@@ -450,3 +450,38 @@ func TestNoValueHoldsIntoTheFuture(t *testing.T) {
 		}
 	})
 }
+
+func TestSamplesThatHaveWaitedThroughAStopCoverOnlyTheirOwnTime(t *testing.T) {
+	const s = time.Second
+	for _, c := range []struct {
+		restart bool
+		waiting []time.Duration
+		want    string
+	}{
+		{true, []time.Duration{9 * s}, "0s=1 9s=2 gap:10s-1m0s"},
+		{false, []time.Duration{9 * s}, "0s=1 9s=2 gap:10s-1m0s"},
+		{true, []time.Duration{9 * s, 12 * s, 15 * s}, "0s=1 9s=2 12s=2 15s=2 gap:15.000000001s-1m0s"},
+		{true, []time.Duration{9 * s, 54 * s, 57 * s}, "0s=1 9s=2 54s=2 57s=2 gap:10s-54s"},
+		{true, []time.Duration{9 * s, 13 * s, 20 * s, 30 * s, 45 * s}, "0s=1 9s=2 13s=2 20s=2 30s=2 45s=2"},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			n := start(t, simdisk.New()).open(historian.Member{})
+			n.write(10*s, 1)
+			n.tap.Close(n.clock.Now())
+			if c.restart {
+				n.Close()
+			}
+			if time.Sleep(50 * s); c.restart {
+				n = start(t, n.drive)
+			}
+			n.open(historian.Member{})
+			for _, at := range c.waiting {
+				n.give(sample(at, 0, 2, 0))
+				time.Sleep(3 * s)
+			}
+			expect(t, c.want, n)
+			time.Sleep(time.Minute)
+			expect(t, c.want, n)
+		})
+	}
+}

@@ -52,9 +52,11 @@ func (g *gatherer) takeSample(t *Tap, exchange moment) {
 	}
 	g.late = g.late || at.date() < g.recorded
 	if m.since != 0 && m.from != 0 && at.time < m.since { // it goes on from a checkpoint, or has samples waiting
-		g.extendSpan(t, m, m.from-(m.since-at.time))
+		g.catchUp(t, m, m.from-(m.since-at.time))
+	} else {
+		m.since = 0
 	}
-	m.since, m.latest = 0, at.date()
+	m.latest = at.date()
 	replayed := at.time < t.opened.time && at.date() <= m.counted
 	plain := !replayed && at.date() >= m.repeated && m.Mode != spec.FullHistory
 
