@@ -191,7 +191,7 @@ func decodeStruct(r *wire.Reader, v reflect.Value, depth int, d *dropped) error 
 		field, has := fieldOf(v, name)
 		if !has {
 			if d != nil && r.Err == nil {
-				gone = append(gone, rest[:len(rest)-len(r.Data)]...)
+				gone, d.grown = append(gone, rest[:len(rest)-len(r.Data)]...), true
 			}
 			continue
 		}

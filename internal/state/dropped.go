@@ -22,8 +22,9 @@ type dropped struct {
 	// earlier holds what was taken out before, by path. Met says that a struct was at one of those paths.
 	earlier map[string][]byte
 	met     bool
-	// now holds the pairs that are to be saved.
-	now []byte
+	// now holds the pairs that are to be saved. Grown says that some value in them was in use until now.
+	now   []byte
+	grown bool
 }
 
 func readDropped(r wire.Reader) (map[string][]byte, error) {
@@ -75,9 +76,8 @@ func (d *dropped) keep(gone []byte) {
 	}
 }
 
-// saved returns the pairs as they are saved for a state field.
-func (d *dropped) saved(field string) savedValue {
-	name := droppedMark + field
-	data := binary.LittleEndian.AppendUint32(wire.AppendBytes(nil, name), uint32(len(d.now)))
-	return savedValue{field: name, data: append(data, d.now...)}
+// savedAs returns some bytes as they are saved under a name that is no field's.
+func savedAs(name string, body []byte) savedValue {
+	data := binary.LittleEndian.AppendUint32(wire.AppendBytes(nil, name), uint32(len(body)))
+	return savedValue{field: name, data: append(data, body...)}
 }

@@ -3,6 +3,8 @@ package state
 import (
 	"reflect"
 	"testing"
+	"testing/synctest"
+	"time"
 )
 
 // asBuild restores all the fields of a struct, changes them, and saves them.
@@ -60,4 +62,33 @@ func TestAFieldThatAStructHasDroppedWaitsToo(t *testing.T) {
 	if data = asBuild(t, data, back, back); len(data) != len(asBuild(t, nil, plant[whole]{}, back)) {
 		t.Error("something is still kept")
 	}
+}
+
+func TestADroppedFieldIsForgottenAfterAWeek(t *testing.T) {
+	type pump struct{ hours, starts int }
+	type lessPump struct{ hours int }
+	type whole struct {
+		early, late int
+		pump        pump
+	}
+	type less struct {
+		late int
+		pump lessPump
+	}
+	type least struct{ pump lessPump }
+	synctest.Test(t, func(t *testing.T) {
+		const day = 24 * time.Hour
+		data := asBuild(t, nil, whole{}, whole{1, 2, pump{3, 4}})
+		time.Sleep(30 * day)
+		data = asBuild(t, data, less{2, lessPump{3}}, less{2, lessPump{3}})
+		time.Sleep(6 * day)
+		data = asBuild(t, data, least{lessPump{3}}, least{lessPump{3}})
+		asBuild(t, data, whole{1, 2, pump{3, 4}}, whole{})
+		time.Sleep(2 * day)
+		asBuild(t, data, whole{0, 2, pump{3, 0}}, whole{})
+		time.Sleep(6 * day)
+		if data = asBuild(t, data, least{lessPump{3}}, least{}); len(data) != len(asBuild(t, nil, least{}, least{})) {
+			t.Error("something is still kept")
+		}
+	})
 }

@@ -78,11 +78,12 @@ func Restore(root reflect.Value, fields []Field, data []byte) (kept *Kept, err e
 }
 
 // RestoreAll is like [Restore], but also keeps the values without a field, so that an earlier version of the class
-// finds them. It leaves out the foreign one, which is saved by someone else.
+// finds them within a week. It leaves out the foreign one, which is saved by someone else.
 func RestoreAll(root reflect.Value, fields []Field, data []byte, foreign string) (kept *Kept, err error) {
 	if len(data) == 0 {
 		return nil, nil
 	}
+	data, since := withoutExpired(data)
 	var orphans []savedValue
 	within := map[string]*dropped{}
 	for _, f := range fields {
@@ -109,12 +110,15 @@ func RestoreAll(root reflect.Value, fields []Field, data []byte, foreign string)
 			orphans = slices.DeleteFunc(orphans, func(v savedValue) bool { return v.field == droppedMark+f.Name })
 		}
 		if len(d.now) > 0 {
-			orphans = append(orphans, d.saved(f.Name))
+			orphans = append(orphans, savedAs(droppedMark+f.Name, d.now))
+		}
+		if d.grown {
+			delete(since, droppedMark+f.Name)
 		}
 	}
 	if len(orphans) > 0 {
 		kept = cmp.Or(kept, new(Kept))
-		kept.orphans, kept.alone = orphans, len(fields) == 0
+		kept.orphans, kept.alone = withDates(orphans, since), len(fields) == 0
 	}
 	return kept, nil
 }
