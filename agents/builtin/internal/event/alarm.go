@@ -12,7 +12,7 @@ var alarmClass = agents.Define[alarm](spec.AlarmClass, `Tells operators of a con
 
 It becomes active once `+"`x`"+` has been true for the time `+"`for`"+`, and ends when `+"`x`"+` is false. A stale input never
 ends it. Its state follows ISA-18.2. `+"`platform alarms`"+` lists it, and `+"`platform ack`"+` and `+"`platform shelve`"+` act on
-it: see [Operating a plant](operating.md#alarms).`+"\n\n```xml"+`
+it: see [Alarms](alarms.md).`+"\n\n```xml"+`
 <agent name="overheated" class="alarm">
   <input name="hot" attribute="active"/>
   <parameter name="text">The boiler is above 90 °C</parameter>
