@@ -14,24 +14,21 @@ import (
 // Classes returns the package's classes.
 func Classes() []agents.Class { return []agents.Class{arimaClass} }
 
-var arimaClass = agents.Define[arima]("arima", `Fits ARIMA models to a series, and forecasts with the best.
+var arimaClass = agents.Define[arima]("arima", `Fits ARIMA models to a series, and forecasts with the best.`+"\n\n```xml"+`
+<agent name="ahead" class="arima" on-failure="resume">
+  <input name="recent" attribute="samples"/>
+  <parameter name="orders">1,0,0; 0,1,1; 2,1,1</parameter>
+  <parameter name="horizon">12</parameter>
+</agent>
+`+"```"+`
 
-Each step fits every order by exact Gaussian likelihood, and keeps the one with the lowest AIC; of
-equals, the first. A model is stationary and invertible. It has a mean if d is 0, and otherwise no
-drift. The samples are taken to be evenly spaced. An order with a higher d is judged on fewer values,
-so a close choice between different d can depend on the series' unit.
+Each step fits every order by exact Gaussian likelihood, and keeps the first order that has the lowest AIC.
+The fitted model is stationary and invertible. It has a mean if d is 0, and otherwise it has no drift. The samples
+must be evenly spaced. An order with a higher d is judged on fewer values, so a close choice can depend on the series' unit.
 
-An order is passed over if the series has fewer than p+q+d+3 values (p+q+4 if d is 0), or is constant
-after d differences. A series is a bad sample if that leaves none, or if it is constant or holds NaN or an
-infinity. In real time, a bad sample is skipped and counted, and the attributes are stale until the next good
-one. In virtual time it fails the run, unless `+"`on-failure`"+` says otherwise. The class has no state, so it can
-run with `+"`mode=\"task\"`"+`.
-
-    <agent name="ahead" class="arima" on-failure="resume">
-      <input name="recent" attribute="samples"/>
-      <parameter name="orders">1,0,0; 0,1,1; 2,1,1</parameter>
-      <parameter name="horizon">12</parameter>
-    </agent>`, agents.Blocking)
+An order is left out if the series has fewer than p+q+d+3 values (p+q+4 if d is 0), or is constant after d
+differences. If no order is left, or the series is constant or holds NaN or an infinity, it is a
+[bad sample](language.md#failed-steps). The class has no state, so it can run with `+"`mode=\"task\"`"+`.`, agents.Blocking)
 
 type arima struct {
 	Orders  orders `param:"orders" default:"1,0,0; 0,1,1" doc:"Up to 64 orders p,d,q, with semicolons between them. p and q are at most 8, and d at most 2."`
@@ -39,10 +36,10 @@ type arima struct {
 
 	Series   agents.In[[]float64]  `input:"series" doc:"The samples, oldest first, as a window writes them."`
 	Order    agents.Out[string]    `output:"order" doc:"The best order, as p,d,q."`
-	AIC      agents.Out[float64]   `output:"aic" doc:"Its AIC, which counts the coefficients, the variance and any mean."`
-	LogLik   agents.Out[float64]   `output:"loglik" doc:"Its log-likelihood, for the series after d differences."`
+	AIC      agents.Out[float64]   `output:"aic" doc:"The best order's AIC, which counts the coefficients, the variance and any mean."`
+	LogLik   agents.Out[float64]   `output:"loglik" doc:"The best order's log-likelihood, for the series after d differences."`
 	Forecast agents.Out[[]float64] `output:"forecast" doc:"The expected values of the next samples."`
-	Next     agents.Out[float64]   `output:"next" doc:"The first of them."`
+	Next     agents.Out[float64]   `output:"next" doc:"The expected value of the next sample."`
 }
 
 func (a *arima) Step(agents.Tick) error {

@@ -10,26 +10,7 @@ import (
 	"github.com/tsdlplatform/tsdl-platform/internal/port"
 )
 
-var pidClass = agents.Define[pid]("pid", `Controls a process with a PID controller.
-
-With e = setpoint − measured, the output is kp × e + ki × ∫e dt − kd × d(measured)/dt, kept between
-`+"`min`"+` and `+"`max`"+`. Time is in seconds. For a process that falls as the output rises, make the gains
-negative.
-
-- The integral stops growing where the output reaches a limit, so it does not wind up.
-- The derivative is of the measurement, so a new setpoint gives no kick.
-- When a gain changes, the integral takes up the difference, so the output does not jump.
-- While `+"`ki`"+` is zero there is no integral, so a new gain acts at once. Setting `+"`ki`"+` to zero drops the
-  integral, and the output jumps by that much.
-- While `+"`enable`"+` is false or an input is stale, the controller is frozen: it repeats its last output,
-  and the time that passes is not integrated. NaN or an infinity freezes it too, and makes the
-  output stale.
-- With `+"`track`"+`, the output follows that input while `+"`enable`"+` is false, whatever the sensor does. When
-  `+"`enable`"+` turns true, it goes on from there without a jump. If `+"`ki`"+` is zero, it keeps the difference as an offset.
-
-Without a period, the controller does not step while its sensor is silent. So a step of 10 s or more
-that is over ten times as long as the recent ones counts as time spent frozen. `+"`max-dt`"+` replaces
-that rule with a fixed limit.`+"\n\n```xml"+`
+var pidClass = agents.Define[pid]("pid", `Controls a process with a PID controller.`+"\n\n```xml"+`
 <agent name="heater" class="pid" period="100">
   <input name="target" as="setpoint"/>
   <input name="sensor" as="measured" max-age="1s"/>
@@ -38,7 +19,25 @@ that rule with a fixed limit.`+"\n\n```xml"+`
   <parameter name="min">0</parameter>
   <parameter name="max">100</parameter>
 </agent>
-`+"```")
+`+"```"+`
+
+With e = setpoint − measured, the output is kp × e + ki × ∫e dt − kd × d(measured)/dt, kept between
+`+"`min`"+` and `+"`max`"+`. Time is in seconds. For a process that falls as the output rises, make the gains
+negative.
+
+- The integral stops growing when the output reaches a limit, so it does not wind up.
+- The derivative acts on the measurement, so a new setpoint gives no kick.
+- When a gain changes, the integral takes up the difference, so the output does not jump.
+- While `+"`ki`"+` is zero there is no integral, so a new gain acts at once. Setting `+"`ki`"+` to zero drops the
+  integral, and the output jumps by that much.
+- While `+"`enable`"+` is false or an input is stale, the controller is frozen. It repeats its last output,
+  and does not integrate. NaN or an infinity freezes it too, and makes the output stale.
+- If you connect `+"`track`"+`, the output follows that input while `+"`enable`"+` is false, even if the sensor fails. When
+  `+"`enable`"+` turns true, the output goes on from there without a jump. If `+"`ki`"+` is zero, the difference stays as an offset.
+
+A controller without a period does not step while its sensor is silent, and must not integrate that silence afterwards.
+It therefore treats a pause between two steps as frozen time if the pause lasts 10 s or more, and is over ten times as long
+as the recent pauses. `+"`max-dt`"+` replaces this rule with a fixed limit.`)
 
 type pid struct {
 	Kp     float64       `param:"kp" default:"1" doc:"Proportional gain."`
@@ -47,7 +46,7 @@ type pid struct {
 	Min    float64       `param:"min" default:"-Inf" doc:"The least output."`
 	Max    float64       `param:"max" default:"+Inf" doc:"The greatest output."`
 	Filter time.Duration `param:"filter" default:"0" doc:"Time constant with which the derivative is smoothed."`
-	MaxDt  time.Duration `param:"max-dt" min:"1ns" doc:"A longer time between two steps counts as time spent frozen."`
+	MaxDt  time.Duration `param:"max-dt" min:"1ns" doc:"The longest time between two steps that is still integrated."`
 
 	Setpoint agents.In[float64]  `input:"setpoint" doc:"The wanted value."`
 	Measured agents.In[float64]  `input:"measured" doc:"The process's value."`

@@ -9,23 +9,21 @@ import (
 	"github.com/tsdlplatform/tsdl-platform/agents"
 )
 
-var stateSpaceClass = agents.Define[stateSpace]("statespace", `Simulates a linear system in continuous time.
-
-The system is dx/dt = A x + B u and y = C x + D u, where u holds the inputs in order and time is in
-seconds. Each step advances x exactly by `+"`dt`"+`, with the inputs of the step before held, and then
-writes y; so no period is too long. The first step writes y for `+"`x0`"+`. Semicolons separate a matrix's
-rows.
-
-An input that is NaN or infinite counts as its last finite value, and a state that would overflow is
-kept as it was; either makes y stale. The state outlives a change of the matrices, unless its size
-changes.`+"\n\n```xml"+`
+var stateSpaceClass = agents.Define[stateSpace]("statespace", `Simulates a linear system in continuous time.`+"\n\n```xml"+`
 <agent name="spring" class="statespace" period="10">
   <input name="force"/>
   <parameter name="a">0 1; -4 -0.5</parameter>
   <parameter name="b">0; 1</parameter>
   <parameter name="c">1 0</parameter>
 </agent>
-`+"```")
+`+"```"+`
+
+The system is dx/dt = A x + B u and y = C x + D u. The vector u holds the inputs in order, and time is in
+seconds. Put semicolons between a matrix's rows. Each step advances x by the exact solution, with u held at its
+value of the step before, and then writes y. A long period therefore cannot make it unstable. The first step writes y for `+"`x0`"+`.
+
+An input that is NaN or infinite counts as its last finite value, and a state that would overflow stays
+as it was. Both cases make y stale. A change of the matrices keeps the state, unless the state's size changes.`)
 
 type stateSpace struct {
 	A  matrix `param:"a" required:"true" doc:"A square matrix, with a row for each state."`

@@ -8,17 +8,16 @@ import (
 	"github.com/tsdlplatform/tsdl-platform/internal/spec"
 )
 
-var alarmClass = agents.Define[alarm](spec.AlarmClass, `Tells operators of a condition, until one of them acknowledges it.
-
-It becomes active once `+"`x`"+` has been true for the time `+"`for`"+`, and ends when `+"`x`"+` is false. A stale input never
-ends it. Its state follows ISA-18.2. `+"`platform alarms`"+` lists it, and `+"`platform ack`"+` and `+"`platform shelve`"+` act on
-it: see [Operating a plant](operating.md#alarms).`+"\n\n```xml"+`
+var alarmClass = agents.Define[alarm](spec.AlarmClass, `Tells operators of a condition, until one of them acknowledges it.`+"\n\n```xml"+`
 <agent name="overheated" class="alarm">
   <input name="hot" attribute="active"/>
   <parameter name="text">The boiler is above 90 °C</parameter>
   <parameter name="priority">1</parameter>
 </agent>
-`+"```")
+`+"```"+`
+
+The alarm becomes active once `+"`x`"+` has been true for the time `+"`for`"+`, and ends when `+"`x`"+` is false. A stale input never
+ends it. Its states follow ISA-18.2. Operators use `+"`platform alarms`"+`, `+"`platform ack`"+` and `+"`platform shelve`"+`: see [Alarms](alarms.md).`)
 
 type alarm struct {
 	Text     string             `param:"text" doc:"What the list of alarms says."`

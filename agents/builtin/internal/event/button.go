@@ -10,13 +10,13 @@ import (
 	"github.com/tsdlplatform/tsdl-platform/internal/spec"
 )
 
-var buttonClass = agents.Define[button](spec.ButtonClass, `Gives a pulse when an operator presses it.
-
-Its value is false at the start, and true for `+"`pulse`"+` after `+"`platform press MODEL/AGENT`"+`. A press during a pulse
-gets a pulse of its own, after a pause of the same length. A reader with a period sees every press if its period
-is no longer than the pulse. See [Operating a plant](operating.md#buttons).`+"\n\n```xml"+`
+var buttonClass = agents.Define[button](spec.ButtonClass, `Gives a pulse when an operator presses it.`+"\n\n```xml"+`
 <agent name="reset" class="button"/>
-`+"```", agents.SelfTimed)
+`+"```"+`
+
+The value is false at the start. After `+"`platform press MODEL/AGENT`"+`, it is true for the time `+"`pulse`"+`. A press during
+a pulse gives a second pulse, after a pause of the same length. A reader with a period sees every press if its period
+is no longer than the pulse.`, agents.SelfTimed)
 
 type button struct {
 	Pulse time.Duration    `param:"pulse" default:"1s" min:"1ms" doc:"How long the value stays true."`

@@ -7,18 +7,18 @@ import (
 	"github.com/tsdlplatform/tsdl-platform/agents"
 )
 
-var sequenceClass = agents.Define[sequence]("sequence", `Detects one event following another.
-
-An event is a sample that is true, or a number other than zero. A stale sample or NaN is no event.
-The agent writes true when an event of `+"`then`"+` comes after one of `+"`first`"+`, and no more than `+"`within`"+`
-after the latest. That uses the first event up. Events of one instant do not follow each other. With a
-period, the agent sees only each input's latest sample at each tick.`+"\n\n```xml"+`
+var sequenceClass = agents.Define[sequence]("sequence", `Detects one event following another.`+"\n\n```xml"+`
 <agent name="trip" class="sequence">
   <input name="vibration" attribute="event" as="first"/>
   <input name="hot" attribute="event" as="then"/>
   <parameter name="within">5m</parameter>
 </agent>
-`+"```")
+`+"```"+`
+
+An event is a sample that is true, or a number other than zero. A stale sample or NaN is not an event.
+The agent writes true when an event on `+"`then`"+` comes no more than `+"`within`"+` after the latest event on `+"`first`"+`.
+It then waits for a new event on `+"`first`"+`. Two events at the same instant do not count as a sequence. With a
+period, the agent sees only each input's latest sample at each tick.`)
 
 type sequence struct {
 	Within time.Duration      `param:"within" required:"true" doc:"The longest time between the two events."`

@@ -8,29 +8,30 @@ import (
 	"github.com/tsdlplatform/tsdl-platform/agents"
 )
 
-var thresholdClass = agents.Define[threshold]("threshold", `Raises an alarm while a signal is beyond a limit.
-
-Give either `+"`above`"+` or `+"`below`"+`. The alarm becomes active once the signal has been beyond the limit
-for the time `+"`for`"+`, whether or not another sample comes; with a period, at the first tick after that.
-That time begins again after the agent was stopped, held or down for long.
-It ends when the signal is back by at least `+"`hysteresis`"+`. A NaN counts as a repeat of the sample
-before it.`+"\n\n```xml"+`
+var thresholdClass = agents.Define[threshold]("threshold", `Tells whether a signal is beyond a limit, with hysteresis and a delay.`+"\n\n```xml"+`
 <agent name="hot" class="threshold">
   <input name="boiler"/>
   <parameter name="above">90</parameter>
   <parameter name="hysteresis">5</parameter>
   <parameter name="for">30s</parameter>
 </agent>
-`+"```")
+`+"```"+`
+
+Give either `+"`above`"+` or `+"`below`"+`. `+"`active`"+` turns true once the signal has been beyond the limit for the time `+"`for`"+`, even if no
+further sample comes. With a period, that happens at the next tick. It turns false when the signal is back inside the limit
+by at least `+"`hysteresis`"+`. To tell operators, connect `+"`active`"+` to an `+"`alarm`"+`.
+
+The time `+"`for`"+` begins again after the agent was stopped, held, or down for 10 s or more. A NaN counts as a repeat of the sample
+before it.`)
 
 type threshold struct {
 	Above      *float64           `param:"above" doc:"The upper limit."`
 	Below      *float64           `param:"below" doc:"The lower limit."`
-	Hysteresis float64            `param:"hysteresis" default:"0" min:"0" doc:"How far inside the limit the alarm ends."`
+	Hysteresis float64            `param:"hysteresis" default:"0" min:"0" doc:"How far the signal must come back inside the limit."`
 	For        time.Duration      `param:"for" default:"0" doc:"How long the signal must stay beyond the limit."`
 	X          agents.In[float64] `input:"x" doc:"The signal."`
-	Active     agents.Out[bool]   `output:"active" doc:"Whether the alarm is active; written at every step."`
-	Event      agents.Out[bool]   `output:"event" doc:"True when the alarm begins and false when it ends; written only then."`
+	Active     agents.Out[bool]   `output:"active" doc:"Whether the limit has been passed; written at every step."`
+	Event      agents.Out[bool]   `output:"event" doc:"The same as active, but written only when it changes."`
 
 	// Beyond tells whether the signal is beyond the limit, and Since from when.
 	Beyond bool          `state:"beyond"`

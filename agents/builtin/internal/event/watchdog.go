@@ -9,16 +9,17 @@ import (
 	"github.com/tsdlplatform/tsdl-platform/internal/port"
 )
 
-var watchdogClass = agents.Define[watchdog]("watchdog", `Reports when samples stop coming.
-
-`+"`silent`"+` starts out false. It is written as true when no sample has come for the time `+"`after`"+`, even if
-none ever came, and as false when one comes again. A stale sample does not count, and nor does the topic or
-ID that came with it. With a period, the agent looks only at its ticks. The time begins again after the agent was stopped, held or down for long.`+"\n\n```xml"+`
+var watchdogClass = agents.Define[watchdog]("watchdog", `Reports when samples stop coming.`+"\n\n```xml"+`
 <agent name="lost" class="watchdog">
   <input name="sensor"/>
   <parameter name="after">30s</parameter>
 </agent>
-`+"```", agents.SelfStarting)
+`+"```"+`
+
+`+"`silent`"+` starts out false. It turns true when no sample has come for the time `+"`after`"+`, even if none ever came. It turns
+false when a sample comes again. A stale sample does not count, and neither does the topic or ID that came with it.
+
+With a period, the agent checks only at its ticks. The time begins again after the agent was stopped, held, or down for 10 s or more.`, agents.SelfStarting)
 
 type watchdog struct {
 	After  time.Duration    `param:"after" required:"true" min:"1ns" doc:"How long a silence must last."`

@@ -9,10 +9,10 @@ import (
 
 // A Selection holds the parameters that say what to take from a message or a line. A class embeds it.
 type Selection struct {
-	Fields string `param:"fields" doc:"The fields of JSON, as in id:int temp pos.x, or lines of NAME[:TYPE] = PATH. The default type is float."`
-	Type   string `param:"type" enum:"float int bool string floats" doc:"The type of a payload that is one plain value, which becomes the attribute value."`
-	Each   string `param:"each" doc:"The path of an array, or @this, whose elements each get an instant."`
-	Device string `param:"device" doc:"The fields that tell devices apart, or none. An absent field keeps its value while they stay the same. By default they are guessed."`
+	Fields string `param:"fields" doc:"The JSON fields to read, as in id:int temp pos.x, or as lines of NAME[:TYPE] = PATH. The default type is float."`
+	Type   string `param:"type" enum:"float int bool string floats" doc:"The type of a payload that is a single plain value. Its attribute is called value."`
+	Each   string `param:"each" doc:"The path of an array whose elements are each read as a message. Write @this if the whole payload is the array."`
+	Device string `param:"device" doc:"The fields that identify the device, or none. An absent field keeps its value only while the device stays the same. By default they are guessed."`
 
 	// Acquitted is for [NewWriter].
 	Acquitted []string `state:"measurements"`

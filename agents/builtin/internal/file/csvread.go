@@ -12,22 +12,22 @@ import (
 	"github.com/tsdlplatform/tsdl-platform/agents/builtin/internal/timeorder"
 )
 
-var csvReadClass = agents.Define[csvRead]("csv.read", `Reads a CSV file or a logger's export, with an attribute for each column.
-
-It works out the separator, the decimal mark, the encoding, the header, the columns' types and the
-form of dates, and asks for a parameter where the file leaves doubt. An empty cell, NA, NaN or ?
-writes nothing. A bad cell ends the run with its line and column, after the rows above it. The time
-column is not an attribute.`+replayDoc+"\n\n```xml"+`
+var csvReadClass = agents.Define[csvRead]("csv.read", `Reads a CSV file or a logger's export, with an attribute for each column.`+"\n\n```xml"+`
 <agent name="log" class="csv.read">
   <parameter name="path">readings.csv</parameter>
   <parameter name="time">Date+Time</parameter>
 </agent>
-`+"```")
+`+"```"+`
+
+The agent works out the separator, the decimal mark, the encoding, the header, the columns' types and the
+form of dates. Where the file could mean two things, an error names the parameter that decides. An empty cell, NA, NaN or ?
+writes nothing. A cell that cannot be read ends the run, and the error gives its line and column. The time
+column is not an attribute. See [Files](files.md).`+replayDoc)
 
 type csvRead struct {
 	replay
 	csvSettings
-	Device string `param:"device" doc:"The columns that tell devices apart, or none. An empty cell keeps its column's value while they stay the same. The default is those with a name such as id or machine."`
+	Device string `param:"device" doc:"The columns that identify the device, or none. An empty cell keeps the value above it only while the device stays the same. By default they are the columns with a name such as id or machine."`
 	NaN    string `param:"nan" enum:"missing value" default:"missing" doc:"Whether NaN stands for no value, or is a value itself."`
 }
 

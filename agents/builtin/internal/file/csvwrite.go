@@ -4,15 +4,15 @@ import (
 	"github.com/tsdlplatform/tsdl-platform/agents"
 )
 
-var csvWriteClass = agents.Define[csvWrite]("csv.write", `Writes a CSV file, with a row for each step.
-
-The header is `+"`time`"+` and the inputs' labels. Numbers take their shortest exact form. Text that a
-spreadsheet would run as a formula gets an apostrophe in front.`+sinkDoc+"\n\n```xml"+`
+var csvWriteClass = agents.Define[csvWrite]("csv.write", `Writes a CSV file, with a row for each step.`+"\n\n```xml"+`
 <agent name="out" class="csv.write">
   <input name="smooth" as="temperature"/>
   <parameter name="path">logs/${time:2006-01-02}.csv</parameter>
 </agent>
-`+"```", sinkTraits)
+`+"```"+`
+
+The header is `+"`time`"+` and the inputs' labels. A number is written in its shortest exact form. Text that a
+spreadsheet would run as a formula gets an apostrophe in front.`+sinkDoc, sinkTraits)
 
 type csvWrite struct {
 	Path string `param:"path" required:"true" doc:"The file, or - for standard output. It may hold ${label} and ${time:2006-01-02}."`

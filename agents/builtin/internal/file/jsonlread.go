@@ -11,17 +11,17 @@ import (
 	"github.com/tsdlplatform/tsdl-platform/agents/builtin/internal/lines"
 )
 
-var jsonlReadClass = agents.Define[jsonlRead]("jsonl.read", `Reads a file with one JSON object a line, with an attribute for each field.
-
-A field that is absent writes nothing, and one that is null or NaN is stale: see [Payloads](payloads.md). A line
-that is no object, or has a field of the wrong type, ends the run after the lines above it. Without fields,
-all that the file has are read. The time field is not an attribute.`+replayDoc+"\n\n```xml"+`
+var jsonlReadClass = agents.Define[jsonlRead]("jsonl.read", `Reads a file with one JSON object a line, with an attribute for each field.`+"\n\n```xml"+`
 <agent name="log" class="jsonl.read">
   <parameter name="path">readings.jsonl</parameter>
   <parameter name="fields">id:int temp pos.x</parameter>
   <parameter name="time">t</parameter>
 </agent>
-`+"```")
+`+"```"+`
+
+A field that is absent writes nothing, and a field that is null or NaN makes its attribute stale: see [Payloads](payloads.md).
+A line that is not an object, or has a field of the wrong type, ends the run. Without `+"`fields`"+`, the agent reads
+every field in the file. The time field is not an attribute.`+replayDoc)
 
 type jsonlRead struct {
 	replay

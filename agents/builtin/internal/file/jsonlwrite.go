@@ -5,9 +5,14 @@ import (
 	"github.com/tsdlplatform/tsdl-platform/agents/builtin/internal/fields"
 )
 
-var jsonlWriteClass = agents.Define[jsonlWrite]("jsonl.write", `Writes a line with one JSON object at each step.
+var jsonlWriteClass = agents.Define[jsonlWrite]("jsonl.write", `Writes a line with one JSON object at each step.`+"\n\n```xml"+`
+<agent name="out" class="jsonl.write">
+  <input name="smooth" as="temperature"/>
+  <parameter name="path">out.jsonl</parameter>
+</agent>
+`+"```"+`
 
-Its keys are `+"`time`"+` and the inputs' labels. NaN and the infinities are the strings "NaN", "+Inf"
+The object's fields are `+"`time`"+` and the inputs' labels. NaN and the infinities are written as the strings "NaN", "+Inf"
 and "-Inf".`+sinkDoc, sinkTraits)
 
 // jsonTimeKey begins a row that has a time.

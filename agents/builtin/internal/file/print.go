@@ -9,10 +9,15 @@ import (
 	"github.com/tsdlplatform/tsdl-platform/agents"
 )
 
-var printClass = agents.Define[printer]("print", `Prints a line for people at each step.
+var printClass = agents.Define[printer]("print", `Prints a line of readable text at each step.`+"\n\n```xml"+`
+<agent name="show" class="print">
+  <input name="sensor"/>
+  <parameter name="digits">1</parameter>
+</agent>
+`+"```"+`
 
-A line holds the time, then `+"`label=value`"+` for each input. Several agents may print to standard
-output, where their lines stay whole but come in no fixed order.`+sinkDoc, sinkTraits)
+A line has the time, and then `+"`label=value`"+` for each input. If several agents print to standard
+output, their lines stay whole but come in no fixed order.`+sinkDoc, sinkTraits)
 
 type printer struct {
 	Path   string `param:"path" default:"-" doc:"The file, or - for standard output. It may hold ${label} and ${time:2006-01-02}."`

@@ -19,15 +19,14 @@ const (
 
 const sinkDoc = `
 
-A triggered sink writes the inputs that were written in that instant, and a clocked one their last
-values. A stale value is left out, unless its input has a fallback. A run in real time adds to the
-file, and a virtual run replaces a virtual run's output. A file that does not fit, such as one with
-other columns, is renamed with its date.`
+Without a period, a line has only the inputs that have just been written. With a period, it has the last value of every
+input. A stale value is left out, unless its input has a fallback. A run in real time adds to the file, and a virtual
+run replaces the output of an earlier virtual run. See [Logs](logs.md) for what happens to any other file of that name.`
 
 // A sink is what the writing classes share: it decides when and where a row goes.
 type sink struct {
 	Time   string         `param:"time" enum:"seconds iso none" doc:"How each row's time is written. The default is iso (RFC 3339, in the model's zone) where the clock has a real date, else seconds since the start."`
-	Append *bool          `param:"append" doc:"Whether a new run adds to an existing file, or replaces it. The default is true in real time, and false in virtual time. In real time, a dated path is always added to."`
+	Append *bool          `param:"append" doc:"Whether a new run adds to an existing file, or replaces it. The default is true in real time, and false in virtual time. In real time, a file with the time in its path is always added to."`
 	Inputs []agents.Input `input:"*" doc:"The values to write."`
 	Ledger ledger         `state:"ledger"`
 

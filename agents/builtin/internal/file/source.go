@@ -16,19 +16,18 @@ import (
 
 const replayDoc = `
 
-With ` + "`time`" + `, each row comes at its own time, and a file that is not in time order is sorted.
-With a period, one row comes at each step. With neither, rows follow one another as fast as they are
-taken. A run without a limit ends after the last row.`
+With ` + "`time`" + `, each row comes at its recorded time. With a period, one row comes at each tick. With neither, rows come as
+fast as the readers take them. A run that has no time limit ends after the last row.`
 
 // A source holds the parameters that the reading classes share.
 type source struct {
 	Path     string  `param:"path" required:"true" doc:"The file or pipe, or - for standard input. It may be compressed with gzip."`
 	Time     string  `param:"time" doc:"The column or field that holds each row's time. In CSV, two columns may be joined by +."`
-	Format   string  `param:"format" doc:"How times are written: day-first, month-first, year-first, seconds, milliseconds, spreadsheet, or a pattern such as DD/MM/YYYY. It is worked out unless the file leaves doubt."`
-	Zone     string  `param:"zone" doc:"The zone of times that name none, such as Europe/Berlin or +01:00. The default is the zone in the time column's name, else the model's."`
-	Order    string  `param:"order" enum:"time file" doc:"The order in which rows come. The default is time if more than 1% of them are dated before a row above, else file."`
-	Encoding string  `param:"encoding" doc:"The encoding, where it is none of UTF-8, UTF-16 and Windows-1252."`
-	OnBad    string  `param:"on-bad" enum:"fail skip" default:"fail" doc:"Whether what cannot be read ends the run, or is passed over and counted."`
+	Format   string  `param:"format" doc:"How times are written: day-first, month-first, year-first, seconds, milliseconds, spreadsheet, or a pattern such as DD/MM/YYYY. Give it if the times could be read in two ways."`
+	Zone     string  `param:"zone" doc:"The zone for times that are written without one, such as Europe/Berlin or +01:00. The default is the zone in the time column's name, else the model's."`
+	Order    string  `param:"order" enum:"time file" doc:"Whether rows come sorted by time, or in the order of the file. By default they are sorted if more than 1% of them are out of order."`
+	Encoding string  `param:"encoding" doc:"The encoding. UTF-8, UTF-16 and Windows-1252 are recognised without it."`
+	OnBad    string  `param:"on-bad" enum:"fail skip" default:"fail" doc:"Whether data that cannot be read ends the run, or is skipped and counted."`
 	Speed    float64 `param:"speed" default:"1" min:"0.000001" doc:"How many times faster than recorded the rows are replayed in real time."`
 }
 

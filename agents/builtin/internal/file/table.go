@@ -12,24 +12,25 @@ import (
 	"github.com/tsdlplatform/tsdl-platform/agents"
 )
 
-var tableClass = agents.Define[keyTable]("table", `Looks up a row of a CSV file by a key, such as a machine's limits by its name.
-
-The agent has an attribute for each column other than `+"`by`"+`, and writes the row in which `+"`by`"+` equals its
-input. The file is read as by `+"`csv.read`"+`, when the model is checked, so `+"`apply`"+` takes in an edited one.
-
-An input that is text must match exactly, so `+"`007`"+` is not `+"`7`"+`. An input that is a number matches the
-same number however it is written. Two rows with the same key are an error.
-
-An unknown key makes the attributes stale and takes their values away, so that no machine gets
-another's. It is counted as skipped, and the log names the first 20 such keys. An empty cell does the same to its own attribute, and is not counted.
-
-One agent serves all keys, and a reader with `+"`key`"+` keeps each key's row. The agent steps at each sample, and ignores a period.`+"\n\n```xml"+`
+var tableClass = agents.Define[keyTable]("table", `Looks up a row of a CSV file by a key, such as a machine's limits by its name.`+"\n\n```xml"+`
 <agent name="limits" class="table">
   <input name="log" attribute="id"/>
   <parameter name="path">limits.csv</parameter>
   <parameter name="by">machine</parameter>
 </agent>
-`+"```", agents.Keyless)
+`+"```"+`
+
+The agent finds the row whose column `+"`by`"+` equals its input, and writes each other column as an attribute.
+The file is read when the model is checked, in the same way as by `+"`csv.read`"+`. After you edit the file, apply the model again.
+
+An input that is text must match exactly, so `+"`007`"+` is not `+"`7`"+`. An input that is a number matches the
+same number however it is written. Two rows with the same key are an error.
+
+If no row has the key, the attributes lose their values and turn stale, so a machine never gets another machine's row.
+The sample is counted as skipped, and the log names the first 20 such keys. An empty cell takes away only the value of its own
+attribute, and is not counted.
+
+One agent serves all keys, and a reader with `+"`key`"+` remembers the row of each key. The agent steps at each sample, and ignores a period.`, agents.Keyless)
 
 // maxNamedKeys bounds the unknown keys that the log names.
 const maxNamedKeys = 20
@@ -37,7 +38,7 @@ const maxNamedKeys = 20
 type keyTable struct {
 	Path     string `param:"path" required:"true" doc:"The CSV file, of at most 4 MiB."`
 	By       string `param:"by" required:"true" doc:"The column that holds the keys."`
-	Encoding string `param:"encoding" doc:"The encoding, where it is none of UTF-8, UTF-16 and Windows-1252."`
+	Encoding string `param:"encoding" doc:"The encoding. UTF-8, UTF-16 and Windows-1252 are recognised without it."`
 	csvSettings
 	Inputs  []agents.Input  `input:"*" doc:"The key: text, a number or a bool."`
 	Outputs []agents.Output `output:"*" doc:"One for each other column."`

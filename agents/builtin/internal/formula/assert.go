@@ -9,17 +9,17 @@ import (
 	"github.com/tsdlplatform/tsdl-platform/agents"
 )
 
-var assertClass = agents.Define[assert]("assert", `Ends the run with exit code 1 when a condition is false.
-
-Use it to test a model. The condition is written like a formula of `+"`expr`"+`, and the message gives the
-time and the inputs' values. If the run ends before the first check, a warning says so. A
-sample for which the condition cannot be worked out is a bad sample, as it is for `+"`expr`"+`.`+"\n\n```xml"+`
+var assertClass = agents.Define[assert]("assert", `Ends the run with exit code 1 when a condition is false.`+"\n\n```xml"+`
 <agent name="settled" class="assert">
   <input name="speed"/>
   <parameter name="that">abs(speed - 3000) &lt; 10</parameter>
   <parameter name="after">5s</parameter>
 </agent>
-`+"```", agents.ReadsKey)
+`+"```"+`
+
+Write the condition like a formula of `+"`expr`"+`. The message gives the time and the inputs' values. If the run ends
+before the first check, a warning says so. A sample for which the condition cannot be calculated is a
+[bad sample](language.md#failed-steps).`, agents.ReadsKey)
 
 type assert struct {
 	That  string        `param:"that" required:"true" doc:"The condition that must hold at every step."`

@@ -17,7 +17,7 @@ type expr struct {
 	scope
 	program *program
 
-	Formulas []agents.Param  `param:"*" doc:"A formula for the attribute of this name, or the condition when."`
+	Formulas []agents.Param  `param:"*" doc:"A formula for the attribute of the same name. The parameter called when is a condition."`
 	Outputs  []agents.Output `output:"*" doc:"One for each formula."`
 }
 

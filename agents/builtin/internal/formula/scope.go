@@ -9,7 +9,7 @@ import (
 
 // A scope is what formulas read in one step, and where they note how it goes.
 type scope struct {
-	Inputs      []agents.Input `input:"*" doc:"Any number, of any type."`
+	Inputs      []agents.Input `input:"*" doc:"As many inputs as you like, of any type."`
 	elapsed, dt time.Duration
 	// date is in Unix nanoseconds.
 	date int64

@@ -20,27 +20,25 @@ import (
 // Classes returns influx.write.
 func Classes() []agents.Class { return []agents.Class{writeClass} }
 
-var writeClass = agents.Define[write]("influx.write", `Writes a point to InfluxDB for each step.
+var writeClass = agents.Define[write]("influx.write", `Writes a point to InfluxDB for each step.`+"\n\n```xml"+`
+<agent name="store" class="influx.write">
+  <input name="fridge" attribute="id" as="id"/>
+  <input name="fridge" attribute="temp" as="temp"/>
+  <parameter name="url">http://localhost:8086</parameter>
+  <parameter name="database">plant</parameter>
+  <parameter name="measurement">fridges</parameter>
+  <parameter name="tags">id</parameter>
+</agent>
+`+"```"+`
 
-The inputs that tags names are the point's tags, and the others its fields. While the database is away,
-points wait, and then go out in order.
-
-    <agent name="store" class="influx.write">
-      <input name="fridge" attribute="id" as="id"/>
-      <input name="fridge" attribute="temp" as="temp"/>
-      <parameter name="url">http://localhost:8086</parameter>
-      <parameter name="database">plant</parameter>
-      <parameter name="measurement">fridges</parameter>
-      <parameter name="tags">id</parameter>
-    </agent>
-
-See [Databases](databases.md#influxdb).`, agents.Sink|agents.Exclusive|agents.Keyless)
+The inputs that you list in `+"`tags`"+` become the point's tags, and the other inputs become its fields. While the database
+cannot be reached, points wait, and later they go out in order. See [Databases](databases.md#influxdb).`, agents.Sink|agents.Exclusive|agents.Keyless)
 
 type write struct {
 	URL         string   `param:"url" required:"true" destination:"address" doc:"The server, as in http://localhost:8086."`
-	Database    string   `param:"database" doc:"The database, for the route of version 1."`
+	Database    string   `param:"database" doc:"The database, for the API of InfluxDB 1."`
 	Retention   string   `param:"retention-policy" doc:"The database's retention policy, if not its default one."`
-	Bucket      string   `param:"bucket" doc:"The bucket, for the route of versions 2 and 3."`
+	Bucket      string   `param:"bucket" doc:"The bucket, for the API of InfluxDB 2 and 3."`
 	Org         string   `param:"org" doc:"The bucket's organization."`
 	Measurement string   `param:"measurement" required:"true" doc:"The measurement of every point."`
 	Tags        []string `param:"tags" doc:"The labels of the inputs that are tags."`

@@ -2,16 +2,16 @@ package logic
 
 import "github.com/tsdlplatform/tsdl-platform/agents"
 
-var latchClass = agents.Define[latch]("latch", `Remembers that a bool was true, until it is reset.
-
-The value starts out false. It turns true when `+"`set`"+` is true, and false when `+"`reset`"+` is true and
-`+"`set`"+` is not. An input that is stale does neither. A `+"`set`"+` that was true when it turned stale still
-wins, so a trip cannot be reset while its cause is unknown.`+"\n\n```xml"+`
+var latchClass = agents.Define[latch]("latch", `Remembers that a bool was true, until it is reset.`+"\n\n```xml"+`
 <agent name="tripped" class="latch">
   <input name="hot" attribute="active" as="set"/>
   <input name="clear" as="reset"/>
 </agent>
-`+"```", agents.HoldsLevels)
+`+"```"+`
+
+The value starts out false. It turns true when `+"`set`"+` is true, and false when `+"`reset`"+` is true and
+`+"`set`"+` is not. A stale input neither sets nor resets it. If `+"`set`"+` was true when it turned stale, the latch
+cannot be reset, so a trip stays while its cause is unknown.`, agents.HoldsLevels)
 
 type latch struct {
 	Set   agents.In[bool]  `input:"set" doc:"Makes the value true."`

@@ -8,20 +8,20 @@ import (
 	"github.com/tsdlplatform/tsdl-platform/agents"
 )
 
-var rampClass = agents.Define[ramp]("ramp", `Follows a signal no faster than a given rate.
-
-The value starts at the first sample. A direction without a rate has no limit. With a period, the
-value moves at each tick. Without one, it sets out when a sample comes, and is written every 100 ms
-until it has arrived.
-
-While `+"`x`"+` is stale, NaN or infinite, the value stays where it is, and is stale. It does not move
-while the agent is stopped, held or down for long, either.`+"\n\n```xml"+`
+var rampClass = agents.Define[ramp]("ramp", `Follows a signal no faster than a given rate.`+"\n\n```xml"+`
 <agent name="speed" class="ramp" period="100">
   <input name="target"/>
   <parameter name="rise">5</parameter>
   <parameter name="fall">20</parameter>
 </agent>
-`+"```", agents.HoldsLevels)
+`+"```"+`
+
+The value starts at the first sample. If you leave out `+"`rise`"+` or `+"`fall`"+`, that direction has no limit. With a period, the
+value moves at each tick. Without a period, it starts to move when a sample comes, and is written every 100 ms
+until it has reached `+"`x`"+`.
+
+While `+"`x`"+` is stale, NaN or infinite, the value stays where it is, and is stale. It also stands still
+while the agent is stopped, held, or down for 10 s or more.`, agents.HoldsLevels)
 
 // rampInterval is the time between the steps of a moving ramp that has no period.
 const rampInterval = 100 * time.Millisecond

@@ -10,26 +10,7 @@ import (
 	"github.com/tsdlplatform/tsdl-platform/agents/builtin/internal/formula"
 )
 
-var statesClass = agents.Define[states]("states", `Steps through a sequence of states.
-
-Each line of `+"`rules`"+` leads from one state to another. Its condition is a formula over the inputs, as
-in `+"`expr`"+`. With `+"`for 3s`"+` after it, the formula must have held that long in this state. `+"`after 5s`"+` in
-its place applies once the state has lasted that long. `+"`*`"+` on the left stands for any other state,
-and a line that begins with `+"`#`"+` is a comment.
-
-- The agent starts in the first state named. To begin with a rule such as `+"`* -> tripped`"+`, name the
-  starting state alone on a line above it.
-- The first rule that applies wins. A step goes on following rules, but enters no state twice.
-- A rule that reads an input which is stale or has no value does not apply, unless it tests that
-  input with `+"`stale`"+`. The time of its `+"`for`"+` stands still meanwhile. The attributes are never stale.
-- Without a period, the agent wakes itself when a `+"`for`"+` or an `+"`after`"+` is up, or an input reaches its
-  `+"`max-age`"+`. It looks at a formula such as `+"`hour() >= 22`"+` every minute, and at one with `+"`t`"+` or `+"`time`"+` every
-  second. It writes at the start, at each sample and at each change of state.
-- An update keeps the state, and the times of `+"`after`"+` and of each `+"`for`"+` whose formula is unchanged.
-  They stand still while the agent is stopped, held or down for long. If the state is gone, `+"`apply`"+`
-  warns, and the agent goes to the first.
-
-A state may have the name of an input. In a formula, that name means the input.`+"\n\n```xml"+`
+var statesClass = agents.Define[states]("states", `Runs a state machine, such as the start sequence of a pump.`+"\n\n```xml"+`
 <agent name="seq" class="states">
   <input name="demand" as="want"/>
   <input name="plc" attribute="running" as="running"/>
@@ -42,11 +23,28 @@ A state may have the name of an input. In a formula, that name means the input.`
     tripped  -> idle:     reset
   </parameter>
 </agent>
-`+"```", agents.SelfStarting, agents.HoldsLevels, agents.ReadsKey)
+`+"```"+`
+
+Each line of `+"`rules`"+` leads from one state to another when its condition is true. A condition is a formula over the inputs, as
+in `+"`expr`"+`. Add `+"`for 3s`"+` if it must have been true for that long in this state. Write `+"`after 5s`"+` in place of
+a formula to leave a state after that time. `+"`*`"+` on the left stands for any other state, and `+"`#`"+` begins a line of comment.
+
+- The agent starts in the first state that is named. If your first rule is like `+"`* -> tripped`"+`, name the
+  starting state alone on a line above it.
+- The first rule that applies wins. One step may follow several rules in a row, but enters no state twice.
+- A rule does not apply while one of its inputs is stale or has no value, unless it tests that
+  input with `+"`stale`"+`. The time of its `+"`for`"+` stands still meanwhile. The attributes are never stale.
+- Without a period, the agent also steps when a `+"`for`"+` or an `+"`after`"+` is up, or an input reaches its
+  `+"`max-age`"+`. It checks a formula such as `+"`hour() >= 22`"+` every minute, and a formula with `+"`t`"+` or `+"`time`"+` every
+  second. It writes at the start, at each sample and at each change of state.
+- An update keeps the present state and the time spent in it. It also keeps the time of each `+"`for`"+` whose formula is unchanged.
+  If the update removes the present state, `+"`apply`"+` warns, and the agent goes to the first state.
+- The times stand still while the agent is stopped, held, or down for 10 s or more.
+- A state may have the same name as an input. In a formula, that name means the input.`, agents.SelfStarting, agents.HoldsLevels, agents.ReadsKey)
 
 type states struct {
 	Rules  string             `param:"rules" required:"true" doc:"One rule a line, as FROM -> TO: CONDITION."`
-	Inputs []agents.Input     `input:"*" doc:"Any number, of any type."`
+	Inputs []agents.Input     `input:"*" doc:"As many inputs as you like, of any type."`
 	State  agents.Out[string] `output:"state" doc:"The name of the present state."`
 	Flags  []agents.Output    `output:"*" doc:"A bool named after each state, which is true in that state."`
 	Stay   stay               `state:"stay"`

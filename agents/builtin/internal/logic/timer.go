@@ -6,20 +6,19 @@ import (
 	"github.com/tsdlplatform/tsdl-platform/agents"
 )
 
-var timerClass = agents.Define[timer]("timer", `Delays the rise and the fall of a bool.
-
-The value starts out false. It turns true once `+"`x`"+` has been true for `+"`on`"+`, and false once `+"`x`"+` has been
-false for `+"`off`"+`. That happens whether or not another sample comes; with a period, at the first tick
-after the time is up.
-
-While `+"`x`"+` is stale, the value stays as it is and the time stands still. The time also stands still
-while the agent is stopped, held or down for long, and goes on from there afterwards.`+"\n\n```xml"+`
+var timerClass = agents.Define[timer]("timer", `Delays the rise and the fall of a bool, like an on-delay and an off-delay timer.`+"\n\n```xml"+`
 <agent name="fan" class="timer">
   <input name="burner" attribute="lit"/>
   <parameter name="on">3s</parameter>
   <parameter name="off">2m</parameter>
 </agent>
-`+"```", agents.HoldsLevels)
+`+"```"+`
+
+The value starts out false. It turns true once `+"`x`"+` has been true for the time `+"`on`"+`, and false once `+"`x`"+` has been
+false for the time `+"`off`"+`, even if no further sample comes. With a period, it changes at the next tick.
+
+While `+"`x`"+` is stale, the value stays as it is and the time stands still. The time also stands still
+while the agent is stopped, held, or down for 10 s or more.`, agents.HoldsLevels)
 
 type timer struct {
 	On    time.Duration    `param:"on" default:"0" doc:"How long x must be true."`

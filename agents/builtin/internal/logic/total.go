@@ -8,39 +8,43 @@ import (
 	"github.com/tsdlplatform/tsdl-platform/internal/port"
 )
 
-var totalClass = agents.Define[total]("total", `Adds up a rate, a meter's readings or samples.
-
-- `+"`rate`"+` integrates `+"`x`"+`, which holds from one sample to the next. Kilowatts with `+"`per`"+` at `+"`1h`"+` give
-  kilowatt-hours, and a bool gives run hours. Time in which `+"`x`"+` is stale or NaN adds nothing, and nor
-  does time in which the agent is stopped, held or down for long. Give a sensor that can die a `+"`max-age`"+`.
-- `+"`counter`"+` adds what a meter has risen by since its first reading, also across a time without
-  readings. A fall by half of `+"`wrap`"+` or more is a roll-over. Any other fall by more than a tenth is a
-  restart from zero. A smaller one is jitter, and adds nothing until the meter has made up for it.
-  Many meters read zero while they start up. So a zero, or less, is no restart if the meter then comes back within
-  a tenth of where it was, and could not have got there at twice its latest rise.
-- `+"`sum`"+` adds each sample that is not stale or NaN.
-
-A counter and a sum must see every sample, so they ignore a period.
-
-When `+"`reset`"+` turns true, the total goes to `+"`last`"+` and begins again at zero. A sample of that same
-instant still counts towards `+"`last`"+`. An update keeps the total, so a new `+"`mode`"+` or `+"`per`"+` applies from then on.
-
-Without a period, the value is written at each sample. While a rate other than zero holds without
-one, it is also written once in every `+"`per`"+`, but at most once a minute. To see it grow more often, give the agent a period.
-It then reads its inputs only at its ticks, so `+"`reset`"+` must stay true for that long.`+"\n\n```xml"+`
+var totalClass = agents.Define[total]("total", `Adds up a rate, a meter's readings or samples.`+"\n\n```xml"+`
 <agent name="hours" class="total" period="1s">
   <input name="pump" attribute="running"/>
   <input name="serviced" as="reset"/>
   <parameter name="per">1h</parameter>
 </agent>
-`+"```", agents.HoldsLevels)
+`+"```"+`
+
+`+"`mode`"+` says what the input `+"`x`"+` is:
+
+- A `+"`rate`"+` is integrated over time, and holds from one sample to the next. With `+"`per`"+` at `+"`1h`"+`, kilowatts give
+  kilowatt-hours, and a bool gives run hours. Nothing is added while `+"`x`"+` is stale or NaN, or while the agent is stopped,
+  held, or down for 10 s or more. If the sensor can fall silent, give the input a `+"`max-age`"+`.
+- A `+"`counter`"+` is a meter's reading. The total is how far it has risen since the first reading, also across a time without readings.
+- In a `+"`sum`"+`, each sample that is not stale or NaN is added.
+
+When `+"`reset`"+` turns true, the total is copied to `+"`last`"+` and begins again at zero. A sample at that same
+instant still counts towards `+"`last`"+`. An update keeps the total, so a new `+"`mode`"+` or `+"`per`"+` applies from then on.
+
+Without a period, the value is written at each sample. While a rate other than zero holds and no sample comes, it is also
+written once in every `+"`per`"+`, but at most once a minute. To see a rate's total grow more often, give the agent a period.
+It then reads its inputs only at its ticks, so `+"`reset`"+` must stay true for a whole period. A counter and a sum ignore a period.
+
+If a counter's reading falls, the agent decides what has happened:
+
+- A fall by half of `+"`wrap`"+` or more is a roll-over.
+- Any other fall by more than a tenth is a restart of the meter from zero.
+- A smaller fall is jitter. Nothing is added until the meter has passed its earlier reading.
+- Many meters read zero while they start up. A reading of zero or less is therefore ignored if the meter then comes back to within
+  a tenth of its earlier reading, unless it could have counted that far from zero at twice its latest rise.`, agents.HoldsLevels)
 
 // minRefresh is the least time after which a total without a period steps by itself.
 const minRefresh = time.Minute
 
 type total struct {
-	Mode  string              `param:"mode" enum:"rate counter sum" default:"rate" doc:"What x is."`
-	Per   time.Duration       `param:"per" default:"1s" min:"1ns" doc:"The time in which a rate of 1 adds 1."`
+	Mode  string              `param:"mode" enum:"rate counter sum" default:"rate" doc:"Whether x is a rate, the reading of a meter, or an amount."`
+	Per   time.Duration       `param:"per" default:"1s" min:"1ns" doc:"The unit of time of a rate, such as 1h for litres an hour."`
 	Wrap  float64             `param:"wrap" min:"0" doc:"The reading at which a counter is back at zero, such as 65536."`
 	X     agents.In[float64]  `input:"x" doc:"The rate, reading or amount."`
 	Reset agents.In[bool]     `input:"reset" optional:"true" doc:"Begins a new total when it turns true."`

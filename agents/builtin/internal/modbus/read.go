@@ -8,25 +8,23 @@ import (
 	"github.com/tsdlplatform/tsdl-platform/agents/builtin/internal/actuator"
 )
 
-var readClass = agents.Define[read]("modbus.read", `Polls a Modbus device once each period.
+var readClass = agents.Define[read]("modbus.read", `Polls a Modbus device once each period.`+"\n\n```xml"+`
+<agent name="tank" class="modbus.read" period="200ms">
+  <parameter name="address">plc1:502</parameter>
+  <parameter name="registers">
+    level   = input 0 float32
+    temp    = input 2 int16 scale=0.1
+    running = coil 0
+  </parameter>
+</agent>
+`+"```"+`
 
-Neighbouring registers are read in one request. While the device is out of reach, its attributes
-keep their last values but are stale, the status shows the outage, and the agent keeps trying.
-
-    <agent name="tank" class="modbus.read" period="200ms">
-      <parameter name="address">plc1:502</parameter>
-      <parameter name="registers">
-        level   = input 0 float32
-        temp    = input 2 int16 scale=0.1
-        running = coil 0
-      </parameter>
-    </agent>
-
-See [Modbus](modbus.md).`, agents.Blocking|agents.Live)
+Neighbouring registers are read in one request. While the device cannot be reached, the attributes keep their last
+values but are stale, and `+"`platform status`"+` shows an outage. The agent keeps trying. See [Modbus](modbus.md).`, agents.Blocking|agents.Live)
 
 type read struct {
 	device
-	Registers string `param:"registers" required:"true" doc:"One a line: a name, =, a table (coil, discrete, holding, input), an address from 0, and optionally a type (uint16, int16, uint32, int32, uint64, int64, float32, float64, text), scale=N, offset=N, factor=NAME, bit=N, words=N, word-order=low-first and byte-order=low-first."`
+	Registers string `param:"registers" required:"true" doc:"Each line has a name, =, a table (coil, discrete, holding, input), an address from 0, and optionally a type (uint16, int16, uint32, int32, uint64, int64, float32, float64, text), scale=N, offset=N, factor=NAME, bit=N, words=N, word-order=low-first and byte-order=low-first."`
 
 	Values []agents.Output `output:"*" doc:"One for each register: a bool for a bit, a string for text, an int for an unscaled integer, else a float."`
 	// These hold the last good values. Ints has those that a float would round.

@@ -8,26 +8,25 @@ import (
 	"github.com/tsdlplatform/tsdl-platform/agents/builtin/internal/actuator"
 )
 
-var writeClass = agents.Define[write]("modbus.write", `Writes its inputs to a Modbus device, and a safe value when it cannot trust them.
+var writeClass = agents.Define[write]("modbus.write", `Writes its inputs to a Modbus device, and a safe value when it cannot trust them.`+"\n\n```xml"+`
+<agent name="drive" class="modbus.write">
+  <input name="control" as="speed" max-age="1s"/>
+  <parameter name="address">plc1:502</parameter>
+  <parameter name="registers">speed = holding 0 uint16 scale=0.1</parameter>
+  <parameter name="safe">0</parameter>
+</agent>
+`+"```"+`
 
-Only the newest value is sent, never a backlog, and it is sent again after the connection was lost.
-A value beyond a register's range is limited to it. A register gets its safe value while its input
-is stale, has no value, or is NaN or infinite, while the agent is held, when it is stopped, and just
-before it loses its lease in a cluster. Without a safe value, the register is then left as it is.
+The agent sends only the newest value, and sends it again after a lost connection. It limits a value to the register's range.
 
-    <agent name="drive" class="modbus.write">
-      <input name="control" as="speed" max-age="1s"/>
-      <parameter name="address">plc1:502</parameter>
-      <parameter name="registers">speed = holding 0 uint16 scale=0.1</parameter>
-      <parameter name="safe">0</parameter>
-    </agent>
-
-See [Modbus](modbus.md).`, actuator.Traits)
+A register gets its safe value while its input is stale, has no value, or is NaN or infinite. It also gets it when the agent
+is held or stopped, and just before the agent loses its [lease](cluster.md#actuators) in a cluster. A register that has no
+safe value is then left as it is. See [Modbus](modbus.md).`, actuator.Traits)
 
 type write struct {
 	device
-	Registers string `param:"registers" required:"true" doc:"One a line for each input: its label, =, a table (coil, holding), an address from 0, and optionally a type (uint16, int16, uint32, int32, uint64, int64, float32, float64, text), scale=N, offset=N, bit=N, words=N, word-order=low-first, byte-order=low-first and safe=N."`
-	Safe      string `param:"safe" doc:"The safe value of the numbers and bits that have none of their own, in the input's units: a number, true or false."`
+	Registers string `param:"registers" required:"true" doc:"Each input has a line with its label, =, a table (coil, holding), an address from 0, and optionally a type (uint16, int16, uint32, int32, uint64, int64, float32, float64, text), scale=N, offset=N, bit=N, words=N, word-order=low-first, byte-order=low-first and safe=N."`
+	Safe      string `param:"safe" doc:"The safe value for each number or bit that has none in registers, in the input's units: a number, true or false."`
 
 	Inputs []agents.Input `input:"*" doc:"The numbers, booleans and texts to write."`
 

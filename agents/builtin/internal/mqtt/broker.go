@@ -28,9 +28,9 @@ type connection struct {
 	KeepAlive time.Duration `param:"keep-alive" default:"15s" min:"1s" max:"18h" doc:"How long the broker may be silent before the connection counts as lost."`
 
 	WillTopic   string `param:"will-topic" doc:"A topic on which to say whether the agent is connected."`
-	WillPayload string `param:"will-payload" default:"offline" doc:"The last will, which is published there when the agent ends or its connection is lost."`
-	WillOnline  string `param:"will-online" default:"online" doc:"What is published there at each connect, unless it is empty."`
-	WillRetain  bool   `param:"will-retain" default:"true" doc:"Ask the broker to keep those messages for new subscribers."`
+	WillPayload string `param:"will-payload" default:"offline" doc:"The last will, which is published on will-topic when the agent ends or its connection is lost."`
+	WillOnline  string `param:"will-online" default:"online" doc:"What is published on will-topic at each connect, unless it is empty."`
+	WillRetain  bool   `param:"will-retain" default:"true" doc:"Ask the broker to keep the messages on will-topic for new subscribers."`
 }
 
 // check reports the problems of the parameters that are known before Start.

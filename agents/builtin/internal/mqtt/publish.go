@@ -10,20 +10,18 @@ import (
 	"github.com/tsdlplatform/tsdl-platform/agents/builtin/internal/template"
 )
 
-var publishClass = agents.Define[publish]("mqtt.publish", `Sends its inputs to an MQTT broker, as a JSON object keyed by label.
+var publishClass = agents.Define[publish]("mqtt.publish", `Sends its inputs to an MQTT broker, as a JSON object.`+"\n\n```xml"+`
+<agent name="report" class="mqtt.publish">
+  <input name="fridge" attribute="id" as="id"/>
+  <input name="smooth" as="temp"/>
+  <parameter name="broker">tcp://localhost:1883</parameter>
+  <parameter name="topic">fridges/${id}/smooth</parameter>
+</agent>
+`+"```"+`
 
-Each step sends one message with the latest value of every input. Stale inputs and those without a
-value are left out, and no message is sent if that leaves none. While the broker is away, messages
-wait in a backlog that survives updates and restarts, and then go out in order.
-
-    <agent name="report" class="mqtt.publish">
-      <input name="fridge" attribute="id" as="id"/>
-      <input name="smooth" as="temp"/>
-      <parameter name="broker">tcp://localhost:1883</parameter>
-      <parameter name="topic">fridges/${id}/smooth</parameter>
-    </agent>
-
-See [MQTT](mqtt.md) and [Connectors](connectors.md).`, agents.Sink|agents.Exclusive)
+Each step sends one message with the latest value of every input. An input that is stale or has no value is left out,
+and if no input is left, no message is sent. While the broker cannot be reached, messages wait, and later they go out
+in order. See [MQTT](mqtt.md) and [Connectors](connectors.md).`, agents.Sink|agents.Exclusive)
 
 type publish struct {
 	connection

@@ -15,21 +15,19 @@ import (
 	"github.com/tsdlplatform/tsdl-platform/internal/outbox"
 )
 
-var subscribeClass = agents.Define[subscribe]("mqtt.subscribe", `Receives messages from an MQTT broker, each in an instant of its own.
+var subscribeClass = agents.Define[subscribe]("mqtt.subscribe", `Receives messages from an MQTT broker, and turns each into attributes.`+"\n\n```xml"+`
+<agent name="fridge" class="mqtt.subscribe">
+  <parameter name="broker">tcp://localhost:1883</parameter>
+  <parameter name="topic">fridges/${id}/state</parameter>
+  <parameter name="fields">temp door.open:bool</parameter>
+</agent>
+`+"```"+`
 
-A message that is malformed or larger than 1 MiB writes nothing, and is counted as skipped:
-see [Payloads](payloads.md). The agent starts while the broker is down, shows the outage in
-its status, and connects again by itself. It takes no period, and runs only in real time.
-The broker keeps what is published while the agent is away. With a data folder, a message is acknowledged
-only once it is on disk and on a second node, and is then delivered whatever node fails.
+A message that is malformed or larger than 1 MiB writes nothing, and is counted as skipped. While the broker cannot be
+reached, `+"`platform status`"+` shows an outage, and the agent keeps trying. It takes no period, and runs only in real time.
 
-    <agent name="fridge" class="mqtt.subscribe">
-      <parameter name="broker">tcp://localhost:1883</parameter>
-      <parameter name="topic">fridges/${id}/state</parameter>
-      <parameter name="fields">temp door.open:bool</parameter>
-    </agent>
-
-See [MQTT](mqtt.md).`, agents.SelfTimed|agents.Live)
+The broker keeps what is published while the agent is away. With a data folder, the agent acknowledges a message
+only once it is on disk and, in a cluster, on a second node. See [MQTT](mqtt.md) and [Payloads](payloads.md).`, agents.SelfTimed|agents.Live)
 
 type subscribe struct {
 	connection
@@ -40,7 +38,7 @@ type subscribe struct {
 	ExactID  bool  `param:"exact-id" default:"false" doc:"Use client-id as it is, for a broker that insists on it. No other agent may then have that ID."`
 
 	Source agents.Out[string] `output:"topic" doc:"The message's topic."`
-	Values []agents.Output    `output:"*" doc:"Each field, or value if there are none, and each capture."`
+	Values []agents.Output    `output:"*" doc:"One for each field and for each ${name} in the topic. If no fields are listed, the payload is called value."`
 
 	Session persistence `state:"session"`
 	lastMessages

@@ -9,26 +9,24 @@ import (
 	"github.com/tsdlplatform/tsdl-platform/internal/uaclient"
 )
 
-var readClass = agents.Define[read]("opcua.read", `Subscribes to variables of an OPC UA server, and writes each change with the source's time.
+var readClass = agents.Define[read]("opcua.read", `Subscribes to variables of an OPC UA server, and writes each change with the source's time.`+"\n\n```xml"+`
+<agent name="tank" class="opcua.read">
+  <parameter name="endpoint">opc.tcp://plc1:4840</parameter>
+  <parameter name="ca">plc1.der</parameter>
+  <parameter name="nodes">
+    level        = ns=2;s=Tank.Level
+    running:bool = ns=2;i=1007
+  </parameter>
+</agent>
+`+"```"+`
 
-An attribute is stale while the server calls its value bad or uncertain, and while the server is
-out of reach. The connection is signed and encrypted, so the server's certificate must be named by
-fingerprint or ca. The command browse lists a server's variables as lines for nodes.
-
-    <agent name="tank" class="opcua.read">
-      <parameter name="endpoint">opc.tcp://plc1:4840</parameter>
-      <parameter name="ca">plc1.der</parameter>
-      <parameter name="nodes">
-        level        = ns=2;s=Tank.Level
-        running:bool = ns=2;i=1007
-      </parameter>
-    </agent>
-
-See [OPC UA](opcua.md).`, agents.SelfTimed|agents.Live)
+An attribute is stale while the server calls its value bad or uncertain, and while the server cannot be
+reached. The connection is signed and encrypted, so name the server's certificate with `+"`fingerprint`"+` or `+"`ca`"+`.
+`+"`platform browse`"+` lists a server's variables in the form that `+"`nodes`"+` takes. See [OPC UA](opcua.md).`, agents.SelfTimed|agents.Live)
 
 type read struct {
 	uaclient.Params
-	Nodes    string        `param:"nodes" required:"true" doc:"One a line: NAME = NODE-ID, or NAME:TYPE = NODE-ID. The type is float unless it is int, bool, string or floats."`
+	Nodes    string        `param:"nodes" required:"true" doc:"Each line is NAME = NODE-ID, or NAME:TYPE = NODE-ID. The type is float unless it is int, bool, string or floats."`
 	Interval time.Duration `param:"interval" default:"100ms" min:"1ms" max:"10s" doc:"How often the server samples the variables, and reports their changes."`
 	Queue    int           `param:"queue" default:"100" min:"1" max:"100000" doc:"How many changes of each variable the server keeps until they are fetched."`
 	Coalesce time.Duration `param:"coalesce" default:"10ms" min:"0" doc:"Changes of different variables within this time form one sample, which has the time of the last."`

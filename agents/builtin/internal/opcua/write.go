@@ -9,26 +9,25 @@ import (
 	"github.com/tsdlplatform/tsdl-platform/internal/uaclient"
 )
 
-var writeClass = agents.Define[write]("opcua.write", `Writes its inputs to variables of an OPC UA server, and a safe value when it cannot trust them.
+var writeClass = agents.Define[write]("opcua.write", `Writes its inputs to variables of an OPC UA server, and a safe value when it cannot trust them.`+"\n\n```xml"+`
+<agent name="drive" class="opcua.write">
+  <input name="control" as="speed" max-age="1s"/>
+  <parameter name="endpoint">opc.tcp://plc1:4840</parameter>
+  <parameter name="ca">plc1.der</parameter>
+  <parameter name="nodes">speed = ns=2;s=Pump.Speed safe=0</parameter>
+</agent>
+`+"```"+`
 
-It follows the rules of modbus.write. Only the newest value is sent, and it is sent again after the
-connection was lost. It is converted to the variable's own type, and limited to the range of that.
-A variable gets its safe value while its input is stale, has no value, or is NaN or infinite, while
-the agent is held, when it is stopped, and just before it loses its lease in a cluster.
+The agent sends only the newest value, and sends it again after a lost connection. It converts a value to the variable's
+type, and limits it to that type's range.
 
-    <agent name="drive" class="opcua.write">
-      <input name="control" as="speed" max-age="1s"/>
-      <parameter name="endpoint">opc.tcp://plc1:4840</parameter>
-      <parameter name="ca">plc1.der</parameter>
-      <parameter name="nodes">speed = ns=2;s=Pump.Speed safe=0</parameter>
-    </agent>
-
-See [OPC UA](opcua.md).`, actuator.Traits)
+A variable gets its safe value while its input is stale, has no value, or is NaN or infinite. It also gets it when the agent
+is held or stopped, and just before the agent loses its [lease](cluster.md#actuators) in a cluster. See [OPC UA](opcua.md).`, actuator.Traits)
 
 type write struct {
 	uaclient.Params
-	Nodes   string        `param:"nodes" required:"true" doc:"One a line for each input: LABEL = NODE-ID, and optionally safe=VALUE."`
-	Safe    string        `param:"safe" doc:"The safe value of the numbers and booleans that have none of their own: a number, true or false."`
+	Nodes   string        `param:"nodes" required:"true" doc:"Each input has a line with LABEL = NODE-ID, and optionally safe=VALUE."`
+	Safe    string        `param:"safe" doc:"The safe value for each number or bool that has none in nodes: a number, true or false."`
 	Timeout time.Duration `param:"timeout" default:"2s" min:"1ms" max:"10s" doc:"How long to wait for a connection, or for the answer to a write."`
 
 	Inputs []agents.Input `input:"*" doc:"The values to write."`

@@ -28,7 +28,7 @@ type Decoder struct {
 	fields.Selection
 	Time   string `param:"time" doc:"The field or path that holds the device's own time, which becomes the time of the sample."`
 	Format string `param:"format" doc:"How that time is written: day-first, month-first, year-first, seconds, milliseconds, or a pattern such as DD/MM/YYYY. ISO dates and counts since 1970 need none."`
-	Zone   string `param:"zone" doc:"The zone of times that name none, such as Europe/Berlin or +01:00. The default is the model's."`
+	Zone   string `param:"zone" doc:"The zone for times that are written without one, such as Europe/Berlin or +01:00. The default is the model's."`
 
 	Progress progress `state:"payload"`
 

@@ -10,7 +10,7 @@ import (
 
 // An Encoder makes a message of an agent's inputs.
 type Encoder struct {
-	Payload string `param:"payload" doc:"The message, with ${label} and ${time}. If it begins with { or [, values go in as JSON. The default is a JSON object keyed by label."`
+	Payload string `param:"payload" doc:"The message, with ${label} and ${time}. If it begins with { or [, values go in as JSON. The default is a JSON object with a field for each input."`
 
 	// It has one of these two.
 	template *template.Payload

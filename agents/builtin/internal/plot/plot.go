@@ -20,20 +20,21 @@ import (
 // Classes returns plot.
 func Classes() []agents.Class { return []agents.Class{plotClass} }
 
-var plotClass = agents.Define[plot]("plot", `Draws its inputs against time, as an SVG or PNG picture.
+var plotClass = agents.Define[plot]("plot", `Draws its inputs against time, as an SVG or PNG picture.`+"\n\n```xml"+`
+<agent name="picture" class="plot">
+  <input name="engine" attribute="speed"/>
+  <parameter name="path">speed.svg</parameter>
+  <parameter name="title">Thrust increase</parameter>
+  <parameter name="y-label">Spool speed (rpm)</parameter>
+</agent>
+`+"```"+`
 
-Each number or boolean is a curve, named in the legend by its label; text and vectors are left out.
-A stale value, NaN or an infinity leaves a gap. However long the run, a curve keeps a few thousand
-points, among them the highest and lowest of every stretch, so that spikes show. The picture is
-written when the run ends, and in real time every few seconds too. A virtual run replaces a virtual
-run's picture. Any other picture of an earlier run is renamed with its date.
+Each number or bool becomes a curve, which the legend names by its label. Text and vectors are left out.
+A stale value, NaN or an infinity leaves a gap. In a long run, a curve is thinned to a few thousand points, but
+its spikes stay visible.
 
-    <agent name="picture" class="plot">
-      <input name="engine" attribute="speed"/>
-      <parameter name="path">speed.svg</parameter>
-      <parameter name="title">Thrust increase</parameter>
-      <parameter name="y-label">Spool speed (rpm)</parameter>
-    </agent>`, agents.Sink|agents.Blocking|agents.Keyless)
+The picture is written when the run ends, and in real time also every few seconds. A virtual run replaces the picture
+of an earlier virtual run. Any other earlier picture is kept, with its date added to its name.`, agents.Sink|agents.Blocking|agents.Keyless)
 
 const maxCurves = 256
 

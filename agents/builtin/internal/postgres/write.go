@@ -16,19 +16,18 @@ import (
 // Classes returns postgres.write.
 func Classes() []agents.Class { return []agents.Class{writeClass} }
 
-var writeClass = agents.Define[write]("postgres.write", `Adds a row to a PostgreSQL table for each step.
+var writeClass = agents.Define[write]("postgres.write", `Adds a row to a PostgreSQL table for each step.`+"\n\n```xml"+`
+<agent name="store" class="postgres.write">
+  <input name="fridge" attribute="id" as="id"/>
+  <input name="fridge" attribute="temp" as="temp"/>
+  <parameter name="url">postgres://plant@localhost/history</parameter>
+  <parameter name="password" env="DB_PASSWORD"/>
+  <parameter name="table">fridges</parameter>
+</agent>
+`+"```"+`
 
-The table has a column for the time and one for each label, and the agent creates what is missing.
-While the database is away, rows wait. After a crash or a failover, each is there exactly once.
-
-    <agent name="store" class="postgres.write">
-      <input name="fridge" attribute="id" as="id"/>
-      <input name="fridge" attribute="temp" as="temp"/>
-      <parameter name="url">postgres://plant@localhost/history</parameter>
-      <parameter name="password" env="DB_PASSWORD"/>
-      <parameter name="table">fridges</parameter>
-    </agent>
-
+The table has a column for the time and a column for each input, and the agent creates whatever is missing.
+While the database cannot be reached, rows wait. Each row is stored exactly once, even after a crash or a failover.
 See [Databases](databases.md#postgresql).`, agents.Sink|agents.Exclusive|agents.Keyless)
 
 type write struct {

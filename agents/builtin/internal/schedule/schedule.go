@@ -11,14 +11,14 @@ import (
 // Classes returns the classes of this package.
 func Classes() []agents.Class { return []agents.Class{scheduleClass} }
 
-var scheduleClass = agents.Define[schedule]("schedule", `Is true at given times of the week.
-
-The times are those of the model's zone. It writes at the start and at each change. A range over
-midnight belongs to the day on which it begins. See [The calendar](calendar.md#schedules).`+"\n\n```xml"+`
+var scheduleClass = agents.Define[schedule]("schedule", `Is true at given times of the week.`+"\n\n```xml"+`
 <agent name="cheap" class="schedule">
   <parameter name="on">Mon-Fri 22:00-06:00; Sat-Sun</parameter>
 </agent>
-`+"```", agents.SelfStarting)
+`+"```"+`
+
+The times are in the model's zone. The agent writes at the start and at each change. A range that passes
+midnight belongs to the day on which it begins. See [The calendar](calendar.md#schedules).`, agents.SelfStarting)
 
 // dateCheck is how long it may take to notice that the date has been corrected.
 const dateCheck = time.Second

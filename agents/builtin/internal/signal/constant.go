@@ -9,16 +9,16 @@ import (
 	"github.com/tsdlplatform/tsdl-platform/agents"
 )
 
-var constantClass = agents.Define[constant]("constant", `Writes a fixed value.
-
-Without a period, it writes at the start and whenever `+"`platform set`"+` changes the value. For a value
-that operators set, a `+"`setpoint`"+` also has limits.
-
-Unless `+"`type`"+` is given, a number is a float, or an int if it is whole and too large for a float to
-hold exactly; `+"`true`"+` and `+"`false`"+` are bools; and other text is a string. Text that looks like a
-mistyped number, such as `+"`1,5`"+`, is refused. A value from the environment is a float.`+"\n\n```xml"+`
+var constantClass = agents.Define[constant]("constant", `Writes a fixed value.`+"\n\n```xml"+`
 <agent name="target" class="constant"><parameter name="value">21.5</parameter></agent>
-`+"```", agents.SelfStarting)
+`+"```"+`
+
+Without a period, the agent writes at the start and whenever `+"`platform set`"+` changes the value. For a value
+that operators set, use a `+"`setpoint`"+`, which also has limits.
+
+Without `+"`type`"+`, a number is a float, `+"`true`"+` and `+"`false`"+` are bools, and other text is a string. A whole number that
+a float cannot hold exactly is an int. A value from the environment is a float. Text that looks like a
+mistyped number, such as `+"`1,5`"+`, is refused.`, agents.SelfStarting)
 
 type constant struct {
 	Text    string          `param:"value" required:"true" doc:"The value to write."`

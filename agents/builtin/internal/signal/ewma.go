@@ -2,10 +2,15 @@ package signal
 
 import "github.com/tsdlplatform/tsdl-platform/agents"
 
-var ewmaClass = agents.Define[ewma]("ewma", `Smooths a signal with an exponentially weighted moving average.
+var ewmaClass = agents.Define[ewma]("ewma", `Smooths a signal with an exponentially weighted moving average.`+"\n\n```xml"+`
+<agent name="smooth" class="ewma">
+  <input name="sensor"/>
+  <parameter name="alpha">0.1</parameter>
+</agent>
+`+"```"+`
 
-The average starts at the first sample, and each further one moves it by the fraction `+"`alpha`"+` of the
-difference. NaN or an infinity is passed on, and left out of the average. With a period, each tick
+The average starts at the first sample. Each further sample moves it by the fraction `+"`alpha`"+` of the
+difference. NaN or an infinity is passed on, but is left out of the average. With a period, each tick
 counts as a sample.`)
 
 type ewma struct {

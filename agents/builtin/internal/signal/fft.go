@@ -9,19 +9,19 @@ import (
 	"github.com/tsdlplatform/tsdl-platform/agents"
 )
 
-var fftClass = agents.Define[fft]("fft", `Gives the spectrum of a block of samples.
-
-A block of n samples may have any length. It gives n/2 + 1 amplitudes, of which number k is at the
-frequency k × `+"`rate`"+` / n. A sine of amplitude 1 at such a frequency gives 1, and number 0 is the mean.
-A sine halfway between two of them shows 15% less with the taper `+"`hann`"+`, and 36% less without one.
-
-The peak is the highest amplitude above the frequency zero, and an offset of the signal does not count as
-one. A block that is empty, or holds NaN or an infinity, makes the attributes stale.`+"\n\n```xml"+`
+var fftClass = agents.Define[fft]("fft", `Gives the spectrum of a block of samples.`+"\n\n```xml"+`
 <agent name="spectrum" class="fft">
   <input name="probe" attribute="samples"/>
   <parameter name="rate">2560</parameter>
 </agent>
-`+"```")
+`+"```"+`
+
+A block may have any number n of samples. It gives n/2 + 1 amplitudes, and amplitude number k belongs to the
+frequency k × `+"`rate`"+` / n. Number 0 is the mean. A sine of amplitude 1 at one of these frequencies gives 1.
+A sine halfway between two of them shows 15% less with the taper `+"`hann`"+`, and 36% less with `+"`none`"+`.
+
+The peak is the highest amplitude above the frequency zero, so an offset of the signal is never the peak.
+A block that is empty, or holds NaN or an infinity, makes the attributes stale.`)
 
 type fft struct {
 	Rate       float64               `param:"rate" required:"true" min:"1e-12" max:"1e12" doc:"Samples a second."`

@@ -9,24 +9,24 @@ import (
 	"github.com/tsdlplatform/tsdl-platform/agents"
 )
 
-var leastClass = agents.Define[least]("least", `Passes on the attributes of whichever agent has the least value of one of them.
+var leastClass = agents.Define[least]("least", `Compares several agents by one attribute, and passes on the results of the lowest.`+"\n\n```xml"+`
+<agent name="best" class="least">
+  <input name="fit*"/>
+  <parameter name="by">aic</parameter>
+  <parameter name="with">order forecast</parameter>
+</agent>
+`+"```"+`
 
-Inputs whose labels agree up to the last dot, such as `+"`fit0.aic` and `fit0.next`"+`, are one candidate.
-Only candidates that wrote `+"`by`"+` in this instant take part, so one that has failed is left out, and old
-results never compete with new ones. With a period, the last values do. A stale value or NaN never
-wins, and of equals the first does. Without a winner, nothing is written.
-
-    <agent name="best" class="least">
-      <input name="fit*"/>
-      <parameter name="by">aic</parameter>
-      <parameter name="with">order forecast</parameter>
-    </agent>`)
+Inputs whose labels are the same up to the last dot, such as `+"`fit0.aic`"+` and `+"`fit0.next`"+`, form one candidate.
+A candidate takes part only if it has just written the attribute `+"`by`"+`, so old results never compete with new ones.
+With a period, the candidates' last values take part. A stale value or NaN never wins, and in a tie the first
+candidate wins. If there is no winner, the agent writes nothing.`)
 
 type least struct {
 	By      string          `param:"by" required:"true" doc:"The attribute to compare, a number."`
 	With    []string        `param:"with" doc:"The winner's other attributes to pass on."`
-	Inputs  []agents.Input  `input:"*" doc:"The candidates' attributes. Those that neither by nor with names are ignored."`
-	Outputs []agents.Output `output:"*" doc:"Those that by and with name."`
+	Inputs  []agents.Input  `input:"*" doc:"The candidates' attributes. Only those listed in the parameters are used."`
+	Outputs []agents.Output `output:"*" doc:"The winner's attributes that are listed in the parameters."`
 
 	candidates [][]int
 	clocked    bool

@@ -12,24 +12,24 @@ import (
 	"github.com/tsdlplatform/tsdl-platform/internal/senttable"
 )
 
-var lookupClass = agents.Define[lookup]("lookup", `Interpolates linearly in a table.
-
-With an input it is a map, such as a sensor's curve. Without one it is a profile over the seconds
-since the start, and needs a period.
-
-Give either `+"`table`"+` or `+"`path`"+`. Each row is an x and its value, in rising or falling order of x. Two
-rows with the same x make a jump, and at that x the value on the side of greater x holds. Beyond the
-table's ends, the end values hold. A file is read as by `+"`csv.read`"+`, once, when the model is checked.`+"\n\n```xml"+`
+var lookupClass = agents.Define[lookup]("lookup", `Interpolates linearly in a table.`+"\n\n```xml"+`
 <agent name="throttle" class="lookup" period="10">
   <parameter name="table">0 20; 5 20; 8 100</parameter>
 </agent>
-`+"```")
+`+"```"+`
+
+With an input, the agent looks that input up, as for a sensor's curve. Without an input, it looks up the seconds
+since the start, and needs a period.
+
+Give either `+"`table`"+` or `+"`path`"+`. Each row has an x and its value, and x must rise or fall from row to row. Two
+rows with the same x make a jump. At exactly that x, the value on the side of greater x holds. Beyond the
+table's ends, the end values hold. A file is read once, when the model is checked, in the same way as by `+"`csv.read`"+`.`)
 
 type lookup struct {
 	Table    string              `param:"table" doc:"Rows of two numbers, separated by semicolons."`
 	Path     string              `param:"path" doc:"A CSV file with two columns of numbers."`
-	Decimal  string              `param:"decimal" enum:". ," doc:"The file's decimal mark, where its numbers leave doubt."`
-	Encoding string              `param:"encoding" doc:"The file's encoding, where it is none of UTF-8, UTF-16 and Windows-1252."`
+	Decimal  string              `param:"decimal" enum:". ," doc:"The file's decimal mark, if its numbers could be read in two ways."`
+	Encoding string              `param:"encoding" doc:"The file's encoding. UTF-8, UTF-16 and Windows-1252 are recognised without it."`
 	X        agents.In[float64]  `input:"x" optional:"true" doc:"What to look up. Without it, the time."`
 	Value    agents.Out[float64] `output:"value" doc:"The interpolated value."`
 

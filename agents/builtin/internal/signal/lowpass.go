@@ -7,11 +7,16 @@ import (
 	"github.com/tsdlplatform/tsdl-platform/agents"
 )
 
-var lowpassClass = agents.Define[lowpass]("lowpass", `Filters a signal with a Butterworth low-pass filter.
+var lowpassClass = agents.Define[lowpass]("lowpass", `Filters a signal with a Butterworth low-pass filter.`+"\n\n```xml"+`
+<agent name="filtered" class="lowpass" period="10">
+  <input name="sensor"/>
+  <parameter name="cutoff">0.05</parameter>
+</agent>
+`+"```"+`
 
-The filter starts from zero, and takes its samples to be evenly spaced; with a period, each tick
-counts as one. NaN or an infinity is passed on, and left out of the filter. A settled filter stays
-settled when its parameters change.`)
+This example samples at 100 Hz, so its cutoff is at 5 Hz. The filter starts from zero, and its samples must be evenly
+spaced. With a period, each tick counts as a sample. NaN or an infinity is passed on, but is left out of the filter.
+A settled filter stays settled when its parameters change.`)
 
 type lowpass struct {
 	Cutoff float64             `param:"cutoff" required:"true" doc:"Cutoff frequency as a fraction of the sampling rate, between 0 and 0.5."`

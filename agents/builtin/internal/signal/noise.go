@@ -6,10 +6,11 @@ import (
 	"github.com/tsdlplatform/tsdl-platform/agents"
 )
 
-var noiseClass = agents.Define[noise]("noise", `Writes normally distributed random numbers.
+var noiseClass = agents.Define[noise]("noise", `Writes normally distributed random numbers.`+"\n\n```xml"+`
+<agent name="jitter" class="noise" period="100"><parameter name="std">0.2</parameter></agent>
+`+"```"+`
 
-The numbers depend only on the model's `+"`seed`"+` and the agent's name, so a run can be repeated. The
-agent needs a period.`)
+The agent needs a period. The numbers depend only on the model's `+"`seed`"+` and the agent's name, so a run can be repeated.`)
 
 type noise struct {
 	Mean      float64             `param:"mean" default:"0" doc:"The numbers' mean."`

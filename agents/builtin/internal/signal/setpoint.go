@@ -8,28 +8,28 @@ import (
 	"github.com/tsdlplatform/tsdl-platform/agents"
 )
 
-var setpointClass = agents.Define[setpoint]("setpoint", `Holds a value that an operator may set, within limits.
-
-After `+"`platform set MODEL/AGENT value=2.5`"+`, the new value lasts through restarts and updates, until the
-model's file changes `+"`value`"+` or `+"`platform unset`"+` ends it. A value that is beyond the limits, not among the
-choices, NaN or infinite is refused, and changes nothing.
-
-The type is that of the model's `+"`value`"+`, whatever is set later: a number is a float, `+"`true`"+` and `+"`false`"+`
-are bools, and other text is a string. Without a period, the agent writes at the start and at each change.`+"\n\n```xml"+`
+var setpointClass = agents.Define[setpoint]("setpoint", `Holds a value that an operator may set, within limits.`+"\n\n```xml"+`
 <agent name="level" class="setpoint">
   <parameter name="value">2</parameter>
   <parameter name="min">0.5</parameter>
   <parameter name="max">3.5</parameter>
   <parameter name="unit">m</parameter>
 </agent>
-`+"```", agents.SelfStarting, agents.KeepsMemo)
+`+"```"+`
+
+An operator changes the value with `+"`platform set MODEL/AGENT value=2.5`"+`. The new value is a
+[setting](commands.md#settings), so it lasts through restarts and updates. A value is refused if it is beyond the limits,
+not among the choices, NaN or infinite.
+
+The `+"`value`"+` in the model's file decides the type: a number is a float, `+"`true`"+` and `+"`false`"+` are bools, and other text
+is a string. Without a period, the agent writes at the start and at each change.`, agents.SelfStarting, agents.KeepsMemo)
 
 type setpoint struct {
 	Text    string          `param:"value" required:"true" doc:"The value to write."`
 	Min     *float64        `param:"min" min:"-Inf" doc:"The least that a number may be."`
 	Max     *float64        `param:"max" min:"-Inf" doc:"The most that a number may be."`
 	Choices string          `param:"choices" doc:"The values that are allowed, with spaces or commas between them."`
-	Unit    string          `param:"unit" doc:"The value's unit, for people."`
+	Unit    string          `param:"unit" doc:"The unit that is shown beside the value."`
 	Outputs []agents.Output `output:"*" doc:"One attribute, called value."`
 
 	value agents.Value

@@ -6,7 +6,9 @@ import (
 	"github.com/tsdlplatform/tsdl-platform/agents"
 )
 
-var sineClass = agents.Define[sine]("sine", `Writes a sine wave.
+var sineClass = agents.Define[sine]("sine", `Writes a sine wave.`+"\n\n```xml"+`
+<agent name="wave" class="sine" period="10"><parameter name="frequency">0.5</parameter></agent>
+`+"```"+`
 
 The value is offset + amplitude × sin(2π × frequency × t + phase), where t is the time since the
 start. The agent needs a period.`)

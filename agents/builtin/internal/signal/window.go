@@ -9,34 +9,34 @@ import (
 	"github.com/tsdlplatform/tsdl-platform/agents"
 )
 
-var windowClass = agents.Define[window]("window", `Calculates statistics of the latest samples.
-
-Give either `+"`size`"+` or `+"`span`"+`. A sliding window writes at each sample, even before it is full; a
-sample leaves it on reaching the age `+"`span`"+`. Once no sample has come for a tenth of the span, it
-also writes as samples leave. When it is empty, `+"`count`"+` and `+"`sum`"+` are 0, and the rest is stale.
-
-A tumbling window writes when it is full, and then starts empty. Its spans follow one another from the
-first sample on; each is written as it ends, unless it has no samples. When a run ends with its files,
-the open span is written too. With a period, each tick counts as a sample. With `+"`align`"+`, spans
-follow [the calendar](calendar.md#windows) instead, so that `+"`1d`"+` is a day from midnight to midnight.
-
-Spans go by the samples' [own times](payloads.md#windows), if they have any.
-
-A stale sample is left out of the statistics, and counts as skipped. The window still writes when it
-would have, so the staleness spreads. A NaN makes the statistics NaN while it is in the window, and leaves no
-trace afterwards. `+"`samples`"+` is written only if an agent reads it, and in virtual time that goes for every attribute.
-An input that reads all attributes leaves out `+"`rms`"+` and `+"`start`"+`, unless a formula names them.`+"\n\n```xml"+`
+var windowClass = agents.Define[window]("window", `Calculates statistics of the latest samples.`+"\n\n```xml"+`
 <agent name="hour" class="window">
   <input name="sensor"/>
   <parameter name="span">1h</parameter>
 </agent>
-`+"```")
+`+"```"+`
+
+Give either `+"`size`"+`, which is a number of samples, or `+"`span`"+`, which is a time. With a period, each tick counts as a sample.
+
+A *sliding* window holds the latest samples. It writes at each sample, even before it is full. A sample leaves when its age
+reaches `+"`span`"+`. If no sample has come for a tenth of the span, the window also writes whenever a sample leaves.
+When it is empty, `+"`count`"+` and `+"`sum`"+` are 0, and the other attributes are stale.
+
+A *tumbling* window writes when it is full, and then starts empty. Its spans follow one another from the
+first sample on, and a span without samples writes nothing. With `+"`align`"+`, spans follow [the calendar](calendar.md#windows),
+so that `+"`1d`"+` is a day from midnight to midnight. When a run ends because its files have ended, the unfinished span is written too.
+
+- Spans use the samples' [own times](payloads.md#windows), if they have any.
+- A stale sample is left out of the statistics, and is counted as skipped. The window still writes, so that its readers learn of the stale input.
+- A NaN makes the statistics NaN for as long as it is in the window.
+- `+"`samples`"+` is written only if an agent reads it. In virtual time, the same holds for every attribute.
+- An input that reads all attributes does not get `+"`rms`"+` and `+"`start`"+`, unless a formula names them.`)
 
 type window struct {
 	Size   int           `param:"size" min:"1" max:"10000000" doc:"Length of the window, in samples."`
 	Span   time.Duration `param:"span" min:"1ns" doc:"Length of the window, in time."`
-	Mode   string        `param:"mode" default:"sliding" enum:"sliding tumbling" doc:"Whether successive windows overlap."`
-	Late   time.Duration `param:"late" doc:"How long a tumbling span stays open for stragglers, by the samples' own times. Later ones are left out, and count as late."`
+	Mode   string        `param:"mode" default:"sliding" enum:"sliding tumbling" doc:"A sliding window moves on with each sample. A tumbling window starts empty after each write."`
+	Late   time.Duration `param:"late" doc:"How long a tumbling span waits for delayed samples, measured by the samples' own times. Samples that come after that are left out, and counted as late."`
 	Align  bool          `param:"align" default:"false" doc:"Whether tumbling spans count from midnight in the model's zone."`
 	Offset time.Duration `param:"offset" doc:"How long after midnight aligned spans begin."`
 	Warmup int64         `param:"warmup" default:"1" min:"1" doc:"Samples needed for the first write."`
@@ -45,7 +45,7 @@ type window struct {
 
 	X       agents.In[float64]    `input:"x" doc:"The signal."`
 	Mean    agents.Out[float64]   `output:"mean" doc:"The mean."`
-	Std     agents.Out[float64]   `output:"std" doc:"The sample standard deviation (n-1), which one sample does not have."`
+	Std     agents.Out[float64]   `output:"std" doc:"The sample standard deviation (n-1). It needs at least two samples."`
 	Min     agents.Out[float64]   `output:"min" doc:"The least sample."`
 	Max     agents.Out[float64]   `output:"max" doc:"The greatest sample."`
 	Median  agents.Out[float64]   `output:"median" doc:"The median."`

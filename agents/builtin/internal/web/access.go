@@ -16,7 +16,7 @@ import (
 // Access holds the parameters that a class needs beside its url. The class embeds it.
 type Access struct {
 	Headers  string        `param:"headers" destination:"true" doc:"Further headers, as lines of NAME: VALUE."`
-	Token    string        `param:"token" secret:"true" doc:"A secret for the header Authorization, or for wherever url or headers have ${token}. Give it with env."`
+	Token    string        `param:"token" secret:"true" doc:"A secret that replaces ${token} in url or headers, or else goes in the header Authorization. Give it with env."`
 	User     string        `param:"user" destination:"true" doc:"The user for basic authentication."`
 	Password string        `param:"password" secret:"true" doc:"The user's password. Give it with env, to keep it out of the model."`
 	Timeout  time.Duration `param:"timeout" default:"30s" min:"1ms" doc:"How long a request may take."`

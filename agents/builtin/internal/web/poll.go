@@ -12,18 +12,16 @@ import (
 	"github.com/tsdlplatform/tsdl-platform/agents/builtin/internal/template"
 )
 
-var pollClass = agents.Define[poll]("http.poll", `Asks an HTTP server at intervals, and turns each answer into attributes.
+var pollClass = agents.Define[poll]("http.poll", `Asks an HTTP server at intervals, and turns each answer into attributes.`+"\n\n```xml"+`
+<agent name="meter" class="http.poll">
+  <parameter name="url">http://meter1/status</parameter>
+  <parameter name="every">5s</parameter>
+  <parameter name="fields">power = emeters.0.power</parameter>
+</agent>
+`+"```"+`
 
-While the server is away, the status shows the outage and the attributes are stale. The agent takes
-no period, and runs only in real time.
-
-    <agent name="meter" class="http.poll">
-      <parameter name="url">http://meter1/status</parameter>
-      <parameter name="every">5s</parameter>
-      <parameter name="fields">power = emeters.0.power</parameter>
-    </agent>
-
-See [HTTP](http.md) and [Payloads](payloads.md).`, agents.SelfTimed|agents.Live)
+While the server cannot be reached, the attributes are stale and `+"`platform status`"+` shows an outage. The agent takes
+no period, and runs only in real time. See [HTTP](http.md) and [Payloads](payloads.md).`, agents.SelfTimed|agents.Live)
 
 type poll struct {
 	URL     string        `param:"url" required:"true" destination:"address" doc:"The URL. Its path and query may hold ${time}, and so may the headers."`
@@ -32,7 +30,7 @@ type poll struct {
 	payload.Decoder
 	Access
 
-	Values   []agents.Output `output:"*" doc:"Each field, or value if there are none."`
+	Values   []agents.Output `output:"*" doc:"One for each field, or one called value if no fields are listed."`
 	Readings readings        `state:"readings"`
 
 	env   agents.Env

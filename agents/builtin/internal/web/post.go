@@ -12,19 +12,17 @@ import (
 	"github.com/tsdlplatform/tsdl-platform/agents/builtin/internal/payload"
 )
 
-var postClass = agents.Define[post]("http.post", `Sends its inputs to an HTTP server, with a request for each step.
+var postClass = agents.Define[post]("http.post", `Sends its inputs to an HTTP server, with a request for each step.`+"\n\n```xml"+`
+<agent name="notify" class="http.post">
+  <input name="warm" attribute="id" as="id"/>
+  <input name="warm" attribute="event" as="warm"/>
+  <parameter name="url">https://mes.example/fridges/${id}/alarms</parameter>
+  <parameter name="token" env="MES_TOKEN"/>
+</agent>
+`+"```"+`
 
-The body is a JSON object keyed by label, or what payload says. While the server is away, requests
-wait, and then go out in order.
-
-    <agent name="notify" class="http.post">
-      <input name="warm" attribute="id" as="id"/>
-      <input name="warm" attribute="event" as="warm"/>
-      <parameter name="url">https://mes.example/fridges/${id}/alarms</parameter>
-      <parameter name="token" env="MES_TOKEN"/>
-    </agent>
-
-See [HTTP](http.md).`, agents.Sink|agents.Exclusive)
+The body is a JSON object with a field for each input, unless you give `+"`payload`"+`. While the server cannot be reached,
+requests wait, and later they go out in order. See [HTTP](http.md).`, agents.Sink|agents.Exclusive)
 
 type post struct {
 	URL    string `param:"url" required:"true" destination:"address" doc:"The URL. Its path and query may hold ${label} and ${time}, and so may the headers."`
