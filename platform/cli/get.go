@@ -41,7 +41,7 @@ func (a *app) get() *cobra.Command {
 			return table.Flush()
 		}),
 	})
-	command.Flags().Func("key", "print those of the instance with this `KEY`", func(text string) error {
+	command.Flags().Func("key", "print those of this `KEY` of a keyed agent", func(text string) error {
 		key = []string{text}
 		return nil
 	})

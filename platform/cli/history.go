@@ -45,8 +45,8 @@ func (a *app) history() *cobra.Command {
 	flags.StringVar(&q.Since, "since", "", "begin at `TIME`: a date such as 2026-03-28T21:00 in UTC, or a time ago such as 24h (default: an hour before the end)")
 	flags.StringVar(&q.Until, "until", "", "end just before `TIME` (default: now)")
 	flags.StringVar(&q.Every, "every", "", "give the last, least, greatest and mean of each `DURATION`, such as 1m")
-	flags.IntVar(&q.Points, "points", 0, "choose such a duration, so as to give at most `N` rows")
-	flags.Func("key", "only the instance with this `KEY`", func(text string) error {
+	flags.IntVar(&q.Points, "points", 0, "choose --every so that there are at most `N` rows")
+	flags.Func("key", "only this `KEY` of a keyed agent", func(text string) error {
 		q.Key = &text
 		return nil
 	})

@@ -9,9 +9,9 @@ import (
 // hold returns the command hold, or resume.
 func (a *app) hold(held bool) *cobra.Command {
 	var f clientFlags
-	use, short := "resume", "Let a held agent, a use, or a whole model, step again"
+	use, short := "resume", "Let a held agent, use of a component, or model run again"
 	if held {
-		use, short = "hold", "Stop an agent, a use, or a whole model, from stepping; it keeps its state"
+		use, short = "hold", "Pause an agent, a use of a component, or a whole model; it keeps its state"
 	}
 	return f.client(&cobra.Command{
 		Use:   use + " MODEL[/AGENT]",

@@ -42,8 +42,8 @@ type modelFlags struct {
 
 func (f *modelFlags) register(flags *pflag.FlagSet) {
 	flags.StringArrayVar(&f.set, "set", nil, "override a constant, as `NAME=VALUE`")
-	flags.BoolVar(&f.virtual, "virtual", false, "use virtual time, which jumps from instant to instant")
-	flags.StringVar(&f.start, "start", "", "begin a virtual run that no file dates at `DATE`, as in 2026-03-28T21:00")
+	flags.BoolVar(&f.virtual, "virtual", false, "simulate: use virtual time, which runs as fast as possible")
+	flags.StringVar(&f.start, "start", "", "begin a virtual run at `DATE`, as in 2026-03-28T21:00, unless its files give the date")
 }
 
 func (f modelFlags) options() (tsdl.Options, error) {

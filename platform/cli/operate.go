@@ -41,17 +41,17 @@ func (a *app) press() *cobra.Command {
 func (a *app) acknowledge() *cobra.Command {
 	var terms api.Terms
 	command := a.operation(&cobra.Command{Use: "ack MODEL/AGENT", Short: "Acknowledge an alarm"}, &terms, (*api.Client).Acknowledge)
-	termFlag(command, &terms.Key, "key", "the alarm of the instance with this `KEY`")
-	termFlag(command, &terms.Since, "since", "only if it is still the occurrence that alarms has listed with this `TIME`")
+	termFlag(command, &terms.Key, "key", "the alarm of this `KEY` of a keyed agent")
+	termFlag(command, &terms.Since, "since", "only if the alarm has not come again since alarms listed it with this `TIME`")
 	return command
 }
 
 func (a *app) shelve() *cobra.Command {
 	var terms api.Terms
 	command := a.operation(&cobra.Command{
-		Use: "shelve MODEL/AGENT --for DURATION", Short: "Set an alarm aside for a time", Example: "  platform shelve station/overflow --for 2h",
+		Use: "shelve MODEL/AGENT --for DURATION", Short: "Silence an alarm for a time", Example: "  platform shelve station/overflow --for 2h",
 	}, &terms, (*api.Client).Shelve)
-	termFlag(command, &terms.Key, "key", "the alarm of the instance with this `KEY`")
+	termFlag(command, &terms.Key, "key", "the alarm of this `KEY` of a keyed agent")
 	termFlag(command, &terms.For, "for", "shelve it for this `DURATION`; 0 ends a shelving")
 	return command
 }
@@ -64,7 +64,7 @@ func (a *app) force() *cobra.Command {
 		Use:   "force MODEL/AGENT ATTRIBUTE=VALUE...",
 		Short: "Make all readers of an agent see other values; it goes on stepping",
 		Long: "Make all readers of an agent see other values; it goes on stepping.\n" +
-			"With --stale, an attribute without a value keeps the agent's own, and no attribute at all means all of them.",
+			"With --stale, you may leave out a value to keep the agent's own, or name no attribute to make all of them stale.",
 		Example: "  platform force station/tank level=4.2 --for 30s\n  platform force station/tank --stale",
 		Args:    cobra.MinimumNArgs(1),
 		RunE: a.action(func(ctx context.Context, args []string) error {
@@ -84,7 +84,7 @@ func (a *app) force() *cobra.Command {
 	})
 	command.Flags().BoolVar(&forcing.Stale, "stale", false, "give the values stale quality")
 	termFlag(command, &terms.For, "for", "end the force after this `DURATION` (default: when it is released)")
-	termFlag(command, &terms.Key, "key", "force only the instance with this `KEY`")
+	termFlag(command, &terms.Key, "key", "force only this `KEY` of a keyed agent")
 	return command
 }
 

@@ -28,7 +28,7 @@ func (a *app) ready() *cobra.Command {
 	var f readyFlags
 	command := f.client(&cobra.Command{
 		Use:     "ready",
-		Short:   "Tell whether a node has caught up and holds its copies, so that the next may be stopped",
+		Short:   "Tell whether a node is up to date, so that another node may be stopped",
 		Example: "  platform ready --all --wait 2m",
 		Args:    cobra.NoArgs,
 		RunE: a.action(func(ctx context.Context, _ []string) error {

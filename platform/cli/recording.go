@@ -22,7 +22,7 @@ func (a *app) recording() *cobra.Command {
 	command := f.client(&cobra.Command{
 		Use:     "recording MODEL -o FILE",
 		Short:   "Fetch the latest part of a model's recording, for a replay",
-		Long:    "Fetch what the nodes keep of a model that has the attribute record. It begins at the last snapshot before --since.",
+		Long:    "Fetch the recording of a model that has the XML attribute record. It begins at the last snapshot before --since.",
 		Example: "  platform recording plant --since 10m -o fault.rec",
 		Args:    cobra.ExactArgs(1),
 		RunE: a.action(func(ctx context.Context, args []string) error {

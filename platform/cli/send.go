@@ -14,7 +14,7 @@ func (a *app) send() *cobra.Command {
 	var message agents.Message
 	command := f.client(&cobra.Command{
 		Use:     "send MODEL/AGENT [CONTENT]",
-		Short:   "Send an agent a message in one of its own ontologies, and print the reply",
+		Short:   "Send an agent a message, and print its reply",
 		Example: "  platform send plant/meter --ontology maintenance reset",
 		Args:    cobra.RangeArgs(1, 2),
 		RunE: a.action(func(ctx context.Context, args []string) error {

@@ -9,7 +9,7 @@ import (
 func (a *app) simulate() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "simulate",
-		Short: "Try the managers' methods on a simulated cluster",
+		Short: "Try rebalancing or queries on a simulated cluster",
 		Args:  cobra.NoArgs,
 		RunE:  func(*cobra.Command, []string) error { return errors.New("name a simulation: offload or routing") },
 	}

@@ -20,7 +20,7 @@ func (a *app) simulateOffload() *cobra.Command {
 	var asJSON bool
 	command := &cobra.Command{
 		Use:   "offload",
-		Short: "Compare the strategies by which overloaded nodes find a taker, over a simulated hour",
+		Short: "Compare the strategies by which overloaded nodes find a node with room, over a simulated hour",
 		Example: "  platform simulate offload --seeds 5 --plot strategies.svg\n" +
 			"  platform simulate offload --nodes 1000 --strategy hybrid --churn --json",
 		Args: cobra.NoArgs,

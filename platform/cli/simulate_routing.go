@@ -19,7 +19,7 @@ func (a *app) simulateRouting() *cobra.Command {
 	var asJSON bool
 	command := &cobra.Command{
 		Use:   "routing",
-		Short: "Build a routing tree on simulated nodes, and count those that a query disturbs",
+		Short: "Build a routing tree on simulated nodes, and count the nodes that a query reaches",
 		Example: "  platform simulate routing --layout streets.csv --where 'x >= 90' --json\n" +
 			"  platform simulate routing --nodes 300 --move 100 --fail 20 --where 'x < 30 and y < 50' --plot tree.png",
 		Args: cobra.NoArgs,

@@ -13,7 +13,7 @@ func (a *app) stop() *cobra.Command {
 	var f clientFlags
 	return f.client(&cobra.Command{
 		Use:   "stop MODEL",
-		Short: "End a model; a cluster sets its state aside for a rollback",
+		Short: "End a model; a cluster keeps its state for a rollback",
 		Args:  cobra.ExactArgs(1),
 		RunE: a.action(func(ctx context.Context, args []string) error {
 			client, target, err := f.connect(args[0], false)

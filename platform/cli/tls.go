@@ -88,8 +88,8 @@ func (a *app) ca() *cobra.Command {
 	var f clientFlags
 	return f.client(&cobra.Command{
 		Use:     "ca",
-		Short:   "Print the authority by which other programs can verify the API",
-		Long:    "Print the authority by which other programs can verify the API.\nIt is derived from the key. With --addr or a token, a node is asked for it.",
+		Short:   "Print the CA certificate with which other programs can verify the API",
+		Long:    "Print the CA certificate with which other programs can verify the API.\nIt is derived from the key. With --addr or a token, a node is asked for it.",
 		Example: "  platform ca > tsdl-ca.pem\n  curl --cacert tsdl-ca.pem https://plant-a:7501/healthz",
 		Args:    cobra.NoArgs,
 		RunE: a.action(func(ctx context.Context, _ []string) error {

@@ -15,7 +15,7 @@ func (a *app) trace() *cobra.Command {
 	var follow, all bool
 	command := f.client(&cobra.Command{
 		Use:   "trace",
-		Short: "Print the latest FIPA ACL messages of the managers and agents",
+		Short: "Print the latest messages (FIPA ACL) between nodes, and to and from agents",
 		Args:  cobra.NoArgs,
 		RunE: a.action(func(ctx context.Context, _ []string) error {
 			client, err := f.nearest("")

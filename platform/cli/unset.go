@@ -30,7 +30,7 @@ func (a *app) unset() *cobra.Command {
 			return a.changed(&f, *change, err)
 		}),
 	})
-	command.Flags().StringVar(&dataDir, "data-dir", "", "end them in the `DIR` of a run that is not running")
+	command.Flags().StringVar(&dataDir, "data-dir", "", "end the settings in the data folder `DIR` of a stopped run")
 	command.MarkFlagsMutuallyExclusive("addr", "data-dir")
 	return command
 }

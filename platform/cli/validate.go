@@ -16,7 +16,7 @@ func (a *app) validate() *cobra.Command {
 	var graph bool
 	command := &cobra.Command{
 		Use:     "validate MODEL",
-		Short:   "Check a model, and list the inputs at which its loops are opened",
+		Short:   "Check a model, and list the inputs that it delays to run its feedback loops",
 		Example: "  platform validate model.xml --graph | dot -Tsvg > model.svg",
 		Args:    cobra.ExactArgs(1),
 		RunE: a.action(func(ctx context.Context, args []string) error {

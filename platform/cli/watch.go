@@ -21,7 +21,7 @@ func (a *app) watch() *cobra.Command {
 	var keys []string
 	command := f.client(&cobra.Command{
 		Use:   "watch MODEL[/AGENT]",
-		Short: "Print the samples of an agent, a use, or a whole model, as they come",
+		Short: "Print the samples of an agent, a use of a component, or a whole model, as they come",
 		Args:  cobra.ExactArgs(1),
 		RunE: a.action(func(ctx context.Context, args []string) error {
 			client, target, err := f.connect(args[0], false)
