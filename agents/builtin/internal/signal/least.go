@@ -11,7 +11,8 @@ import (
 
 var leastClass = agents.Define[least]("least", `Compares several agents by one attribute, and passes on the results of the lowest.`+"\n\n```xml"+`
 <agent name="best" class="least">
-  <input name="fit*"/>
+  <input name="fit0"/>
+  <input name="fit1"/>
   <parameter name="by">aic</parameter>
   <parameter name="with">order forecast</parameter>
 </agent>
