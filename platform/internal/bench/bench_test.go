@@ -74,6 +74,7 @@ func TestChecksTellRightFromWrong(t *testing.T) {
 	changes := func(list ...string) error { return lines((&changeCount{latest: []float64{0}}).take, list...) }
 	const point, change = "m id=0,t=7,temp=50.25 9", `m,id=x v1=2,Quality="Good (0x0)" 9`
 	const hot, tick = `{"id":0,"t":7,"temp":122.45}`, 10 * time.Millisecond
+	const mixed = "time,mean,high\n0,0,false\n9,0.25,true\n"
 	old := []sample{{0.02, chained(0.01, 5)}}
 	for name, c := range map[string]struct{ right, wrong error }{
 		"scaling":      {outputs(hot), outputs(`{"id":0,"t":7,"temp":50.25}`)},
@@ -86,6 +87,8 @@ func TestChecksTellRightFromWrong(t *testing.T) {
 		"missing row":  {means(60, 1), means(60, 2)},
 		"watch":        {watch("1000000.02"), watch("0.02")},
 		"old value":    {checkChain(old, 5, tick), checkChain(old, 5, 0)},
+		"mixed mean":   {checkResults(mixed, []float64{0.25, 1}), checkResults(mixed, []float64{0.250001, 1})},
+		"mixed alarm":  {checkResults(mixed, []float64{0.25, 1}), checkResults(mixed, []float64{0.25, 0})},
 		"lost stage":   {checkChain(old, 5, tick), checkChain(old, 6, tick)},
 	} {
 		if c.right != nil || c.wrong == nil {

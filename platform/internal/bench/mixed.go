@@ -64,7 +64,11 @@ func (m mix) measure(b *bench) error {
 		if err != nil {
 			return err
 		}
-		if err := b.checkResults(want); err != nil {
+		written, err := os.ReadFile(b.path(resultFile))
+		if err != nil {
+			return err
+		}
+		if err := checkResults(string(written), want); err != nil {
 			return err
 		}
 		steps := 0.0
@@ -96,12 +100,8 @@ func (m mix) runByHand() (cpu time.Duration, results []float64, err error) {
 }
 
 // checkResults compares the last row of resultFile with what the hand-written program has.
-func (b *bench) checkResults(want []float64) error {
-	text, err := os.ReadFile(b.path(resultFile))
-	if err != nil {
-		return err
-	}
-	rows, err := csv.NewReader(strings.NewReader(string(text))).ReadAll()
+func checkResults(text string, want []float64) error {
+	rows, err := csv.NewReader(strings.NewReader(text)).ReadAll()
 	if err != nil {
 		return err
 	}

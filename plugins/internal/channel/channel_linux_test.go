@@ -5,6 +5,7 @@ import (
 	"errors"
 	"math/rand/v2"
 	"os"
+	"syscall"
 	"testing"
 	"time"
 )
@@ -135,5 +136,26 @@ func TestOnlyTheOfferedFilesAreJoinedAndNoneIsLeftOpen(t *testing.T) {
 	after, err := os.ReadDir("/proc/self/fd")
 	if must(t, err); len(after) != len(before) {
 		t.Errorf("%d files were open, and now %d are", len(before), len(after))
+	}
+}
+
+func TestChannelsLeaveMostDescriptorsToOthers(t *testing.T) {
+	const limit = 128
+	var was syscall.Rlimit
+	must(t, syscall.Getrlimit(syscall.RLIMIT_NOFILE, &was))
+	must(t, syscall.Setrlimit(syscall.RLIMIT_NOFILE, &syscall.Rlimit{Cur: limit, Max: was.Max}))
+	t.Cleanup(func() { must(t, syscall.Setrlimit(syscall.RLIMIT_NOFILE, &was)) })
+	offered := 0
+	for c, _, err := Offer(); err == nil; c, _, err = Offer() {
+		t.Cleanup(c.Close)
+		offered++
+	}
+	if offered == 0 {
+		t.Error("no channel was offered")
+	}
+	for range limit / 2 {
+		file, err := os.Open(os.DevNull)
+		must(t, err)
+		t.Cleanup(func() { must(t, file.Close()) })
 	}
 }

@@ -36,6 +36,9 @@ func Offer() (_ *Channel, _ *pb.Channel, err error) {
 		return nil, nil, os.NewSyscallError("memfd_create", err)
 	}
 	c.shared = os.NewFile(uintptr(fd), "mailboxes")
+	if err := checkSpare(fd); err != nil {
+		return nil, nil, err
+	}
 	if err := c.shared.Truncate(memorySize); err != nil {
 		return nil, nil, err
 	}
@@ -50,6 +53,19 @@ func Offer() (_ *Channel, _ *pb.Channel, err error) {
 		return nil, nil, err
 	}
 	return c, offer, nil
+}
+
+// checkSpare keeps channels, which a lane can do without, from taking descriptors that files and connections need.
+// A new descriptor has the lowest free number, so channels stay within the first quarter of the process's limit.
+func checkSpare(fd int) error {
+	var limit unix.Rlimit
+	if err := unix.Getrlimit(unix.RLIMIT_NOFILE, &limit); err != nil {
+		return os.NewSyscallError("getrlimit", err)
+	}
+	if uint64(fd) >= limit.Cur/4 {
+		return fmt.Errorf("over a quarter of the limit of %d open files is in use", limit.Cur)
+	}
+	return nil
 }
 
 // Join returns the plugin's end of a channel.
