@@ -27,7 +27,8 @@ first sample on, and a span without samples writes nothing. With `+"`align`"+`, 
 so that `+"`1d`"+` is a day from midnight to midnight. When a run ends because its files have ended, the unfinished span is written too.
 
 - Spans use the samples' [own times](payloads.md#windows), if they have any.
-- A stale sample is left out of the statistics, and is counted as skipped. The window still writes, so that its readers learn of the stale input.
+- A stale sample is left out of the statistics, and is counted as skipped. A sliding window still writes, so that its readers learn of the stale input.
+  A tumbling window's result is good if it has any good sample.
 - A NaN makes the statistics NaN for as long as it is in the window.
 - `+"`samples`"+` is written only if an agent reads it. In virtual time, the same holds for every attribute.
 - An input that reads all attributes does not get `+"`rms`"+` and `+"`start`"+`, unless a formula names them.`)
@@ -300,7 +301,22 @@ func (w *window) filled() int { return w.series.len() + w.Omitted }
 func (w *window) tumble() {
 	if w.filled() > 0 && w.Seen >= w.Warmup {
 		w.write()
+		w.rateGood()
 	}
 	w.series.clear()
 	w.Omitted = 0
+}
+
+// rateGood keeps an input that is stale just now from spoiling the only result of the good samples before.
+func (w *window) rateGood() {
+	n := w.series.len()
+	if n == 0 {
+		return
+	}
+	for _, out := range []*agents.Out[float64]{&w.Mean, &w.Min, &w.Max, &w.Median, &w.Sum, &w.RMS} {
+		out.SetStale(false)
+	}
+	w.Std.SetStale(n < 2)
+	w.Count.SetStale(false)
+	w.Samples.SetStale(false)
 }

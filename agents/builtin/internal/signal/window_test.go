@@ -151,6 +151,18 @@ func TestATumblingWindowPassesOffNoEarlierValueAsGood(t *testing.T) {
 	}
 }
 
+func TestAStaleInputDoesNotCostASpanItsResult(t *testing.T) {
+	a := agenttest.Start(t, windowClass, param("span", "1h"), param("mode", "tumbling"))
+	feed(a, "sum", 1, 2)
+	repeatStale(a, 1)
+	a.Next()
+	for _, name := range append([]string{"sum", "count"}, statistics...) {
+		if !a.Written(name) || a.Stale(name) {
+			t.Errorf("%s of two good samples is stale or not written", name)
+		}
+	}
+}
+
 func TestWindowIsBounded(t *testing.T) {
 	a := agenttest.Start(t, windowClass, param("span", "1h"), param("limit", "2"))
 	expect(t, feed(a, "sum", 1, 2, 3, 4), 1, 3, 5, 7)
