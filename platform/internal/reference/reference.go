@@ -25,7 +25,7 @@ func List(w io.Writer, classes []*spec.Class) error {
 // Text describes one class for a terminal.
 func Text(w io.Writer, c *spec.Class) error {
 	out := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	fmt.Fprintf(out, "%s\n\n%s\n", c.Name, strings.TrimSpace(c.Doc))
+	fmt.Fprintf(out, "%s\n\n%s\n", c.Name, plain(c.Doc))
 	for _, t := range tables(c) {
 		fmt.Fprintf(out, "\n%ss:\n", t.title)
 		for _, r := range t.rows {
