@@ -1,6 +1,9 @@
 package logic
 
-import "math"
+import (
+	"math"
+	"time"
+)
 
 // jitter is the share of its reading by which a meter may fall without having restarted.
 const jitter = 0.1
@@ -45,4 +48,47 @@ func (m *meter) read(x, wrap float64) float64 {
 	}
 	m.Rise = rise
 	return rise
+}
+
+// A datedReading has its meter's Date, in Unix nanoseconds, and Came at a time of the run.
+type datedReading struct {
+	X    float64
+	Date int64
+	Came time.Duration
+}
+
+// follows reports whether r came as long after prev as a live reading would, where a backlog comes at once.
+func (r datedReading) follows(prev datedReading) bool {
+	advance, waited := time.Duration(r.Date-prev.Date), r.Came-prev.Came
+	if advance == 0 { // a repeat, or a clock that stands still
+		return r.X != prev.X && waited >= time.Second
+	}
+	return advance > 0 && waited >= advance/4*3
+}
+
+// minSetBack is the fewest late readings in a row that can show that a meter's clock was set back.
+const minSetBack = 3
+
+// A readingOrder finds the readings that newer ones have overtaken. They would look like a restart or a roll-over.
+type readingOrder struct {
+	Known bool
+	// Newest is the date of the latest reading that was admitted.
+	Newest int64
+	// Late is the latest late reading since then. Live counts the first of them, and each that follows the one before.
+	Late datedReading
+	Live int
+}
+
+// admit reports whether a reading is to be counted.
+func (o *readingOrder) admit(r datedReading) bool {
+	if o.Known && r.Date < o.Newest {
+		if o.Live == 0 || r.follows(o.Late) {
+			o.Live++
+		}
+		if o.Late = r; o.Live < minSetBack {
+			return false
+		}
+	}
+	*o = readingOrder{Known: true, Newest: r.Date}
+	return true
 }

@@ -37,7 +37,13 @@ If a counter's reading falls, the agent decides what has happened:
 - Any other fall by more than a tenth is a restart of the meter from zero.
 - A smaller fall is jitter. Nothing is added until the meter has passed its earlier reading.
 - Many meters read zero while they start up. A reading of zero or less is therefore ignored if the meter then comes back to within
-  a tenth of its earlier reading, unless it could have counted that far from zero at twice its latest rise.`, agents.HoldsLevels)
+  a tenth of its earlier reading, unless it could have counted that far from zero at twice its latest rise.
+
+A counter's reading is late if its [own time](payloads.md#a-devices-own-time) is before that of a reading already counted.
+The newer reading included it, so it writes nothing, and is counted as `+"`late`"+`. If three late readings in a row come at the pace
+of their times, the meter's clock must have been set back, and the agent goes on from the third.
+
+An input that reads all attributes does not get `+"`rise`"+`, unless a formula names it.`, agents.HoldsLevels)
 
 // minRefresh is the least time after which a total without a period steps by itself.
 const minRefresh = time.Minute
@@ -50,11 +56,13 @@ type total struct {
 	Reset agents.In[bool]     `input:"reset" optional:"true" doc:"Begins a new total when it turns true."`
 	Value agents.Out[float64] `output:"value" doc:"The total, which is stale while x is."`
 	Last  agents.Out[float64] `output:"last" doc:"The total at the latest reset, or zero. It is written only then, and is never stale."`
+	Rise  agents.Out[float64] `output:"rise" doc:"What a counter's reading has added to the total. It is written for each good reading but the first."`
 
 	// The total is Sum and what Held has added.
-	Sum   sum      `state:"sum"`
-	Held  heldRate `state:"held"`
-	Meter meter    `state:"meter"`
+	Sum   sum          `state:"sum"`
+	Held  heldRate     `state:"held"`
+	Meter meter        `state:"meter"`
+	Order readingOrder `state:"order"`
 	// Seen is when the latest sample was written.
 	Seen time.Duration `state:"seen"`
 	// Armed tells whether reset has been seen not to be true, so that it can rise.
@@ -97,6 +105,9 @@ func (tl *total) Declare(s *agents.Shape) error {
 	if tl.Mode != "rate" {
 		s.Period = 0
 	}
+	for i, a := range s.Attributes {
+		s.Attributes[i].ByName = a.Name == "rise"
+	}
 	switch {
 	case !finite(tl.Wrap):
 		return agents.BadParam("wrap", "it must be finite")
@@ -116,7 +127,7 @@ func (tl *total) Bind(s *agents.Shape) error {
 func (tl *total) Start(env agents.Env) error {
 	tl.start(env, tl.Mode, tl.Per)
 	if tl.Mode != "counter" {
-		tl.Meter = meter{}
+		tl.Meter, tl.Order = meter{}, readingOrder{}
 	}
 	tl.hasReset = connected(env.Shape(), "reset")
 	tl.Armed = tl.Armed && tl.hasReset
@@ -129,6 +140,7 @@ func (tl *total) Step(t agents.Tick) error {
 	good := tl.X.Valid() && finite(x)
 	tl.Held.For += tl.heldTime(t)
 	var rate float64
+	late := false
 	switch {
 	case !good:
 	case tl.Mode == "rate":
@@ -136,7 +148,7 @@ func (tl *total) Step(t agents.Tick) error {
 	case tl.Mode == "sum" && isNew:
 		tl.Sum.add(x)
 	case tl.Mode == "counter" && isNew && !tl.X.Stale(): // a fallback is no reading
-		tl.Sum.add(tl.Meter.read(x, tl.Wrap))
+		late = !tl.count(x, t)
 	}
 	if rate != tl.Held.Rate || tl.Per != tl.Held.Per {
 		tl.Sum.add(tl.Held.amount())
@@ -147,6 +159,8 @@ func (tl *total) Step(t agents.Tick) error {
 		tl.Last.Set(value)
 		tl.Last.SetStale(false) // a sensor that is away just now must not cost the day's report
 		value, tl.Sum, tl.Held.For = 0, sum{}, 0
+	} else if late {
+		return nil // the present total does not belong to the reading's time
 	}
 	tl.Value.Set(value)
 	if !finite(x) {
@@ -160,6 +174,20 @@ func (tl *total) Step(t agents.Tick) error {
 	}
 	tl.wakeIn(t, wait)
 	return nil
+}
+
+// count adds a counter's reading, and reports false if it was too late for that.
+func (tl *total) count(x float64, t agents.Tick) bool {
+	if tl.X.HasOwnTime() && !tl.Order.admit(datedReading{X: x, Date: t.UnixNano, Came: t.Elapsed}) {
+		tl.env.Late(1)
+		return false
+	}
+	known := tl.Meter.Known
+	rise := tl.Meter.read(x, tl.Wrap)
+	if tl.Sum.add(rise); known {
+		tl.Rise.Set(rise)
+	}
+	return true
 }
 
 // takeSample reports whether x has been written since the last step. A delayed input is never fresh.

@@ -2,6 +2,7 @@ package logic
 
 import (
 	"math"
+	"slices"
 	"testing"
 	"time"
 
@@ -112,4 +113,41 @@ func TestTotalCountsAMeter(t *testing.T) {
 		}
 	}
 	refuses(t, totalClass, "only a counter wraps", param("wrap", "100"))
+}
+
+func TestTotalLeavesOutLateReadings(t *testing.T) {
+	// A reading comes at a second of the run, and has a second of the meter's clock.
+	type reading struct{ came, date, x int }
+	for _, c := range []struct {
+		name     string
+		readings []reading
+		rises    []float64
+	}{
+		{"swapped", []reading{{0, 0, 4}, {20, 20, 16}, {20, 10, 8}, {30, 30, 20}}, []float64{12, 4}},
+		{"before the wrap", []reading{{0, 0, 600}, {20, 20, 5}, {20, 10, 800}, {30, 30, 9}}, []float64{405, 4}},
+		{"backlog", []reading{{0, 0, 1}, {50, 50, 60}, {50, 10, 10}, {51, 20, 20}, {52, 30, 30}, {53, 40, 40}, {60, 60, 61}}, []float64{59, 1}},
+		{"repeats", []reading{{0, 0, 1}, {10, 10, 9}, {20, 0, 1}, {30, 0, 1}, {40, 0, 1}, {50, 50, 10}}, []float64{8, 1}},
+		{"restart", []reading{{0, 0, 300}, {20, 20, 3}, {20, 10, 305}, {30, 30, 5}}, []float64{3, 2}},
+		{"clock set back", []reading{{0, 900, 1}, {10, 10, 2}, {20, 20, 3}, {30, 30, 4}, {40, 40, 5}}, []float64{3, 1}},
+		{"clock stopped", []reading{{0, 900, 1}, {10, 0, 2}, {20, 0, 3}, {30, 0, 4}, {40, 0, 5}}, []float64{3, 1}},
+	} {
+		a := agenttest.Start(t, totalClass, param("mode", "counter"), param("wrap", "1000"))
+		var rises []float64
+		var sum float64
+		written := 0
+		for _, r := range c.readings {
+			a.SetTime(time.Unix(1_800_000_000+int64(r.date), 0))
+			give(a, time.Duration(r.came)*time.Second-a.Elapsed(), "x", float64(r.x))
+			if a.Written("value") {
+				written++
+			}
+			if a.Written("rise") {
+				rises, sum = append(rises, a.Get("rise").Float), sum+a.Get("rise").Float
+			}
+			a.Update()
+		}
+		if !slices.Equal(rises, c.rises) || a.Get("value").Float != sum || written != len(rises)+1 {
+			t.Errorf("%s: got the rises %v, want %v; %d writes, and the total %v", c.name, rises, c.rises, written, a.Get("value"))
+		}
+	}
 }
