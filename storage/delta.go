@@ -6,6 +6,8 @@ import (
 	"encoding/binary"
 	"math/bits"
 	"slices"
+
+	"github.com/tsdlplatform/tsdl-platform/internal/wire"
 )
 
 // A delta makes a new value out of an old one, its base. It is a list of steps. Each step has some
@@ -65,25 +67,25 @@ func appendSteps(b, base, value []byte, matches []match) []byte {
 		if size == 0 {
 			break
 		}
-		b = appendField(b, value[at:m.at])
+		b = wire.AppendBytes(b, value[at:m.at])
 		b = binary.AppendVarint(binary.AppendUvarint(b, uint64(size)), int64(m.from-from))
 		at, from, allowed = m.at+size, m.from+size, allowed-size
 	}
-	return append(appendField(b, value[at:]), 0)
+	return append(wire.AppendBytes(b, value[at:]), 0)
 }
 
-// delta reads a delta, and appends the value that it makes to b.
-func (r *reader) delta(b, base []byte) []byte {
+// readDelta reads a delta, and appends the value that it makes to b.
+func readDelta(r *wire.Reader, b, base []byte) []byte {
 	from, allowed := int64(0), uint64(len(base))
 	for {
-		b = append(b, r.field()...)
-		size := r.number()
-		if size == 0 || r.failed {
+		b = append(b, r.Bytes()...)
+		size := r.Uint()
+		if size == 0 || r.Err != nil {
 			return b
 		}
-		from += r.signed()
+		from += r.Int()
 		if size > allowed || from < 0 || from > int64(len(base))-int64(size) {
-			r.failed = true
+			r.Fail()
 			return b
 		}
 		b = append(b, base[from:][:size]...)

@@ -5,6 +5,8 @@ import (
 	"math/rand/v2"
 	"slices"
 	"testing"
+
+	"github.com/tsdlplatform/tsdl-platform/internal/wire"
 )
 
 // edit returns a copy of data in which a few ranges are replaced, inserted, removed or repeated.
@@ -26,8 +28,8 @@ func edit(random *rand.Rand, data []byte) []byte {
 func deltaSize(t *testing.T, base, value []byte) int {
 	t.Helper()
 	delta := appendDelta(nil, base, value)
-	r := reader{rest: delta}
-	if got := r.delta(nil, base); r.failed || len(r.rest) > 0 || !bytes.Equal(got, value) {
+	r := wire.Reader{Data: delta}
+	if got := readDelta(&r, nil, base); r.Err != nil || len(r.Data) > 0 || !bytes.Equal(got, value) {
 		t.Fatalf("a value of %d bytes, on a base of %d, came back with %d", len(value), len(base), len(got))
 	}
 	return len(delta)

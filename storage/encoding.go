@@ -72,37 +72,3 @@ func checked(b []byte) ([]byte, bool) {
 	}
 	return b[:end], crc32.Checksum(b[:end], castagnoli) == binary.LittleEndian.Uint32(b[end:])
 }
-
-func appendField[T string | []byte](b []byte, field T) []byte {
-	return append(binary.AppendUvarint(b, uint64(len(field))), field...)
-}
-
-// A reader notes whether any read has failed, so that its user need only check at the end.
-type reader struct {
-	rest   []byte
-	failed bool
-}
-
-func (r *reader) number() uint64 {
-	number, n := binary.Uvarint(r.rest)
-	r.rest, r.failed = r.rest[max(n, 0):], r.failed || n <= 0
-	return number
-}
-
-func (r *reader) signed() int64 {
-	number, n := binary.Varint(r.rest)
-	r.rest, r.failed = r.rest[max(n, 0):], r.failed || n <= 0
-	return number
-}
-
-func (r *reader) field() []byte { return r.take(r.number()) }
-
-func (r *reader) take(size uint64) []byte {
-	if size > uint64(len(r.rest)) {
-		r.failed = true
-		return nil
-	}
-	field := r.rest[:size]
-	r.rest = r.rest[size:]
-	return field
-}

@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/klauspost/compress/zstd"
+
+	"github.com/tsdlplatform/tsdl-platform/internal/wire"
 )
 
 // Format 3 is a log. The header is followed by one frame for each save. The first frame holds all
@@ -108,11 +110,11 @@ func readFrame(b []byte) (f frame, rest []byte, flaw error) {
 	} else if !sound {
 		return f, nil, corrupt
 	}
-	r := reader{rest: body}
-	f.number, f.saved, f.compressed = r.number(), time.Unix(0, r.signed()), r.number() == 1
-	if r.failed {
+	r := wire.Reader{Data: body}
+	f.number, f.saved, f.compressed = r.Uint(), time.Unix(0, r.Int()), r.Uint() == 1
+	if r.Err != nil {
 		return f, nil, errMalformed
 	}
-	f.payload = r.rest
+	f.payload = r.Data
 	return f, b[end:], nil
 }

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"encoding/binary"
 	"slices"
+
+	"github.com/tsdlplatform/tsdl-platform/internal/wire"
 )
 
 // An image holds entries of checkpoints, of any runs.
@@ -80,7 +82,7 @@ const (
 func (im image) appendChanges(b []byte, changes []change) (encoded []byte, rebuilt int64) {
 	for _, c := range changes {
 		old := im[c.id]
-		b = appendField(appendField(b, c.id.run), c.id.name)
+		b = wire.AppendBytes(wire.AppendBytes(b, c.id.run), c.id.name)
 		if c.data == nil {
 			b = append(b, entryDeleted)
 			continue
@@ -129,10 +131,10 @@ func newReplay() *replay { return &replay{image: image{}, spare: map[entryID][]b
 
 // apply replays the changes of one save. After an error, the replay is of no further use.
 func (p *replay) apply(changes []byte) error {
-	r := &reader{rest: changes}
-	for len(r.rest) > 0 && !r.failed {
-		id := entryID{string(r.field()), string(r.field())}
-		switch kind := r.number(); {
+	r := &wire.Reader{Data: changes}
+	for len(r.Data) > 0 && r.Err == nil {
+		id := entryID{r.Text(), r.Text()}
+		switch kind := r.Uint(); {
 		case kind == entryDeleted:
 			delete(p.image, id)
 			delete(p.spare, id)
@@ -142,40 +144,42 @@ func (p *replay) apply(changes []byte) error {
 			if room == nil {
 				room = []byte{}
 			}
-			c := content{data: r.delta(room, old.data), pieces: p.readPieces(r, old.pieces)}
+			c := content{data: readDelta(r, room, old.data), pieces: p.readPieces(r, old.pieces)}
 			p.image[id], p.spare[id] = c, old.data
 			p.rebuilt += int64(len(c.data))
 		default:
-			r.failed = true
+			r.Fail()
 		}
 	}
-	if r.failed {
+	if r.Err != nil {
 		return errMalformed
 	}
 	return nil
 }
 
-func (p *replay) readPieces(r *reader, old []Piece) []Piece {
-	kept := r.number()
+func (p *replay) readPieces(r *wire.Reader, old []Piece) []Piece {
+	kept := r.Uint()
 	var sizes []uint64
-	for n := r.number(); n > 0 && !r.failed; n-- {
-		sizes = append(sizes, r.number())
+	for n := r.Uint(); n > 0 && r.Err == nil; n-- {
+		sizes = append(sizes, r.Uint())
 	}
 	if kept > uint64(len(old)) {
-		r.failed = true
+		r.Fail()
 		return nil
 	}
-	added := reader{rest: r.delta([]byte{}, joinPieces(old[kept:]))}
-	p.rebuilt += int64(len(added.rest))
+	added := wire.Reader{Data: readDelta(r, []byte{}, joinPieces(old[kept:]))}
+	p.rebuilt += int64(len(added.Data))
 	pieces := old[:kept]
 	for _, size := range sizes {
 		var piece Piece
 		if size > 0 {
-			piece.Data = added.take(size - 1)
+			piece.Data = added.Take(size - 1)
 		}
 		pieces = append(pieces, piece)
 	}
-	r.failed = r.failed || added.failed || len(added.rest) > 0
+	if added.Err != nil || len(added.Data) > 0 {
+		r.Fail()
+	}
 	return pieces
 }
 

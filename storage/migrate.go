@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/tsdlplatform/tsdl-platform/internal/disk"
+	"github.com/tsdlplatform/tsdl-platform/internal/wire"
 )
 
 // Formats 1 and 2 are only read. A file holds one whole checkpoint, and a second file the one before.
@@ -102,28 +103,28 @@ func decodeEarlier(file []byte) (image, time.Time, error) {
 	if !sound {
 		return nil, time.Time{}, errors.New("it is cut short or corrupt, as its checksum does not match")
 	}
-	r := reader{rest: body}
-	im, saved := image{}, time.Unix(0, int64(r.number()))
-	for runs := r.number(); runs > 0 && !r.failed; runs-- {
-		run := string(r.field())
-		for entries := r.number(); entries > 0 && !r.failed; entries-- {
-			id, c := entryID{run, string(r.field())}, content{data: r.field()}
+	r := wire.Reader{Data: body}
+	im, saved := image{}, time.Unix(0, int64(r.Uint()))
+	for runs := r.Uint(); runs > 0 && r.Err == nil; runs-- {
+		run := r.Text()
+		for entries := r.Uint(); entries > 0 && r.Err == nil; entries-- {
+			id, c := entryID{run, r.Text()}, content{data: r.Bytes()}
 			if format == 2 {
-				c.pieces = r.pieceIDs()
+				c.pieces = readPieceIDs(&r)
 			}
 			im[id] = c
 		}
 	}
-	if r.failed || len(r.rest) > 0 {
+	if r.Err != nil || len(r.Data) > 0 {
 		return nil, time.Time{}, errMalformed
 	}
 	return im, saved, nil
 }
 
-func (r *reader) pieceIDs() (pieces []Piece) {
-	for n := r.number(); n > 0 && !r.failed; n-- {
+func readPieceIDs(r *wire.Reader) (pieces []Piece) {
+	for n := r.Uint(); n > 0 && r.Err == nil; n-- {
 		var p Piece
-		copy(p.ID[:], r.take(uint64(len(p.ID))))
+		copy(p.ID[:], r.Take(uint64(len(p.ID))))
 		pieces = append(pieces, p)
 	}
 	return pieces

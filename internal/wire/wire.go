@@ -104,5 +104,16 @@ func (r *Reader) Bytes() []byte {
 	return v
 }
 
+// Take reads n bytes that have no length before them. The result shares memory with Data.
+func (r *Reader) Take(n uint64) []byte {
+	if n > uint64(len(r.Data)) {
+		r.Fail()
+		return nil
+	}
+	v := r.Data[:n:n]
+	r.Data = r.Data[n:]
+	return v
+}
+
 // Text reads what AppendBytes wrote, as a string.
 func (r *Reader) Text() string { return string(r.Bytes()) }
