@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/tsdlplatform/tsdl-platform/internal/wakeup"
 	"github.com/tsdlplatform/tsdl-platform/managers/internal/contract"
 	"github.com/tsdlplatform/tsdl-platform/managers/internal/global"
 )
@@ -29,7 +30,7 @@ func (m *Managers) Leave(ctx context.Context) (relieved bool) {
 	defer cancel()
 	s, err := m.askToLeave(ctx, contract.Leave)
 	if err == nil && len(s.Models) > 0 {
-		sleep(ctx, gatherTime)
+		wakeup.Sleep(ctx, gatherTime)
 		s = m.awaitCopies(ctx)
 	}
 	if err == nil && len(heirs(s, false)) == 0 {
@@ -101,7 +102,7 @@ func (m *Managers) handOver(ctx context.Context, s *global.State) error {
 		if silence == nil {
 			return m.local.Reach(ctx, s.Revision)
 		}
-		sleep(ctx, retryPause)
+		wakeup.Sleep(ctx, retryPause)
 		if ctx.Err() != nil || !m.majorityStays(1) {
 			return silence
 		}
@@ -133,13 +134,6 @@ func (m *Managers) awaitOwners(ctx context.Context, s *global.State, concerns fu
 	}
 	asking.Wait()
 	return silence
-}
-
-func sleep(ctx context.Context, d time.Duration) {
-	select {
-	case <-time.After(d):
-	case <-ctx.Done():
-	}
 }
 
 func (m *Managers) hasMovable(s *global.State) bool {

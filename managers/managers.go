@@ -154,10 +154,7 @@ func (m *Managers) Request(ctx context.Context, req Request) (*Change, error) {
 		if deadline.IsZero() {
 			deadline = time.Now().Add(leaderTime + m.cluster.Patience)
 		}
-		select {
-		case <-time.After(retryPause):
-		case <-ctx.Done():
-		}
+		wakeup.Sleep(ctx, retryPause)
 		if ctx.Err() != nil || time.Now().After(deadline) {
 			outcome := map[bool]string{false: "nothing has changed", true: "the request may yet take effect"}
 			return nil, Unavailable.Errorf("%s; %s", m.leaderless(), outcome[sent])

@@ -1,4 +1,4 @@
-// Package wakeup tells a goroutine that there is work for it.
+// Package wakeup tells a goroutine that there is work for it, or lets it sleep until its time has come.
 package wakeup
 
 // A Signal wakes the one goroutine that receives from it. It is never lost and never piles up:

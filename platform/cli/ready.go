@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/tsdlplatform/tsdl-platform/internal/wakeup"
 	"github.com/tsdlplatform/tsdl-platform/managers"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/node"
 )
@@ -56,9 +57,7 @@ func (f *readyFlags) await(ctx context.Context) (node.Readiness, error) {
 		if readiness.Ready || fault != managers.Failed && fault != managers.Unavailable || time.Now().After(deadline) {
 			return readiness, err
 		}
-		select {
-		case <-time.After(readyPause):
-		case <-ctx.Done():
+		if !wakeup.Sleep(ctx, readyPause) {
 			return readiness, err
 		}
 	}

@@ -81,7 +81,7 @@ func (d *watchedDisk) payDebt() {
 
 // retryDisk follows a failure to save a term.
 func (l *Log) retryDisk() {
-	if l.transport.sleep(storage.RetryPause) {
+	if wakeup.Sleep(l.ctx, storage.RetryPause) {
 		l.disk.payDebt()
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/hashicorp/raft"
 
 	"github.com/tsdlplatform/tsdl-platform/internal/longlock"
+	"github.com/tsdlplatform/tsdl-platform/internal/wakeup"
 )
 
 // transport is raft's own, with better timing. It only delays and repeats messages, as any network
@@ -129,13 +130,13 @@ func (t *transport) RequestPreVote(id raft.ServerID, target raft.ServerAddress, 
 		suspect, hurried := t.log.hurried()
 		if err == nil && response.Granted {
 			rivals := slices.DeleteFunc(t.log.voters(), func(name string) bool { return name == suspect || name >= t.log.config.Name })
-			t.sleep(time.Duration(len(rivals)) * patience / 10)
+			wakeup.Sleep(t.log.ctx, time.Duration(len(rivals))*patience/10)
 			return nil
 		}
 		if !hurried || err == nil && response.Term > request.Term {
 			return err
 		}
-		if !t.sleep(patience/50) || t.round(id, 0) != round || !t.still(raft.Candidate, request.Term-1) {
+		if !wakeup.Sleep(t.log.ctx, patience/50) || t.round(id, 0) != round || !t.still(raft.Candidate, request.Term-1) {
 			return err
 		}
 	}
@@ -180,18 +181,10 @@ func (t *transport) latest(times map[string]time.Time, names []string) (found st
 }
 
 // nextBeat sleeps until a multiple of the period, so that all who wait wake together.
-func (t *transport) nextBeat(period time.Duration) bool { return t.sleep(t.untilBeat(period)) }
+func (t *transport) nextBeat(period time.Duration) bool {
+	return wakeup.Sleep(t.log.ctx, t.untilBeat(period))
+}
 
 func (t *transport) untilBeat(period time.Duration) time.Duration {
 	return period - time.Since(t.opened)%period
-}
-
-// sleep reports whether the log is still open afterwards.
-func (t *transport) sleep(d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-t.log.ctx.Done():
-		return false
-	}
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/tsdlplatform/tsdl-platform/internal/spec"
+	"github.com/tsdlplatform/tsdl-platform/internal/wakeup"
 	"github.com/tsdlplatform/tsdl-platform/managers"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/clock"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/container/checkpoint"
@@ -78,10 +79,7 @@ func (s *Source) Take(ctx context.Context) (*Taken, error) {
 		if time.Since(began) >= patience || ctx.Err() != nil {
 			return nil, managers.Failed.Errorf("no backup could be taken in %v: %v", time.Since(began).Round(time.Second), err)
 		}
-		select {
-		case <-time.After(retryPause):
-		case <-ctx.Done():
-		}
+		wakeup.Sleep(ctx, retryPause)
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/tsdlplatform/tsdl-platform/internal/wakeup"
 	"github.com/tsdlplatform/tsdl-platform/managers"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/mesh"
 )
@@ -99,7 +100,7 @@ func (c Cluster) Follow(ctx context.Context, q Query, send func(List) error) err
 			}
 		}
 		q.Limit, absent = 0, unreachable
-		if !sleep(ctx, followInterval) {
+		if !wakeup.Sleep(ctx, followInterval) {
 			return nil
 		}
 	}
@@ -124,19 +125,10 @@ func (c Cluster) CatchUp(ctx context.Context, latest func() []managers.Event) {
 			complete := slices.ContainsFunc(slices.Collect(maps.Values(answers)), func(l List) bool { return l.Position.Seq+1 >= tail[0].Seq })
 			if complete && len(answers) > len(alive) || try >= catchUpTries {
 				c.Own.fill(Merge(slices.Collect(maps.Values(answers)), 0), tail)
-			} else if !sleep(ctx, time.Second) {
+			} else if !wakeup.Sleep(ctx, time.Second) {
 				return
 			}
 		}
-	}
-}
-
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/tsdlplatform/tsdl-platform/internal/wakeup"
 	"github.com/tsdlplatform/tsdl-platform/managers"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/mesh"
 )
@@ -46,7 +47,7 @@ func (j *Journal) Share(ctx context.Context, peers func() []string, send func(ct
 			}
 			return last, err
 		}))
-		sleep(ctx, saveInterval)
+		wakeup.Sleep(ctx, saveInterval)
 		select {
 		case <-j.unshared:
 		case <-time.After(retryInterval):

@@ -11,6 +11,7 @@ import (
 
 	"github.com/hashicorp/raft"
 
+	"github.com/tsdlplatform/tsdl-platform/internal/wakeup"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/key"
 )
 
@@ -220,7 +221,7 @@ func (m *Mesh) accept() {
 	for turn := 0; ; turn = (turn + 1) % maxHandshakes {
 		raw, err := m.tcp.Accept()
 		if err != nil {
-			if !m.sleep(m.config.Patience) {
+			if !wakeup.Sleep(m.ctx, m.config.Patience) {
 				return
 			}
 			m.config.Log.Warn("cannot accept connections on the cluster port", "error", err)

@@ -15,6 +15,8 @@ import (
 
 	"github.com/hashicorp/memberlist"
 	"github.com/hashicorp/serf/serf"
+
+	"github.com/tsdlplatform/tsdl-platform/internal/wakeup"
 )
 
 const (
@@ -129,7 +131,7 @@ func (m *Mesh) confirmDeath(report *run) {
 			break
 		}
 		m.spawn(func() { _ = m.joinGossip(report.Addr) }) // prompts it to deny the rumour
-		if !m.sleep(m.config.Patience / 2) {
+		if !wakeup.Sleep(m.ctx, m.config.Patience/2) {
 			break
 		}
 	}

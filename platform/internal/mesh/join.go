@@ -8,6 +8,8 @@ import (
 	"net"
 	"slices"
 	"time"
+
+	"github.com/tsdlplatform/tsdl-platform/internal/wakeup"
 )
 
 // A visit is the latest attempt to join whoever is at an address.
@@ -80,7 +82,7 @@ func (m *Mesh) keepResolving(resolved chan<- []string) {
 		case resolved <- seeds:
 		case <-m.ctx.Done():
 		}
-		if !m.sleep(m.config.Patience) || m.roster.company() && !m.sleep(4*m.config.Patience) {
+		if !wakeup.Sleep(m.ctx, m.config.Patience) || m.roster.company() && !wakeup.Sleep(m.ctx, 4*m.config.Patience) {
 			return
 		}
 	}

@@ -225,14 +225,4 @@ func (m *Mesh) spawn(task func()) {
 	}
 }
 
-// sleep reports whether the mesh still runs afterwards.
-func (m *Mesh) sleep(d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-m.ctx.Done():
-		return false
-	}
-}
-
 func (m *Mesh) bound() netip.AddrPort { return unmapped(m.tcp.Addr().(*net.TCPAddr).AddrPort()) }

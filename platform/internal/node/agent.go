@@ -10,6 +10,7 @@ import (
 	"github.com/tsdlplatform/tsdl-platform/agents"
 	"github.com/tsdlplatform/tsdl-platform/internal/lane"
 	"github.com/tsdlplatform/tsdl-platform/internal/spec"
+	"github.com/tsdlplatform/tsdl-platform/internal/wakeup"
 	"github.com/tsdlplatform/tsdl-platform/managers"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/container"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/mesh"
@@ -95,13 +96,6 @@ func (n *Node) attributesOf(model, agent string) ([]agents.Attribute, bool) {
 	return slices.Clone(d.Model.Agents[i].Shape.Attributes), true
 }
 
-func pause(ctx context.Context, d time.Duration) {
-	select {
-	case <-time.After(d):
-	case <-ctx.Done():
-	}
-}
-
 // Get returns an agent's attributes or, given one key, those of its instance, from whichever node runs it. Without a key,
 // a keyed agent gives the instance that wrote last.
 func (n *Node) Get(ctx context.Context, model, agent string, key ...string) ([]lane.Reading, error) {
@@ -129,7 +123,7 @@ func (n *Node) Get(ctx context.Context, model, agent string, key ...string) ([]l
 		case err == nil:
 			return got.Readings, nil
 		}
-		if pause(ctx, searchPause); ctx.Err() != nil {
+		if wakeup.Sleep(ctx, searchPause); ctx.Err() != nil {
 			return nil, managers.Unavailable.Errorf("agent %q cannot be reached on node %q: %v", agent, d.Slots[i].Node, err)
 		}
 	}

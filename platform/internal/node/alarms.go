@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/tsdlplatform/tsdl-platform/internal/spec"
+	"github.com/tsdlplatform/tsdl-platform/internal/wakeup"
 	"github.com/tsdlplatform/tsdl-platform/managers"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/access"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/mesh"
@@ -146,7 +147,7 @@ func (n *Node) Alarms(ctx context.Context, model string) (AlarmList, error) {
 
 // alarmsOf asks the chosen agents of a model.
 func (n *Node) alarmsOf(ctx context.Context, model string, chosen func(*managers.Deployment, int) bool, key ...string) (list AlarmList) {
-	for began := time.Now(); ; pause(ctx, 5*searchPause) {
+	for began := time.Now(); ; wakeup.Sleep(ctx, 5*searchPause) {
 		d, err := n.managers.Deployment(model)
 		if err != nil { // it has been stopped
 			return AlarmList{}

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/tsdlplatform/tsdl-platform/internal/spec"
+	"github.com/tsdlplatform/tsdl-platform/internal/wakeup"
 	"github.com/tsdlplatform/tsdl-platform/managers"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/fleet"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/mesh"
@@ -53,7 +54,7 @@ func (n *Node) keysHere(ctx context.Context, q keysQuery) (keysAnswer, error) {
 
 // Keys makes a table of a keyed agent's instances, from all its shards in reach.
 func (n *Node) Keys(ctx context.Context, model, agent string, q fleet.Question) (*KeyTable, error) {
-	for began := time.Now(); ; pause(ctx, 5*searchPause) {
+	for began := time.Now(); ; wakeup.Sleep(ctx, 5*searchPause) {
 		d, i, err := n.find(model, agent)
 		if err != nil {
 			return nil, err

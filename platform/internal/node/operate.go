@@ -10,6 +10,7 @@ import (
 
 	"github.com/tsdlplatform/tsdl-platform/agents"
 	"github.com/tsdlplatform/tsdl-platform/internal/spec"
+	"github.com/tsdlplatform/tsdl-platform/internal/wakeup"
 	"github.com/tsdlplatform/tsdl-platform/managers"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/mesh"
 )
@@ -62,7 +63,7 @@ func (n *Node) inquire(ctx context.Context, model string, q inquiry) (obstacle s
 		if last == nil || ctx.Err() == nil {
 			last = fmt.Errorf("on node %s: %w", node, err)
 		}
-		if pause(ctx, wait); ctx.Err() != nil {
+		if wakeup.Sleep(ctx, wait); ctx.Err() != nil {
 			return "", last
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/tsdlplatform/tsdl-platform/internal/wakeup"
 	"github.com/tsdlplatform/tsdl-platform/managers"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/mesh"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/recording"
@@ -108,7 +109,7 @@ func (n *Node) noRecording(model string, unreached []string) error {
 
 // pruneRecordings removes those that have expired, until ctx ends.
 func (n *Node) pruneRecordings(ctx context.Context) {
-	for pause(ctx, pruneInterval); ctx.Err() == nil; pause(ctx, pruneInterval) {
+	for wakeup.Sleep(ctx, pruneInterval); ctx.Err() == nil; wakeup.Sleep(ctx, pruneInterval) {
 		if err := n.container.PruneRecordings(); err != nil {
 			n.config.Log.Warn("remove old recordings", "error", err)
 		}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/tsdlplatform/tsdl-platform/internal/spec"
+	"github.com/tsdlplatform/tsdl-platform/internal/wakeup"
 	"github.com/tsdlplatform/tsdl-platform/managers"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/access"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/container"
@@ -156,9 +157,7 @@ func (n *Node) surveyState(ctx context.Context, aside *managers.Aside) (*contain
 		if err != nil || !found.Awaited || !slices.ContainsFunc(aside.Agents, func(k managers.KeptAgent) bool { return !found.Has(k.Name) }) {
 			return found, err
 		}
-		select {
-		case <-time.After(stateSearchPause):
-		case <-ctx.Done():
+		if !wakeup.Sleep(ctx, stateSearchPause) {
 			return nil, managers.Unavailable.Errorf("node %s cannot reach the nodes that may have the state which was set aside; nothing has changed", n.config.Name)
 		}
 	}

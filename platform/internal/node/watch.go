@@ -8,6 +8,7 @@ import (
 
 	"github.com/tsdlplatform/tsdl-platform/internal/lane"
 	"github.com/tsdlplatform/tsdl-platform/internal/spec"
+	"github.com/tsdlplatform/tsdl-platform/internal/wakeup"
 	"github.com/tsdlplatform/tsdl-platform/managers"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/container"
 )
@@ -48,7 +49,7 @@ func (n *Node) Watch(ctx context.Context, model string, wanted Watching, send fu
 		if w.follow(ctx, d) {
 			return nil
 		}
-		pause(ctx, searchPause)
+		wakeup.Sleep(ctx, searchPause)
 	}
 	return w.err
 }
@@ -95,7 +96,7 @@ func (w *watcher) follow(ctx context.Context, d *managers.Deployment) (ended boo
 	for node, names := range selections {
 		following.Go(func() {
 			for ctx.Err() == nil && w.from(ctx, node, selection{Run: d.ID, Model: d.Model.Name, Agents: names, Keys: w.keys, History: w.history}, cancel) != nil {
-				pause(ctx, searchPause)
+				wakeup.Sleep(ctx, searchPause)
 			}
 			done <- struct{}{}
 		})

@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/tsdlplatform/tsdl-platform/internal/wakeup"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/machine"
 )
 
@@ -27,6 +28,6 @@ func (n *Node) staySmall(ctx context.Context, meter Meter) {
 		if n.cluster.Meter == nil { // a stand-in has no process of its own
 			machine.ReleaseCode(witnessCode)
 		}
-		pause(ctx, shrinkInterval)
+		wakeup.Sleep(ctx, shrinkInterval)
 	}
 }

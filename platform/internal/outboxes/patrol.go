@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/tsdlplatform/tsdl-platform/internal/outbox"
+	"github.com/tsdlplatform/tsdl-platform/internal/wakeup"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/outboxes/journal"
 )
 
@@ -29,9 +30,7 @@ func (b *Box) patrol(ctx context.Context) {
 		if b.takeIn(ctx) && b.store.network == nil {
 			return
 		}
-		select {
-		case <-time.After(firstSurvey):
-		case <-ctx.Done():
+		if !wakeup.Sleep(ctx, firstSurvey) {
 			return
 		}
 		if b.store.network == nil {

@@ -88,12 +88,7 @@ func (s *Stage) envoy() {
 		if s.searching > maxSearches {
 			break
 		}
-		s.unlocked(func() {
-			select {
-			case <-time.After(retryPause):
-			case <-s.ctx.Done():
-			}
-		})
+		s.unlocked(func() { wakeup.Sleep(s.ctx, retryPause) })
 	}
 	s.envoys--
 	s.searching--

@@ -126,10 +126,7 @@ func (e *Exposer) Serve(ctx context.Context, model string, to *Properties) {
 			return
 		}
 		to.set(model, e.properties())
-		select {
-		case <-time.After(exposeInterval):
-		case <-ctx.Done():
-		}
+		wakeup.Sleep(ctx, exposeInterval)
 	}
 }
 
