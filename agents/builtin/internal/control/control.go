@@ -7,5 +7,3 @@ import "github.com/tsdlplatform/tsdl-platform/agents"
 
 // Classes returns the classes of this package.
 func Classes() []agents.Class { return []agents.Class{pidClass, stateSpaceClass} }
-
-func finite(x float64) bool { return x-x <= 0 }

@@ -8,6 +8,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/tsdlplatform/tsdl-platform/agents"
+	"github.com/tsdlplatform/tsdl-platform/agents/builtin/internal/numeric"
 	"github.com/tsdlplatform/tsdl-platform/agents/builtin/internal/signal/rows"
 )
 
@@ -75,7 +76,7 @@ func discretise(a, b matrix, dt float64) matrix {
 		copy(system.RawRowView(i)[a.rows():], b[i])
 	}
 	system.Scale(dt, system)
-	if !finite(mat.Norm(system, 1)) {
+	if !numeric.Finite(mat.Norm(system, 1)) {
 		return slices.Repeat(matrix{slices.Repeat([]float64{math.NaN()}, size)}, a.rows())
 	}
 	var exponential mat.Dense

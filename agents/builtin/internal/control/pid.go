@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/tsdlplatform/tsdl-platform/agents"
+	"github.com/tsdlplatform/tsdl-platform/agents/builtin/internal/numeric"
 	"github.com/tsdlplatform/tsdl-platform/internal/cell"
 	"github.com/tsdlplatform/tsdl-platform/internal/port"
 )
@@ -96,7 +97,7 @@ type pidState struct {
 func (p *pid) Declare(*agents.Shape) error {
 	var problems []error
 	for i, gain := range p.gains() {
-		if !finite(gain) {
+		if !numeric.Finite(gain) {
 			problems = append(problems, agents.BadParam([]string{"kp", "ki", "kd"}[i], "it must be finite"))
 		}
 	}
@@ -151,7 +152,7 @@ func (p *pid) retune(last *pidState) {
 	case last.Gains == p.gains():
 	case p.limit(direct+last.Integral) == last.Output:
 		// An output that stays at its limit needs no correction, which would only wind the integral up.
-	case finite(last.Output - direct):
+	case numeric.Finite(last.Output - direct):
 		last.Integral = last.Output - direct
 	}
 	last.Gains = p.gains()
@@ -193,7 +194,7 @@ func (p *pid) freeze() {
 // follow takes a step in manual.
 func (p *pid) follow() {
 	p.Running = false
-	if !p.Track.Valid() || !finite(p.Track.Get()) {
+	if !p.Track.Valid() || !numeric.Finite(p.Track.Get()) {
 		p.Value.Invalidate()
 		return
 	}
@@ -227,7 +228,7 @@ func (p *pid) advance(t agents.Tick) bool {
 		output = p.limit(s.Output)
 		integral = output - direct
 	}
-	if !finite(direct + integral) {
+	if !numeric.Finite(direct + integral) {
 		return false
 	}
 	if s.Slope, s.Age = slope, age; sampled {

@@ -1,6 +1,10 @@
 package control
 
-import "time"
+import (
+	"time"
+
+	"github.com/tsdlplatform/tsdl-platform/agents/builtin/internal/numeric"
+)
 
 // A smallSystem has one input, one output and at most two states, as most models of a plant do. It is padded with
 // zeros to that size, which changes no sum, so that a step needs no loops.
@@ -44,7 +48,7 @@ func (s *stateSpace) stepSmall(dt time.Duration) bool {
 	a, b := &m.over[0], &m.over[1]
 	x0, x1 = dot3(a, x0, x1, held), dot3(b, x0, x1, held)
 	y := dot3(&m.out, x0, x1, u)
-	if !finite(y) {
+	if !numeric.Finite(y) {
 		return false
 	}
 	x[len(x)-1], x[0], s.U[0] = x1, x0, u

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/tsdlplatform/tsdl-platform/agents"
+	"github.com/tsdlplatform/tsdl-platform/agents/builtin/internal/numeric"
 )
 
 var stateSpaceClass = agents.Define[stateSpace]("statespace", `Simulates a linear system in continuous time.`+"\n\n```xml"+`
@@ -107,7 +108,7 @@ func (s *stateSpace) Step(t agents.Tick) error {
 		sound = s.advance(t.Dt)
 	}
 	for i := range s.Inputs {
-		if u := s.Inputs[i].Float(); finite(u) {
+		if u := s.Inputs[i].Float(); numeric.Finite(u) {
 			s.U[i] = u
 		} else {
 			sound = false
@@ -124,7 +125,7 @@ func (s *stateSpace) Step(t agents.Tick) error {
 // advance moves the state on, unless it would overflow.
 func (s *stateSpace) advance(dt time.Duration) bool {
 	for i, row := range s.transitions.over(dt, s.A, s.B) {
-		if s.next[i] = dot(row, s.X) + dot(row[len(s.X):], s.U); !finite(s.next[i]) {
+		if s.next[i] = dot(row, s.X) + dot(row[len(s.X):], s.U); !numeric.Finite(s.next[i]) {
 			return false
 		}
 	}

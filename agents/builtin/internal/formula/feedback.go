@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/tsdlplatform/tsdl-platform/agents"
+	"github.com/tsdlplatform/tsdl-platform/agents/builtin/internal/numeric"
 )
 
 // This file keeps NaN, the infinities and stale samples out of results that are fed back, such as
@@ -22,11 +23,11 @@ func (src *source) guardInputs(t term) term {
 	name, inputs, value := src.name, slices.Clone(src.inputs), t.float
 	return floatTerm(func(s *scope) float64 {
 		result := value(s)
-		if finite(result) {
+		if numeric.Finite(result) {
 			return result
 		}
 		for _, i := range samples {
-			if x := s.Inputs[i].Float(); !finite(x) {
+			if x := s.Inputs[i].Float(); !numeric.Finite(x) {
 				s.fail(name, fmt.Errorf("%s is %v, which could stay in the loop for ever", inputs[i].Label, x))
 			}
 		}
@@ -46,7 +47,7 @@ func (src *source) guardOwnResult(t term) term {
 	_, wantsInf := src.variables["ambient inf"]
 	return floatTerm(func(s *scope) float64 {
 		result := t.float(s)
-		if finite(result) {
+		if numeric.Finite(result) {
 			return result
 		}
 		before := s.Inputs[own].Float()

@@ -7,6 +7,7 @@ import (
 	"github.com/expr-lang/expr/ast"
 
 	"github.com/tsdlplatform/tsdl-platform/agents"
+	"github.com/tsdlplatform/tsdl-platform/agents/builtin/internal/numeric"
 	"github.com/tsdlplatform/tsdl-platform/internal/cell"
 )
 
@@ -89,7 +90,7 @@ func (f *flattener) constant(node ast.Node) (value float64, ok bool) {
 		return (&cell.Cell{Bool: n.Value}).Number(), true
 	case *ast.IdentifierNode:
 		if t := f.variables[n.Value]; t.constant {
-			return t.float(nil), finite(t.float(nil))
+			return t.float(nil), numeric.Finite(t.float(nil))
 		}
 	case *ast.UnaryNode:
 		if n.Operator == "-" && typeOf(n) == agents.Float {

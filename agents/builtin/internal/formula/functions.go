@@ -42,8 +42,6 @@ var testFunctions = map[string]func(float64) bool{
 	"isFinite": finite,
 }
 
-func finite(x float64) bool { return math.Abs(x) <= math.MaxFloat64 }
-
 // rangeTest names the function that x in a..b becomes.
 const rangeTest = "in a..b"
 

@@ -2,13 +2,13 @@ package influx
 
 import (
 	"errors"
-	"math"
 	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/tsdlplatform/tsdl-platform/agents"
+	"github.com/tsdlplatform/tsdl-platform/agents/builtin/internal/numeric"
 	"github.com/tsdlplatform/tsdl-platform/agents/builtin/internal/payload"
 )
 
@@ -94,7 +94,7 @@ func (l *layout) appendFields(b []byte, inputs []agents.Input, row payload.Row) 
 		switch in := &inputs[field.input]; in.Type() {
 		case agents.Floats:
 			for i, f := range in.Floats() {
-				if !finite(f) {
+				if !numeric.Finite(f) {
 					unfit++
 					continue
 				}
@@ -106,7 +106,7 @@ func (l *layout) appendFields(b []byte, inputs []agents.Input, row payload.Row) 
 		case agents.Int:
 			b = append(strconv.AppendInt(append(field.appendKey(b), '='), in.Int(), 10), 'i')
 		default:
-			if !finite(in.Float()) {
+			if !numeric.Finite(in.Float()) {
 				unfit++
 				continue
 			}
@@ -117,8 +117,6 @@ func (l *layout) appendFields(b []byte, inputs []agents.Input, row payload.Row) 
 }
 
 func (c column) appendKey(b []byte) []byte { return append(append(b, ','), c.key...) }
-
-func finite(f float64) bool { return !math.IsNaN(f) && !math.IsInf(f, 0) }
 
 // appendName adds a measurement, a key or a tag's value. The protocol has no escape for a control
 // character, nor for a backslash that ends the name or stands before a special character. Those are

@@ -5,7 +5,6 @@
 package logic
 
 import (
-	"math"
 	"slices"
 
 	"github.com/tsdlplatform/tsdl-platform/agents"
@@ -15,8 +14,6 @@ import (
 func Classes() []agents.Class {
 	return []agents.Class{timerClass, latchClass, rampClass, totalClass, statesClass}
 }
-
-func finite(x float64) bool { return math.Abs(x) <= math.MaxFloat64 }
 
 func isTrue(in *agents.In[bool]) bool { return in.Valid() && in.Get() }
 

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/tsdlplatform/tsdl-platform/agents"
+	"github.com/tsdlplatform/tsdl-platform/agents/builtin/internal/numeric"
 )
 
 var rampClass = agents.Define[ramp]("ramp", `Follows a signal no faster than a given rate.`+"\n\n```xml"+`
@@ -47,7 +48,7 @@ type slope struct {
 }
 
 func (r *ramp) Declare(s *agents.Shape) error {
-	if !finite(r.Rise) && !finite(r.Fall) && len(s.Secrets) == 0 {
+	if !numeric.Finite(r.Rise) && !numeric.Finite(r.Fall) && len(s.Secrets) == 0 {
 		return errors.New(`it needs the parameter "rise" or "fall"`)
 	}
 	return nil
@@ -60,7 +61,7 @@ func (r *ramp) Start(env agents.Env) error {
 
 func (r *ramp) Step(t agents.Tick) error {
 	x, wait := r.X.Get(), untilChange(&r.X.Input, t)
-	good := r.X.Valid() && finite(x)
+	good := r.X.Valid() && numeric.Finite(x)
 	if !r.Started && good {
 		r.Started, r.Level, r.Target = true, x, x
 	}
@@ -98,7 +99,7 @@ func (r *ramp) move(dt time.Duration) {
 	}
 	r.Slope.For += dt
 	way := float64(rate*float64(r.Slope.For)) / float64(time.Second)
-	if r.Level == r.Target || !finite(rate) || math.Abs(way) >= math.Abs(r.Target-r.Slope.From) {
+	if r.Level == r.Target || !numeric.Finite(rate) || math.Abs(way) >= math.Abs(r.Target-r.Slope.From) {
 		r.Level, r.Slope = r.Target, slope{From: r.Target}
 	} else {
 		r.Level = r.Slope.From + way

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/tsdlplatform/tsdl-platform/agents"
+	"github.com/tsdlplatform/tsdl-platform/agents/builtin/internal/numeric"
 	"github.com/tsdlplatform/tsdl-platform/internal/port"
 )
 
@@ -83,7 +84,7 @@ type sum struct{ Rounded, Lost float64 }
 func (s *sum) add(x float64) {
 	next := s.Rounded + x
 	switch {
-	case !finite(next):
+	case !numeric.Finite(next):
 		return
 	case math.Abs(s.Rounded) >= math.Abs(x):
 		s.Lost += s.Rounded - next + x
@@ -98,7 +99,7 @@ func (tl *total) Declare(s *agents.Shape) error {
 		s.Period = 0
 	}
 	switch {
-	case !finite(tl.Wrap):
+	case !numeric.Finite(tl.Wrap):
 		return agents.BadParam("wrap", "it must be finite")
 	case tl.Wrap != 0 && tl.Mode != "counter":
 		return agents.BadParam("wrap", `only a counter wraps; set "mode" to counter`)
@@ -126,7 +127,7 @@ func (tl *total) Start(env agents.Env) error {
 
 func (tl *total) Step(t agents.Tick) error {
 	x, isNew, wait := tl.X.Get(), tl.takeSample(t), agents.Forever
-	good := tl.X.Valid() && finite(x)
+	good := tl.X.Valid() && numeric.Finite(x)
 	tl.Held.For += tl.heldTime(t)
 	var rate float64
 	switch {
@@ -149,7 +150,7 @@ func (tl *total) Step(t agents.Tick) error {
 		value, tl.Sum, tl.Held.For = 0, sum{}, 0
 	}
 	tl.Value.Set(value)
-	if !finite(x) {
+	if !numeric.Finite(x) {
 		tl.Value.SetStale(true)
 	}
 	if tl.Mode == "rate" {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/tsdlplatform/tsdl-platform/agents"
 	"github.com/tsdlplatform/tsdl-platform/agents/builtin/internal/actuator"
+	"github.com/tsdlplatform/tsdl-platform/agents/builtin/internal/numeric"
 )
 
 const example = `"level = holding 10 int16 scale=0.1"`
@@ -163,10 +164,8 @@ func parseCount(key, text string, lowest, highest int) (int, error) {
 
 func parseNumber(text string) (float64, error) {
 	f, err := strconv.ParseFloat(text, 64)
-	if err != nil || !finite(f) {
+	if err != nil || !numeric.Finite(f) {
 		return 0, fmt.Errorf("%q is not a finite number", text)
 	}
 	return f, nil
 }
-
-func finite(f float64) bool { return !math.IsNaN(f) && !math.IsInf(f, 0) }

@@ -10,6 +10,7 @@ import (
 	"github.com/tsdlplatform/tsdl-platform/agents"
 	"github.com/tsdlplatform/tsdl-platform/agents/agenttest"
 	"github.com/tsdlplatform/tsdl-platform/agents/builtin/internal/actuator"
+	"github.com/tsdlplatform/tsdl-platform/agents/builtin/internal/numeric"
 )
 
 var everySecond = agenttest.Period(time.Second)
@@ -178,7 +179,7 @@ func FuzzRegisters(f *testing.F) {
 	f.Add("a = holding 1 int32 word-order=low-first scale=0.5; b = coil 0x2 safe=true", -70000.0)
 	f.Fuzz(func(t *testing.T, text string, value float64) {
 		list, err := parseRegisters(text, "high-first")
-		if err != nil || !finite(value) {
+		if err != nil || !numeric.Finite(value) {
 			return
 		}
 		for _, r := range list {

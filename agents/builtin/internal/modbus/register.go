@@ -14,7 +14,7 @@ import (
 
 	"github.com/tsdlplatform/tsdl-platform/agents"
 	"github.com/tsdlplatform/tsdl-platform/agents/builtin/internal/actuator"
-	"github.com/tsdlplatform/tsdl-platform/agents/builtin/internal/decimal"
+	"github.com/tsdlplatform/tsdl-platform/agents/builtin/internal/numeric"
 )
 
 // A table is one of a device's four address spaces.
@@ -156,7 +156,7 @@ func (r *register) number(raw uint64) float64 {
 	case r.encoding == signed:
 		return float64(int64(raw<<unused) >> unused)
 	case r.words == 2:
-		return decimal.Widen(math.Float32frombits(uint32(raw)))
+		return numeric.Widen(math.Float32frombits(uint32(raw)))
 	}
 	return math.Float64frombits(raw)
 }

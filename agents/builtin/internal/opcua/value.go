@@ -12,7 +12,7 @@ import (
 
 	"github.com/tsdlplatform/tsdl-platform/agents"
 	"github.com/tsdlplatform/tsdl-platform/agents/builtin/internal/actuator"
-	"github.com/tsdlplatform/tsdl-platform/agents/builtin/internal/decimal"
+	"github.com/tsdlplatform/tsdl-platform/agents/builtin/internal/numeric"
 	"github.com/tsdlplatform/tsdl-platform/internal/uaclient"
 )
 
@@ -55,7 +55,7 @@ func natural(decoded any) agents.Value {
 	case float64:
 		return agents.Value{Type: agents.Float, Float: v}
 	case float32:
-		return agents.Value{Type: agents.Float, Float: decimal.Widen(v)}
+		return agents.Value{Type: agents.Float, Float: numeric.Widen(v)}
 	case bool:
 		return agents.Value{Type: agents.Bool, Bool: v}
 	case string:

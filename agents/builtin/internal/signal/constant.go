@@ -1,12 +1,14 @@
 package signal
 
 import (
+	"cmp"
 	"errors"
 	"regexp"
 	"strconv"
 	"strings"
 
 	"github.com/tsdlplatform/tsdl-platform/agents"
+	"github.com/tsdlplatform/tsdl-platform/agents/builtin/internal/fields"
 )
 
 var constantClass = agents.Define[constant]("constant", `Writes a fixed value.`+"\n\n```xml"+`
@@ -35,21 +37,12 @@ func (c *constant) Declare(s *agents.Shape) error {
 	if !s.Secret("value") {
 		typ = inferType(c.Text)
 	}
-	typ = typeNamed(c.Type, typ)
+	typ = cmp.Or(fields.TypeNamed(c.Type), typ)
 	s.AddAttribute("value", typ)
 	if s.Secret("value") {
 		return nil
 	}
 	return c.parse(typ)
-}
-
-func typeNamed(name string, otherwise agents.Type) agents.Type {
-	for t := agents.Float; t <= agents.Floats; t++ {
-		if t.String() == name {
-			return t
-		}
-	}
-	return otherwise
 }
 
 func inferType(text string) agents.Type {

@@ -1,6 +1,9 @@
 package signal
 
-import "github.com/tsdlplatform/tsdl-platform/agents"
+import (
+	"github.com/tsdlplatform/tsdl-platform/agents"
+	"github.com/tsdlplatform/tsdl-platform/agents/builtin/internal/numeric"
+)
 
 var ewmaClass = agents.Define[ewma]("ewma", `Smooths a signal with an exponentially weighted moving average.`+"\n\n```xml"+`
 <agent name="smooth" class="ewma">
@@ -26,11 +29,9 @@ func (e *ewma) Step(agents.Tick) error {
 	if e.Started && level != e.Level {
 		level = float64((1-e.Alpha)*e.Level) + float64(e.Alpha*level)
 	}
-	if finite(level) {
+	if numeric.Finite(level) {
 		e.Level, e.Started = level, true
 	}
 	e.Value.Set(level)
 	return nil
 }
-
-func finite(x float64) bool { return x-x <= 0 }

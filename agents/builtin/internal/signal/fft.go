@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/tsdlplatform/tsdl-platform/agents"
+	"github.com/tsdlplatform/tsdl-platform/agents/builtin/internal/numeric"
 )
 
 var fftClass = agents.Define[fft]("fft", `Gives the spectrum of a block of samples.`+"\n\n```xml"+`
@@ -56,7 +57,7 @@ func (a *analyser) fit(n int) {
 func (f *fft) Step(agents.Tick) error {
 	block := f.Samples.Get()
 	n := len(block)
-	if n == 0 || slices.ContainsFunc(block, func(x float64) bool { return !finite(x) }) {
+	if n == 0 || slices.ContainsFunc(block, func(x float64) bool { return !numeric.Finite(x) }) {
 		f.Amplitudes.Invalidate()
 		f.Frequency.Invalidate()
 		f.Amplitude.Invalidate()

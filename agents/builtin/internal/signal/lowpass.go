@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/tsdlplatform/tsdl-platform/agents"
+	"github.com/tsdlplatform/tsdl-platform/agents/builtin/internal/numeric"
 )
 
 var lowpassClass = agents.Define[lowpass]("lowpass", `Filters a signal with a Butterworth low-pass filter.`+"\n\n```xml"+`
@@ -82,8 +83,8 @@ func butterworth(order int, cutoff float64) []section {
 
 func (l *lowpass) Step(agents.Tick) error {
 	x := l.X.Get()
-	if finite(x) {
-		if x = l.filter(x); !finite(x) {
+	if numeric.Finite(x) {
+		if x = l.filter(x); !numeric.Finite(x) {
 			clear(l.Past)
 		}
 	}

@@ -4,6 +4,8 @@ import (
 	"math"
 	"slices"
 	"time"
+
+	"github.com/tsdlplatform/tsdl-platform/agents/builtin/internal/numeric"
 )
 
 // A series holds the samples in a window, and summarises them in amortised constant time.
@@ -142,7 +144,7 @@ func (s *series) total() total {
 }
 
 func (s *series) std() float64 {
-	if all := s.total(); !finite(all.min) || !finite(all.max()) {
+	if all := s.total(); !numeric.Finite(all.min) || !numeric.Finite(all.max()) {
 		return math.NaN()
 	}
 	all := s.spread()
@@ -150,7 +152,7 @@ func (s *series) std() float64 {
 }
 
 func (s *series) rms() float64 {
-	if all := s.total(); !finite(all.min) || !finite(all.max()) {
+	if all := s.total(); !numeric.Finite(all.min) || !numeric.Finite(all.max()) {
 		return max(math.Abs(all.min), math.Abs(all.max()))
 	}
 	all := s.spread()

@@ -1,11 +1,14 @@
 package signal
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/tsdlplatform/tsdl-platform/agents"
+	"github.com/tsdlplatform/tsdl-platform/agents/builtin/internal/fields"
+	"github.com/tsdlplatform/tsdl-platform/agents/builtin/internal/numeric"
 )
 
 var setpointClass = agents.Define[setpoint]("setpoint", `Holds a value that an operator may set, within limits.`+"\n\n```xml"+`
@@ -37,7 +40,7 @@ type setpoint struct {
 
 // Declare keeps the type of the model's value in the memo.
 func (p *setpoint) Declare(s *agents.Shape) error {
-	typ := typeNamed(s.Memo, inferType(p.Text))
+	typ := cmp.Or(fields.TypeNamed(s.Memo), inferType(p.Text))
 	s.Memo = typ.String()
 	s.AddAttribute("value", typ)
 	if len(s.Secrets) > 0 {
@@ -66,7 +69,7 @@ func (p *setpoint) checkLimits() error {
 		return agents.BadParam("value", `%q is not a number, so it takes neither "min" nor "max"`, p.Text)
 	case p.Min != nil && p.Max != nil && *p.Min > *p.Max:
 		return agents.BadParam("max", "it must not be below min, which is %s", p.withUnit(*p.Min))
-	case !finite(x):
+	case !numeric.Finite(x):
 		return agents.BadParam("value", "it must be a finite number, not %s", p.Text)
 	case p.Min != nil && x < *p.Min:
 		return agents.BadParam("value", "it must be at least %s, not %s", p.withUnit(*p.Min), p.Text)
