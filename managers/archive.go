@@ -30,8 +30,6 @@ type (
 	Succession = contract.Succession
 	// A Descent says where the agents of a model get their state from.
 	Descent = contract.Descent
-	// A Rename tells of an agent that goes on under another name.
-	Rename = contract.Rename
 )
 
 // Archive returns what this node knows of the revisions and asides, and the revision of the state that has them.

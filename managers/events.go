@@ -24,9 +24,7 @@ const (
 	EventRollback    = contract.EventRollback
 	EventSend        = contract.EventSend
 	EventBackup      = contract.EventBackup
-	EventRestore     = contract.EventRestore
 	EventPlugin      = contract.EventPlugin
-	EventUpgrade     = contract.EventUpgrade
 	EventNodeStarted = contract.EventNodeStarted
 	EventNodeStopped = contract.EventNodeStopped
 	EventEnd         = contract.EventEnd

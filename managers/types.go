@@ -1,7 +1,6 @@
 package managers
 
 import (
-	"github.com/tsdlplatform/tsdl-platform/agents"
 	"github.com/tsdlplatform/tsdl-platform/internal/spec"
 	"github.com/tsdlplatform/tsdl-platform/managers/internal/acl"
 	"github.com/tsdlplatform/tsdl-platform/managers/internal/consensus"
@@ -28,8 +27,6 @@ type (
 	Plugin = contract.Plugin
 	// A Trial notes that a change has given running agents a new build of their plugin.
 	Trial = contract.Trial
-	// A FileChange tells of a table or a plugin that a change sends, replaces or drops.
-	FileChange = contract.FileChange
 	// A Slot says where and how one agent should run.
 	Slot = contract.Slot
 	// Status is what runs where.
@@ -62,14 +59,10 @@ type (
 	Candidate = contract.Candidate
 	// A Change is what a request did to a model, or would do.
 	Change = contract.Change
-	// A ParameterChange tells what value was in force, and what replaces it.
-	ParameterChange = contract.ParameterChange
 	// SettingStatus describes one setting.
 	SettingStatus = contract.SettingStatus
 	// ForceStatus describes one forced attribute.
 	ForceStatus = contract.ForceStatus
-	// A ShownValue is as much of a parameter's value as may be printed and logged.
-	ShownValue = contract.ShownValue
 	// A Node is what the cluster knows of one of its nodes.
 	Node = contract.Node
 	// Resources are amounts of the four things that a node has to offer.
@@ -118,9 +111,6 @@ const (
 	Outdated    = contract.Outdated
 	Forbidden   = contract.Forbidden
 )
-
-// Show returns as much of a parameter's value as may be printed and logged.
-func Show(p agents.Param) *ShownValue { return contract.Show(p) }
 
 // ShowSettings describes settings without their secrets.
 func ShowSettings(settings []spec.Setting) []SettingStatus { return contract.ShowSettings(settings) }

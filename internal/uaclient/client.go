@@ -12,8 +12,8 @@ import (
 )
 
 const (
-	// SessionLife is how long a server is asked to keep a session, with its subscription, for a client that is away.
-	SessionLife = time.Minute
+	// sessionLife is how long a server is asked to keep a session, with its subscription, for a client that is away.
+	sessionLife = time.Minute
 	// setupTime is the least that a server gets for a request that is not routine. A small PLC needs seconds for RSA.
 	setupTime = 15 * time.Second
 	// farewellTime bounds the closing of a session.

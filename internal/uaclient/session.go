@@ -164,7 +164,7 @@ func (c *Client) login(ctx context.Context, o offer, id *identity) (resumed bool
 			ApplicationName: ua.NewLocalizedText(applicationName), ApplicationType: ua.ApplicationTypeClient,
 		},
 		EndpointURL: c.config.endpoint, SessionName: applicationName + " " + rand.Text()[:8],
-		ClientNonce: make([]byte, nonceLength), RequestedSessionTimeout: float64(SessionLife.Milliseconds()),
+		ClientNonce: make([]byte, nonceLength), RequestedSessionTimeout: float64(sessionLife.Milliseconds()),
 	}
 	rand.Read(request.ClientNonce)
 	if c.config.secure {

@@ -41,7 +41,7 @@ func (c *Client) Subscribe(ctx context.Context, interval time.Duration) (*Subscr
 	keepAliveCount := max(uint32(keepAlive/interval), 1)
 	response, err := send[*ua.CreateSubscriptionResponse](ctx, c, &ua.CreateSubscriptionRequest{
 		RequestedPublishingInterval: milliseconds(interval), PublishingEnabled: true, MaxNotificationsPerPublish: messageSize,
-		RequestedMaxKeepAliveCount: keepAliveCount, RequestedLifetimeCount: max(uint32(SessionLife/interval), 3*keepAliveCount),
+		RequestedMaxKeepAliveCount: keepAliveCount, RequestedLifetimeCount: max(uint32(sessionLife/interval), 3*keepAliveCount),
 	}, c.setupTime())
 	if err != nil {
 		return nil, fmt.Errorf("subscribe: %w", err)

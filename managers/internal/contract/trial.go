@@ -2,8 +2,8 @@ package contract
 
 import "time"
 
-// TrialTime ends a trial that no leader has seen through.
-const TrialTime = time.Minute
+// trialTime ends a trial that no leader has seen through.
+const trialTime = time.Minute
 
 // A Trial notes that a change has given running agents a new build of their plugin. If an agent then fails
 // to start, the change is taken back. It is zero once they have all started, and after any other change to the model.
@@ -18,7 +18,7 @@ type Trial struct {
 
 // Open reports whether a failure to start would still take the change back.
 func (t Trial) Open(now int64) bool {
-	return t.Request != "" && t.Failure == "" && time.Duration(now-t.At) < TrialTime
+	return t.Request != "" && t.Failure == "" && time.Duration(now-t.At) < trialTime
 }
 
 // TakeBack returns the request that puts old in the place of a deployment whose trial has failed.

@@ -51,7 +51,7 @@ func Serve(m *mesh.Mesh, open Opener) {
 		defer cancel()
 		send := func(a partAnswer) error { return stream.Send(answers.Encode(&a)) }
 		for p := Part(nil); ; {
-			order, err := receive(stream, orders)
+			order, err := mesh.Receive(stream, orders)
 			if err == nil && p == nil {
 				p, err = open(ctx, order.Run, order.Version)
 			} else if err == nil {
@@ -65,14 +65,6 @@ func Serve(m *mesh.Mesh, open Opener) {
 			}
 		}
 	})
-}
-
-func receive[T any](stream mesh.Stream, codec protocol.Codec[T]) (value T, err error) {
-	data, err := stream.Recv()
-	if err != nil {
-		return value, err
-	}
-	return codec.Decode(data)
 }
 
 func obey(ctx context.Context, p Part, order partOrder, send func(partAnswer) error) error {
@@ -144,7 +136,7 @@ func (p remotePart) call(order partOrder, each func(partAnswer) error) error {
 	err := p.stream.Send(orders.Encode(&order))
 	for err == nil {
 		var answer partAnswer
-		if answer, err = receive(p.stream, answers); err != nil {
+		if answer, err = mesh.Receive(p.stream, answers); err != nil {
 			break
 		}
 		if answer.Done {

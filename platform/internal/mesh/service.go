@@ -31,7 +31,7 @@ func (s Service[Q, A]) Handle(m *Mesh, answer func(context.Context, Q) (A, error
 func (s Service[Q, A]) HandleStream(m *Mesh, answer func(ctx context.Context, question Q, send func(A) error) error) {
 	questions, answers := protocol.Method[Q, A](string(s))
 	m.Handle(string(s), func(ctx context.Context, _ string, stream Stream) error {
-		question, err := receive(stream, questions)
+		question, err := Receive(stream, questions)
 		if err != nil {
 			return err
 		}
@@ -63,7 +63,7 @@ func (s Service[Q, A]) Follow(ctx context.Context, m *Mesh, node string, questio
 	}
 	for err == nil {
 		var answer A
-		if answer, err = receive(stream, answers); errors.Is(err, io.EOF) {
+		if answer, err = Receive(stream, answers); errors.Is(err, io.EOF) {
 			return nil
 		} else if err == nil {
 			err = each(answer)
@@ -72,7 +72,8 @@ func (s Service[Q, A]) Follow(ctx context.Context, m *Mesh, node string, questio
 	return err
 }
 
-func receive[T any](stream Stream, codec protocol.Codec[T]) (value T, err error) {
+// Receive reads and decodes the next message of a stream.
+func Receive[T any](stream Stream, codec protocol.Codec[T]) (value T, err error) {
 	data, err := stream.Recv()
 	if err != nil {
 		return value, err

@@ -14,8 +14,8 @@ import (
 	"github.com/tsdlplatform/tsdl-platform/tsdl"
 )
 
-// ErrUnknownToken reports a token that was never made here, or has been revoked.
-var ErrUnknownToken = errors.New("the token is unknown here, or has been revoked")
+// errUnknownToken reports a token that was never made here, or has been revoked.
+var errUnknownToken = errors.New("the token is unknown here, or has been revoked")
 
 // CreateToken stores the hash of a new token. One that lasts zero never expires.
 func (n *Node) CreateToken(ctx context.Context, holder access.Caller, hash string, lasts time.Duration) (managers.Token, error) {
@@ -61,7 +61,7 @@ func (n *Node) Authenticate(hash string) (access.Caller, error) {
 	case i < 0 && !current:
 		return access.Caller{}, managers.Unavailable.Errorf("node %s has not caught up with its cluster, and does not know this token so far", n.config.Name)
 	case i < 0:
-		return access.Caller{}, ErrUnknownToken
+		return access.Caller{}, errUnknownToken
 	case known.Tokens[i].Expired(n.Date()):
 		return access.Caller{}, fmt.Errorf("the token %q expired at %s", known.Tokens[i].Name, known.Tokens[i].Expires.Format(time.RFC3339))
 	default:

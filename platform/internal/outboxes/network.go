@@ -58,11 +58,7 @@ type survey struct{ Have, Released outbox.Cursor }
 // Serve answers another node. It takes entries only for the outboxes that it knows, because nothing
 // would remove any others.
 func (s *Store) Serve(stream mesh.Stream, knows func(Key) bool) error {
-	var h hello
-	data, err := stream.Recv()
-	if err == nil {
-		h, err = helloCodec.Decode(data)
-	}
+	h, err := mesh.Receive(stream, helloCodec)
 	if err == nil {
 		err = s.journal.Load()
 	}
@@ -80,6 +76,7 @@ func (s *Store) Serve(stream mesh.Stream, knows func(Key) bool) error {
 	}
 	owners := map[string]hello{}
 	for err = stream.Send(nil); err == nil; {
+		var data []byte
 		switch data, err = stream.Recv(); {
 		case err != nil:
 		case len(data) > 0 && data[0] == keyMessage:

@@ -80,9 +80,9 @@ func (t *Trial) Date(start time.Time) {
 	}
 }
 
-// ErrPluginLost is part of a run's error if a plugin's process has died, perhaps for the sake of another trial.
+// errPluginLost is part of a run's error if a plugin's process has died, perhaps for the sake of another trial.
 // [Runner.Isolate] tells.
-var ErrPluginLost = errors.New("a plugin's process has ended")
+var errPluginLost = errors.New("a plugin's process has ended")
 
 // Run runs the model for a time or, for zero, to the end of its files. It returns the status of its agents, and its failure.
 func (t *Trial) Run(ctx context.Context, limit time.Duration) ([]managers.AgentStatus, error) {
@@ -119,7 +119,7 @@ func (t *Trial) Run(ctx context.Context, limit time.Duration) ([]managers.AgentS
 	}
 	status := c.Status(ctx, d.ID).Agents
 	if ctx.Err() == nil && !slices.Equal(hosts, r.hosts(ctx, m)) {
-		err = errors.Join(err, ErrPluginLost)
+		err = errors.Join(err, errPluginLost)
 	}
 	return status, errors.Join(err, c.Remove(ctx, d.ID))
 }
@@ -163,12 +163,12 @@ func (r *Runner) hosts(ctx context.Context, m *spec.Model) (hosts []lane.Host) {
 }
 
 // Isolate calls attempt, which makes a trial and returns the error of its run. Trials share their plugins'
-// processes. So after [ErrPluginLost] it makes a second attempt, while no other is under way.
+// processes. So after [errPluginLost] it makes a second attempt, while no other is under way.
 func (r *Runner) Isolate(attempt func() error) {
 	r.alone.RLock()
 	err := attempt()
 	r.alone.RUnlock()
-	if errors.Is(err, ErrPluginLost) {
+	if errors.Is(err, errPluginLost) {
 		r.alone.Lock()
 		defer r.alone.Unlock()
 		_ = attempt() // the attempt keeps its own result

@@ -32,8 +32,8 @@ var pool = struct {
 	clients map[Config]*client
 }{clients: map[Config]*client{}}
 
-// RandomID returns a client ID of 23 letters and digits, which every broker takes.
-func RandomID() string { return "tsdl" + rand.Text()[:19] }
+// randomID returns a client ID of 23 letters and digits, which every broker takes.
+func randomID() string { return "tsdl" + rand.Text()[:19] }
 
 // acquire returns the client for a configuration, which the caller must release. A persistent session
 // is never shared.
@@ -44,7 +44,7 @@ func acquire(config Config) *client {
 	if c == nil {
 		c = &client{config: config, id: config.ClientID, turn: make(chan struct{}, 1)}
 		if c.id == "" {
-			c.id = RandomID()
+			c.id = randomID()
 		}
 		if !config.persistent {
 			pool.clients[config] = c
