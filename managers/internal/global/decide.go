@@ -49,47 +49,6 @@ func decide(s *State, req *contract.Request, now int64) (*Command, *contract.Cha
 	return c, change, nil
 }
 
-func decideDeploy(s *State, c *Command, req *contract.Request, now int64) (*contract.Change, error) {
-	old := s.Models[req.Model]
-	req, err := req.Expand(old)
-	if err != nil {
-		return nil, err
-	}
-	if req.Failed.Request != "" {
-		req = asRollback(s, req, now)
-	}
-	u, err := newSuccession(s, req, now)
-	if err != nil {
-		return nil, err
-	}
-	d, change, err := u.deploy()
-	if d == nil || err != nil {
-		return change, err
-	}
-	c.put(req.Model, d)
-	p := newPlacer(u.state, s.Nodes)
-	switch {
-	case d.Failure != "":
-		return change, nil
-	case req.Restart != "" && u.Ended == nil:
-		p.keepMoves(d, old)
-	case !u.NewRun && old != nil && old.Planning != d.Planning:
-		change.Notes = append(change.Notes, "running agents keep their nodes; stop the model first to plan them all afresh")
-	}
-	u.returnToNodes(p, d)
-	err = p.begin(d, d.Model).deploy(change)
-	if old != nil && old.ID == d.ID && hasKeys(d.Model) {
-		p.renewResharded(d, u.before)
-	}
-	if u.revises() {
-		u.complete(c, d, change, p.solo())
-	}
-	if err == nil && req.Failed.Request == "" {
-		err = p.refuseOldCopies(d)
-	}
-	return change, err
-}
-
 func decideModel(s *State, c *Command, req *contract.Request, change *contract.Change, now int64) error {
 	d, err := s.Deployment(req.Model)
 	if err != nil {

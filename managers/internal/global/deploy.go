@@ -13,6 +13,48 @@ import (
 	"github.com/tsdlplatform/tsdl-platform/tsdl"
 )
 
+// decideDeploy works out whose state each agent gets, then the next deployment, and then where its agents run.
+func decideDeploy(s *State, c *Command, req *contract.Request, now int64) (*contract.Change, error) {
+	old := s.Models[req.Model]
+	req, err := req.Expand(old)
+	if err != nil {
+		return nil, err
+	}
+	if req.Failed.Request != "" {
+		req = asRollback(s, req, now)
+	}
+	u, err := newSuccession(s, req, now)
+	if err != nil {
+		return nil, err
+	}
+	d, change, err := u.deploy()
+	if d == nil || err != nil {
+		return change, err
+	}
+	c.put(req.Model, d)
+	p := newPlacer(u.state, s.Nodes)
+	switch {
+	case d.Failure != "":
+		return change, nil
+	case req.Restart != "" && u.Ended == nil:
+		p.keepMoves(d, old)
+	case !u.NewRun && old != nil && old.Planning != d.Planning:
+		change.Notes = append(change.Notes, "running agents keep their nodes; stop the model first to plan them all afresh")
+	}
+	u.returnToNodes(p, d)
+	err = p.begin(d, d.Model).deploy(change)
+	if old != nil && old.ID == d.ID && hasKeys(d.Model) {
+		p.renewResharded(d, u.before)
+	}
+	if u.revises() {
+		u.complete(c, d, change, p.solo())
+	}
+	if err == nil && req.Failed.Request == "" {
+		err = p.refuseOldCopies(d)
+	}
+	return change, err
+}
+
 // deploy returns the deployment that runs the request's model in place of old, which may be nil.
 // It is nil if nothing would change. New agents have no node yet.
 func deploy(old *contract.Deployment, req *contract.Request, now int64) (*contract.Deployment, *contract.Change, error) {
@@ -192,37 +234,6 @@ func resume(d *contract.Deployment, earlier *contract.Earlier, change *contract.
 		}
 	}
 	return nil
-}
-
-// start returns d started at the given time, or at its origin in virtual time.
-func start(d *contract.Deployment, now int64) *contract.Deployment {
-	next := new(*d) // its slots stay, so they need no copy
-	switch next.Started = true; {
-	case d.Start != 0: // it is resumed
-		if d.Limit > 0 && !d.Model.Virtual {
-			next.Limit += time.Duration(now - d.Start)
-		}
-	case !d.Model.Virtual:
-		next.Start = now
-	case !d.Model.Start.IsZero():
-		next.Start = d.Model.Start.UnixNano()
-	case !d.Model.Origin.IsZero():
-		next.Start = d.Model.Origin.UnixNano()
-	}
-	return next
-}
-
-// failToStart returns the command that gives up a model whose agents could not all be initialized.
-// It removes the model, unless that would lose what operators have set in an earlier run of it.
-func failToStart(d *contract.Deployment, failure error) *Command {
-	c := &Command{Events: []contract.Event{{Kind: contract.EventEnd, Model: d.Model.Name, Text: "failed to start: " + failure.Error()}}}
-	if len(d.Settings) == 0 && !slices.ContainsFunc(d.Slots, func(slot contract.Slot) bool { return slot.Held || slot.Manual }) {
-		c.Remove, c.archive().Abandoned = d.Model.Name, d.ID
-		return c
-	}
-	next := revise(d)
-	next.Started, next.FailedToStart, next.Failure = true, true, failure.Error()
-	return c.put(d.Model.Name, next)
 }
 
 // hold returns d with one agent, those of a use, or all for "", held or resumed. It is nil if they already are.

@@ -19,12 +19,6 @@ import (
 
 func isAdmin(ctx context.Context) bool { return access.From(ctx).Role.Allows(access.Admin) }
 
-// runningModel returns nil if the model is not known to run.
-func (n *Node) runningModel(model string) *managers.Deployment {
-	d, _ := n.managers.Deployment(model) // without one, the guards allow less
-	return d
-}
-
 // given returns what tells the parameters that a submission has written out, given its checked model.
 func (s *Submission) given(m *spec.Model) func(agent string, p agents.Param) bool {
 	index := sync.OnceValue(m.Index)

@@ -239,3 +239,9 @@ func (n *Node) Request(ctx context.Context, req managers.Request) (*managers.Cha
 func (n *Node) Status(ctx context.Context) managers.Status {
 	return narrow(n.managers.Status(ctx), access.From(ctx))
 }
+
+// runningModel returns nil if the model is not known to run.
+func (n *Node) runningModel(model string) *managers.Deployment {
+	d, _ := n.managers.Deployment(model) // the error only says why there is none
+	return d
+}

@@ -5,11 +5,66 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/tsdlplatform/tsdl-platform/agents"
 	"github.com/tsdlplatform/tsdl-platform/internal/lane"
 	"github.com/tsdlplatform/tsdl-platform/internal/spec"
+	"github.com/tsdlplatform/tsdl-platform/managers"
+	"github.com/tsdlplatform/tsdl-platform/platform/internal/access"
 )
+
+// This file words the notes with which a change tells its user what else it affects.
+
+// warnOfReaders tells which other models read agents that a change takes out of a model. Without a change, it takes all.
+func (n *Node) warnOfReaders(ctx context.Context, model string, change *managers.Change) (notes []string) {
+	var gone map[string]bool
+	if change != nil {
+		gone = setOf(change.Removed)
+		for _, r := range change.Renamed {
+			gone[r.From] = true
+		}
+		for _, name := range slices.Concat(change.Added, change.Changed) {
+			delete(gone, name)
+		}
+		if len(gone) == 0 {
+			return nil
+		}
+	}
+	others, _ := n.managers.Deployments() // those that this node knows of will do
+	for _, d := range others {
+		var read []string
+		for i := range d.Model.Agents {
+			a := &d.Model.Agents[i]
+			if agent, ours := strings.CutPrefix(a.Name, model+"/"); ours && a.Foreign && (change == nil || gone[agent]) {
+				read = append(read, a.Name)
+			}
+		}
+		reader := fmt.Sprintf("model %q", d.Model.Name)
+		if !access.From(ctx).Sees(d.Model.Name) {
+			reader = "another model"
+		}
+		if len(read) > 0 {
+			notes = append(notes, fmt.Sprintf("warning: %s reads %s, and gets no more values from there", reader, managers.ListNames(read)))
+		}
+	}
+	slices.Sort(notes)
+	return slices.Compact(notes)
+}
+
+// stillFailed tells of the failed agents that a change leaves as they are.
+func stillFailed(before []managers.AgentStatus, change *managers.Change) (notes []string) {
+	touched := setOf(slices.Concat(change.Added, change.Changed, change.Removed))
+	for _, r := range change.Renamed {
+		touched[r.From] = true
+	}
+	for _, a := range before {
+		if a.State == lane.Failed.String() && !touched[a.Name] {
+			notes = append(notes, fmt.Sprintf("agent %q has failed: %s", a.Name, a.Error))
+		}
+	}
+	return notes
+}
 
 // statesClass has an attribute "state", and a bool for each state that its rules name.
 const statesClass = "states"
