@@ -1,15 +1,16 @@
 package replay
 
 import (
+	"bufio"
 	"cmp"
-	"encoding/csv"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/tsdlplatform/tsdl-platform/agents"
+	"github.com/tsdlplatform/tsdl-platform/agents/builtin/csvtext"
 	"github.com/tsdlplatform/tsdl-platform/internal/lane"
 	"github.com/tsdlplatform/tsdl-platform/internal/spec"
-	"github.com/tsdlplatform/tsdl-platform/internal/spreadsheet"
 	"github.com/tsdlplatform/tsdl-platform/managers"
 	"github.com/tsdlplatform/tsdl-platform/tsdl"
 )
@@ -20,7 +21,7 @@ const traceDelay = 5 * time.Second
 // A tracer writes the samples of some agents as CSV, with a row for each instant. A nil one traces nothing.
 type tracer struct {
 	*engine
-	out    *csv.Writer
+	out    *bufio.Writer
 	agents map[string]*traced
 	header []string
 	// waiting holds the samples that have yet to be written, as they have since flushed.
@@ -44,7 +45,7 @@ func newTracer(e *engine) (*tracer, error) {
 	if len(e.Trace) == 0 {
 		return nil, nil
 	}
-	t := &tracer{engine: e, out: csv.NewWriter(e.TraceTo), agents: map[string]*traced{}, header: []string{"time"}}
+	t := &tracer{engine: e, out: bufio.NewWriter(e.TraceTo), agents: map[string]*traced{}, header: []string{"time"}}
 	var models []*spec.Model
 	if e.Change != nil {
 		models = append(models, e.Change.model)
@@ -67,7 +68,7 @@ func newTracer(e *engine) (*tracer, error) {
 			return nil, managers.Wrong.Errorf("--trace: %q has no attributes; name the agents that it reads", name)
 		}
 	}
-	return t, t.out.Write(t.header)
+	return t, t.writeRow(t.header)
 }
 
 func (t *tracer) addColumns(a *spec.Agent) {
@@ -80,7 +81,7 @@ func (t *tracer) addColumns(a *spec.Agent) {
 	}
 	for _, attribute := range a.Shape.Attributes {
 		if columns := t.agents[a.Name].columns; columns[attribute.Name] == 0 {
-			columns[attribute.Name], t.header = len(t.header), append(t.header, spreadsheet.Guard(a.Name+"."+attribute.Name))
+			columns[attribute.Name], t.header = len(t.header), append(t.header, string(csvtext.Append(nil, a.Name+"."+attribute.Name)))
 		}
 	}
 }
@@ -120,16 +121,21 @@ func (t *tracer) flush(before int64) error {
 			for _, r := range t.waiting[n].Readings {
 				if column := t.waiting[n].of.columns[r.Attribute]; column > 0 && !r.Stale && !r.Lost {
 					if row[column] = r.Value.String(); r.Value.Type == agents.String {
-						row[column] = spreadsheet.Guard(row[column])
+						row[column] = string(csvtext.Append(nil, row[column]))
 					}
 				}
 			}
 		}
-		if err := t.out.Write(row); err != nil {
+		if err := t.writeRow(row); err != nil {
 			return err
 		}
 	}
 	t.waiting = slices.Delete(t.waiting, 0, n)
-	t.out.Flush()
-	return t.out.Error()
+	return t.out.Flush()
+}
+
+// writeRow takes cells that are quoted already.
+func (t *tracer) writeRow(cells []string) error {
+	_, err := t.out.WriteString(strings.Join(cells, ",") + "\n")
+	return err
 }
