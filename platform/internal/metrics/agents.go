@@ -128,7 +128,7 @@ func (s *scrape) agent(key labels, a *series) {
 	s.counter("agent_skipped", "Malformed rows or messages.", c.Skipped, labels)
 	s.counter("agent_failures", "Errors, panics and timeouts.", c.Failures, labels)
 	s.counter("agent_outages", "Times that a broker or device was out of reach.", c.Outages, labels)
-	s.gauge("agent_lateness_median_seconds", "The median time from when an instant was due until its lane began it.", float64(a.p50)/1e6, labels)
+	s.gauge("agent_lateness_median_seconds", "The median time from when a step was due until it began.", float64(a.p50)/1e6, labels)
 	s.gauge("agent_lateness_p99_seconds", "The 99th percentile of that time.", float64(a.p99)/1e6, labels)
 	if a.keys+c.Evicted > 0 {
 		s.gauge("agent_keys", "Instances of a keyed agent.", float64(a.keys), labels)

@@ -93,7 +93,7 @@ func (s *scrape) resources(name, help string, r managers.Resources) {
 
 func (s *scrape) links(v node.Vitals) {
 	const traffic = "Bytes of samples, checkpoints and messages exchanged with other nodes."
-	s.gauge("links", "Agents whose samples leave their lane, or come from another node.", float64(v.Links), nil)
+	s.gauge("links", "Agents whose samples are queued for readers that run apart from them, or come from another node.", float64(v.Links), nil)
 	s.gauge("links_lost", "Links whose producer is out of reach.", float64(v.LostLinks), nil)
 	s.gauge("link_kept_samples", "Samples that links keep for slow readers and replays.", float64(v.KeptSamples), nil)
 	s.gauge("link_kept_bytes", "The size of the samples that links keep.", float64(v.KeptBytes), nil)
