@@ -9,6 +9,8 @@ import (
 
 	"github.com/expr-lang/expr/builtin"
 	"github.com/expr-lang/expr/conf"
+
+	"github.com/tsdlplatform/tsdl-platform/agents/builtin/internal/numeric"
 )
 
 var (
@@ -39,7 +41,7 @@ var binaryFunctions = map[string]func(a, b float64) float64{
 var testFunctions = map[string]func(float64) bool{
 	"isNaN":    math.IsNaN,
 	"isInf":    func(x float64) bool { return math.IsInf(x, 0) },
-	"isFinite": finite,
+	"isFinite": numeric.Finite,
 }
 
 // rangeTest names the function that x in a..b becomes.
