@@ -131,7 +131,7 @@ func newRun(n *node, d *managers.Deployment) *run {
 	}
 	r.end = ending.New(ending.Config{Run: &r.info, Now: n.Clock.Now, Moved: r.wakeAll, Announced: func() { r.links.Announce() }})
 	s.Lapses = lapses.NewLog(m.Checkpoint)
-	r.links = links.New(&r.info, n.linkNetwork(), r.end, s.Lapses, s.Crowded.Raise)
+	r.links = links.New(&r.info, n.linkNetwork(), r.end, s.Lapses, s.Crowded.Raise, s.Former.Editions)
 	r.boxes = boxes.New(boxes.Config{Run: &r.info, Store: n.outboxes, Clustered: n.Cluster != nil, Leases: r.leases, Now: n.Clock.Now, Crowded: s.Crowded.Raise, Log: r.log})
 	r.checkpoints, r.recorder = n.checkpoints.Open(&r.info, r.log), observe.NewRecorder(&r.info, n.Store, n.Clock, r.log)
 	r.info.Outboxes, r.services, s.End, s.Checkpoints, s.Boxes = r.boxes, s, r.end, r.checkpoints, r.boxes

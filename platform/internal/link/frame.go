@@ -35,6 +35,8 @@ type Want struct {
 	Agent string
 	Epoch uint64
 	From  lane.Instant
+	// Layouts are those of the receiver's [Editions]. A guest gives none.
+	Layouts []uint64
 }
 
 var (

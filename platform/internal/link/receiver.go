@@ -5,7 +5,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/tsdlplatform/tsdl-platform/agents"
 	"github.com/tsdlplatform/tsdl-platform/internal/lane"
 	"github.com/tsdlplatform/tsdl-platform/internal/wakeup"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/lapses"
@@ -20,10 +19,10 @@ const (
 
 // A Subscription makes a local stream repeat that of an agent on another node.
 type Subscription struct {
-	Agent      string
-	Epoch      uint64
-	Attributes []agents.Attribute
-	Stream     *Stream
+	Agent    string
+	Epoch    uint64
+	Editions Editions
+	Stream   *Stream
 	// Patient passes it on to the producer when the stream is full.
 	Patient bool
 	// Again says that the stream has a new reader, which may need samples that it no longer holds.
@@ -168,9 +167,13 @@ func (r *Receiver) session(ctx context.Context) {
 	r.mu.Lock()
 	for _, in := range r.inlets {
 		in.owed, in.askedSent, in.ackSent = 0, lane.MinInstant, lane.MinInstant
-		if hello.Wanted = append(hello.Wanted, Want{Agent: in.Agent, Epoch: in.Epoch, From: in.from}); r.Guest != "" {
-			hello.Attributes = in.Attributes
+		want := Want{Agent: in.Agent, Epoch: in.Epoch, From: in.from}
+		if r.Guest != "" {
+			hello.Attributes = in.Editions[0]
+		} else {
+			want.Layouts = in.Editions.layouts()
 		}
+		hello.Wanted = append(hello.Wanted, want)
 	}
 	r.mu.Unlock()
 	conn, err := r.Dial(ctx, hello)

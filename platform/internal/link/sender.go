@@ -7,7 +7,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/tsdlplatform/tsdl-platform/agents"
 	"github.com/tsdlplatform/tsdl-platform/internal/lane"
 	"github.com/tsdlplatform/tsdl-platform/internal/longlock"
 	"github.com/tsdlplatform/tsdl-platform/internal/wakeup"
@@ -31,6 +30,14 @@ type Offer struct {
 	Epoch, Born uint64
 	// Readers changes whenever the set of those agents does.
 	Readers uint64
+	// Editions are the producer's, in the deployment of this Version.
+	Editions Editions
+	Version  uint64
+}
+
+// continues reports whether sessions may go on from an earlier offer to this one.
+func (o *Offer) continues(old *Offer) bool {
+	return o.Stream == old.Stream && o.Epoch == old.Epoch && o.Born == old.Born && o.Readers == old.Readers && o.Editions.agree(old.Editions)
 }
 
 // Progress tells a receiver, which speaks for a version of the deployment, how far the finite
@@ -43,8 +50,8 @@ type Sender struct {
 	virtual  bool
 	progress Progress
 	lapses   *lapses.Log
-	// guest is the producer's attributes, if the receiver is in another model.
-	guest []agents.Attribute
+	// guest says that the receiver is in another model.
+	guest bool
 	wake  wakeup.Signal
 	// serving lets one session go on at a time.
 	serving longlock.Mutex
@@ -75,10 +82,10 @@ func NewSender(virtual bool, progress Progress, log *lapses.Log) *Sender {
 	return s
 }
 
-// NewGuestSender returns a sender to another model, of one agent with the given attributes.
-func NewGuestSender(attributes []agents.Attribute) *Sender {
+// NewGuestSender returns a sender to another model, of one agent.
+func NewGuestSender() *Sender {
 	s := NewSender(false, nil, nil)
-	s.guest = append([]agents.Attribute{}, attributes...)
+	s.guest = true
 	return s
 }
 
@@ -93,7 +100,7 @@ func (s *Sender) Add(offers map[string]Offer) {
 	s.version = 0
 	for name, offer := range offers {
 		old := s.outlets[name]
-		if old != nil && old.Offer == offer {
+		if old != nil && offer.continues(&old.Offer) {
 			continue
 		}
 		reader := offer.Stream.Attach(Options{Paces: s.paces(), Replays: true, Notify: func(bool) { s.Wake() }})
@@ -105,16 +112,17 @@ func (s *Sender) Add(offers map[string]Offer) {
 }
 
 // Settle drops all but the given offers, which hold for a version of the deployment. Those
-// that are offered elsewhere, to any node, are served a little longer.
-func (s *Sender) Settle(version uint64, offers map[string]Offer, elsewhere map[*Stream]bool) {
+// that are offered elsewhere, to any node and with the same attributes, are served a little longer.
+func (s *Sender) Settle(version uint64, offers map[string]Offer, elsewhere map[*Stream]Editions) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.version = version
 	for name, o := range s.outlets {
+		editions, read := elsewhere[o.Stream]
 		switch _, offered := offers[name]; {
 		case offered:
 			o.parting = false
-		case !elsewhere[o.Stream]:
+		case !read || !editions.agree(o.Editions):
 			s.drop(name)
 		case !o.parting:
 			o.parting = true
@@ -164,7 +172,7 @@ func (s *Sender) Close() {
 	s.end()
 }
 
-func (s *Sender) paces() bool { return s.guest == nil && (s.virtual || !s.absent) }
+func (s *Sender) paces() bool { return !s.guest && (s.virtual || !s.absent) }
 
 func (s *Sender) setAbsent(absent bool) {
 	s.mu.Lock()
@@ -253,7 +261,7 @@ func (s *session) collect() (frame []byte, err error) {
 		t, want := &s.taps[i], &s.hello.Wanted[i]
 		if o := s.outlets[want.Agent]; o != t.outlet && t.outlet != nil {
 			return nil, errReplaced
-		} else if t.outlet == nil && o != nil && o.Epoch >= want.Epoch && want.Epoch >= o.Born {
+		} else if t.outlet == nil && o != nil && o.Epoch >= want.Epoch && want.Epoch >= o.Born && o.suits(want, s.hello.Version) {
 			t.outlet = o
 			o.reader.Rewind(want.From)
 		}
@@ -264,11 +272,7 @@ func (s *session) collect() (frame []byte, err error) {
 		size := noteHeader
 		for j := range s.flow.Chunks {
 			c := &s.flow.Chunks[j]
-			if s.guest != nil && c.Layout == lane.Layout(s.guest) {
-				if *c, err = lane.Transcode(*c, s.guest, s.hello.Attributes); err != nil {
-					return nil, err
-				}
-			}
+			s.adapt(c, &t.outlet.Offer, want)
 			t.flying, size = t.flying+cost(c), size+len(c.Data)+48
 		}
 		n := note{kind: noteFlow, want: i, at: s.flow.Mark, number: flag(s.flow.Lost), chunks: s.flow.Chunks}
@@ -319,7 +323,7 @@ func (s *session) take(n *note) {
 		s.Wake()
 	case noteAck:
 		// In another version, the node has other readers than those that the samples are kept for.
-		if s.guest != nil || s.version == s.hello.Version && s.version != 0 {
+		if s.guest || s.version == s.hello.Version && s.version != 0 {
 			t.outlet.reader.Acknowledge(n.at)
 		}
 	case noteAsk:

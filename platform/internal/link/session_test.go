@@ -195,7 +195,7 @@ func TestAReaderThatHasMovedIsFedALittleLonger(t *testing.T) {
 		s := newSpan(t, false, unbroken)
 		s.from.Connect(make(producer), true)
 		s.subscribe(1, 2)
-		s.sender.Settle(2, nil, map[*Stream]bool{s.from: true})
+		s.sender.Settle(2, nil, map[*Stream]Editions{s.from: nil})
 		for i, want := range []int{1, 0} {
 			publish(s.from, i, i+1, chunkSize)
 			synctest.Wait()

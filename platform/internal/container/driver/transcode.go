@@ -7,6 +7,7 @@ import (
 	"github.com/tsdlplatform/tsdl-platform/agents"
 	"github.com/tsdlplatform/tsdl-platform/internal/lane"
 	"github.com/tsdlplatform/tsdl-platform/internal/spec"
+	"github.com/tsdlplatform/tsdl-platform/platform/internal/link"
 )
 
 // transcodeSaved gives the chunks of a checkpoint the attributes that their agent has now. The readings of that
@@ -64,15 +65,18 @@ func (f *FormerAttributes) Note(old, next *spec.Model, diff spec.Difference) {
 	}
 }
 
+// Editions returns an agent's present attributes, and its former ones.
+func (f *FormerAttributes) Editions(a *spec.Agent) link.Editions {
+	return append(link.Editions{a.Shape.Attributes}, f.of(a.Name)...)
+}
+
+func (f *FormerAttributes) of(agent string) link.Editions {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.byAgent[agent]
+}
+
 // transcode gives a chunk the attributes of an import, if it has former ones. Otherwise its readers count it as dropped.
 func (f *FormerAttributes) transcode(chunk *lane.Chunk, to *lane.Import) {
-	f.mu.Lock()
-	known := f.byAgent[to.Agent]
-	f.mu.Unlock()
-	for _, former := range known {
-		if transcoded, err := lane.Transcode(*chunk, former, to.Attributes); err == nil {
-			*chunk = transcoded
-			return
-		}
-	}
+	f.of(to.Agent).Transcode(chunk, to.Attributes)
 }

@@ -67,11 +67,16 @@ func (l *Links) guest(node, run string, a *spec.Agent) *Guest {
 	key := guestKey{node, run, a.Name}
 	g := l.guests[key]
 	if g == nil {
-		g = &Guest{sender: link.NewGuestSender(a.Shape.Attributes), layout: lane.Layout(a.Shape.Attributes), left: time.Now()}
-		g.sender.Add(map[string]link.Offer{a.Name: {Stream: l.stream(a.Name)}})
+		g = &Guest{sender: link.NewGuestSender(), left: time.Now()}
+		l.offer(g, a)
 		l.guests[key] = g
 	}
 	return g
+}
+
+func (l *Links) offer(g *Guest, a *spec.Agent) {
+	g.layout = lane.Layout(a.Shape.Attributes)
+	g.sender.Add(map[string]link.Offer{a.Name: {Stream: l.stream(a.Name), Editions: l.editions(a)}})
 }
 
 // Serve sends the guest its samples, until ctx or the connection ends.
@@ -104,16 +109,17 @@ func (l *Links) HasGuests(agent string) bool {
 	return false
 }
 
-// DismissGuests ends the links of guests that have stayed away, or whose agent has left the node or has
-// other attributes. Those that are still there link up again.
+// DismissGuests ends the links of guests that have stayed away, or whose agent has left the node. Those whose
+// agent has other attributes link up again, and their samples are kept meanwhile.
 func (l *Links) DismissGuests(layout *layout.Layout) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for key, g := range l.guests {
-		_, here := layout.Seat(key.agent)
-		if !here || lane.Layout(layout.Model.Agents[layout.Index[key.agent]].Shape.Attributes) != g.layout || g.stayedAway() {
+		if _, here := layout.Seat(key.agent); !here || g.stayedAway() {
 			g.sender.Close()
 			delete(l.guests, key)
+		} else if a := &layout.Model.Agents[layout.Index[key.agent]]; lane.Layout(a.Shape.Attributes) != g.layout {
+			l.offer(g, a)
 		}
 	}
 }

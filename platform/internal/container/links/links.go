@@ -13,6 +13,7 @@ import (
 	"github.com/tsdlplatform/tsdl-platform/agents"
 	"github.com/tsdlplatform/tsdl-platform/internal/host"
 	"github.com/tsdlplatform/tsdl-platform/internal/lane"
+	"github.com/tsdlplatform/tsdl-platform/internal/spec"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/container/ending"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/container/layout"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/lapses"
@@ -35,10 +36,11 @@ type Network interface {
 type Links struct {
 	run *host.Run
 	// network is nil on a single machine.
-	network Network
-	end     *ending.Ending
-	lapses  *lapses.Log
-	crowded func()
+	network  Network
+	end      *ending.Ending
+	lapses   *lapses.Log
+	crowded  func()
+	editions func(*spec.Agent) link.Editions
 
 	mu sync.Mutex
 	// streams are by agent. One that nothing outside its lane reads has none.
@@ -52,9 +54,10 @@ type Links struct {
 }
 
 // New returns the links of a run that has none yet. Crowded asks for a checkpoint, and must not block.
-func New(run *host.Run, network Network, end *ending.Ending, log *lapses.Log, crowded func()) *Links {
+func New(run *host.Run, network Network, end *ending.Ending, log *lapses.Log, crowded func(), editions func(*spec.Agent) link.Editions) *Links {
 	return &Links{
-		run: run, network: network, end: end, lapses: log, crowded: crowded, streams: map[string]*link.Stream{}, senders: map[string]*link.Sender{},
+		run: run, network: network, end: end, lapses: log, crowded: crowded, editions: editions,
+		streams: map[string]*link.Stream{}, senders: map[string]*link.Sender{},
 		receivers: map[string]*link.Receiver{}, visitors: map[string]*link.Receiver{}, guests: map[guestKey]*Guest{},
 	}
 }
@@ -93,13 +96,13 @@ func (l *Links) Drop(agent string) {
 func (l *Links) Arrange(layout *layout.Layout) (read map[string]bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	read, streams, offers := map[string]bool{}, map[*link.Stream]bool{}, map[string]map[string]link.Offer{}
+	read, streams, offers := map[string]bool{}, map[*link.Stream]link.Editions{}, map[string]map[string]link.Offer{}
 	for node, offered := range layout.Offers() {
 		offers[node] = map[string]link.Offer{}
 		for i, readers := range offered {
-			name := layout.Model.Agents[i].Name
-			offers[node][name] = link.Offer{Stream: l.stream(name), Epoch: layout.Slots[i].Epoch, Born: layout.Slots[i].Born, Readers: readers}
-			read[name], streams[l.stream(name)] = true, true
+			a, slot := &layout.Model.Agents[i], &layout.Slots[i]
+			offer := link.Offer{Stream: l.stream(a.Name), Epoch: slot.Epoch, Born: slot.Born, Readers: readers, Editions: l.editions(a), Version: layout.Version}
+			offers[node][a.Name], read[a.Name], streams[offer.Stream] = offer, true, offer.Editions
 		}
 		l.sender(node).Add(offers[node])
 	}
@@ -135,7 +138,7 @@ func (l *Links) Subscribe(layout *layout.Layout, read map[string]bool) {
 			l.stream(a.Name).SetLost(!layout.Partial)
 		case linked:
 			group[key] = append(group[key], link.Subscription{
-				Agent: a.Name, Epoch: slot.Epoch, Stream: l.stream(a.Name), Attributes: a.Shape.Attributes, Patient: layout.Patient(i), Again: again,
+				Agent: a.Name, Epoch: slot.Epoch, Stream: l.stream(a.Name), Editions: l.editions(a), Patient: layout.Patient(i), Again: again,
 			})
 		case key != "" && a.Shape.Traits.Has(agents.Finite) && group[key] == nil:
 			group[key] = []link.Subscription{}
