@@ -17,7 +17,7 @@ const (
 	maxBackoff = 10 * time.Second
 	// healthy is how long after a restart a failure no longer lengthens the back-off.
 	healthy = 30 * time.Second
-	// maxFailures bounds the failures described in one response. The counters have them all.
+	// maxFailures bounds the failures described in one response, but for each member's first. The counters have them all.
 	maxFailures = 16
 	// isolationTime bounds how long a lane stands still for a member to be given a lane of its own.
 	isolationTime = 80 * time.Millisecond
@@ -83,7 +83,9 @@ func (l *Lane) fail(m *member, err error, atSample bool) {
 	default:
 		counters.Failures++
 	}
-	if fatal || len(l.resp.Failures) < maxFailures {
+	described := m.extra.described < len(l.resp.Failures) && l.resp.Failures[m.extra.described].Agent == m.name()
+	if fatal || !described || len(l.resp.Failures) < maxFailures {
+		m.extra.described = len(l.resp.Failures)
 		l.resp.Failures = append(l.resp.Failures, Failure{Agent: m.name(), Message: m.in.Conceal(err).Error(), Fatal: fatal, Skipped: skipped})
 	}
 	if observer := l.run.Observer; observer != nil && !skipped && (!partial || instances.Count > 0) {

@@ -89,6 +89,8 @@ type extra struct {
 	fired uint64
 	// passedOver is that of the last in which a route spared it a step.
 	passedOver uint64
+	// described is where its latest failure was put among those of a response.
+	described int
 	// last is the step that the trait LastStep asks for, which falls on lastAt.
 	last   event
 	lastAt Instant

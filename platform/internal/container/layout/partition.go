@@ -22,7 +22,7 @@ const (
 	elsewhere = -1
 )
 
-// A Lane lists the agents of one lane, in the model's order.
+// A Lane lists the agents of one lane, each after those that it reads without a delay.
 type Lane struct {
 	Agents []int
 	// Depth is how many changes of home lie upstream.
