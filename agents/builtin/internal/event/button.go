@@ -14,8 +14,8 @@ var buttonClass = agents.Define[button](spec.ButtonClass, `Gives a pulse when an
 <agent name="reset" class="button"/>
 `+"```"+`
 
-The value is false at the start. After `+"`platform press MODEL/AGENT`"+`, it is true for the time `+"`pulse`"+`. A press during
-a pulse gives a second pulse, after a pause of the same length. A reader with a period sees every press if its period
+The value is false at the start. After `+"`platform press MODEL/AGENT`"+`, it is true for the time `+"`pulse`"+`. Each press gives
+a pulse of its own, after a pause that is at least as long. A reader with a period sees every press if its period
 is no longer than the pulse.`, agents.SelfTimed)
 
 type button struct {
@@ -71,10 +71,11 @@ func (b *button) Operate(press spec.Operation) {
 	if !b.env.Shape().Virtual {
 		rise++ // which leaves the press's own instant to the end of a pulse that was drawn out
 	}
-	if b.Used && rise <= b.Last+b.Pulse {
-		rise = b.Last + 2*b.Pulse
-	} else if b.On {
+	if b.On && rise > b.Last+b.Pulse {
 		b.Falls = min(b.Falls, press.At)
+	}
+	if b.Used { // a reader with a period must see the pause too
+		rise = max(rise, b.Last+2*b.Pulse)
 	}
 	b.Rises, b.Last, b.Used = append(b.Rises, rise), rise, true
 }
