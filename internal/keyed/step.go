@@ -16,8 +16,6 @@ import (
 )
 
 const (
-	// maxKeyBytes bounds a key that is text. A longer one is skipped, like NaN.
-	maxKeyBytes = 1024
 	// defaultIdle is how long a key must have been silent to make room for another.
 	defaultIdle = time.Hour
 )
@@ -175,7 +173,7 @@ func (g *group) instanceFor(key *cell.Cell) *instance {
 		g.touchOther(other)
 		return nil
 	}
-	if len(key.Text) > maxKeyBytes || math.IsNaN(key.Float) {
+	if len(key.Text) > spec.MaxKeyBytes || math.IsNaN(key.Float) {
 		g.env.Skip(1 - min(g.Shard, 1))
 		return nil
 	}

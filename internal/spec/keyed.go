@@ -21,6 +21,9 @@ const (
 	Merger
 )
 
+// MaxKeyBytes bounds a key that is text. A keyed agent skips a longer one, as it does NaN.
+const MaxKeyBytes = 1024
+
 // Keyed describes an agent that holds one instance of its class for each value of a key. The
 // agent's own shape has the instances' attributes and then the key or, for a shard, one string for
 // its merger.

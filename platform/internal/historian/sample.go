@@ -13,9 +13,6 @@ import (
 	"github.com/tsdlplatform/tsdl-platform/storage/history"
 )
 
-// maxKey bounds the text of a key, as a keyed agent does.
-const maxKey = 1024
-
 // takeFloats is the short way of takeSample, for as long as samples are one good float of a member with nothing to note.
 func (g *gatherer) takeFloats(t *Tap, skew int64) {
 	for {
@@ -125,7 +122,7 @@ func (g *gatherer) takePresent(t *Tap, m *member, at moment) {
 
 // trackOf returns the track of the key in a sample, or the member's own if there is none.
 func (g *gatherer) trackOf(t *Tap, m *member, cells []cell.Cell) *track {
-	if m.Key == NoKey || cells[m.Key].Flags&cell.Missing != 0 || len(cells[m.Key].Text) > maxKey {
+	if m.Key == NoKey || cells[m.Key].Flags&cell.Missing != 0 || len(cells[m.Key].Text) > spec.MaxKeyBytes {
 		if m.track == nil {
 			m.track = g.newTrack(m, t.subject(m))
 		}
