@@ -61,7 +61,7 @@ func decodeTagged(r *wire.Reader, tag byte, v reflect.Value, depth int, d *dropp
 	case tag == tagComplex && v.CanComplex():
 		c := complex(r.Float(), r.Float())
 		v.SetComplex(c)
-		if !sameFloat(real(v.Complex()), real(c)) || !sameFloat(imag(v.Complex()), imag(c)) {
+		if overflowed(real(c), real(v.Complex())) || overflowed(imag(c), imag(v.Complex())) {
 			err = errMisfit
 		}
 	case tag == tagFloats && reflect.TypeFor[[]float64]().AssignableTo(v.Type()):
@@ -126,12 +126,13 @@ func setNumber(v, number reflect.Value) error {
 	return nil
 }
 
-// setFloat stores a float in any field that holds it exactly.
+// setFloat stores a float in any field that holds it exactly. A float32 takes the nearest value, as it
+// does for every result that its class calculates.
 func setFloat(v reflect.Value, f float64) error {
 	switch whole := f == math.Trunc(f); {
 	case v.CanFloat():
 		v.SetFloat(f)
-		if sameFloat(v.Float(), f) {
+		if !overflowed(f, v.Float()) {
 			return nil
 		}
 	case whole && f >= 0 && f < 1<<64:
@@ -142,7 +143,7 @@ func setFloat(v reflect.Value, f float64) error {
 	return errMisfit
 }
 
-func sameFloat(a, b float64) bool { return a == b || math.IsNaN(a) && math.IsNaN(b) }
+func overflowed(saved, stored float64) bool { return math.IsInf(stored, 0) && !math.IsInf(saved, 0) }
 
 // setList fills a slice, or an array of that length, with n elements.
 func setList(v reflect.Value, n int, set func(element reflect.Value) error) error {
@@ -167,6 +168,9 @@ func decodeMap(r *wire.Reader, v reflect.Value, depth int, d *dropped) error {
 		rest := r.Data
 		if err := decode(r, key, depth, nil); err != nil {
 			return err
+		}
+		if (key.CanFloat() || key.CanComplex()) && v.MapIndex(key).IsValid() { // two keys were rounded to one
+			return errMisfit
 		}
 		outer := d.enter(rest[:len(rest)-len(r.Data)])
 		if err := decode(r, element, depth, d); err != nil {
