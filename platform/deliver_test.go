@@ -151,6 +151,9 @@ func TestApplySendsTablesAndPlugins(t *testing.T) {
 		running, _ := filepath.Glob(sh.Path("data/*/content/running-plugins/*/summer"))
 		return len(running) == 2
 	})
+
+	build("retyped")
+	wantIn(t, c.OK("apply", "work/m.xml").Stderr, `first: its state field "sum" has changed type`, `second: its state field "sum"`)
 }
 
 func TestApplySaysThatARunKeepsItsPlugins(t *testing.T) {

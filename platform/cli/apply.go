@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tsdlplatform/tsdl-platform/managers"
+	"github.com/tsdlplatform/tsdl-platform/platform/internal/api"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/node"
 	"github.com/tsdlplatform/tsdl-platform/tsdl"
 )
@@ -46,6 +47,9 @@ func (a *app) apply() *cobra.Command {
 			}
 			submission.DryRun = dryRun
 			change, err := client.Apply(ctx, submission)
+			if err == nil && !dryRun {
+				noteWarnings(ctx, client, &change)
+			}
 			if err == nil && !f.json {
 				_, err = io.WriteString(a.out, describeChange(&change, dryRun))
 			}
@@ -56,6 +60,33 @@ func (a *app) apply() *cobra.Command {
 	planning.register(command.Flags())
 	command.Flags().BoolVar(&dryRun, "dry-run", false, "show the change, and make none")
 	return command
+}
+
+// noteWarnings adds to a change what its agents warn of in a new build of a plugin, such as state that they
+// could not take over. That is known only once they have started.
+func noteWarnings(ctx context.Context, client *api.Client, c *managers.Change) {
+	newBuild := false
+	for _, f := range c.Files {
+		newBuild = newBuild || f.Kind == "plugin"
+	}
+	if !newBuild || len(c.Changed) == 0 {
+		return
+	}
+	ctx, cancel := reading(ctx)
+	defer cancel()
+	status, err := client.StatusOf(ctx, api.Target{Model: c.Model})
+	if err != nil {
+		c.Notes = append(c.Notes, fmt.Sprintf("see `platform status` for the agents' warnings, which could not be read: %v", err))
+		return
+	}
+	changed := slices.Sorted(slices.Values(c.Changed))
+	for _, m := range status.Models {
+		for _, agent := range m.Agents {
+			if _, found := slices.BinarySearch(changed, agent.Name); found && agent.Warning != "" {
+				c.Notes = append(c.Notes, agent.Name+": "+agent.Warning)
+			}
+		}
+	}
 }
 
 // submission gathers a model's files and tables for a node to check. It also returns the model as far as it could be read.

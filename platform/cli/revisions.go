@@ -93,6 +93,9 @@ func (a *app) rollback() *cobra.Command {
 				return err
 			}
 			change, err := client.Rollback(ctx, args[0], node.RollbackOptions{Revision: numbers[0], DryRun: dryRun})
+			if err == nil && !dryRun {
+				noteWarnings(ctx, client, &change)
+			}
 			if err == nil && !f.json {
 				_, err = io.WriteString(a.out, describeChange(&change, dryRun))
 			}

@@ -37,6 +37,17 @@ func (s *summer) Step(agents.Tick) error {
 	return nil
 }
 
+// retyped is a summer whose state has a type to which the sum cannot be converted.
+type retyped struct {
+	N       agents.In[float64]  `input:"n"`
+	Last    agents.Out[float64] `output:"last"`
+	Total   agents.Out[float64] `output:"sum"`
+	Edition agents.Out[string]  `output:"edition"`
+	Sum     string              `state:"sum"`
+}
+
+func (*retyped) Step(agents.Tick) error { return nil }
+
 func main() {
 	path, _ := os.Executable()
 	program, _ := os.ReadFile(path)
@@ -46,5 +57,9 @@ func main() {
 	if edition == "exits" {
 		os.Exit(3)
 	}
-	plugins.Serve(agents.Define[summer]("summer", "Adds up its input."))
+	class := agents.Define[summer]("summer", "Adds up its input.")
+	if edition == "retyped" {
+		class = agents.Define[retyped]("summer", "Does nothing.")
+	}
+	plugins.Serve(class)
 }
