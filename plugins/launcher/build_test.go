@@ -114,7 +114,7 @@ func TestFind(t *testing.T) {
 	})
 	program, source := filepath.Join(dir, "a.exe"), filepath.Join(dir, "b")
 	must(t, os.WriteFile(program, nil, 0o700))
-	for folder, want := range map[string][]string{dir: {program, source}, source: {source}} {
+	for folder, want := range map[string][]string{dir: {program, source}, source: {source}, program: {program}} {
 		if got, err := Find(folder); err != nil || !slices.Equal(got, want) {
 			t.Errorf("found %q, %v; want %q", got, err, want)
 		}

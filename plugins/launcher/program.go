@@ -20,8 +20,12 @@ import (
 )
 
 // Find lists the plugins in a folder, sorted by name: its executables, and its subfolders of Go
-// source. Hidden ones are passed over. A folder that has Go source itself is one plugin.
+// source. Hidden ones are passed over. A folder that has Go source itself is one plugin, and
+// so is an executable that is given in place of a folder.
 func Find(dir string) ([]string, error) {
+	if info, err := os.Stat(dir); err == nil && isExecutable(info) {
+		return []string{dir}, nil
+	}
 	entries, err := os.ReadDir(dir)
 	if err != nil {
 		return nil, fmt.Errorf("read the folder of plugins: %w", err)
