@@ -27,7 +27,9 @@ table's ends, the end values hold. A file is read once, when the model is checke
 
 type lookup struct {
 	Table    string              `param:"table" doc:"Rows of two numbers, separated by semicolons."`
-	Path     string              `param:"path" doc:"A CSV file with two columns of numbers."`
+	Path     string              `param:"path" doc:"A CSV file with a column of x and a column of values."`
+	By       string              `param:"by" doc:"The file's column that holds x. The default is the first."`
+	Column   string              `param:"column" doc:"The file's column that holds the values. Give it if the file has more than two columns."`
 	Decimal  string              `param:"decimal" enum:". ," doc:"The file's decimal mark, if its numbers could be read in two ways."`
 	Encoding string              `param:"encoding" doc:"The file's encoding. UTF-8, UTF-16 and Windows-1252 are recognised without it."`
 	X        agents.In[float64]  `input:"x" optional:"true" doc:"What to look up. Without it, the time."`
@@ -46,6 +48,8 @@ func (l *lookup) Declare(s *agents.Shape) (err error) {
 		return agents.BadParam("path", `give either "table" or "path", not both`)
 	case !hasTable && l.Path == "":
 		return errors.New(`it needs the parameter "table" or "path"`)
+	case hasTable && l.By+l.Column != "":
+		return errors.New(`"by" and "column" choose columns of a file, so they need "path"`)
 	case s.Secret("table"):
 		return nil
 	case !hasTable:
@@ -54,7 +58,7 @@ func (l *lookup) Declare(s *agents.Shape) (err error) {
 		if source.Encoding, err = lines.Encoding(l.Encoding); err != nil {
 			return agents.BadParam("encoding", "%v", err)
 		}
-		if s.Memo, err = readPoints(source, l.Decimal); err != nil {
+		if s.Memo, err = l.readPoints(source); err != nil {
 			return agents.BadParam("path", "%s: %v", l.Path, err)
 		}
 	}

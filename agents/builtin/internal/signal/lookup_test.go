@@ -44,6 +44,19 @@ func TestLookupReadsAFile(t *testing.T) {
 	}
 }
 
+func TestLookupChoosesColumns(t *testing.T) {
+	with := func(options ...agenttest.Option) []agenttest.Option {
+		const profile = "\ufeffZeit (s);Drehzahl;Last;Bemerkung;;\r\n0;0;0;Start;;\r\n0,5;1.500;2,5;;;\r\n2;3.000;3,5;Ende;;\r\n;;;;;\r\n"
+		return append(options, withX, agenttest.Dir(curve(t, profile)), param("path", "curve.csv"))
+	}
+	expect(t, feed(agenttest.Start(t, lookupClass, with(param("column", "drehzahl"))...), "value", 0.25), 750)
+	expect(t, feed(agenttest.Start(t, lookupClass, with(param("by", "Last"), param("column", "Drehzahl"))...), "value", 3), 2250)
+	refuses(t, lookupClass, `there is no column "Moment"`, with(param("column", "Moment"))...)
+	refuses(t, lookupClass, "both x and the values", with(param("column", "Zeit (s)"))...)
+	refuses(t, lookupClass, "it needs a number", with(param("column", "Bemerkung"))...)
+	refuses(t, lookupClass, `they need "path"`, param("table", "0 0"), param("column", "Last"))
+}
+
 func TestLookupTakesTheReadersAdvice(t *testing.T) {
 	options := []agenttest.Option{withX, agenttest.Dir(curve(t, "\xe6\xe0\xf0\ty\n0\t1,500\n2\t2,500\n")), param("path", "curve.csv")}
 	refuses(t, lookupClass, `"encoding"`, options...)
@@ -59,7 +72,8 @@ func TestLookupProblems(t *testing.T) {
 	refuses(t, lookupClass, "row 3 is out of order: its x is 1, after 2", param("table", "0 0; 2 0; 1 0"))
 	refuses(t, lookupClass, "absent.csv", param("path", "absent.csv"))
 	for want, text := range map[string]string{
-		"it needs 2 columns, not 3": "a,b,c\n1,2,3\n",
+		"it needs 2 columns, not 1": "a\n1\n",
+		`the parameter "column"`:    "a,b,c\n1,2,3\n",
 		"it needs a number":         "a,b\n1,2\n2,\n3,4\n",
 		"larger than 4 MiB":         strings.Repeat("1.000000000000001,2.000000000000001\n", 120_000),
 	} {
