@@ -17,6 +17,8 @@ const (
 	minSetBack = 3
 	// minLeap is how far beyond the next span a time must be, to count as a leap of the device's clock.
 	minLeap = time.Minute
+	// backlogWait is how long after a gap the clock closes no span, so that a broker can deliver what it has kept.
+	backlogWait = time.Minute
 )
 
 // ownTime relates the device's clock to the run's. The window's times go on from the run's where the
@@ -34,6 +36,8 @@ type ownTime struct {
 	Since      time.Duration
 	// Leapt says that the latest sample that was not late was a leap.
 	Leapt bool
+	// BacklogDue is the time of the run by which the samples of the latest gap should have come.
+	BacklogDue time.Duration
 }
 
 type timedSample struct {
@@ -84,6 +88,9 @@ func (w *window) followsOwnTime(t agents.Tick) bool {
 
 func (w *window) stepByOwnTime(t agents.Tick) {
 	now := t.Elapsed + w.Own.Lead
+	if t.Resumed > 0 {
+		w.Own.BacklogDue = t.Resumed + backlogWait
+	}
 	if w.base = w.Own.Base; w.grid != nil {
 		w.align(w.Own.Newest - w.Late)
 	}
@@ -97,6 +104,8 @@ func (w *window) stepByOwnTime(t agents.Tick) {
 		if at, ok := w.admit(t, w.Opened); ok {
 			w.place(timedSample{At: at, X: w.X.Get(), Valid: w.X.Valid()})
 		}
+		w.closeUpTo(w.Own.Newest - w.Late)
+	case w.tumbling && w.filled()+len(w.Own.Ahead) > 0 && t.Elapsed < w.Own.BacklogDue:
 		w.closeUpTo(w.Own.Newest - w.Late)
 	case w.tumbling && w.filled()+len(w.Own.Ahead) > 0:
 		w.closeUpTo(max(w.Own.Newest-w.Late, now-w.grace()))
@@ -224,7 +233,7 @@ func (w *window) planClosing() {
 	if end <= w.Own.Newest-w.Late {
 		w.wakeAt(w.Own.Newest) // which has been reached
 	} else {
-		w.wakeAt(end + w.grace())
+		w.wakeAt(max(end+w.grace(), w.Own.BacklogDue+w.Own.Lead))
 	}
 }
 

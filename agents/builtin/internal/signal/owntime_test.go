@@ -74,6 +74,21 @@ func TestTheClockClosesASpanButLeavesLaterOnesForABacklog(t *testing.T) {
 	d.want(t, "1@10 4@20 8@30", 1)
 }
 
+func TestASpanWaitsForTheBacklogAfterAGap(t *testing.T) {
+	for want, backlog := range map[string][]int{"3@10 2@20": {5, 15}, "1@10": nil} {
+		d := newDevice(t, param("span", "10s"), param("mode", "tumbling"))
+		d.send(0, 0, 1)
+		d.Pause(time.Hour)
+		if d.Next(); d.Written("sum") {
+			t.Error("the span was closed as soon as the gap ended")
+		}
+		for _, second := range backlog {
+			d.send(time.Second, second, 2)
+		}
+		d.want(t, want, 0)
+	}
+}
+
 func TestAWindowFollowsAClockThatIsSetBack(t *testing.T) {
 	d := newDevice(t, param("span", "2s"), param("mode", "tumbling"))
 	d.send(0, 3600, 100)
