@@ -144,7 +144,7 @@ func (r *run) arrange(ctx context.Context, d *managers.Deployment, partial bool)
 	if err != nil {
 		return err
 	}
-	driver.Ask(p.leavingSenders(), (*driver.Driver).Settle, settleTime)
+	driver.Ask(r.leavingSenders(p), (*driver.Driver).Settle, settleTime)
 	for _, retired := range p.retired {
 		retired.Retire()
 		if retired.Launched() && r.end.Interrupted() {
@@ -184,12 +184,12 @@ func (r *run) arrange(ctx context.Context, d *managers.Deployment, partial bool)
 	return errors.Join(errs...)
 }
 
-// leavingSenders returns the lanes of the exclusive agents that move away. Their successors would repeat a batch that is
-// in their last snapshots.
-func (p *plan) leavingSenders() (lanes []*driver.Driver) {
+// leavingSenders returns the lanes of the exclusive agents that move away or are renamed. Their successors would repeat a
+// batch that is in their last snapshots.
+func (r *run) leavingSenders(p *plan) (lanes []*driver.Driver) {
 	leaves := func(m driver.Member) bool {
 		i, exists := p.layout.Index[m.Name]
-		return exists && !p.layout.Here(i) && m.Agent.Shape.Traits.Has(agents.Exclusive)
+		return (exists && !p.layout.Here(i) || !exists && r.checkpoints.Renamed(m.Name)) && m.Agent.Shape.Traits.Has(agents.Exclusive)
 	}
 	for _, d := range p.retired {
 		if d.Launched() && slices.ContainsFunc(d.Members, leaves) {

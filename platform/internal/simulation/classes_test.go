@@ -18,8 +18,10 @@ func (p *process) classes() []agents.Class {
 	intakes.New = func() agents.Agent { return &intake{process: p} }
 	censuses := agents.Define[census]("census", "Notes which of an intake's samples it has had.")
 	censuses.New = func() agents.Agent { return &census{process: p} }
+	couriers := agents.Define[courier]("courier", "Sends its steps to a slow peer.", agents.Sink|agents.Exclusive)
+	couriers.New = func() agents.Agent { return &courier{depot: &p.host.cluster.depot} }
 	return append(p.upgradeClasses(),
-		witnesses, intakes, censuses,
+		witnesses, intakes, censuses, couriers,
 		agents.Define[tally]("tally", "Counts and adds up the samples of its input."),
 		agents.Define[reel]("reel", "Writes 1 to 50 in five seconds, as a file would.", agents.SelfTimed|agents.Finite),
 		agents.Define[keepsake]("keepsake", "Writes the time of its first step."),

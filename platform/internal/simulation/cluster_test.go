@@ -31,6 +31,7 @@ type cluster struct {
 	hosts   []*host
 	steps   stepLog
 	broker  broker
+	depot   depot
 	// commanded gets a value as a command begins, if anything waits for it.
 	commanded chan struct{}
 	processes sync.WaitGroup

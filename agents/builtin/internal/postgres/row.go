@@ -29,8 +29,13 @@ func describe(columns []column) string {
 	return strings.Join(parts, "\t")
 }
 
+// idMark may follow the columns in an address, with the ID under which the rows were queued. They keep that when their
+// agent gets another, so that its successor can tell which of them have arrived.
+const idMark = "\n"
+
 // columnsIn undoes describe.
 func columnsIn(address string) (columns []column) {
+	address, _, _ = strings.Cut(address, idMark)
 	for part := range strings.SplitSeq(address, "\t") {
 		colon := strings.LastIndexByte(part, ':')
 		t := slices.IndexFunc(kinds, func(k kind) bool { return k.name == part[colon+1:] })

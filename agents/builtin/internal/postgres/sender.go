@@ -2,6 +2,7 @@ package postgres
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -29,9 +30,10 @@ const setUpLock = 0x7473646c
 type sender struct {
 	config *pgconn.Config
 	table  table
-	// id is the agent's [agents.ID], which is safe in SQL, and agent is its name for people.
+	// id is that of the rows whose address has none, and names the connection. All IDs are safe in SQL.
+	// Agent is the name for people.
 	id, agent string
-	// address describes the agent's present columns.
+	// address is that of the agent's new rows.
 	address string
 	// onNewRun, unless nil, is called in the transaction in which the database first learns of the agent.
 	onNewRun func(ctx context.Context, conn *pgconn.PgConn, table string) error
@@ -118,7 +120,7 @@ func (s *sender) setUp(ctx context.Context, address string) error {
 	if err != nil {
 		return err
 	}
-	added, err := s.addProgress(ctx)
+	added, err := s.addProgress(ctx, s.idIn(address))
 	if added && s.onNewRun != nil {
 		err = s.onNewRun(ctx, s.conn, table)
 	}
@@ -131,8 +133,13 @@ func (s *sender) setUp(ctx context.Context, address string) error {
 	return err
 }
 
-// addProgress gives the agent its row in the table of progress, and reports whether it had none.
-func (s *sender) addProgress(ctx context.Context) (bool, error) {
+func (s *sender) idIn(address string) string {
+	_, id, _ := strings.Cut(address, idMark)
+	return cmp.Or(id, s.id)
+}
+
+// addProgress gives an ID its row in the table of progress, and reports whether it had none.
+func (s *sender) addProgress(ctx context.Context, id string) (bool, error) {
 	progress := s.table.qualify(progressTable)
 	rows, err := query(ctx, s.conn, "SELECT WHERE to_regclass($1) IS NOT NULL", progress)
 	if err == nil && len(rows) == 0 {
@@ -141,13 +148,14 @@ func (s *sender) addProgress(ctx context.Context) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	rows, err = query(ctx, s.conn, "INSERT INTO "+progress+" VALUES ($1, $2, 0, now()) ON CONFLICT DO NOTHING RETURNING id", s.id, s.agent)
+	rows, err = query(ctx, s.conn, "INSERT INTO "+progress+" VALUES ($1, $2, 0, now()) ON CONFLICT DO NOTHING RETURNING id", id, s.agent)
 	return err == nil && len(rows) > 0, err
 }
 
-// write adds, in one transaction, the rows that come after the agent's position.
+// write adds, in one transaction, the rows that come after the position of their ID.
 func (s *sender) write(ctx context.Context, batch []agents.Packet) error {
-	position, err := s.begin(ctx)
+	id := s.idIn(batch[0].Address)
+	position, err := s.begin(ctx, id)
 	if err != nil {
 		return err
 	}
@@ -160,14 +168,14 @@ func (s *sender) write(ctx context.Context, batch []agents.Packet) error {
 	if _, err := s.conn.CopyFrom(ctx, bytes.NewReader(s.rows), s.copies[batch[0].Address]); err != nil {
 		return err
 	}
-	return s.exec(ctx, fmt.Sprintf("UPDATE %s SET position = %d, updated = now() WHERE id = '%s'; COMMIT", s.table.qualify(progressTable), position, s.id))
+	return s.exec(ctx, fmt.Sprintf("UPDATE %s SET position = %d, updated = now() WHERE id = '%s'; COMMIT", s.table.qualify(progressTable), position, id))
 }
 
-// begin starts a transaction whose commit will be on disk, and locks and returns the agent's position.
-func (s *sender) begin(ctx context.Context) (int64, error) {
+// begin starts a transaction whose commit will be on disk, and locks and returns the position of an ID.
+func (s *sender) begin(ctx context.Context, id string) (int64, error) {
 	results, err := s.conn.Exec(ctx, fmt.Sprintf(`BEGIN ISOLATION LEVEL READ COMMITTED;
 		SELECT set_config('synchronous_commit', 'local', true) WHERE current_setting('synchronous_commit') = 'off';
-		SELECT position FROM %s WHERE id = '%s' FOR UPDATE`, s.table.qualify(progressTable), s.id)).ReadAll()
+		SELECT position FROM %s WHERE id = '%s' FOR UPDATE`, s.table.qualify(progressTable), id)).ReadAll()
 	if err != nil {
 		return 0, err
 	}

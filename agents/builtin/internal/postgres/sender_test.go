@@ -34,6 +34,23 @@ func testReplay(t *testing.T, db *postgrestest.Database) {
 	want(t, a, db, 0, "SELECT count(*), sum(n) FROM t", "31|500")
 }
 
+// An agent gets a new ID when it is renamed, and when a rollback undoes a stop.
+func testNewID(t *testing.T, db *postgrestest.Database) {
+	a := start(t, db, agenttest.RealTime())
+	a.SetLease(0)
+	count(a, 1, 10)
+	checkpoint := a.Save()
+	a.SetLease(agents.Forever)
+	count(a, 11, 20)
+	a.Drain(harness.Patience)
+
+	// The positions of the heir's own rows are among those that the database has had.
+	heir := start(t, db, agenttest.RealTime(), agenttest.Name("heir"))
+	heir.Resume(checkpoint)
+	count(heir, 21, 25)
+	want(t, heir, db, 0, "SELECT count(*), sum(n) FROM t", "25|325")
+}
+
 func testSecondRun(t *testing.T, db *postgrestest.Database) {
 	count(start(t, db), 1, 3)
 	db.Await("SELECT count(*) FROM t", "3")

@@ -3,6 +3,7 @@ package postgres
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"log/slog"
 	"strings"
@@ -11,6 +12,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/tsdlplatform/tsdl-platform/agents"
 	"github.com/tsdlplatform/tsdl-platform/agents/builtin/internal/payload"
+	"github.com/tsdlplatform/tsdl-platform/internal/outbox"
 )
 
 // Classes returns postgres.write.
@@ -39,6 +41,9 @@ type write struct {
 	Timeout    time.Duration `param:"timeout" default:"30s" min:"1ms" doc:"How long a batch of rows may take."`
 
 	Inputs []agents.Input `input:"*" doc:"The values to write."`
+
+	// Life goes wherever the agent's state does, and so tells it from another agent that takes over its name.
+	Life string `state:"life"`
 
 	row     payload.Row
 	queue   agents.Queue
@@ -93,12 +98,30 @@ func (w *write) Start(env agents.Env) error {
 		return err
 	}
 	w.row = payload.NewRow(shape, w.Inputs)
-	s := &sender{config: config, table: table, id: agents.ID(env), agent: env.Model() + "/" + env.Name(), address: w.address}
+	s := &sender{config: config, table: table, id: agents.ID(env), agent: env.Model() + "/" + env.Name()}
 	if shape.Virtual {
 		s.onNewRun = w.newVirtualRun(env.Log())
+	} else {
+		// Positions are sure to rise only within a run, so new rows get an ID that ends with it.
+		s.id = w.life(env)
+		w.address += idMark + agents.ID(env) + "-" + s.id
 	}
+	s.address = w.address
 	w.queue, err = agents.OpenQueue(env, s, agents.QueueOptions{Timeout: w.Timeout, Probe: probeInterval, Linger: linger, AfterCheckpoint: true})
 	return err
+}
+
+// life returns Life, which is the same after a crash that comes before the first checkpoint. Without a data folder,
+// no agent outlives a crash.
+func (w *write) life(env agents.Env) string {
+	switch identity := outbox.IdentityOf(env); {
+	case w.Life != "":
+	case identity != nil:
+		w.Life = identity.ID()
+	default:
+		w.Life = rand.Text()
+	}
+	return w.Life
 }
 
 // newVirtualRun deals with the rows of a table to which a simulation is about to write, most likely not for

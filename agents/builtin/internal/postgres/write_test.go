@@ -63,7 +63,7 @@ func TestWithAServer(t *testing.T) {
 	for name, test := range map[string]func(*testing.T, *postgrestest.Database){
 		"values": testValues, "names": testNames, "own table": testOwnTable, "new label": testNewLabel, "mismatch": testMismatch,
 		"refused rows": testRefusedRows, "few rights": testFewRights, "login": testLogin, "replay": testReplay,
-		"lost commit": testLostCommit, "old copy": testOldCopy, "second run": testSecondRun,
+		"lost commit": testLostCommit, "old copy": testOldCopy, "second run": testSecondRun, "new ID": testNewID,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

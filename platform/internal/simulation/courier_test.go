@@ -1,0 +1,82 @@
+package simulation
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/tsdlplatform/tsdl-platform/agents"
+)
+
+// A depot is the slow peer of all couriers. It has a parcel before it says so.
+type depot struct {
+	mu      sync.Mutex
+	closed  bool
+	parcels []string
+}
+
+func (d *depot) Send(ctx context.Context, batch []agents.Packet) (int, error) {
+	if err := d.take(batch); err != nil {
+		return 0, err
+	}
+	select {
+	case <-time.After(900 * time.Millisecond):
+		return len(batch), nil
+	case <-ctx.Done():
+		return 0, ctx.Err()
+	}
+}
+
+func (d *depot) take(batch []agents.Packet) error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.closed {
+		return errors.New("it is closed")
+	}
+	for _, p := range batch {
+		d.parcels = append(d.parcels, string(p.Data))
+	}
+	return nil
+}
+
+// A courier sends the number of each of its steps.
+type courier struct {
+	Steps int `state:"steps"`
+
+	depot *depot
+	queue agents.Queue
+}
+
+func (c *courier) Start(env agents.Env) (err error) {
+	c.queue, err = agents.OpenQueue(env, c.depot, agents.QueueOptions{})
+	return err
+}
+
+func (c *courier) Step(t agents.Tick) error {
+	c.Steps++
+	c.queue.Put(t, "", fmt.Append(nil, c.Steps))
+	return nil
+}
+
+func TestASenderThatIsRenamedAndMovedRepeatsNothing(t *testing.T) {
+	scenario(t, schedule{seed: 16, nodes: 3}, func(c *cluster) {
+		for i := range 5 {
+			c.deploy(submission("m", fmt.Sprintf(`<agent name="n%d" was="n%d" class="courier" period="100" container=%q/>`, i+1, i, c.hosts[i%3].name)))
+			time.Sleep(4 * time.Second)
+		}
+		c.depot.mu.Lock()
+		defer c.depot.mu.Unlock()
+		for i, parcel := range c.depot.parcels {
+			if parcel != fmt.Sprint(i+1) {
+				c.failf("courier", "parcel %d is %s", i+1, parcel)
+				return
+			}
+		}
+		if len(c.depot.parcels) < 100 {
+			c.failf("courier", "only %d parcels have come", len(c.depot.parcels))
+		}
+	})
+}
