@@ -112,8 +112,13 @@ func (c codec[T]) fuzz(f *testing.F) {
 func TestFormat1(t *testing.T) {
 	readingsCodec.test(t, someReadings)
 	snapshotCodec.test(t, someSnapshot)
+	cutOff := *someSnapshot
+	cutOff.Outage = true
+	decoded, err := DecodeSnapshot(cutOff.Append(nil))
+	same(t, err, nil)
+	same(t, decoded, &cutOff)
 	chunksCodec.test(t, []Chunk{someChunk()})
-	_, err := DecodeSnapshot([]byte{2})
+	_, err = DecodeSnapshot([]byte{2})
 	same(t, fmt.Sprint(err), "the snapshot's format is version 2, and this program reads version 1")
 	_, err = DecodeSnapshot(nil)
 	same(t, errors.Is(err, wire.ErrDamaged), true)

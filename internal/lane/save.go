@@ -43,7 +43,7 @@ func (l *Lane) snapshot(m *member, s *Snapshot) {
 	}
 	if x := m.extra; x != nil {
 		s.Timer, s.Wake = Min(x.timer.at, x.parkedTimer), Min(x.wake.at, x.parkedWake)
-		s.Running, s.Gap = x.suspended, x.gap
+		s.Running, s.Gap, s.Outage = x.suspended, x.gap, x.outage != "" && !l.run.Virtual
 		if o := x.operations; o != nil {
 			s.Operated, s.Forces = o.done, o.forces
 		}

@@ -40,6 +40,8 @@ type Snapshot struct {
 	// Operated is the time before which its operations have been carried out, and Forces are those in effect.
 	Operated time.Duration
 	Forces   []spec.Operation
+	// Outage says that its peer was out of reach.
+	Outage bool
 }
 
 // Seen is how far an agent has read one input, and the value that it holds from there.
@@ -66,17 +68,23 @@ func (s *Snapshot) Append(b []byte) []byte {
 	for _, counter := range s.Counters.all() {
 		b = binary.AppendUvarint(b, *counter)
 	}
-	dated := anyDated(s.Attributes)
-	if s.Running != 0 || s.Gap != (Gap{}) || s.Operated != 0 || dated {
+	more := anyDated(s.Attributes) || s.Outage
+	if s.Running != 0 || s.Gap != (Gap{}) || s.Operated != 0 || more {
 		b = binary.AppendVarint(binary.AppendVarint(binary.AppendVarint(b, s.Running), s.Gap.From), s.Gap.To)
 	}
-	if s.Operated != 0 || dated {
+	if s.Operated != 0 || more {
 		b = binary.AppendUvarint(binary.AppendVarint(b, int64(s.Operated)), uint64(len(s.Forces)))
 		for i := range s.Forces {
 			b = appendForce(b, &s.Forces[i])
 		}
 	}
-	return appendDates(b, s.Attributes)
+	if !s.Outage {
+		return appendDates(b, s.Attributes)
+	}
+	for i := range s.Attributes {
+		b = binary.AppendVarint(b, s.Attributes[i].Date)
+	}
+	return wire.AppendBool(b, true)
 }
 
 // DecodeSnapshot reads what [Snapshot.Append] wrote. The result shares memory with data.
@@ -105,6 +113,7 @@ func DecodeSnapshot(data []byte) (*Snapshot, error) {
 		}
 	}
 	readDates(r, s.Attributes)
+	s.Outage = len(r.Data) > 0 && r.Bool()
 	if r.Err != nil {
 		return nil, fmt.Errorf("read a snapshot: %w", r.Err)
 	}

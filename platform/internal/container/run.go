@@ -368,7 +368,7 @@ func (r *run) keepReporting(ctx context.Context) {
 // with an agent that has yet to recover, and those in a plugin, which tell of outages in no other way.
 func (r *run) reviewTroubles() []*driver.Driver {
 	now, troubled := r.current(), map[*driver.Driver]bool{}
-	for _, agent := range r.services.Reporter.Troubled() {
+	for _, agent := range r.services.Reporter.Review() {
 		if d, _ := now.find(agent); d != nil {
 			troubled[d] = true
 		} else if _, starting := now.starting[agent]; now.going && !starting {

@@ -20,6 +20,9 @@ import (
 // failurePause is how long an agent must go without a failure for the same one to be a new event.
 const failurePause = time.Minute
 
+// doubtTime is how long an agent that has arrived with an outage gets to find that it goes on.
+const doubtTime = 10 * time.Second
+
 // A Reporter turns what happens to the agents of one run into events. It implements [host.Observer], and is
 // safe for concurrent use.
 type Reporter struct {
@@ -44,6 +47,8 @@ type trouble struct {
 	reported bool
 	// outage is when the present one began, on the run's clock, or zero.
 	outage int64
+	// inherited says that it began earlier, in another process, and doubted that it has not shown in this one.
+	inherited, doubted bool
 }
 
 // NewReporter returns the reporter of a run. The journal may be nil.
@@ -115,16 +120,39 @@ func (r *Reporter) change(agent string, edit func(*trouble)) {
 	r.troubled.Store(int64(len(r.troubles)))
 }
 
-// Troubled returns the agents whose reports [Reporter.Observe] is waiting for.
-func (r *Reporter) Troubled() []string {
+// Review ends the inherited outages that have not shown again in time. It returns the agents whose reports
+// [Reporter.Observe] is waiting for.
+func (r *Reporter) Review() []string {
 	r.mu.Lock()
-	defer r.mu.Unlock()
-	return slices.Collect(maps.Keys(r.troubles))
+	troubled := slices.Collect(maps.Keys(r.troubles))
+	r.mu.Unlock()
+	for _, agent := range troubled {
+		r.change(agent, func(t *trouble) {
+			if t.doubted && time.Duration(r.clock.Now()-t.outage) >= doubtTime {
+				r.setOutage(agent, t, "")
+			}
+		})
+	}
+	return troubled
 }
 
-// Forget drops the trouble of an agent that has left the node.
+// Forget drops the trouble of an agent that has left the node. An outage goes along in its snapshot, unless it has not shown here.
 func (r *Reporter) Forget(agent string) {
-	r.change(agent, func(t *trouble) { *t = trouble{} })
+	r.change(agent, func(t *trouble) {
+		if t.doubted {
+			r.setOutage(agent, t, "")
+		}
+		*t = trouble{}
+	})
+}
+
+// InheritOutage is for an agent that is about to start, and whose predecessor has recorded an outage but not its end.
+func (r *Reporter) InheritOutage(agent string) {
+	r.change(agent, func(t *trouble) {
+		if t.outage == 0 {
+			t.outage, t.inherited, t.doubted = r.clock.Now(), true, true
+		}
+	})
 }
 
 // Failure records that an agent has failed, unless it goes on failing in the same way. At is the time of the step
@@ -153,13 +181,26 @@ func (r *Reporter) setOutage(agent string, t *trouble, cause string) {
 	case cause != "" && t.outage == 0:
 		t.outage = now
 		r.Record(managers.Event{Kind: managers.EventOutage, Agent: agent, Text: cause})
-	case cause == "" && t.outage != 0:
-		lasted := time.Duration(now - t.outage)
-		if t.outage = 0; lasted > time.Minute {
-			lasted = lasted.Round(time.Second)
-		}
-		r.Record(managers.Event{Kind: managers.EventOutageEnd, Agent: agent, Text: fmt.Sprint("after ", lasted.Round(time.Millisecond))})
+	case cause != "":
+		t.doubted = false
+	case t.outage != 0:
+		r.Record(managers.Event{Kind: managers.EventOutageEnd, Agent: agent, Text: t.describeEnd(now)})
+		t.outage, t.inherited, t.doubted = 0, false, false
 	}
+}
+
+func (t *trouble) describeEnd(now int64) string {
+	lasted := time.Duration(now - t.outage).Round(time.Millisecond)
+	if lasted > time.Minute {
+		lasted = lasted.Round(time.Second)
+	}
+	switch {
+	case t.doubted:
+		return fmt.Sprint("not seen since the agent started here ", lasted, " ago")
+	case t.inherited:
+		return fmt.Sprint(lasted, " after the agent started here")
+	}
+	return fmt.Sprint("after ", lasted)
 }
 
 // Observe looks in an agent's report for the end of its trouble. The report is no older than the time asked.
@@ -168,7 +209,7 @@ func (r *Reporter) Observe(agent string, report *lane.Report, asked int64) {
 		return
 	}
 	r.change(agent, func(t *trouble) {
-		if report.Outage == "" && t.outage < asked { // an agent that has been restarted tells of no end itself
+		if report.Outage == "" && t.outage < asked && !t.doubted { // an agent that has been restarted tells of no end itself
 			r.setOutage(agent, t, "")
 		}
 		if t.failures > 0 && t.reported && report.Counters.Steps > t.steps {

@@ -4,11 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"testing"
 	"time"
 
 	"github.com/tsdlplatform/tsdl-platform/agents"
+	"github.com/tsdlplatform/tsdl-platform/managers"
+	"github.com/tsdlplatform/tsdl-platform/platform/internal/events"
 )
 
 // A depot is the slow peer of all couriers. It has a parcel before it says so.
@@ -40,6 +43,12 @@ func (d *depot) take(batch []agents.Packet) error {
 		d.parcels = append(d.parcels, string(p.Data))
 	}
 	return nil
+}
+
+func (d *depot) setClosed(closed bool) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.closed = closed
 }
 
 // A courier sends the number of each of its steps.
@@ -77,6 +86,41 @@ func TestASenderThatIsRenamedAndMovedRepeatsNothing(t *testing.T) {
 		}
 		if len(c.depot.parcels) < 100 {
 			c.failf("courier", "only %d parcels have come", len(c.depot.parcels))
+		}
+	})
+}
+
+func TestAnOutageEndsOnTheNodeThatItsAgentHasGoneTo(t *testing.T) {
+	scenario(t, schedule{seed: 17, nodes: 3}, func(c *cluster) {
+		c.deploy(submission("m", `<agent name="n" class="courier" period="100"/>`))
+		p, a, b := c.first(), c.hosts[0], c.hosts[1]
+		move := func(to *host) {
+			p.move(p.ctx, "m", "n", to)
+			time.Sleep(4 * time.Second)
+		}
+		var want []managers.EventKind
+		for _, meanwhile := range []func(){
+			func() { move(a); move(b) },
+			func() { // it is over just as the agent arrives
+				b.kill()
+				c.depot.setClosed(false)
+				time.Sleep(15 * time.Second)
+			},
+		} {
+			move(b)
+			c.depot.setClosed(true)
+			time.Sleep(4 * time.Second)
+			meanwhile()
+			c.depot.setClosed(false)
+			time.Sleep(5 * time.Second)
+			want = append(want, managers.EventOutage, managers.EventOutageEnd)
+			var got []managers.EventKind
+			for _, e := range p.Events().List(p.ctx, events.Query{Kinds: want}).Events {
+				got = append(got, e.Kind)
+			}
+			if !slices.Equal(got, want) {
+				c.failf("events", "got %v, want %v", got, want)
+			}
 		}
 	})
 }

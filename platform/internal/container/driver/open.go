@@ -110,6 +110,9 @@ func (d *Driver) startAgents(ctx context.Context, h lane.Host) (failures []lane.
 		}
 		if rec := d.records[i]; rec != nil {
 			s.State, s.Replay = rec.Snapshot.State, m.host == nil && !d.losses.skipped
+			if rec.Snapshot.Outage && !m.started {
+				d.services.Reporter.InheritOutage(m.Name)
+			}
 		}
 		m.keys = nil
 		if a.Keyed != nil {
