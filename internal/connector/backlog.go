@@ -3,6 +3,7 @@ package connector
 import (
 	"encoding/binary"
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/tsdlplatform/tsdl-platform/internal/outbox"
@@ -17,11 +18,13 @@ const (
 	// spillSize is the backlog from which it goes to the outbox, and not into every checkpoint.
 	// Once it is there, further blocks follow from nextSpillSize on.
 	spillSize, nextSpillSize = 32 << 10, 2 << 10
+	// entryOverhead is at least what an outbox adds to the size of an entry.
+	entryOverhead = 128
 )
 
 // A backlog is the packets of a queue, each in the safest place that has room for it: the outbox, the
-// agent's checkpoints, or the spool. A keyed agent fills its checkpoints first. The backlog passes from an agent
-// to its successor.
+// agent's checkpoints, or the spool. A keyed agent fills its checkpoints first. Beside an outbox, the spool only
+// holds what the disk has yet to take. The backlog passes from an agent to its successor.
 type backlog struct {
 	fifo
 	ticket ticket
@@ -68,7 +71,7 @@ func restoreBacklog(config Config, saved *savedQueue) (*backlog, error) {
 		b.unbox = b.readBlock
 		for e, ok := b.box.Next(); ok; e, ok = b.box.Next() {
 			if count, n := binary.Uvarint(e.Data); n > 0 {
-				boxed[e.Place] = block{count: int(count), place: e.Place}
+				boxed[e.Place] = block{count: int(count), place: e.Place, size: len(e.Data) + entryOverhead}
 			}
 		}
 	}
@@ -142,18 +145,25 @@ func (b *backlog) makeRoom() error {
 	return nil
 }
 
-var errCheckpointsFull = errors.New("the backlog has filled its room in the checkpoints")
+var (
+	errCheckpointsFull = errors.New("the backlog has filled its room in the checkpoints")
+	errOutboxFull      = fmt.Errorf("the backlog has filled the %d MiB of its outbox", outbox.BacklogLimit>>20)
+)
 
 func (b *backlog) putAway(next *block) (err error) {
 	fits := b.resident < residentLimit
 	switch {
-	case b.config.Durable && !b.prefersOutbox() && fits, b.spill(next):
+	case b.config.Durable && !b.prefersOutbox() && fits:
+		return nil
+	case b.stored >= outbox.BacklogLimit: // the spool must hold nothing that could not follow the agent
+		return errOutboxFull
+	case b.spill(next):
 		return nil
 	case b.config.Durable && b.config.Virtual: // the run can wait, and a crash must lose nothing
 		return errCheckpointsFull
 	}
 	if next.extent, err = b.spool.write(next.data); err == nil {
-		next.data = nil
+		next.data, next.size = nil, len(next.data)
 	} else if fits {
 		return nil
 	}
@@ -173,7 +183,7 @@ func (b *backlog) spill(next *block) bool {
 	header := binary.AppendUvarint(nil, uint64(next.count))
 	entry := slices.Concat(header, deflate(next.data))
 	b.appended = outbox.Place{Term: b.box.Term(), Seq: b.box.Append(entry)}
-	next.data, next.place = entry[len(header):], b.appended
+	next.data, next.place, next.size = entry[len(header):], b.appended, len(entry)+entryOverhead
 	return true
 }
 
@@ -191,8 +201,8 @@ func (b *backlog) spillAll() {
 		b.push(b.cut())
 	}
 	for i := 0; i < len(b.blocks) && b.resident > 0; i++ {
-		if size := b.blocks[i].resident(); size > 0 && b.spill(&b.blocks[i]) {
-			b.resident -= size
+		if moved := b.blocks[i]; moved.resident() > 0 && b.spill(&moved) {
+			b.replace(i, moved)
 		}
 	}
 }
@@ -206,8 +216,19 @@ func (b *backlog) unspool() {
 		}
 		data, err := next.extent.read()
 		if moved := (block{data: data, count: next.count}); err == nil && b.spill(&moved) {
-			b.spool.free(next.extent)
-			*next = moved
+			b.replace(i, moved)
+		}
+	}
+}
+
+// recall moves blocks from the spool to memory while checkpoints have room for them, so that a last state has
+// those too that the disk has yet to take.
+func (b *backlog) recall() {
+	for i := 0; i < len(b.blocks) && b.spool.size > 0 && b.resident < residentLimit; i++ {
+		if next := &b.blocks[i]; next.extent.segment != nil {
+			if data, err := next.extent.read(); err == nil {
+				b.replace(i, block{data: data, count: next.count})
+			}
 		}
 	}
 }

@@ -28,6 +28,8 @@ type fifo struct {
 	count int
 	// resident is the bytes of the blocks that are nowhere but in memory.
 	resident int
+	// stored is the sum of the blocks' sizes.
+	stored int
 	// lost counts the packets that could not be read back, and damage says why.
 	lost   int
 	damage error
@@ -39,6 +41,8 @@ type block struct {
 	count  int
 	place  outbox.Place
 	extent extent
+	// size is its bytes in the outbox or the spool.
+	size int
 }
 
 func (b *block) resident() int {
@@ -63,6 +67,17 @@ func (f *fifo) cut() block {
 // push adds a block behind the others, while the tail is empty.
 func (f *fifo) push(b block) {
 	f.blocks, f.count, f.resident = append(f.blocks, b), f.count+b.count, f.resident+b.resident()
+	f.stored += b.size
+}
+
+// replace changes where a block is.
+func (f *fifo) replace(i int, b block) {
+	old := &f.blocks[i]
+	if old.extent.segment != nil {
+		f.spool.free(old.extent)
+	}
+	f.resident, f.stored = f.resident+b.resident()-old.resident(), f.stored+b.size-old.size
+	*old = b
 }
 
 // keepFrontShort completes a first block early, so that the attempts during an outage decode little. Every
@@ -107,7 +122,7 @@ func (f *fifo) load() {
 		f.tail.expected = min(size+size/4, blockSize/4)
 	}
 	b := f.blocks[0]
-	f.resident -= b.resident()
+	f.resident, f.stored = f.resident-b.resident(), f.stored-b.size
 	if len(f.blocks) == 1 { // keeps the slice's memory
 		f.blocks = slices.Delete(f.blocks, 0, 1)
 	} else {

@@ -152,6 +152,9 @@ func (q *queue) save() *savedQueue {
 	saved := &savedQueue{Ticket: b.ticket, Position: q.position, Refused: b.refused}
 	b.spillAll()
 	b.unspool()
+	if q.paused && q.config.Durable { // its successor may be in another process
+		b.recall()
+	}
 	b.shed()
 	saved.Spans = b.spans(q.flying, b.committed)
 	if b.box != nil {

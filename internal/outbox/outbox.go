@@ -6,6 +6,9 @@ package outbox
 
 import "github.com/tsdlplatform/tsdl-platform/agents"
 
+// BacklogLimit bounds the bytes of a sender's backlog. Its outbox has room for all of them.
+const BacklogLimit = 1536 << 20
+
 // Of returns the keeper of an agent's outbox, or nil if it can have none, as without a data folder.
 func Of(env agents.Env) Keeper {
 	if provider, ok := env.(interface{ Outbox() Keeper }); ok {

@@ -16,8 +16,9 @@ import (
 )
 
 const (
-	// A sender's outbox is full at senderCapacity bytes, and a source's at sourceCapacity.
-	senderCapacity = 512 << 20
+	// A sender's outbox is full at senderCapacity bytes, and a source's at sourceCapacity. The former
+	// has a margin for entries that have been sent, but not yet released.
+	senderCapacity = outbox.BacklogLimit + 64<<20
 	sourceCapacity = 32 << 20
 	// An outbox is full, too, while maxUncommitted bytes wait for the disk. Up to maxCached bytes stay in memory
 	// beyond that, for the agent to read. In memory, each entry counts for overhead more than its data.
