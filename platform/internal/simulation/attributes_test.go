@@ -1,10 +1,13 @@
 package simulation
 
 import (
+	"context"
 	"fmt"
 	"testing"
 	"time"
 
+	"github.com/tsdlplatform/tsdl-platform/managers"
+	"github.com/tsdlplatform/tsdl-platform/platform/internal/node"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/simulation/simnet"
 )
 
@@ -18,24 +21,32 @@ func TestNewAttributesCostAReaderThatHearsOfThemLateNoSample(t *testing.T) {
 			}
 		}
 		producer, reader := others[0], others[1]
-		tally := func(source string) string {
+		read := func(source string) string {
 			return fmt.Sprintf(`<agent name="sum" class="tally" container=%q><input name=%q attribute="value" as="n"/></agent>`, reader.name, source)
 		}
-		deploy := func(edition int) {
-			p := leader.running()
-			if _, err := p.Apply(p.ctx, submission("m", tally("count"), fmt.Sprintf(`<agent name="count" class="expr" period="10" container=%q>
-			  <input name="count" attribute="value" as="n"/><parameter name="extra%d">1</parameter><parameter name="value">n + 1</parameter></agent>`, producer.name, edition))); err != nil {
-				c.failf("deploy", "%v", err)
+		edition := func(n int) *node.Submission {
+			return submission("m", read("count"), fmt.Sprintf(`<agent name="count" class="expr" period="10" container=%q>
+			  <input name="count" attribute="value" as="n"/><parameter name="extra%d">1.0</parameter><parameter name="value">n + 1</parameter></agent>`, producer.name, n))
+		}
+		c.deploy(edition(0))
+		c.deploy(submission("office", read("m/count")))
+		p := leader.running()
+		for _, editions := range [][]int{{1}, {2, 1}, {3, 4}} { // one change, one that is taken back, and two
+			time.Sleep(3 * time.Second)
+			c.network.SetLink(leader.addr.Addr(), reader.addr.Addr(), simnet.Link{Cut: true})
+			for _, n := range editions {
+				ctx, cancel := context.WithTimeout(p.ctx, commandTime)
+				_, _ = p.command(fmt.Sprint("apply edition ", n), func() (*managers.Change, error) { return p.Apply(ctx, edition(n)) }) // it waits for the reader's node
+				cancel()
+				time.Sleep(400 * time.Millisecond)
+				if got, err := c.values("m", "count"); got[fmt.Sprint("extra", n)] != 1 {
+					c.failf("attributes", "edition %d has not reached the producer, which has %v: %v", n, got, err)
+				}
 			}
-			time.Sleep(2 * time.Second)
+			c.network.SetLink(leader.addr.Addr(), reader.addr.Addr(), simnet.Link{})
 		}
-		deploy(0)
-		c.deploy(submission("office", tally("m/count")))
-		c.network.SetLink(leader.addr.Addr(), reader.addr.Addr(), simnet.Link{Delay: 100 * time.Millisecond})
-		for edition := 1; edition <= 3; edition++ {
-			deploy(edition)
-		}
-		if got, err := c.values("m", "sum"); got["last"] < 700 || got["samples"] != got["last"] {
+		time.Sleep(8 * time.Second)
+		if got, err := c.values("m", "sum"); got["last"] < 1000 || got["samples"] != got["last"] {
 			c.failf("attributes", "the reader has %v: %v", got, err)
 		}
 		c.checkNothingDropped("attributes", "m")

@@ -51,20 +51,32 @@ func (d *depot) setClosed(closed bool) {
 	d.closed = closed
 }
 
-// A courier sends the number of each of its steps.
+// A courier sends the number of each of its steps, once it has waited for a time. All nodes here share one process, so
+// one that does not wait takes over its predecessor's queue itself, and not what their state says of that.
 type courier struct {
-	Steps int `state:"steps"`
+	Wait  time.Duration `param:"wait" default:"0s"`
+	Steps int           `state:"steps"`
 
 	depot *depot
+	env   agents.Env
+	ready time.Time
 	queue agents.Queue
 }
 
-func (c *courier) Start(env agents.Env) (err error) {
-	c.queue, err = agents.OpenQueue(env, c.depot, agents.QueueOptions{})
-	return err
+func (c *courier) Start(env agents.Env) error {
+	c.env, c.ready = env, time.Now().Add(c.Wait)
+	return nil
 }
 
-func (c *courier) Step(t agents.Tick) error {
+func (c *courier) Step(t agents.Tick) (err error) {
+	if time.Now().Before(c.ready) {
+		return nil
+	}
+	if c.queue == nil {
+		if c.queue, err = agents.OpenQueue(c.env, c.depot, agents.QueueOptions{}); err != nil {
+			return err
+		}
+	}
 	c.Steps++
 	c.queue.Put(t, "", fmt.Append(nil, c.Steps))
 	return nil
@@ -72,9 +84,10 @@ func (c *courier) Step(t agents.Tick) error {
 
 func TestASenderThatIsRenamedAndMovedRepeatsNothing(t *testing.T) {
 	scenario(t, schedule{seed: 16, nodes: 3}, func(c *cluster) {
-		for i := range 5 {
-			c.deploy(submission("m", fmt.Sprintf(`<agent name="n%d" was="n%d" class="courier" period="100" container=%q/>`, i+1, i, c.hosts[i%3].name)))
-			time.Sleep(4 * time.Second)
+		for i := range 4 {
+			c.deploy(submission("m", fmt.Sprintf(`<agent name="n%d" was="n%d" class="courier" period="100" container=%q>
+			  <parameter name="wait">12s</parameter></agent>`, i+1, i, c.hosts[i%3].name)))
+			time.Sleep(16*time.Second + time.Duration(i)*300*time.Millisecond)
 		}
 		c.depot.mu.Lock()
 		defer c.depot.mu.Unlock()
