@@ -157,6 +157,23 @@ func (b binder) finish(i int, loop bool) {
 	for j := range a.Inputs {
 		b.checkInput(i, &a.Inputs[j], &b.drafts[i].wires[j])
 	}
+	b.checkRepeats(i)
+}
+
+// checkRepeats reports a sink that would pass an alarm on at every tick, only because its model has a period.
+// A class that always checks its lease drives a device, and is meant to write at every tick.
+func (c *checker) checkRepeats(i int) {
+	a, d := &c.agents[i], &c.drafts[i]
+	if a.Shape.Period == 0 || d.ownPeriod || !a.Shape.Traits.Has(agents.Sink) || d.declared.info.Traits.Has(agents.ChecksLease) {
+		return
+	}
+	for j, in := range a.Inputs {
+		if from := d.wires[j].from; from.attribute == spec.AlarmEvent && c.model.ReadsAlarmEvent(in) {
+			c.report.add(c.site(i, from.at), `agent %q has the model's period, so it would repeat the event of alarm %q at every tick; give it period="event"`,
+				a.Name, c.agents[in.Agent].Name)
+			return
+		}
+	}
 }
 
 func (b binder) bindable(i int) bool { return !b.drafts[i].faulty && !b.drafts[i].declared.failed }

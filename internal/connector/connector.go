@@ -38,6 +38,8 @@ type Config struct {
 	// Fleeting reports whether the steps that a crash undoes come again at the same instants, or never. Packets
 	// then gain nothing by waiting for a checkpoint.
 	Fleeting func() bool
+	// PassesAlarms, unless nil, reports whether packets wait for a checkpoint even if the queue's options do not ask for that.
+	PassesAlarms func() bool
 	// Resumes says that a run which ends can be started again from its last checkpoint.
 	Resumes bool
 	// Crashed says that the agent must take nothing from its predecessor but the state, for a test.

@@ -10,7 +10,7 @@ import (
 // gateTime bounds the wait for a checkpoint, so that a full disk or a long interval stops no packet.
 const gateTime = 5 * time.Second
 
-// A gate holds packets back for [agents.QueueOptions.AfterCheckpoint]. Its queue's mutex guards it.
+// A gate holds packets back for [agents.QueueOptions.AfterCheckpoint] or [Config.PassesAlarms]. Its queue's mutex guards it.
 type gate struct {
 	// Packets up to the position open may pass. Later ones have waited since about since.
 	open  int64
@@ -28,7 +28,8 @@ type gateMark struct {
 
 // gated reports whether the queue holds packets back.
 func (q *queue) gated() bool {
-	return q.options.AfterCheckpoint && q.config.Durable && !q.config.Virtual && !q.config.Fleeting()
+	wanted := q.options.AfterCheckpoint || q.config.PassesAlarms != nil && q.config.PassesAlarms()
+	return wanted && q.config.Durable && !q.config.Virtual && !q.config.Fleeting()
 }
 
 // checkpoint notes which packets the checkpoint of the given time has.

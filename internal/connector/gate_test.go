@@ -55,3 +55,22 @@ func TestPacketsWaitForTheirCheckpointButNotForEver(t *testing.T) {
 		want(t, "at the end", p.texts(), "a b c d e f")
 	})
 }
+
+func TestAnAlarmWaitsForItsCheckpoint(t *testing.T) {
+	bubble(t, func(t *testing.T) {
+		var set connector.Set
+		set.Restore(connector.Config{
+			Owner: carefree{}, Durable: true, Guard: func(f func() error) error { return f() },
+			Fleeting: func() bool { return false }, PassesAlarms: func() bool { return true },
+		}, connector.State{})
+		p := new(peer)
+		queue, err := set.OpenQueue(p, agents.QueueOptions{})
+		want(t, "the error", err, nil)
+		queue.Put(agents.Tick{}, "", []byte("begun"))
+		set.Checkpoint(1)
+		want(t, "before the checkpoint is secured", p.texts(), "")
+		set.Secured(1)
+		want(t, "after it", p.texts(), "begun")
+		want(t, "the error", set.Close(false), nil)
+	})
+}

@@ -64,7 +64,7 @@ func (in *Instance) prepareConnectors(saved connector.State) {
 		Owner: env{in}, Keeper: env{in}.Outbox(), Virtual: in.run.Virtual, Durable: in.run.Durable, Replays: in.Spec.Replay,
 		Resumes: in.run.Resumes, Crashed: in.underTest && in.Spec.Replay, Guard: Guard, Conceal: func(text string) string { return secret.Conceal(text, params) },
 	}
-	config.Keyed, config.Fleeting = in.Spec.Keyed != nil, in.Fleeting.Load
+	config.Keyed, config.Fleeting, config.PassesAlarms = in.Spec.Keyed != nil, in.Fleeting.Load, in.PassesAlarms.Load
 	config.Follows = in.Shape().Period == 0 && len(in.Shape().Inputs) == 0
 	if in.run.Virtual && !in.underTest {
 		config.Patience = virtualPatience

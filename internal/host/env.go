@@ -52,8 +52,8 @@ type signals struct {
 	Following *Following
 	// Date is what the step under way has given to SetTime, in Unix nanoseconds. The scheduler zeroes it.
 	Date int64
-	// Fleeting is set by the scheduler, for [connector.Config].
-	Fleeting atomic.Bool
+	// Fleeting and PassesAlarms are set by the scheduler, for [connector.Config].
+	Fleeting, PassesAlarms atomic.Bool
 
 	woken, arrived atomic.Bool
 	leaseEnd       atomic.Pointer[time.Time]

@@ -115,7 +115,10 @@ type Member struct {
 	CanWait bool
 	// Fleeting says that the steps which a crash undoes come again at the same instants, or never.
 	Fleeting bool
-	Held     bool
+	// PassesAlarms says that what the agent sends must wait for a checkpoint. Otherwise a crash could undo an alarm
+	// of which a peer has been told, and the peer would never hear of its end.
+	PassesAlarms bool
+	Held         bool
 	// Stopped says that the agent has been stopped since its snapshot, as opposed to moved or failed over.
 	Stopped bool
 	// Operations are what operators do to it, or have done lately. The lane does not change them.

@@ -159,6 +159,7 @@ func (l *Lane) begin() {
 			m.clock.nodes = append(m.clock.nodes, m.node)
 		}
 		m.in.Fleeting.Store(m.plan.Fleeting)
+		m.in.PassesAlarms.Store(m.plan.PassesAlarms)
 		m.in.Attach(m)
 		l.resumeTimers(m)
 		l.settle(m)

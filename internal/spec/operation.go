@@ -170,6 +170,15 @@ type AlarmChange struct {
 	Turn uint16
 }
 
+// AlarmEvent names the attribute that an alarm writes only when it begins or ends.
+const AlarmEvent = "event"
+
+// ReadsAlarmEvent reports whether an input of one of the model's agents reads [AlarmEvent].
+func (m *Model) ReadsAlarmEvent(in Input) bool {
+	from := &m.Agents[in.Agent]
+	return from.Class == AlarmClass && from.Shape.Attributes[in.Attribute].Name == AlarmEvent
+}
+
 // The states of an alarm, as in ISA-18.2.
 const (
 	Normal         = "normal"

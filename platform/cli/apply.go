@@ -136,6 +136,7 @@ func describeAgents(c *managers.Change, all bool) (entries []string) {
 		verdicts[v.Agent] = fmt.Sprintf(" (%s: %s)", v.Verdict, v.Reason)
 	}
 	for _, p := range c.Parameters {
+		p = p.Differing()
 		parameters[p.Agent] += fmt.Sprintf("\n    %s: %v -> %v", p.Parameter, p.Old, p.New)
 	}
 	for _, group := range []struct {

@@ -121,6 +121,7 @@ func (e Event) Bounded() Event {
 	}
 	for i := range e.Changes {
 		c := &e.Changes[i]
+		c.Old, c.New = differing(c.Old, c.New)
 		for _, text := range []*string{&c.Agent, &c.Name, &c.Old, &c.New} {
 			*text = clip(*text, maxEventValue)
 		}

@@ -2529,6 +2529,7 @@ type Member struct {
 	Stage         int32                  `protobuf:"varint,12,opt,name=stage" json:"stage,omitempty"`
 	Operations    []*Operation           `protobuf:"bytes,13,rep,name=operations" json:"operations,omitempty"`
 	Fleeting      bool                   `protobuf:"varint,30,opt,name=fleeting" json:"fleeting,omitempty"`
+	PassesAlarms  bool                   `protobuf:"varint,31,opt,name=passes_alarms,json=passesAlarms" json:"passes_alarms,omitempty"`
 	Outside       bool                   `protobuf:"varint,100,opt,name=outside" json:"outside,omitempty"`
 	Recorded      int32                  `protobuf:"varint,101,opt,name=recorded" json:"recorded,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -2659,6 +2660,13 @@ func (x *Member) GetOperations() []*Operation {
 func (x *Member) GetFleeting() bool {
 	if x != nil {
 		return x.Fleeting
+	}
+	return false
+}
+
+func (x *Member) GetPassesAlarms() bool {
+	if x != nil {
+		return x.PassesAlarms
 	}
 	return false
 }
@@ -5264,7 +5272,7 @@ const file_plugins_internal_pb_plugin_proto_rawDesc = "" +
 	"\amembers\x18\x02 \x03(\v2\x13.tsdl.plugin.MemberR\amembers\x12-\n" +
 	"\aimports\x18\x03 \x03(\v2\x13.tsdl.plugin.ImportR\aimports\x12\x12\n" +
 	"\x04mode\x18d \x01(\rR\x04mode\x12\x14\n" +
-	"\x05image\x18e \x01(\fR\x05image\"\xca\x03\n" +
+	"\x05image\x18e \x01(\fR\x05image\"\xef\x03\n" +
 	"\x06Member\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n" +
 	"\x06policy\x18\x02 \x01(\rR\x06policy\x12\x17\n" +
@@ -5282,7 +5290,8 @@ const file_plugins_internal_pb_plugin_proto_rawDesc = "" +
 	"\n" +
 	"operations\x18\r \x03(\v2\x16.tsdl.plugin.OperationR\n" +
 	"operations\x12\x1a\n" +
-	"\bfleeting\x18\x1e \x01(\bR\bfleeting\x12\x18\n" +
+	"\bfleeting\x18\x1e \x01(\bR\bfleeting\x12#\n" +
+	"\rpasses_alarms\x18\x1f \x01(\bR\fpassesAlarms\x12\x18\n" +
 	"\aoutside\x18d \x01(\bR\aoutside\x12\x1a\n" +
 	"\brecorded\x18e \x01(\x05R\brecorded\"\x82\x02\n" +
 	"\tOperation\x12\x14\n" +

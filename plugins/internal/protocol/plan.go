@@ -35,7 +35,8 @@ func encodeMember(v lane.Member) *pb.Member {
 	m := &pb.Member{
 		Name: v.Name, Policy: uint32(v.Policy), MaxLag: int64(v.MaxLag), Timeout: int64(v.Timeout),
 		Inputs: each(v.Inputs, encodeInput), Exported: v.Exported, CanWait: v.CanWait, Fleeting: v.Fleeting, Held: v.Held, Since: v.Since,
-		Stopped: v.Stopped, Stage: int32(v.Stage), Operations: each(v.Operations, encodeOperation), Outside: v.Outside, Recorded: int32(v.Recorded),
+		PassesAlarms: v.PassesAlarms,
+		Stopped:      v.Stopped, Stage: int32(v.Stage), Operations: each(v.Operations, encodeOperation), Outside: v.Outside, Recorded: int32(v.Recorded),
 	}
 	if v.Snapshot != nil {
 		m.Snapshot = v.Snapshot.Append(nil)
@@ -47,7 +48,8 @@ func decodeMember(m *pb.Member) lane.Member {
 	return lane.Member{
 		Name: m.Name, Policy: spec.Policy(m.Policy), MaxLag: time.Duration(m.MaxLag), Timeout: time.Duration(m.Timeout),
 		Inputs: each(m.Inputs, decodeInput), Exported: m.Exported, CanWait: m.CanWait, Fleeting: m.Fleeting, Held: m.Held, Since: m.Since,
-		Stopped: m.Stopped, Stage: int(m.Stage), Operations: each(m.Operations, decodeOperation), Outside: m.Outside, Recorded: int(m.Recorded),
+		PassesAlarms: m.PassesAlarms,
+		Stopped:      m.Stopped, Stage: int(m.Stage), Operations: each(m.Operations, decodeOperation), Outside: m.Outside, Recorded: int(m.Recorded),
 	}
 }
 

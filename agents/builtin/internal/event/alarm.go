@@ -12,7 +12,7 @@ var alarmClass = agents.Define[alarm](spec.AlarmClass, `Tells operators of a con
 
 It becomes active once `+"`x`"+` has been true for the time `+"`for`"+`, and ends when `+"`x`"+` is false. A stale input never
 ends it. Its state follows ISA-18.2. `+"`platform alarms`"+` lists it, and `+"`platform ack`"+` and `+"`platform shelve`"+` act on
-it: see [Alarms](alarms.md).`+"\n\n```xml"+`
+it: see [Alarms](alarms.md). To [pass it on](alarms.md#pass-alarms-on), read `+"`event`"+` and `+"`text`"+`.`+"\n\n```xml"+`
 <agent name="overheated" class="alarm">
   <input name="hot" attribute="active"/>
   <parameter name="text">The boiler is above 90 °C</parameter>
@@ -21,12 +21,15 @@ it: see [Alarms](alarms.md).`+"\n\n```xml"+`
 `+"```")
 
 type alarm struct {
-	Text     string             `param:"text" doc:"What the list of alarms says."`
-	Priority int                `param:"priority" default:"3" min:"1" max:"4" doc:"From 1, the highest, to 4."`
-	For      time.Duration      `param:"for" default:"0" doc:"How long x must stay true."`
-	X        agents.In[bool]    `input:"x" doc:"The condition."`
-	Active   agents.Out[bool]   `output:"active" doc:"Whether the alarm is active, even if it is shelved; written at every step."`
-	State    agents.Out[string] `output:"state" doc:"One of normal, unacknowledged, acknowledged, returned (over, but not acknowledged) and shelved; written at every step."`
+	Text          string             `param:"text" doc:"What the list of alarms says."`
+	Priority      int                `param:"priority" default:"3" min:"1" max:"4" doc:"From 1, the highest, to 4."`
+	For           time.Duration      `param:"for" default:"0" doc:"How long x must stay true."`
+	X             agents.In[bool]    `input:"x" doc:"The condition."`
+	Active        agents.Out[bool]   `output:"active" doc:"Whether the alarm is active, even if it is shelved; written at every step."`
+	State         agents.Out[string] `output:"state" doc:"One of normal, unacknowledged, acknowledged, returned (over, but not acknowledged) and shelved; written at every step."`
+	Event         agents.Out[bool]   `output:"event" doc:"True when the alarm begins and false when it ends; written only then. If it begins while it is shelved, true waits for the end of the shelving."`
+	EventText     agents.Out[string] `output:"text" doc:"The parameter text; written with event."`
+	EventPriority agents.Out[int64]  `output:"priority" doc:"The parameter priority; written with event."`
 
 	// Holds tells whether the condition is true, and Began from when.
 	Holds bool          `state:"holds"`
@@ -39,6 +42,8 @@ type alarm struct {
 	// It is shelved from ShelvedAt to Until, unless that is zero.
 	ShelvedAt time.Duration `state:"shelved"`
 	Until     time.Duration `state:"until"`
+	// Told is the latest value of Event.
+	Told bool `state:"told"`
 
 	env agents.Env
 	// idle says that it is known to have asked for no step.
@@ -112,6 +117,7 @@ func (a *alarm) Step(t agents.Tick) error {
 		a.unshelve(t.Elapsed)
 	}
 	a.schedule()
+	a.tell()
 	a.Active.Set(a.On)
 	a.State.Set(a.state())
 	if a.On || !a.X.Has() { // an alarm that stands is good to act on, but no news is not good news
@@ -119,6 +125,21 @@ func (a *alarm) Step(t agents.Tick) error {
 		a.State.SetStale(!a.On)
 	}
 	return nil
+}
+
+// tell writes true and false in turn. Shelving holds back a beginning but not an end, for which a receiver may be waiting.
+// The news is good even if a stale input has raised the alarm, since a sink would not send it otherwise.
+func (a *alarm) tell() {
+	if a.On == a.Told || a.On && a.Until != 0 {
+		return
+	}
+	a.Told = a.On
+	a.Event.Set(a.On)
+	a.Event.SetStale(false)
+	a.EventText.Set(a.Text)
+	a.EventText.SetStale(false)
+	a.EventPriority.Set(int64(a.Priority))
+	a.EventPriority.SetStale(false)
 }
 
 func (a *alarm) announce(now time.Duration) {

@@ -8,13 +8,15 @@ import (
 	"github.com/tsdlplatform/tsdl-platform/agents"
 )
 
-var thresholdClass = agents.Define[threshold]("threshold", `Raises an alarm while a signal is beyond a limit.
+var thresholdClass = agents.Define[threshold]("threshold", `Tells whether a signal is beyond a limit.
 
-Give either `+"`above`"+` or `+"`below`"+`. The alarm becomes active once the signal has been beyond the limit
+Give either `+"`above`"+` or `+"`below`"+`. The threshold becomes active once the signal has been beyond the limit
 for the time `+"`for`"+`, whether or not another sample comes; with a period, at the first tick after that.
 That time begins again after the agent was stopped, held or down for long.
 It ends when the signal is back by at least `+"`hysteresis`"+`. A NaN counts as a repeat of the sample
-before it.`+"\n\n```xml"+`
+before it.
+
+A threshold does not appear on the operators' list. For that, let an [`+"`alarm`"+`](#alarm) read `+"`active`"+`.`+"\n\n```xml"+`
 <agent name="hot" class="threshold">
   <input name="boiler"/>
   <parameter name="above">90</parameter>
@@ -26,11 +28,11 @@ before it.`+"\n\n```xml"+`
 type threshold struct {
 	Above      *float64           `param:"above" doc:"The upper limit."`
 	Below      *float64           `param:"below" doc:"The lower limit."`
-	Hysteresis float64            `param:"hysteresis" default:"0" min:"0" doc:"How far inside the limit the alarm ends."`
+	Hysteresis float64            `param:"hysteresis" default:"0" min:"0" doc:"How far inside the limit the signal must come back."`
 	For        time.Duration      `param:"for" default:"0" doc:"How long the signal must stay beyond the limit."`
 	X          agents.In[float64] `input:"x" doc:"The signal."`
-	Active     agents.Out[bool]   `output:"active" doc:"Whether the alarm is active; written at every step."`
-	Event      agents.Out[bool]   `output:"event" doc:"True when the alarm begins and false when it ends; written only then."`
+	Active     agents.Out[bool]   `output:"active" doc:"Whether the threshold is active; written at every step."`
+	Event      agents.Out[bool]   `output:"event" doc:"True when it becomes active and false when that ends; written only then."`
 
 	// Beyond tells whether the signal is beyond the limit, and Since from when.
 	Beyond bool          `state:"beyond"`
@@ -97,7 +99,7 @@ func (th *threshold) Step(t agents.Tick) error {
 	return nil
 }
 
-// exceeds tests x against the limit, which an active alarm moves inwards.
+// exceeds tests x against the limit, which an active threshold moves inwards.
 func (th *threshold) exceeds(x float64) bool {
 	var margin float64
 	if th.Alarm {

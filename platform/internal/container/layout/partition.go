@@ -63,6 +63,16 @@ func fleeting(m *spec.Model, a *spec.Agent, class func(name string) Class) bool 
 	return live && len(source.Inputs) == 0 && (source.Shape.Period == 0 || class(source.Class).Builtin)
 }
 
+// passesAlarms is as in [lane.Member]. It holds for an agent that reads an alarm's event, and that only alarms trigger.
+func passesAlarms(m *spec.Model, a *spec.Agent) bool {
+	for j, in := range a.Inputs {
+		if !a.Shape.Inputs[j].Delayed && m.Agents[in.Agent].Class != spec.AlarmClass {
+			return false
+		}
+	}
+	return a.Shape.Period == 0 && slices.ContainsFunc(a.Inputs, m.ReadsAlarmEvent)
+}
+
 func flowsOf(m *spec.Model) []flow {
 	flows := make([]flow, len(m.Agents))
 	for _, i := range m.Order {

@@ -138,3 +138,15 @@ func TestWhichStepsACrashWouldBringAgain(t *testing.T) {
 		t.Error("of the sources with a period, only a plugin's can bring its messages again at later ticks")
 	}
 }
+
+func TestOnlyWhatAlarmsTriggerWaitsForACheckpoint(t *testing.T) {
+	// Agent 1 is an alarm. Agent 4 reads agent 5 with a delay.
+	m := graph(false, nil, []int{0}, []int{1}, []int{1, 0}, []int{1, 5}, []int{1})
+	m.Agents[1].Class, m.Agents[1].Shape.Attributes = spec.AlarmClass, []agents.Attribute{{Name: spec.AlarmEvent}, {Name: "state"}}
+	m.Agents[5].Inputs[0].Attribute = 1
+	for i, want := range []bool{false, false, true, false, true, false} {
+		if got := passesAlarms(m, &m.Agents[i]); got != want {
+			t.Errorf("agent %d: got %v", i, got)
+		}
+	}
+}

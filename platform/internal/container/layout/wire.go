@@ -122,7 +122,7 @@ func (l *Layout) member(i int) lane.Member {
 	a := &l.Model.Agents[i]
 	m := lane.Member{
 		Name: a.Name, Policy: a.OnFailure, MaxLag: a.MaxLag, Inputs: make([]lane.Input, len(a.Inputs)),
-		CanWait: l.flows[i].canWait, Fleeting: fleeting(l.Model, a, l.node.Class), Since: l.Slots[i].Since,
+		CanWait: l.flows[i].canWait, Fleeting: fleeting(l.Model, a, l.node.Class), PassesAlarms: passesAlarms(l.Model, a), Since: l.Slots[i].Since,
 	}
 	if a.Role == spec.Whole { // a packer or a merger runs none of its class's code
 		m.Timeout = Timeout(a, a.Shape, l.node.Class(a.Class).Builtin)
