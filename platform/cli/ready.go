@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/tsdlplatform/tsdl-platform/internal/wakeup"
 	"github.com/tsdlplatform/tsdl-platform/managers"
 	"github.com/tsdlplatform/tsdl-platform/platform/internal/node"
 )
@@ -28,7 +29,7 @@ func (a *app) ready() *cobra.Command {
 	var f readyFlags
 	command := f.client(&cobra.Command{
 		Use:     "ready",
-		Short:   "Tell whether a node has caught up and holds its copies, so that the next may be stopped",
+		Short:   "Tell whether a node is up to date, so that another node may be stopped",
 		Example: "  platform ready --all --wait 2m",
 		Args:    cobra.NoArgs,
 		RunE: a.action(func(ctx context.Context, _ []string) error {
@@ -56,9 +57,7 @@ func (f *readyFlags) await(ctx context.Context) (node.Readiness, error) {
 		if readiness.Ready || fault != managers.Failed && fault != managers.Unavailable || time.Now().After(deadline) {
 			return readiness, err
 		}
-		select {
-		case <-time.After(readyPause):
-		case <-ctx.Done():
+		if !wakeup.Sleep(ctx, readyPause) {
 			return readiness, err
 		}
 	}

@@ -13,9 +13,6 @@ import (
 	"github.com/tsdlplatform/tsdl-platform/storage/history"
 )
 
-// maxKey bounds the text of a key, as a keyed agent does.
-const maxKey = 1024
-
 // takeFloats is the short way of takeSample, for as long as samples are one good float of a member with nothing to note.
 func (g *gatherer) takeFloats(t *Tap, skew int64) {
 	for {
@@ -52,9 +49,11 @@ func (g *gatherer) takeSample(t *Tap, exchange moment) {
 	}
 	g.late = g.late || at.date() < g.recorded
 	if m.since != 0 && m.from != 0 && at.time < m.since { // it goes on from a checkpoint, or has samples waiting
-		g.extendSpan(t, m, m.from-(m.since-at.time))
+		g.catchUp(t, m, m.from-(m.since-at.time))
+	} else {
+		m.since = 0
 	}
-	m.since, m.latest = 0, at.date()
+	m.latest = at.date()
 	replayed := at.time < t.opened.time && at.date() <= m.counted
 	plain := !replayed && at.date() >= m.repeated && m.Mode != spec.FullHistory
 
@@ -123,7 +122,7 @@ func (g *gatherer) takePresent(t *Tap, m *member, at moment) {
 
 // trackOf returns the track of the key in a sample, or the member's own if there is none.
 func (g *gatherer) trackOf(t *Tap, m *member, cells []cell.Cell) *track {
-	if m.Key == NoKey || cells[m.Key].Flags&cell.Missing != 0 || len(cells[m.Key].Text) > maxKey {
+	if m.Key == NoKey || cells[m.Key].Flags&cell.Missing != 0 || len(cells[m.Key].Text) > spec.MaxKeyBytes {
 		if m.track == nil {
 			m.track = g.newTrack(m, t.subject(m))
 		}

@@ -43,7 +43,9 @@ func (f *filler) fillKind(v reflect.Value) {
 	switch kind := v.Kind(); {
 	case kind == reflect.Struct:
 		for _, field := range v.Fields() {
-			f.fill(field)
+			if field.CanSet() { // an unexported field stays in its process
+				f.fill(field)
+			}
 		}
 	case kind == reflect.Pointer:
 		v.Set(reflect.New(v.Type().Elem()))

@@ -6,22 +6,23 @@ import (
 	"time"
 
 	"github.com/tsdlplatform/tsdl-platform/agents"
+	"github.com/tsdlplatform/tsdl-platform/agents/builtin/internal/numeric"
 )
 
-var rampClass = agents.Define[ramp]("ramp", `Follows a signal no faster than a given rate.
-
-The value starts at the first sample. A direction without a rate has no limit. With a period, the
-value moves at each tick. Without one, it sets out when a sample comes, and is written every 100 ms
-until it has arrived.
-
-While `+"`x`"+` is stale, NaN or infinite, the value stays where it is, and is stale. It does not move
-while the agent is stopped, held or down for long, either.`+"\n\n```xml"+`
+var rampClass = agents.Define[ramp]("ramp", `Follows a signal no faster than a given rate.`+"\n\n```xml"+`
 <agent name="speed" class="ramp" period="100">
   <input name="target"/>
   <parameter name="rise">5</parameter>
   <parameter name="fall">20</parameter>
 </agent>
-`+"```", agents.HoldsLevels)
+`+"```"+`
+
+The value starts at the first sample. If you leave out `+"`rise`"+` or `+"`fall`"+`, that direction has no limit. With a period, the
+value moves at each tick. Without a period, it starts to move when a sample comes, and is written every 100 ms
+until it has reached `+"`x`"+`.
+
+While `+"`x`"+` is stale, NaN or infinite, the value stays where it is, and is stale. It also stands still
+while the agent is stopped, held, or down for 10 s or more.`, agents.HoldsLevels)
 
 // rampInterval is the time between the steps of a moving ramp that has no period.
 const rampInterval = 100 * time.Millisecond
@@ -47,7 +48,7 @@ type slope struct {
 }
 
 func (r *ramp) Declare(s *agents.Shape) error {
-	if !finite(r.Rise) && !finite(r.Fall) && len(s.Secrets) == 0 {
+	if !numeric.Finite(r.Rise) && !numeric.Finite(r.Fall) && len(s.Secrets) == 0 {
 		return errors.New(`it needs the parameter "rise" or "fall"`)
 	}
 	return nil
@@ -60,7 +61,7 @@ func (r *ramp) Start(env agents.Env) error {
 
 func (r *ramp) Step(t agents.Tick) error {
 	x, wait := r.X.Get(), untilChange(&r.X.Input, t)
-	good := r.X.Valid() && finite(x)
+	good := r.X.Valid() && numeric.Finite(x)
 	if !r.Started && good {
 		r.Started, r.Level, r.Target = true, x, x
 	}
@@ -98,7 +99,7 @@ func (r *ramp) move(dt time.Duration) {
 	}
 	r.Slope.For += dt
 	way := float64(rate*float64(r.Slope.For)) / float64(time.Second)
-	if r.Level == r.Target || !finite(rate) || math.Abs(way) >= math.Abs(r.Target-r.Slope.From) {
+	if r.Level == r.Target || !numeric.Finite(rate) || math.Abs(way) >= math.Abs(r.Target-r.Slope.From) {
 		r.Level, r.Slope = r.Target, slope{From: r.Target}
 	} else {
 		r.Level = r.Slope.From + way

@@ -1,24 +1,26 @@
 package signal
 
 import (
+	"cmp"
 	"errors"
 	"regexp"
 	"strconv"
 	"strings"
 
 	"github.com/tsdlplatform/tsdl-platform/agents"
+	"github.com/tsdlplatform/tsdl-platform/agents/builtin/internal/fields"
 )
 
-var constantClass = agents.Define[constant]("constant", `Writes a fixed value.
-
-Without a period, it writes at the start and whenever `+"`platform set`"+` changes the value. For a value
-that operators set, a `+"`setpoint`"+` also has limits.
-
-Unless `+"`type`"+` is given, a number is a float, or an int if it is whole and too large for a float to
-hold exactly; `+"`true`"+` and `+"`false`"+` are bools; and other text is a string. Text that looks like a
-mistyped number, such as `+"`1,5`"+`, is refused. A value from the environment is a float.`+"\n\n```xml"+`
+var constantClass = agents.Define[constant]("constant", `Writes a fixed value.`+"\n\n```xml"+`
 <agent name="target" class="constant"><parameter name="value">21.5</parameter></agent>
-`+"```", agents.SelfStarting)
+`+"```"+`
+
+Without a period, the agent writes at the start and whenever `+"`platform set`"+` changes the value. For a value
+that operators set, use a `+"`setpoint`"+`, which also has limits.
+
+Without `+"`type`"+`, a number is a float, `+"`true`"+` and `+"`false`"+` are bools, and other text is a string. A whole number that
+a float cannot hold exactly is an int. A value from the environment is a float. Text that looks like a
+mistyped number, such as `+"`1,5`"+`, is refused.`, agents.SelfStarting)
 
 type constant struct {
 	Text    string          `param:"value" required:"true" doc:"The value to write."`
@@ -35,21 +37,12 @@ func (c *constant) Declare(s *agents.Shape) error {
 	if !s.Secret("value") {
 		typ = inferType(c.Text)
 	}
-	typ = typeNamed(c.Type, typ)
+	typ = cmp.Or(fields.TypeNamed(c.Type), typ)
 	s.AddAttribute("value", typ)
 	if s.Secret("value") {
 		return nil
 	}
 	return c.parse(typ)
-}
-
-func typeNamed(name string, otherwise agents.Type) agents.Type {
-	for t := agents.Float; t <= agents.Floats; t++ {
-		if t.String() == name {
-			return t
-		}
-	}
-	return otherwise
 }
 
 func inferType(text string) agents.Type {

@@ -1,11 +1,19 @@
 package signal
 
-import "github.com/tsdlplatform/tsdl-platform/agents"
+import (
+	"github.com/tsdlplatform/tsdl-platform/agents"
+	"github.com/tsdlplatform/tsdl-platform/agents/builtin/internal/numeric"
+)
 
-var ewmaClass = agents.Define[ewma]("ewma", `Smooths a signal with an exponentially weighted moving average.
+var ewmaClass = agents.Define[ewma]("ewma", `Smooths a signal with an exponentially weighted moving average.`+"\n\n```xml"+`
+<agent name="smooth" class="ewma">
+  <input name="sensor"/>
+  <parameter name="alpha">0.1</parameter>
+</agent>
+`+"```"+`
 
-The average starts at the first sample, and each further one moves it by the fraction `+"`alpha`"+` of the
-difference. NaN or an infinity is passed on, and left out of the average. With a period, each tick
+The average starts at the first sample. Each further sample moves it by the fraction `+"`alpha`"+` of the
+difference. NaN or an infinity is passed on, but is left out of the average. With a period, each tick
 counts as a sample.`)
 
 type ewma struct {
@@ -21,11 +29,9 @@ func (e *ewma) Step(agents.Tick) error {
 	if e.Started && level != e.Level {
 		level = float64((1-e.Alpha)*e.Level) + float64(e.Alpha*level)
 	}
-	if finite(level) {
+	if numeric.Finite(level) {
 		e.Level, e.Started = level, true
 	}
 	e.Value.Set(level)
 	return nil
 }
-
-func finite(x float64) bool { return x-x <= 0 }

@@ -1,35 +1,38 @@
 package signal
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/tsdlplatform/tsdl-platform/agents"
+	"github.com/tsdlplatform/tsdl-platform/agents/builtin/internal/fields"
+	"github.com/tsdlplatform/tsdl-platform/agents/builtin/internal/numeric"
 )
 
-var setpointClass = agents.Define[setpoint]("setpoint", `Holds a value that an operator may set, within limits.
-
-After `+"`platform set MODEL/AGENT value=2.5`"+`, the new value lasts through restarts and updates, until the
-model's file changes `+"`value`"+` or `+"`platform unset`"+` ends it. A value that is beyond the limits, not among the
-choices, NaN or infinite is refused, and changes nothing.
-
-The type is that of the model's `+"`value`"+`, whatever is set later: a number is a float, `+"`true`"+` and `+"`false`"+`
-are bools, and other text is a string. Without a period, the agent writes at the start and at each change.`+"\n\n```xml"+`
+var setpointClass = agents.Define[setpoint]("setpoint", `Holds a value that an operator may set, within limits.`+"\n\n```xml"+`
 <agent name="level" class="setpoint">
   <parameter name="value">2</parameter>
   <parameter name="min">0.5</parameter>
   <parameter name="max">3.5</parameter>
   <parameter name="unit">m</parameter>
 </agent>
-`+"```", agents.SelfStarting, agents.KeepsMemo)
+`+"```"+`
+
+An operator changes the value with `+"`platform set MODEL/AGENT value=2.5`"+`. The new value is a
+[setting](commands.md#settings), so it lasts through restarts and updates. A value is refused if it is beyond the limits,
+not among the choices, NaN or infinite.
+
+The `+"`value`"+` in the model's file decides the type: a number is a float, `+"`true`"+` and `+"`false`"+` are bools, and other text
+is a string. Without a period, the agent writes at the start and at each change.`, agents.SelfStarting, agents.KeepsMemo)
 
 type setpoint struct {
 	Text    string          `param:"value" required:"true" doc:"The value to write."`
 	Min     *float64        `param:"min" min:"-Inf" doc:"The least that a number may be."`
 	Max     *float64        `param:"max" min:"-Inf" doc:"The most that a number may be."`
 	Choices string          `param:"choices" doc:"The values that are allowed, with spaces or commas between them."`
-	Unit    string          `param:"unit" doc:"The value's unit, for people."`
+	Unit    string          `param:"unit" doc:"The unit that is shown beside the value."`
 	Outputs []agents.Output `output:"*" doc:"One attribute, called value."`
 
 	value agents.Value
@@ -37,7 +40,7 @@ type setpoint struct {
 
 // Declare keeps the type of the model's value in the memo.
 func (p *setpoint) Declare(s *agents.Shape) error {
-	typ := typeNamed(s.Memo, inferType(p.Text))
+	typ := cmp.Or(fields.TypeNamed(s.Memo), inferType(p.Text))
 	s.Memo = typ.String()
 	s.AddAttribute("value", typ)
 	if len(s.Secrets) > 0 {
@@ -66,7 +69,7 @@ func (p *setpoint) checkLimits() error {
 		return agents.BadParam("value", `%q is not a number, so it takes neither "min" nor "max"`, p.Text)
 	case p.Min != nil && p.Max != nil && *p.Min > *p.Max:
 		return agents.BadParam("max", "it must not be below min, which is %s", p.withUnit(*p.Min))
-	case !finite(x):
+	case !numeric.Finite(x):
 		return agents.BadParam("value", "it must be a finite number, not %s", p.Text)
 	case p.Min != nil && x < *p.Min:
 		return agents.BadParam("value", "it must be at least %s, not %s", p.withUnit(*p.Min), p.Text)
