@@ -56,7 +56,8 @@ var spareCell cell.Cell
 
 // flagNodes gives the nodes their flags. Just beyond the last, it puts one more that takes no step.
 func (l *Lane) flagNodes() {
-	all := append(l.nodes, node{})
+	l.nodes = append(l.nodes, node{})
+	all := l.nodes
 	l.nodes, l.due = all[:len(all)-1], make([]byte, len(all))
 	for i := range all {
 		all[i].place, all[i].due = int32(i), &l.due[i]

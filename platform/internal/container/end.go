@@ -90,7 +90,8 @@ func (r *run) askOthers(ctx context.Context, now *arrangement) bool {
 			cancel()
 			if answer.Reached {
 				break
-			} else if err == nil {
+			}
+			if err == nil {
 				heard = time.Now()
 			} else if ctx.Err() != nil || time.Since(heard) > driver.FailoverTime {
 				return false

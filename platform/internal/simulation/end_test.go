@@ -57,10 +57,11 @@ func TestARunThatEndsDuringAFailoverIsFinishedElsewhere(t *testing.T) {
 					c.hosts[2].start()
 				}
 				c.await("end", func() error {
-					if s, err := p.StatusOf(p.ctx, "m", ""); err != nil || !s.Models[0].Ended || s.Models[0].Error != "" {
-						return fmt.Errorf("the status is %+v: %v", s.Models, err)
+					s, err := p.StatusOf(p.ctx, "m", "")
+					if err == nil && (!s.Models[0].Ended || s.Models[0].Error != "") {
+						return fmt.Errorf("the status is %+v", s.Models)
 					}
-					return nil
+					return err
 				})
 				if got, err := c.values("m", "last"); got["samples"] != reelRows {
 					c.failf("end", "of %d rows, the last agent has had %v: %v", reelRows, got["samples"], err)
