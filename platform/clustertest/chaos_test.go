@@ -47,18 +47,28 @@ var faults = slices.Concat(nodeFaults, []fault{
 // minute or more has a dashboard open. For a long one, which leaves its logs in DIR/_artifacts:
 //
 //	go test ./platform/clustertest -run TestChaos -v -timeout 0 -artifacts -outputdir DIR -chaos.time 30m -chaos.nodes 5 -chaos.seed 7
+//
+// With -chaos.soak, it also runs a [soak].
 func TestChaos(t *testing.T) {
 	if *chaosNodes != 3 && *chaosNodes != 5 {
 		t.Fatal("-chaos.nodes must be 3 or 5")
 	}
 	cl := newCluster(t, *chaosNodes)
 	cl.sh.Logs, cl.ownFiles = t.ArtifactDir(), true
+	if *chaosSoak {
+		forbidSkipping(t)
+		cl.nodeFlags = []string{"--history", soakHistory}
+	}
 	cl.makeNetwork()
 	cl.mountDisks()
 	defer cl.leaveEvidence()
 	cl.form()
 	p, a := newPlant(cl), cl.nodes[0]
 	cl.share(p.broker.Address)
+	var site *soak
+	if *chaosSoak {
+		site = cl.newSoak()
+	}
 	plc, logs := newDevice(cl), cl.watchLogs()
 	a.deploy("m", append(summing(a), csvLogger("count", "value"), pinned(demand, a), pump("demand", ""))...)
 	lines := []*line{p.newLine("roaming", nil), p.newLine("resident", a)}
@@ -67,7 +77,7 @@ func TestChaos(t *testing.T) {
 		"m/deal", "m/each", "m/each#0", "m/each#1", "m/work", "m/rover", "m/log", "m/pump",
 		"roaming/in", "roaming/each", "roaming/task", "roaming/out", registers[0].target, registers[1].target,
 	})
-	if *chaosTime >= time.Minute {
+	if *chaosTime >= time.Minute || *chaosSoak {
 		defer func(d *dashboard) {
 			if !t.Failed() {
 				d.check()
@@ -76,7 +86,7 @@ func TestChaos(t *testing.T) {
 	}
 
 	// What becomes of moves and updates does not matter: the promises must hold either way.
-	stop := cl.runClients(
+	clients := []func(*rand.Rand, *node){
 		registers[0].command, registers[0].command, registers[1].command, registers[1].command,
 		func(random *rand.Rand, n *node) {
 			_, _ = n.try("move", pick(random, movable), pick(random, cl.nodes).name)
@@ -89,7 +99,11 @@ func TestChaos(t *testing.T) {
 			_, _ = n.try("set", "m/third", fmt.Sprint("number=", random.IntN(1000)))
 		},
 		func(*rand.Rand, *node) { p.send(15) },
-	)
+	}
+	if site != nil {
+		clients = append(clients, site.command)
+	}
+	stop := cl.runClients(clients...)
 	vitals, checkRover := cl.newVitals(), a.followRover()
 	defer vitals.check()
 	cl.makeFaults(func() {
@@ -97,6 +111,9 @@ func TestChaos(t *testing.T) {
 		checkRover()
 		for _, target := range sums {
 			a.wantExactFrom(target, 0)
+		}
+		if site != nil {
+			site.mended()
 		}
 	})
 	stop()
@@ -111,6 +128,10 @@ func TestChaos(t *testing.T) {
 	plc.checkWithLastDemand(a)
 	for _, l := range lines {
 		l.check(p.sent)
+	}
+	if site != nil {
+		site.check()
+		site.replay()
 	}
 	a.wantNothingDropped()
 	cl.wantAgreement(movable)

@@ -40,6 +40,8 @@ type cluster struct {
 	nodes []*node
 	// ownFiles gives each node a --files folder of its own.
 	ownFiles bool
+	// nodeFlags are given to each node.
+	nodeFlags []string
 	// bridge is the namespace that joins those of the nodes, if they have any.
 	bridge string
 }
@@ -161,6 +163,7 @@ func (n *node) start(flags ...string) {
 func (n *node) launch(flags ...string) {
 	c := n.c
 	c.t.Helper()
+	flags = slices.Concat(flags, c.nodeFlags)
 	if c.ownFiles {
 		c.must(os.MkdirAll(c.sh.Path(n.files()), 0o700))
 		flags = append(flags, "--files", n.files())

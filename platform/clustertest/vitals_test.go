@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"github.com/tsdlplatform/tsdl-platform/internal/harness/platformtest"
+	"github.com/tsdlplatform/tsdl-platform/platform/internal/recording"
 	"github.com/tsdlplatform/tsdl-platform/storage/history"
 )
 
@@ -140,10 +141,10 @@ func (n *node) pluginMemory() (bytes float64) {
 }
 
 // diskUse counts at least a block for each file and folder, so that it shows a pile of empty ones too. It leaves out the
-// history, which is meant to grow up to its limit.
+// history and the recordings, which are meant to grow up to their limits, and shrink on a full disk.
 func (n *node) diskUse() (bytes float64) {
 	_ = filepath.Walk(n.folder(), func(_ string, info fs.FileInfo, err error) error {
-		if err == nil && info.Name() == history.FolderName {
+		if err == nil && (info.Name() == history.FolderName || info.Name() == recording.FolderName) {
 			return filepath.SkipDir
 		} else if err == nil {
 			bytes += float64(max(info.Size(), 4096))

@@ -134,8 +134,8 @@ func (n *node) wantNothingDropped() {
 	s := n.awaitStatus("evictions", func(s platformtest.Status) bool { return s.Agent("m/each#0").Evicted > 0 })
 	for _, m := range s.Models {
 		for _, a := range m.Agents {
-			// The pump sends only the newest value, and drops those that it overtakes.
-			if a.Skipped > 0 || a.Dropped > 0 && a.Name != "pump" {
+			// A pump or a damper sends only the newest value, and drops those that it overtakes.
+			if a.Skipped > 0 || a.Dropped > 0 && a.Name != "pump" && a.Name != "damper" {
 				n.c.t.Errorf("%s/%s has dropped or skipped samples: %+v", m.Name, a.Name, a)
 			}
 		}
