@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/tsdlplatform/tsdl-platform/agents"
 	"github.com/tsdlplatform/tsdl-platform/internal/lane"
 )
 
@@ -29,6 +30,8 @@ type Agent struct {
 	// Source has the samples of the packer that Import describes.
 	Source Source
 	Import lane.Import
+	// Former are the attributes that the packer had before updates of its key. Waiting tasks may still have those.
+	Former [][]agents.Attribute
 	Work   Work
 	Tally  *Tally
 	// Wake is called when the stage has news. It must not block.
@@ -130,7 +133,7 @@ func (s *Stage) admit() {
 	var entries []*entry
 	for i := range s.upstream.Chunks {
 		chunk := &s.upstream.Chunks[i]
-		if chunk.Layout != s.layout {
+		if chunk.Layout != s.layout && !s.keyRenamed(chunk.Layout) {
 			continue
 		}
 		block := make([]entry, 0, chunk.Count)
@@ -155,6 +158,15 @@ func (s *Stage) admit() {
 	}
 	q.staff()
 	q.offload()
+}
+
+// keyRenamed reports whether a former layout differs from the present one only in the key's name. After any other
+// change of the key, the merger could not say whose result a task's is.
+func (s *Stage) keyRenamed(layout uint32) bool {
+	return slices.ContainsFunc(s.agent.Former, func(former []agents.Attribute) bool {
+		return lane.Layout(former) == layout &&
+			slices.EqualFunc(former, s.agent.Import.Attributes, func(a, b agents.Attribute) bool { return a.Type == b.Type })
+	})
 }
 
 // release removes the oldest entries that are done, up to about [lane.QueueLimit] samples.

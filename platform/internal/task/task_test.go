@@ -164,6 +164,28 @@ func (p *fakePeers) Send(ctx context.Context, _ string, tasks [][]byte) (Outcome
 
 var errLost = errors.New("the peer is lost")
 
+func TestWaitingTasksOutliveOnlyARenameOfTheirKey(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		keyed := func(name string, kind agents.Type) []agents.Attribute {
+			return []agents.Attribute{attributes[0], {Name: name, Type: kind}}
+		}
+		r := newRig(t, 1, 0, nil, func(int) time.Duration { return time.Millisecond })
+		a := r.stage.agent
+		r.stage.Close()
+		a.Import.Attributes = keyed("device", agents.String)
+		a.Former = [][]agents.Attribute{attributes, keyed("id", agents.String), keyed("id", agents.Int)}
+		r.stage = r.queue.Open(a)
+		var chunks []lane.Chunk
+		for i, edition := range append(a.Former, keyed("unknown", agents.String), a.Import.Attributes) {
+			c := chunkOf(i+1, i+1)
+			c.Layout = lane.Layout(edition)
+			chunks = append(chunks, c)
+		}
+		r.stream.Publish(chunks, lane.Never)
+		r.want([]int{2, 5})
+	})
+}
+
 func TestResultsComeInOrderOnceEach(t *testing.T) {
 	for seed := range uint64(40) {
 		synctest.Test(t, func(t *testing.T) {

@@ -60,6 +60,7 @@ func (d *Driver) drive(runner lane.Runner) (err error) {
 	defer x.alarm.Close()
 	if m := d.Members[0]; m.Agent.Tasks != nil {
 		tasks := task.Agent{Source: d.imports[0].Reader, Import: d.plan.Imports[0], Wake: d.Wake, Tally: m.Status.Tasks()}
+		tasks.Former = d.services.Former.of(tasks.Import.Agent)
 		if x.stage, err = d.services.OpenStage(m.Agent, tasks); err != nil {
 			return err
 		}
