@@ -104,15 +104,20 @@ nodes:
 		if x = float64(x*f.Scale) + f.Offset; !finite(x) {
 			return n
 		}
-		*n.due, n.last = 0, l.at.Time
-		if n.steps++; n.concludes {
-			l.scatter(n, x)
-			holder, x = nil, 0
-			continue
+		n.last, *n.due = l.at.Time, 0
+		if n.steps++; n.forks {
+			if *n.readers[1] = 1; n.concludes {
+				l.scatter(n, x)
+				holder, x = nil, 0
+				continue
+			}
 		}
 		holder = n.out
-		holder.Float, holder.Stamp, holder.Time, holder.Flags = x, l.frame.Stamp, n.last, 0
-		*n.readers[0], *n.readers[1] = 1, 1
+		holder.Float, holder.Stamp, holder.Time = x, l.frame.Stamp, l.at.Time
+		if holder.Flags != 0 { // a chain is as fast as its stores are few
+			holder.Flags = 0
+		}
+		*n.readers[0] = 1
 	}
 	return n
 }

@@ -25,6 +25,8 @@ type node struct {
 	prepares bool
 	// concludes says that a step needs more afterwards than out, readers and shadow. Several says that it may, for a further attribute.
 	concludes, several bool
+	// forks says that a calculated member concludes, or has a second reader.
+	forks bool
 	// followsUp says that the member is paced or flushed.
 	followsUp bool
 	// place is its own index. Index is that of the member, or the complement of that of the feed.
@@ -89,6 +91,7 @@ func (l *Lane) classify(m *member) {
 			n.prepares, n.in[0] = true, &spareCell
 		}
 		n.concludes = n.concludes || m.shadows != nil || n.formula.Results != nil
+		n.forks = n.concludes || len(m.readers) > 1
 	}
 }
 
