@@ -53,7 +53,7 @@ func (n *node) watch(model string) *atomic.Int64 {
 	request, err := http.NewRequestWithContext(c.t.Context(), http.MethodGet, n.address()+"/v1/models/"+model+"/watch?history=true", nil)
 	c.must(err)
 	request.Header.Set("Authorization", "Bearer "+strings.TrimSpace(c.sh.OK("token").Stdout))
-	response, err := (&http.Transport{DialContext: n.dial}).RoundTrip(request) //nolint:bodyclose // the cleanup closes it
+	response, err := (&http.Transport{DialContext: n.dial}).RoundTrip(request)
 	c.must(err)
 	var lines atomic.Int64
 	var reading sync.WaitGroup

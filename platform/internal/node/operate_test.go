@@ -93,10 +93,10 @@ func TestOperationsInVirtualTime(t *testing.T) {
 		},
 		"all keys": {fridges + byKey, []spec.Operation{force("t", 2, 4, "9")}, "0:a1 1:b2 2:a9 2:b9 3:a9 4:a3 4:b2 5:b4"},
 		"one key":  {fridges + byKey, []spec.Operation{onlyB}, "0:a1 1:b2 2:b9 3:a3 4:b2 5:b4"},
-		"two quick presses are two": {
+		"two quick presses are two, and each pause is whole": {
 			`<agent name="b" class="{P}button"/>` + marked("b"),
 			[]spec.Operation{{Agent: "b", Verb: spec.Press, At: seconds(0.5)}, {Agent: "b", Verb: spec.Press, At: seconds(0.5)}, {Agent: "b", Verb: spec.Press, At: seconds(4)}},
-			"0:false 0.5:true 1.5:false 2.5:true 3.5:false 4:true 5:false",
+			"0:false 0.5:true 1.5:false 2.5:true 3.5:false 4.5:true",
 		},
 		"an idle key keeps its alarm until that is acknowledged": {
 			fridges + `<agent name="on" class="expr" key="id"><input name="t" attribute="value" as="x"/><input name="t" attribute="id" as="id"/><parameter name="value">x == 2</parameter></agent>
