@@ -32,7 +32,9 @@ func (g *group) newBlock() block {
 func (b *block) allocate() *instance {
 	start := reflect.New(b.typ).UnsafePointer()
 	e := (*instance)(start)
-	e.slots = unsafe.Slice((*slot)(unsafe.Add(start, b.slotsAt)), b.slots)
+	if b.slots > 0 {
+		e.slots = unsafe.Slice((*slot)(unsafe.Add(start, b.slotsAt)), b.slots)
+	}
 	return e
 }
 

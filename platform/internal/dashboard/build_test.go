@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/chromedp"
@@ -50,6 +51,8 @@ func formField(key string) string { return fmt.Sprintf(`[data-key=%q]`, key) }
 func (p *page) spot(selector string, right, down float64) [2]float64 {
 	p.t.Helper()
 	p.await(fmt.Sprintf("document.querySelector(%q)?.checkVisibility()", selector))
+	// The sheet moves in the frame after a form has opened.
+	eval[bool](p, `new Promise(done => requestAnimationFrame(() => requestAnimationFrame(() => done(true))))`)
 	return eval[[2]float64](p, fmt.Sprintf(`(e => {
 		e.scrollIntoViewIfNeeded();
 		const box = e.getBoundingClientRect();
@@ -75,6 +78,9 @@ func (p *page) swipe(points ...[2]float64) {
 	}
 	events[0].Type = input.DispatchTouchEventTypeTouchStart
 	for _, event := range append(events, input.DispatchTouchEventParams{Type: input.DispatchTouchEventTypeTouchEnd, TouchPoints: []*input.TouchPoint{}}) {
+		if len(points) > 1 && event.Type == input.DispatchTouchEventTypeTouchEnd {
+			time.Sleep(150 * time.Millisecond) // a finger that lifts while it moves is a fling, which the next tap would only stop
+		}
 		p.do(chromedp.Func(func(ctx context.Context, _ *chromedp.Target) error {
 			_, err := chromedp.Call(ctx, input.DispatchTouchEvent, event)
 			return err
