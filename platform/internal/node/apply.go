@@ -99,7 +99,7 @@ func (n *Node) deployOver(ctx context.Context, s *Submission, m *spec.Model, req
 		return nil, err
 	}
 	req.Checked, req.Settings, err = keepSettings(s.Classes(), m, settings, "")
-	if err == nil {
+	if err = s.explain(err); err == nil {
 		err = n.guardSettings(ctx, s, m, req.Checked, descent)
 	}
 	if err != nil {

@@ -171,6 +171,7 @@ func (n *Node) askAmong(ctx context.Context, nodes []string, q question, shape *
 		nodes = []string{shape.Node}
 	}
 	var best *verdict
+	unanswered := false
 	for _, node := range nodes {
 		q.Shape = *shape
 		q.Shape.Inputs, q.Shape.Attributes = slices.Clone(shape.Inputs), slices.Clone(shape.Attributes)
@@ -179,6 +180,7 @@ func (n *Node) askAmong(ctx context.Context, nodes []string, q question, shape *
 			v = n.answer(ctx, q)
 		} else if v, err = questionService.Call(ctx, n.cluster.mesh, node, q); err != nil {
 			v = verdict{Shape: q.Shape, Problems: []agents.Problem{{Message: fmt.Sprintf("ask node %s: %v", node, err)}}}
+			unanswered = true
 		}
 		if best == nil || len(v.Problems) == 0 {
 			best = &v
@@ -186,6 +188,9 @@ func (n *Node) askAmong(ctx context.Context, nodes []string, q question, shape *
 		if len(v.Problems) == 0 || q.Bind {
 			break
 		}
+	}
+	if unanswered && len(best.Problems) > 0 {
+		noteUnanswered(ctx)
 	}
 	*shape = best.Shape
 	return best.Problems

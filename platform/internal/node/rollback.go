@@ -60,6 +60,7 @@ func (n *Node) checkRevision(ctx context.Context, s *Submission, text *revisionT
 		return n.check(ctx, s)
 	}
 	s.checked, s.delivery = text.Checked, &delivery{bundle: s.Bundle, running: n.runningBundle(s.Name)}
+	ctx, s.explain = watchAnswers(ctx)
 	s.delivery.classes, err = n.classesWith(ctx, "", s.Bundle, nil)
 	return text.Checked, err
 }

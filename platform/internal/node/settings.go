@@ -48,7 +48,8 @@ func (n *Node) changeSettings(ctx context.Context, action managers.Action, model
 		if err := guardOperator(ctx, d, &d.Model.Agents[i], names); err != nil {
 			return nil, err
 		}
-		classes, err := n.classesToAmend(ctx, d, &d.Model.Agents[i])
+		checking, explain := watchAnswers(ctx)
+		classes, err := n.classesToAmend(checking, d, &d.Model.Agents[i])
 		if err != nil {
 			return nil, err
 		}
@@ -62,7 +63,7 @@ func (n *Node) changeSettings(ctx context.Context, action managers.Action, model
 				classes = guard.Discreet{Catalogue: classes, Kept: func(p agents.Param) bool { return !given(whole, p) }}
 			}
 			if req.Checked, req.Settings, err = amend(d, classes); err != nil {
-				return managers.Wrong.Errorf("%v", err)
+				return explain(managers.Wrong.Errorf("%v", err))
 			}
 			return nil
 		})

@@ -50,6 +50,8 @@ type Submission struct {
 	maskedNames map[string]bool
 	estranged   bool
 	delivery    *delivery
+	// explain is that of [watchAnswers], for all that asks the submission's classes.
+	explain func(error) error
 }
 
 // Classes returns those that the model has been checked against.
@@ -79,6 +81,7 @@ func (s *Submission) wholeSource() *managers.Source {
 
 // check returns the model of a submission, and completes the submission with the tables and plugins that the model is to use.
 func (n *Node) check(ctx context.Context, s *Submission) (*spec.Model, error) {
+	ctx, s.explain = watchAnswers(ctx)
 	src, err := n.parse(ctx, s)
 	if err != nil {
 		return nil, err
@@ -89,7 +92,7 @@ func (n *Node) check(ctx context.Context, s *Submission) (*spec.Model, error) {
 	s.addTags(tsdl.Tagged(s.Classes()))
 	m, err := n.checkAs(ctx, s, src, s.Classes())
 	if err != nil || n.cluster != nil {
-		return m, err
+		return m, s.explain(err)
 	}
 	for _, a := range m.Agents {
 		for _, p := range a.Params {
