@@ -14,13 +14,9 @@ const chains, chainLength = 8, 125
 
 // twoCores runs chains that have nothing to do with each other, confined to one core and to two.
 func twoCores(b *bench) error {
-	cores, err := allowedCores()
-	if err != nil {
+	cores, err := b.severalCores()
+	if cores == nil {
 		return err
-	}
-	if len(cores) < 2 {
-		b.note("It was left out, because it needs two cores.")
-		return nil
 	}
 	length := sized(b, 800*time.Second, 10*time.Second)
 	var elements []string
@@ -86,4 +82,17 @@ func (b *bench) confine(cores []int, args ...string) (*process, error) {
 		list[i] = strconv.Itoa(core)
 	}
 	return b.start(nil, "taskset", append([]string{"--cpu-list", strings.Join(list, ","), b.binary}, args...)...)
+}
+
+// severalCores returns the allowed cores. With fewer than two it returns nil, and notes that the workload is left out.
+func (b *bench) severalCores() ([]int, error) {
+	cores, err := allowedCores()
+	if err != nil {
+		return nil, err
+	}
+	if len(cores) < 2 {
+		b.note("It was left out, because it needs two cores.")
+		return nil, nil
+	}
+	return cores, nil
 }

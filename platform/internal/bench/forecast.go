@@ -14,13 +14,9 @@ import (
 const forecastSensors, forecastHistory, forecastEvery = 20, 1000, 20
 
 func forecast(b *bench) error {
-	cores, err := allowedCores()
-	if err != nil {
+	cores, err := b.severalCores()
+	if cores == nil {
 		return err
-	}
-	if len(cores) < 2 {
-		b.note("It was left out, because it needs two cores.")
-		return nil
 	}
 	each := sized(b, 15, 1)
 	if err := b.writeReadings(forecastHistory + (each-1)*forecastEvery); err != nil {

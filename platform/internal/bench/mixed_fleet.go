@@ -20,21 +20,26 @@ func keyedFleet(b *bench) error {
 
 // fleetModel counts how often a room gets warmer than it has lately been. Each millisecond, a hash of the time picks the room that reports.
 func fleetModel(devices int, last time.Duration) string {
-	// keyedAgent takes the key from the producer of its first input.
-	keyedAgent := func(name, class, producer, attribute string, body ...string) string {
-		text := agent(name, class, 0, input(producer, "id", "id"), input(producer, attribute, "x"), strings.Join(body, ""))
-		return strings.Replace(text, " class=", ` key="id" class=`, 1)
-	}
 	return model("fleet",
 		agent("rooms", "expr", time.Millisecond, parameter("n", "int(t * 1000 + 0.5)"), parameter("hash", "n * n % 1000003 * 7919 + n"),
 			parameter("id", fmt.Sprintf(`"room-" + string(hash %% %d)`, devices)), parameter("raw", "hash % 1021")),
-		keyedAgent("celsius", "expr", "rooms", "raw", parameter("value", "x * 0.0107 - 2")),
-		keyedAgent("smooth", "ewma", "celsius", "value"),
-		keyedAgent("usual", "window", "celsius", "value", parameter("size", fmt.Sprint(loopWindow))),
-		keyedAgent("rise", "expr", "smooth", "value", input("usual", "mean", "mean"), parameter("value", "x - mean")),
-		keyedAgent("warm", "threshold", "rise", "value", parameter("above", "2"), parameter("hysteresis", "0.5")),
+		keyedAgent("celsius", "expr", 0, "rooms", "raw", parameter("value", "x * 0.0107 - 2")),
+		keyedAgent("smooth", "ewma", 0, "celsius", "value"),
+		keyedAgent("usual", "window", 0, "celsius", "value", parameter("size", fmt.Sprint(loopWindow))),
+		keyedAgent("rise", "expr", 0, "smooth", "value", input("usual", "mean", "mean"), parameter("value", "x - mean")),
+		keyedAgent("warm", "threshold", 0, "rise", "value", parameter("above", "2"), parameter("hysteresis", "0.5")),
 		agent("alarms", "total", 0, input("warm", "event", "x"), parameter("mode", "sum")),
 		resultSink(last, input("rise", "value", "rise"), input("alarms", "value", "alarms")))
+}
+
+// keyedAgent takes the key from the producer of its first input. It has no shards if their number is zero.
+func keyedAgent(name, class string, shards int, producer, attribute string, body ...string) string {
+	options := ` key="id"`
+	if shards > 0 {
+		options += fmt.Sprintf(` shards="%d"`, shards)
+	}
+	text := agent(name, class, 0, input(producer, "id", "id"), input(producer, attribute, "x"), strings.Join(body, ""))
+	return strings.Replace(text, " class=", options+" class=", 1)
 }
 
 // A handFleet is the fleet, written by hand.

@@ -20,14 +20,6 @@ type pumpFleet struct {
 
 // model raises an alarm for each pump that runs high.
 func (f pumpFleet) model() string {
-	keyedAgent := func(name, class string, shards int, producer, attribute string, body ...string) string {
-		options := ` key="id"`
-		if shards > 0 {
-			options += fmt.Sprintf(` shards="%d"`, shards)
-		}
-		text := agent(name, class, 0, input(producer, "id", "id"), input(producer, attribute, "x"), strings.Join(body, ""))
-		return strings.Replace(text, " class=", options+" class=", 1)
-	}
 	limit := parameter("above", "6.5") + parameter("hysteresis", "1")
 	agents := keyedAgent("usual", "window", f.shards, "pumps", "load", parameter("size", "60")) + keyedAgent("worn", "threshold", f.shards, "usual", "median", limit)
 	if f.costly {
@@ -43,13 +35,9 @@ func (f pumpFleet) model() string {
 
 // shards measures a fleet whose steps cost far more than their samples' travel, and one whose steps cost less.
 func shards(b *bench) error {
-	cores, err := allowedCores()
-	if err != nil {
+	cores, err := b.severalCores()
+	if cores == nil {
 		return err
-	}
-	if len(cores) < 2 {
-		b.note("It was left out, because it needs two cores.")
-		return nil
 	}
 	b.note("Each node has one core, and the planner places the agents. The time runs from `apply` to the end of the run, and every run writes the same bytes.")
 	return errors.Join(

@@ -12,13 +12,9 @@ const sweepRuns, sweepChain = 100, 100
 
 // sweep compares one sweep with the same runs as a script would make them, a process each.
 func sweep(b *bench) error {
-	cores, err := allowedCores()
-	if err != nil {
+	cores, err := b.severalCores()
+	if cores == nil {
 		return err
-	}
-	if len(cores) < 2 {
-		b.note("It was left out, because it needs two cores.")
-		return nil
 	}
 	length := sized(b, 100*time.Second, 100*time.Millisecond)
 	out := fmt.Sprintf(`<agent name="out" class="csv.write" period="%v"><input name="%s"/><parameter name="path">sweep{RUN}.csv</parameter></agent>`,
