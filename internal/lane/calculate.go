@@ -142,14 +142,10 @@ func compare(a, b float64, wanted uint16) float64 {
 
 // gather does a formula's reads, and returns the first input. That is nil unless all are good, and have values that floats hold exactly.
 func (l *Lane) gather(n *node) *cell.Cell {
-	m := n.member
-	if m.viewed {
-		l.refreshViews(m)
-	}
-	inputs := m.inputs
-	if !allGood(inputs) {
+	if !l.prepare(n.member) {
 		return nil
 	}
+	inputs := n.member.inputs
 	for _, read := range n.formula.Reads {
 		c := inputs[read.Input].cell
 		if c.Int >= cell.MaxWhole || c.Int <= -cell.MaxWhole {
